@@ -1,0 +1,124 @@
+"""Records in bulk: what a reader makes of a block of bytes, and the rows of it that are still in play."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+Notation = Literal["smiles", "molblock"]
+Rows = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+TEXT = pa.large_string()
+
+
+@dataclass(frozen=True)
+class Spans:
+    """Byte strings as stretches of one buffer, in ascending order, so that selecting some copies nothing."""
+
+    data: NDArray[np.uint8]
+    starts: Rows
+    ends: Rows
+
+    @classmethod
+    def from_arrow(cls, texts: pa.Array) -> Spans:
+        """View an array of strings that has no nulls."""
+        texts = texts.cast(pa.large_binary())
+        _, offsets, data = texts.buffers()
+        edges = np.frombuffer(offsets, np.int64)[texts.offset : texts.offset + len(texts) + 1]
+        return cls(np.frombuffer(data or b"", np.uint8), edges[:-1], edges[1:])
+
+    @classmethod
+    def from_texts(cls, texts: Iterable[str | bytes]) -> Spans:
+        return cls.from_arrow(pa.array(texts, pa.large_binary()))
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def __getitem__(self, row: int) -> bytes:
+        return self.data[self.starts[row] : self.ends[row]].tobytes()
+
+    def take(self, rows: Rows | Mask | slice) -> Spans:
+        return Spans(self.data, self.starts[rows], self.ends[rows])
+
+    def to_arrow(self) -> pa.Array:
+        """Copy the spans into an array of text. The bytes must be UTF-8."""
+        if not len(self):
+            return pa.array([], TEXT)
+        edges = np.column_stack([self.starts, self.ends]).ravel()
+        spans_and_gaps = pa.Array.from_buffers(
+            TEXT, len(edges) - 1, [None, pa.py_buffer(edges), pa.py_buffer(self.data)]
+        )
+        return spans_and_gaps.take(np.arange(0, len(edges), 2))
+
+
+class Records(ABC):
+    """The records of one block, good and bad, numbered from 0. Columns are built only for the rows that need them."""
+
+    notation: Notation
+    structures: Spans
+    """Each record's SMILES (with its CXSMILES part), or its whole SD record, without the `$$$$` line."""
+    faults: Mapping[int, str]
+    """The records that the reader could not make sense of, with the reason."""
+    line_count: int
+    """How far the next block's line numbers start after this block's."""
+
+    def __len__(self) -> int:
+        return len(self.structures)
+
+    @abstractmethod
+    def lines(self, rows: Rows) -> Rows:
+        """The line on which each record starts, from 0 at the start of the block."""
+
+    @abstractmethod
+    def text(self, row: int) -> str:
+        """The record as the file has it."""
+
+    @abstractmethod
+    def ids(self, rows: Rows) -> pa.Array:
+        """The records' ids, empty where there is none. Works on faulty records too."""
+
+    def own_columns(self, rows: Rows) -> dict[str, pa.Array]:
+        """The input's other columns, in order of first appearance. None is named `smiles` or `id`."""
+        return {}
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Some rows of a block's records, in input order, and the columns that stages have added to them."""
+
+    records: Records
+    rows: Rows
+    added: Mapping[str, pa.Array] = field(default_factory=dict)
+    converted: Spans | None = None
+    """The structures in the other notation, where the output needs that."""
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def structures(self) -> Spans:
+        return self.records.structures.take(self.rows)
+
+    def structures_as(self, notation: Notation) -> Spans:
+        if notation == self.records.notation:
+            return self.structures()
+        assert self.converted is not None, "the engine converts structures before it writes them"
+        return self.converted
+
+    def keep(self, mask: Mask) -> Batch:
+        added = {name: column.filter(mask) for name, column in self.added.items()}
+        converted = None if self.converted is None else self.converted.take(mask)
+        return Batch(self.records, self.rows[mask], added, converted)
+
+    def with_column(self, name: str, values: pa.Array) -> Batch:
+        return replace(self, added={**self.added, name: values})
+
+    def table(self) -> pa.Table:
+        """`smiles`, `id`, the input's own columns, then the added ones."""
+        identity = {"smiles": self.structures_as("smiles").to_arrow(), "id": self.records.ids(self.rows)}
+        return pa.table({**identity, **self.records.own_columns(self.rows), **self.added})

@@ -1,0 +1,1 @@
+"""Plans a job and runs it on Dask."""

@@ -1,0 +1,17 @@
+"""Failures that users are told about in one message, with no traceback."""
+
+
+class MolbagError(Exception):
+    """The run failed. The message names the file, the place and the cause."""
+
+    exit_status = 1
+
+
+class UsageError(MolbagError):
+    """The call or the job file is wrong, and running it again unchanged cannot help."""
+
+    exit_status = 2
+
+
+class RecordError(Exception):
+    """One record cannot be processed. It is rejected with this reason and the run goes on."""
