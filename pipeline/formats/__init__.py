@@ -1,0 +1,47 @@
+"""File formats: from bytes to records, and from batches and tables to bytes.
+
+`inspect` reads the start of a file and gives its `Layout`. `plan_ranges` with `read_range`, or else `stream_blocks`,
+cut the file into blocks of whole records, and `Layout.parse` makes `Records` of each. No result depends on the cuts.
+"""
+
+from .base import (
+    Block,
+    InputFile,
+    Layout,
+    Range,
+    ReadOptions,
+    RecordWriter,
+    TableWriter,
+    plan_ranges,
+    read_range,
+    stream_blocks,
+)
+from .compression import compressing
+from .detect import READ_FORMATS, inspect
+from .names import is_data_file
+from .output import WRITE_SUFFIXES, OutputFormat, output_format
+from .printing import printed_lines
+from .schema import conform, unify_schemas
+
+__all__ = [
+    "READ_FORMATS",
+    "WRITE_SUFFIXES",
+    "Block",
+    "InputFile",
+    "Layout",
+    "OutputFormat",
+    "Range",
+    "ReadOptions",
+    "RecordWriter",
+    "TableWriter",
+    "compressing",
+    "conform",
+    "inspect",
+    "is_data_file",
+    "output_format",
+    "plan_ranges",
+    "printed_lines",
+    "read_range",
+    "stream_blocks",
+    "unify_schemas",
+]

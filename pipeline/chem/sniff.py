@@ -1,0 +1,23 @@
+"""Tell a SMILES from an id, a name or a number, to find the column that holds the structures."""
+
+import re
+
+from rdkit import Chem, rdBase
+
+# This runs in the client with no timer, and RDKit's cost grows faster than the text.
+_LONGEST_PARSED = 2000
+_SHAPE = re.compile(
+    r"(?:Cl|Br|[BCNOPSFIbcnops*]|\[[^\[\]\s]+\])(?:Cl|Br|[BCNOPSFIbcnops*]|\[[^\[\]\s]+\]|[-+=#$:~/\\.()%<>0-9])*+"
+)
+_EXTENSION = re.compile(r"\s+\|.*\|")
+
+
+def looks_like_smiles(text: str) -> bool:
+    """Whether the text is spelled as one SMILES or CXSMILES, with no name after it. Its chemistry is not checked."""
+    shape = _SHAPE.match(text)
+    if shape is None or (shape.end() < len(text) and not _EXTENSION.fullmatch(text, shape.end())):
+        return False
+    if shape.end() > _LONGEST_PARSED:
+        return True
+    with rdBase.BlockLogs():
+        return shape[0].isascii() and Chem.MolFromSmiles(shape[0], sanitize=False) is not None

@@ -1,0 +1,119 @@
+"""What the rest of the package sees of a file format."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import BinaryIO, NamedTuple, Protocol
+
+import pyarrow as pa
+
+from ..batch import Batch, Notation, Records
+
+Block = bytes | bytearray | memoryview
+
+
+class InputFile(Protocol):
+    """A stored file or a pipe."""
+
+    @property
+    def name(self) -> str:
+        """For messages and suffixes; `-` is standard input."""
+
+    @property
+    def size(self) -> int | None:
+        """Stored bytes, where known."""
+
+    @property
+    def seekable(self) -> bool:
+        """Whether `read_range` works."""
+
+    def head(self) -> bytes:
+        """The first up to 64 KiB, cached."""
+
+    def read_range(self, start: int, end: int) -> bytes:
+        """One request, clipped at the end of the file."""
+
+    def open(self) -> BinaryIO:
+        """Read from byte 0 on. A pipe can be opened again as long as only a few MB have been read."""
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    format: str | None = None
+    smiles_column: str | None = None
+    id_column: str | None = None
+    encoding: str | None = None
+
+
+class Range(NamedTuple):
+    """A stretch of a file: bytes, or rows of a Parquet file."""
+
+    start: int
+    end: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Layout(ABC):
+    """What the start of a file shows about how to read it."""
+
+    format: str
+    notation: Notation = "smiles"
+    compression: str | None = None
+    first_line: int = 1
+    """The number of the first block's first line, which comes after any title and header."""
+    columns: tuple[str, ...] = ("smiles", "id")
+
+    @abstractmethod
+    def describe(self) -> str: ...
+
+    @abstractmethod
+    def parse(self, block: Block) -> Records:
+        """Make records of a block from `read_range` or `stream_blocks`. Does no I/O."""
+
+    @abstractmethod
+    def plan_ranges(self, file: InputFile, split_size: int) -> Sequence[Range] | None: ...
+
+    @abstractmethod
+    def read_range(self, file: InputFile, part: Range) -> Block: ...
+
+    @abstractmethod
+    def stream_blocks(self, file: InputFile, split_size: int) -> Iterator[Block]: ...
+
+
+def plan_ranges(file: InputFile, layout: Layout, split_size: int) -> Sequence[Range] | None:
+    """Cut the file into ranges that can be read in any order. None if it can only be read from its start."""
+    return layout.plan_ranges(file, split_size)
+
+
+def read_range(file: InputFile, layout: Layout, range: Range) -> Block:
+    """The whole records that start in the range, which may be none."""
+    return layout.read_range(file, range)
+
+
+def stream_blocks(file: InputFile, layout: Layout, split_size: int) -> Iterator[Block]:
+    """Read any file from its start, as blocks of whole records of about `split_size` decompressed bytes."""
+    return layout.stream_blocks(file, split_size)
+
+
+class RecordWriter(ABC):
+    """A format with no header, whose parts can be concatenated."""
+
+    notation: Notation
+
+    @abstractmethod
+    def encode(self, batch: Batch) -> Block: ...
+
+
+class TableWriter(ABC):
+    """A format that needs the columns of the whole output before its first row."""
+
+    notation: Notation = "smiles"
+
+    @abstractmethod
+    def write(self, schema: pa.Schema, tables: Iterable[pa.Table], sink: BinaryIO) -> None:
+        """Stream the tables, conformed to the schema, and leave the sink open.
+
+        The bytes do not depend on how the rows are shared among the tables.
+        """

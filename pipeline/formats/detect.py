@@ -1,0 +1,89 @@
+"""Choose the format. The content decides; a file's name only settles what the content leaves open."""
+
+import re
+
+from ..errors import MolbagError, UsageError
+from .base import InputFile, Layout, ReadOptions
+from .compression import compression_of
+from .content import Packing, read_start
+from .jsonl import JsonLinesLayout, inspect_json_lines
+from .names import format_named_by
+from .parquet import MAGIC, inspect_parquet
+from .sample import Sample
+from .sdf import SdLayout, holds_sd_records, inspect_sd, looks_like_sd
+from .smi import SmilesLayout
+from .strangers import binary_stranger, text_stranger
+from .tabular import inspect_tabular
+
+READ_FORMATS = ("smi", "sdf", "csv", "tsv", "jsonl", "parquet")
+_JSON_LINE = re.compile(rb'(?m)^[ \t]*\{[ \t]*"[^\n]*\}[ \t\r]*$')
+
+
+def inspect(file: InputFile, options: ReadOptions) -> Layout:
+    """Work out from the start of the file how to read it."""
+    if options.format not in (None, *READ_FORMATS):
+        raise UsageError(f"--format {options.format} is not one of {', '.join(READ_FORMATS)}")
+    packing = Packing(compression_of(file.head()))
+    start = read_start(file, packing, 2 * len(MAGIC))
+    if start.startswith(MAGIC) and not start[len(MAGIC) :].decode("latin-1").isprintable():
+        if options.format not in (None, "parquet"):
+            raise UsageError(f"{file.name} is a Parquet file, so --format {options.format} cannot read it")
+        return inspect_parquet(file, packing, options)
+    sample = Sample.of(file, packing, options.encoding)
+    hint = options.format or format_named_by(file.name)
+    if not sample.data.strip():
+        return _empty_layout(sample, hint)
+    layout = _text_layout(sample, hint, options)
+    if layout is None:
+        raise _no_molecules(sample, text_stranger(sample.data) or _guess(sample))
+    return layout
+
+
+def _empty_layout(sample: Sample, hint: str | None) -> Layout:
+    if hint == "sdf":
+        return SdLayout(**sample.after(0))
+    return JsonLinesLayout(**sample.after(0)) if hint == "jsonl" else SmilesLayout(**sample.after(0))
+
+
+def _text_layout(sample: Sample, hint: str | None, options: ReadOptions) -> Layout | None:
+    if kind := binary_stranger(sample.data):
+        raise _no_molecules(sample, kind)
+    if options.format == "parquet":
+        raise MolbagError(
+            f"{sample.file.name} is not a Parquet file: it seems to be {text_stranger(sample.data) or 'text'}"
+        )
+    if _is_sd(sample, hint, options):
+        return inspect_sd(sample, options)
+    if kind := text_stranger(sample.data):
+        raise _no_molecules(sample, kind)
+    if _is_json_lines(sample, hint, options):
+        return inspect_json_lines(sample, options)
+    return inspect_tabular(sample, hint if hint in ("smi", "csv", "tsv") else None, options)
+
+
+def _is_sd(sample: Sample, hint: str | None, options: ReadOptions) -> bool:
+    if hint == "sdf":
+        return holds_sd_records(sample.data) or (options.format == "sdf" and not text_stranger(sample.data))
+    return options.format is None and (
+        looks_like_sd(sample.data) or (hint is None and b"\nM  END" in sample.data and b"\n$$$$" in sample.data)
+    )
+
+
+def _is_json_lines(sample: Sample, hint: str | None, options: ReadOptions) -> bool:
+    if options.format is not None:
+        return options.format == "jsonl"
+    return sample.data.lstrip().startswith(b'{"') or bool(
+        (_JSON_LINE.search if hint == "jsonl" else _JSON_LINE.match)(sample.data)
+    )
+
+
+def _guess(sample: Sample) -> str:
+    start = sample.data.strip()[:60].splitlines()[0].decode(errors="replace")
+    return (
+        f"text with no SMILES or molblock in its first lines (it starts with {start!r}); "
+        "if it has some further on, give --format and --smiles-column"
+    )
+
+
+def _no_molecules(sample: Sample, kind: str) -> MolbagError:
+    return MolbagError(f"{sample.file.name} holds no molecules that molbag can read: it seems to be {kind}")

@@ -1,0 +1,46 @@
+"""What a file's name says about it."""
+
+import re
+from pathlib import PurePosixPath
+
+from .compression import SUFFIXES as COMPRESSION_SUFFIXES
+
+FORMAT_SUFFIXES = {
+    **dict.fromkeys([".smi", ".smiles", ".cxsmiles", ".cxsmi", ".ism", ".can"], "smi"),
+    **dict.fromkeys([".sdf", ".sd", ".mol"], "sdf"),
+    ".csv": "csv",
+    **dict.fromkeys([".tsv", ".tab"], "tsv"),
+    **dict.fromkeys([".jsonl", ".ndjson"], "jsonl"),
+    **dict.fromkeys([".parquet", ".pq"], "parquet"),
+}
+_COMPANION_SUFFIXES = re.compile(
+    r"\.(md5|sha\d*|(md5|sha\d+)sum|crc|asc|sig|md|rst|html?|pdf|docx?|png|jpe?g|svg|ya?ml|toml|ini|cfg|json|log|py|sh"
+    r"|ipynb|idx|gzi|tmp|bak|lock|part|crdownload)"
+)
+_DOCUMENT = re.compile(
+    r"(read_?me|licen[cs]e|copying|notice|change(log|s)|checksums?|(md5|sha\d+)(sums?)?|manifest|makefile|thumbs)(\W|_|$)"
+)
+_SAVED_REJECTS = re.compile(r"(^|[._-])rejects\.jsonl$")
+
+
+def split_suffixes(name: str) -> tuple[str, str]:
+    """The format's suffix and the compression's, in lower case; either may be empty."""
+    *_, before, last = ["", "", *re.findall(r"\.[^.]*", PurePosixPath(name).name.lower())]
+    return (before, last) if last in COMPRESSION_SUFFIXES else (last, "")
+
+
+def format_named_by(name: str) -> str | None:
+    return FORMAT_SUFFIXES.get(split_suffixes(name)[0])
+
+
+def is_data_file(name: str) -> bool:
+    """Whether to read a file that was found in a folder.
+
+    An unknown kind of file is taken: refusing it later is better than leaving its molecules out without a word.
+    """
+    base = PurePosixPath(name).name.lower()
+    if base.startswith((".", "_", "~$")) or base.endswith("~") or _SAVED_REJECTS.search(base):
+        return False
+    if format_named_by(base):
+        return True
+    return not (_COMPANION_SUFFIXES.fullmatch(split_suffixes(base)[0]) or _DOCUMENT.match(base))

@@ -1,0 +1,327 @@
+"""Parquet. A block is an Arrow stream whose columns are `smiles`, `id`, then the file's others."""
+
+from __future__ import annotations
+
+import io
+import tempfile
+import threading
+import uuid
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import accumulate, islice, pairwise
+from typing import Any, BinaryIO, Generic, TypeVar
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ..batch import TEXT, Notation, Records, Rows, Spans
+from ..errors import MolbagError
+from .arrays import concatenated, from_numpy, or_empty, text_array
+from .base import Block, InputFile, Layout, Range, ReadOptions, TableWriter
+from .columns import choose_columns, other_columns
+from .content import Packing, fetch, open_content
+from .schema import conform, json_text, widened
+from .smi import NO_SMILES
+
+Value = TypeVar("Value")
+
+MAGIC = b"PAR1"
+_ROWS_SEEN = 40
+_ROW_GROUP_WRITTEN = 1 << 16
+_LARGEST_GROUP_READ_WHOLE = 256_000_000
+_BUFFER_SIZE = 1 << 20
+# Dictionary and run-length coding can shrink a row to nothing, but it still takes time and memory.
+_SMALLEST_ROW = 32
+
+
+def inspect_parquet(file: InputFile, packing: Packing, options: ReadOptions) -> ParquetLayout:
+    if packing or not file.seekable or file.size is None:  # the columns are at the end, out of reach for now
+        return ParquetLayout(packing=packing, compression=packing.compression, options=options)
+    with _damage_named(file):
+        reader = _reader(_Ranges(file))
+        names = reader.schema_arrow.names
+        smiles_at, id_at = _choose_columns(file, reader, options)
+    return ParquetLayout(
+        packing=packing,
+        options=options,
+        places=(smiles_at, id_at),
+        sources=(names[smiles_at], None if id_at is None else names[id_at]),
+        columns=("smiles", "id", *(name for _, name in other_columns(names, smiles_at, id_at))),
+    )
+
+
+def _reader(source: object, metadata: object = None) -> Any:
+    from pyarrow import parquet
+
+    return parquet.ParquetFile(source, metadata=metadata, buffer_size=_BUFFER_SIZE, pre_buffer=False)
+
+
+def _choose_columns(file: InputFile, reader: Any, options: ReadOptions) -> tuple[int, int | None]:
+    names = reader.schema_arrow.names
+    cells: list[list[str]] = [[] for _ in names]
+    if options.smiles_column is None and "smiles" not in map(str.casefold, names):
+        for batch in islice(reader.iter_batches(_ROWS_SEEN, use_threads=False), 1):
+            cells = [[text.strip() for text in _text(column).to_pylist()] for column in batch.columns]
+    return choose_columns(file.name, names, cells, options)
+
+
+@contextmanager
+def _damage_named(file: InputFile) -> Iterator[None]:
+    try:
+        yield
+    except _StorageError as carrier:
+        raise carrier.error from None
+    except (pa.ArrowException, OSError) as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise MolbagError(f"{file.name}: the Parquet data is cut short or damaged ({cause})") from None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ParquetLayout(Layout):
+    format: str = "parquet"
+    packing: Packing
+    options: ReadOptions
+    places: tuple[int, int | None] | None = None
+    """The SMILES and id columns; None for a file that can only be read from its start."""
+    sources: tuple[str, str | None] | None = None
+    token: str = field(default_factory=lambda: uuid.uuid4().hex, compare=False, repr=False)
+    """Keeps what is cached for this reading of the file apart from any earlier one."""
+
+    def describe(self) -> str:
+        words = ["Parquet"]
+        if self.sources:
+            words += f"SMILES in {self.sources[0]!r}", f"id in {self.sources[1]!r}" if self.sources[1] else "no ids"
+        return ", ".join([*words, *self.packing.describe()])
+
+    def parse(self, block: Block) -> ParquetRecords:
+        if not len(block):
+            return ParquetRecords(pa.RecordBatch.from_arrays([text_array([])] * 2, ["smiles", "id"]))
+        return ParquetRecords(pa.ipc.open_stream(pa.py_buffer(block)).read_next_batch())
+
+    def plan_ranges(self, file: InputFile, split_size: int) -> Sequence[Range] | None:
+        if self.places is None:
+            return None
+        footer = self._footer(file)
+        if max(footer.sizes, default=0) > _LARGEST_GROUP_READ_WHOLE:
+            return None
+        return [Range(start, end) for start, end in pairwise([0, *_cuts(footer, split_size)]) if start < end]
+
+    def read_range(self, file: InputFile, part: Range) -> Block:
+        assert self.places is not None, "ranges are planned only where the footer can be read"
+        footer = self._footer(file)
+        groups = range(bisect_right(footer.edges, part.start) - 1, bisect_left(footer.edges, part.end))
+        with _damage_named(file):
+            if part == (footer.edges[groups.start], footer.edges[groups.stop]):
+                table = _read_groups(file, footer, groups)
+            else:  # a row group can only be decoded from its start, so its ranges share one copy
+                table = _GROUPS.get((self.token, groups), lambda: _read_groups(file, footer, groups))
+            rows = table.slice(part.start - footer.edges[groups.start], part.end - part.start)
+            return _block(rows, *self.places)
+
+    def stream_blocks(self, file: InputFile, split_size: int) -> Iterator[Block]:
+        with self._seekable(file) as source, _damage_named(file):
+            reader = _reader(source)
+            places = self.places or _choose_columns(file, reader, self.options)
+            footer = _Footer.of(reader.metadata)
+            rows = split_size * footer.edges[-1] // max(1, sum(footer.sizes))
+            for batch in reader.iter_batches(max(1, min(rows, footer.edges[-1])), use_threads=False):
+                yield _block(pa.Table.from_batches([batch]), *places)
+
+    def _footer(self, file: InputFile) -> _Footer:
+        with _damage_named(file):
+            return _FOOTERS.get(self.token, lambda: _Footer.of(_reader(_Ranges(file)).metadata))
+
+    @contextmanager
+    def _seekable(self, file: InputFile) -> Iterator[object]:
+        if self.places is not None:
+            yield _Ranges(file)
+            return
+        with tempfile.TemporaryFile() as copy:
+            with open_content(file, self.packing) as content:
+                while data := content.read(_BUFFER_SIZE):
+                    copy.write(data)
+            yield copy
+
+
+@dataclass(frozen=True)
+class _Footer:
+    metadata: Any
+    edges: list[int]
+    """The row at which each row group starts, then the number of rows."""
+    sizes: list[int]
+
+    @classmethod
+    def of(cls, metadata: Any) -> _Footer:
+        groups = [metadata.row_group(at) for at in range(metadata.num_row_groups)]
+        sizes = [max(group.total_byte_size, group.num_rows * _SMALLEST_ROW) for group in groups]
+        return cls(metadata, list(accumulate((group.num_rows for group in groups), initial=0)), sizes)
+
+
+def _cuts(footer: _Footer, split_size: int) -> Iterator[int]:
+    """Small row groups go together, and a large one is cut into equal parts."""
+    gathered = 0
+    for (start, end), size in zip(pairwise(footer.edges), footer.sizes, strict=True):
+        if gathered + size > split_size:
+            parts = min(end - start, -(-size // split_size))
+            yield from (start + (end - start) * part // parts for part in range(parts))
+            gathered = 0
+        gathered += size
+    yield footer.edges[-1]
+
+
+def _read_groups(file: InputFile, footer: _Footer, groups: range) -> pa.Table:
+    metadata = footer.metadata
+    chunks = [metadata.row_group(group).column(at) for group in groups for at in range(metadata.num_columns)]
+    starts = [chunk.dictionary_page_offset or chunk.data_page_offset for chunk in chunks]
+    end = max(start + chunk.total_compressed_size for start, chunk in zip(starts, chunks, strict=True))
+    source = _Ranges(file)
+    source.prefetch(min(filter(None, starts), default=0), end)
+    return _reader(source, metadata).read_row_groups(list(groups), use_threads=False)
+
+
+def _block(table: pa.Table, smiles_at: int, id_at: int | None) -> Block:
+    ids = pa.nulls(len(table)) if id_at is None else table.column(id_at)
+    others = {name: table.column(at) for at, name in other_columns(table.column_names, smiles_at, id_at)}
+    table = pa.table({"smiles": table.column(smiles_at), "id": ids, **others})
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, table.schema) as writer:
+        writer.write_table(table.combine_chunks())
+    return memoryview(sink.getvalue()).cast("B")
+
+
+class _StorageError(Exception):
+    """Carries a failure of the storage past the handler for damaged data, as Arrow raises `OSError` for that too."""
+
+    def __init__(self, error: OSError):
+        self.error = error
+
+
+class _Ranges(io.RawIOBase):
+    """A seekable view of a file, which asks only for what neither its head nor the prefetched stretch holds."""
+
+    def __init__(self, file: InputFile):
+        self._file = file
+        self._position = 0
+        self._start = 0
+        self._held = b""
+
+    def prefetch(self, start: int, end: int) -> None:
+        self._start, self._held = start, self._fetch(start, end)
+
+    def _fetch(self, start: int, end: int) -> bytes:
+        try:
+            return fetch(self._file, start, end)
+        except OSError as error:
+            raise _StorageError(error) from None
+
+    def read(self, size: int = -1) -> bytes:
+        start = self._position
+        end = start + size if size >= 0 else self._file.size or 0
+        if self._start <= start and end <= self._start + len(self._held):
+            data = self._held[start - self._start : end - self._start]
+        else:
+            data = self._fetch(start, end)
+        self._position += len(data)
+        return data
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        self._position = offset + (0, self._position, self._file.size or 0)[whence]
+        return self._position
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+
+class _Recent(Generic[Value]):
+    """The last few values made. Threads that want the same one wait for it to be made once."""
+
+    def __init__(self, capacity: int):
+        self._lock = threading.Lock()
+        self._slot = lru_cache(capacity)(lambda key: (threading.Lock(), []))
+
+    def get(self, key: Hashable, make: Callable[[], Value]) -> Value:
+        made: list[Value]
+        with self._lock:
+            lock, made = self._slot(key)
+        with lock:
+            if not made:
+                made.append(make())
+            return made[0]
+
+
+_FOOTERS: _Recent[_Footer] = _Recent(16)
+_GROUPS: _Recent[pa.Table] = _Recent(2)
+
+
+def _text(values: pa.Array) -> pa.Array:
+    return or_empty(widened(values, TEXT))
+
+
+class ParquetRecords(Records):
+    notation: Notation = "smiles"
+
+    def __init__(self, batch: pa.RecordBatch):
+        self._batch = batch
+        self.line_count = len(batch)
+        self.structures = Spans.from_arrow(_without_padding(_text(batch["smiles"])))
+        empty = np.flatnonzero(self.structures.starts == self.structures.ends)
+        self.faults: Mapping[int, str] = dict.fromkeys(empty.tolist(), NO_SMILES)
+
+    def lines(self, rows: Rows) -> Rows:
+        return rows
+
+    def text(self, row: int) -> str:
+        return json_text(self._batch.slice(row, 1).to_pylist()[0])
+
+    def ids(self, rows: Rows) -> pa.Array:
+        return _text(_take(self._batch["id"], rows))
+
+    def own_columns(self, rows: Rows) -> dict[str, pa.Array]:
+        return {name: _take(self._batch[name], rows) for name in self._batch.schema.names[2:]}
+
+
+def _without_padding(texts: pa.Array) -> pa.Array:
+    padded = np.frombuffer(concatenated(texts), np.uint8).min(initial=0xFF) <= ord(" ")
+    return pc.ascii_trim_whitespace(texts) if padded else texts
+
+
+def _take(values: pa.Array, rows: Rows) -> pa.Array:
+    """Text of every kind becomes one type, and dictionaries are decoded, as they differ from block to block."""
+    if pa.types.is_string_view(values.type):
+        values = values.cast(TEXT)
+    if pa.types.is_binary_view(values.type):
+        values = values.cast(pa.large_binary())
+    values = values.take(from_numpy(rows))
+    if pa.types.is_dictionary(values.type):
+        values = values.dictionary_decode()
+    return values.cast(TEXT) if pa.types.is_string(values.type) else values
+
+
+class ParquetWriter(TableWriter):
+    def write(self, schema: pa.Schema, tables: Iterable[pa.Table], sink: BinaryIO) -> None:
+        from pyarrow import parquet
+
+        with parquet.ParquetWriter(sink, schema, compression="zstd") as writer:
+            for group in _row_groups(conform(table, schema) for table in tables):
+                writer.write_table(group.combine_chunks(), _ROW_GROUP_WRITTEN)
+
+
+def _row_groups(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
+    waiting: list[pa.Table] = []
+    room = _ROW_GROUP_WRITTEN
+    for table in tables:
+        while len(table) >= room:
+            yield pa.concat_tables([*waiting, table.slice(0, room)])
+            table, waiting, room = table.slice(room), [], _ROW_GROUP_WRITTEN
+        if len(table):
+            waiting.append(table)
+            room -= len(table)
+    if waiting:
+        yield pa.concat_tables(waiting)

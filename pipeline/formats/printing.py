@@ -1,0 +1,34 @@
+"""Rows as plain tab-separated lines, with no quoting."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from .arrays import concatenated, joined, or_empty
+from .base import Block
+from .scan import SPACE
+from .schema import as_text
+
+
+def printed_lines(table: pa.Table) -> Block:
+    """The rows for standard output: no header, nulls empty, and a space for a tab or a line break in a value."""
+    blocks = [tab_separated([as_text(column) for column in batch.columns]) for batch in table.to_batches()]
+    return blocks[0] if len(blocks) == 1 else b"".join(blocks)
+
+
+def tab_separated(columns: Sequence[pa.Array]) -> Block:
+    return delimited([_on_one_line(or_empty(column)) for column in columns], "\t")
+
+
+def delimited(columns: Sequence[pa.Array], separator: str) -> Block:
+    """Lines of cells that need no more escaping."""
+    pieces = [piece for column in columns for piece in (separator, column)]
+    return concatenated(joined(*pieces[1:], "\n")) if columns else b""
+
+
+def _on_one_line(texts: pa.Array) -> pa.Array:
+    if np.frombuffer(concatenated(texts), np.uint8).min(initial=SPACE) >= SPACE:
+        return texts
+    return pc.replace_substring_regex(texts, r"\r\n|[\x00-\x1f]", " ")

@@ -1,0 +1,209 @@
+"""SD files, V2000 and V3000: where records start and end. The molblocks themselves are not read here."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ..batch import Batch, Notation, Records, Rows, Spans
+from ..errors import UsageError
+from .arrays import concatenated, gather, spans_and_gaps, text_array, to_mask
+from .base import Block, ReadOptions, RecordWriter
+from .blocks import TextLayout
+from .columns import distinct_names, listed
+from .encoding import decode
+from .sample import Sample
+from .scan import CR, LF, Bytes, byte_at, lines_starting_with, positions
+from .schema import as_text
+from .tags import TAG_HEADER, read_tags, title_line, with_tags
+
+_DELIMITER = rb"\$\$\$\$[ \t\r]{0,100}"
+_DELIMITER_LINE = re.compile(_DELIMITER + rb"(?:\n|\Z)")
+_COUNTS_LINE = re.compile(rb"(?m)^[ \d]{2}\d[ \d]{2}\d(?:.{0,40}V[23]000|.{0,40}\n *-?\d+\.\d{4} *-?\d+\.\d{4})")
+_STRAY_BLANK_LINES = r"^((?:[ \t\r]*\n)+?)(?:[^\n]*\n){3}[ \d]{6}[^\n]{0,40}V[23]000"
+_FIRST_LINE = re.compile(rb"[^\n]*")
+_CONTENT = re.compile(rb"[^\s\x1a\xef\xbb\xbf]")
+
+
+def looks_like_sd(data: bytes) -> bool:
+    """By its first record: a table may hold molblocks in its cells."""
+    counts = _COUNTS_LINE.search(data)
+    return (
+        counts is not None and data[: counts.start()].strip().count(b"\n") <= 3 and b'"' not in data[: counts.start()]
+    )
+
+
+def holds_sd_records(data: bytes) -> bool:
+    return bool(re.search(rb"(?m)^(?:M  END|\$\$\$\$\s*$)", data) or _COUNTS_LINE.search(data))
+
+
+def inspect_sd(sample: Sample, options: ReadOptions) -> SdLayout:
+    if options.smiles_column is not None:
+        raise UsageError(f"{sample.file.name}: --smiles-column does not apply to an SD file, which has molblocks")
+    tags, id_tag = _tag_names(sample), None
+    if options.id_column is not None:
+        if options.id_column not in tags:
+            tags = _tag_names(sample.enlarged())
+        matches = [tag for tag in tags if tag.casefold() == options.id_column.casefold()]
+        if not matches:
+            raise UsageError(
+                f"{sample.file.name}: --id-column {options.id_column} is not a tag of its first records, "
+                f"whose tags are {listed(tags)}"
+            )
+        id_tag = options.id_column if options.id_column in matches else matches[0]
+    own = distinct_names(tag for tag in tags if not tag == id_tag == "id")
+    return SdLayout(id_tag=id_tag, columns=("smiles", "id", *own), **sample.after(0))
+
+
+def _tag_names(sample: Sample) -> list[str]:
+    records = SdRecords(np.frombuffer(sample.data, np.uint8), None)
+    return list({name: None for row in range(len(records)) for name, _ in records.tags(row)})
+
+
+@dataclass(frozen=True, kw_only=True)
+class SdLayout(TextLayout):
+    delimiter: ClassVar[re.Pattern[bytes]] = re.compile(rb"\n" + _DELIMITER + rb"\n")
+    record_end: ClassVar[str] = "$$$$ line"
+
+    format: str = "sdf"
+    notation: Notation = "molblock"
+    id_tag: str | None = None
+
+    def describe(self) -> str:
+        source = "the title" if self.id_tag is None else f"the tag {self.id_tag!r}"
+        return ", ".join(["SD file", f"id in {source}", *self.packing.describe()])
+
+    def parse(self, block: Block) -> SdRecords:
+        return SdRecords(np.frombuffer(block, np.uint8), self.id_tag)
+
+
+def _delimiter_lines(data: Bytes) -> tuple[Rows, Rows]:
+    starts = lines_starting_with(data, b"$$$$", ord("$"))
+    ends = starts + 5 + (byte_at(data, starts + 4) == CR)
+    for at in np.flatnonzero(byte_at(data, ends - 1) != LF):
+        line = _DELIMITER_LINE.match(data.data, starts[at])
+        ends[at] = line.end() if line else -1
+    return starts[ends >= 0], np.minimum(ends[ends >= 0], len(data))
+
+
+def _record_edges(data: Bytes, table_ends: Rows) -> tuple[Rows, Rows, Rows]:
+    """Where each record starts, where it ends, and where its `$$$$` line ends."""
+    ends, stops = (np.append(edges, len(data)) for edges in _delimiter_lines(data))
+    starts = np.append(0, stops[:-1])
+    tables = np.diff(np.searchsorted(table_ends, ends), prepend=0)
+    pieces = Spans(data, starts, ends)
+    blank = [at for at in np.flatnonzero(tables == 0) if not _CONTENT.search(data.data, starts[at], ends[at])]
+    cuts = [starts[at] + cut for at in np.flatnonzero(tables > 1) for cut in _undelimited_records(pieces[at])]
+    starts, ends, stops = (
+        np.sort(np.append(np.delete(edges, blank), np.array(cuts, np.int64))) for edges in (starts, ends, stops)
+    )
+    return _after_stray_blank_lines(Spans(data, starts, ends)), ends, stops
+
+
+def _undelimited_records(text: bytes) -> Iterator[int]:
+    """Where a molblock follows another record with no `$$$$` between. One that is a tag's value does not count."""
+    position = 0
+    while (table_end := text.find(b"\nM  END", position)) >= 0:
+        tags_start = text.find(b"\n", table_end + 1) + 1
+        if not tags_start or not (counts := _COUNTS_LINE.search(text, tags_start)):
+            return
+        lines = text[tags_start : counts.start()].splitlines(keepends=True)
+        headers = [at for at, line in enumerate(lines) if TAG_HEADER.match(line.decode("latin-1"))]
+        in_value = headers and (
+            headers[-1] == len(lines) - 4 or all(line.strip(b"\r\n") for line in lines[headers[-1] :])
+        )
+        if not in_value:
+            yield counts.start() - sum(map(len, lines[-3:]))
+        position = counts.start()
+
+
+def _after_stray_blank_lines(records: Spans) -> Rows:
+    """Skip blank lines that push the counts line down, as where files were joined. A blank title stays."""
+    starts = records.starts.copy()
+    rows = np.flatnonzero(records.data[starts] <= ord(" "))
+    if len(rows):
+        texts = spans_and_gaps(records.take(rows), pa.large_binary())
+        for row in rows[to_mask(pc.match_substring_regex(texts, _STRAY_BLANK_LINES))[::2]]:
+            if stray := re.match(_STRAY_BLANK_LINES.encode(), records[row]):
+                starts[row] += stray.end(1)
+    return starts
+
+
+class SdRecords(Records):
+    notation: Notation = "molblock"
+
+    def __init__(self, data: Bytes, id_tag: str | None):
+        starts, ends, self._stops = _record_edges(data, lines_starting_with(data, b"M  END", ord("D")))
+        self.structures = Spans(data, starts, ends)
+        self.faults: Mapping[int, str] = {}
+        self.line_count = int(np.count_nonzero(data == LF))
+        self._id_tag = id_tag
+
+    @cached_property
+    def _line_ends(self) -> Rows:
+        return positions(self.structures.data, lambda piece: piece == LF)
+
+    def lines(self, rows: Rows) -> Rows:
+        return np.searchsorted(self._line_ends, self.structures.starts[rows]) if len(rows) else rows
+
+    def text(self, row: int) -> str:
+        return _decoded(self.structures[row])
+
+    def ids(self, rows: Rows) -> pa.Array:
+        if self._id_tag is not None:
+            return text_array([dict(reversed(self.tags(row))).get(self._id_tag, "").strip() for row in rows])
+        data = self.structures.data.data
+        titles = (_FIRST_LINE.match(data, start) for start in self.structures.starts[rows].tolist())
+        return text_array([decode(title[0]).strip() if title else "" for title in titles])
+
+    def tags(self, row: int) -> list[tuple[str, str]]:
+        return read_tags(self.text(row))
+
+    def own_columns(self, rows: Rows) -> dict[str, pa.Array]:
+        columns: dict[str, list[str | None]] = {}
+        for at, row in enumerate(rows):
+            tags = [tag for tag in self.tags(row) if not tag[0] == self._id_tag == "id"]
+            for name, (_, value) in zip(distinct_names(name for name, _ in tags), tags, strict=True):
+                if name not in columns:
+                    columns[name] = [None] * len(rows)
+                columns[name][at] = value
+        return {name: text_array(values) for name, values in columns.items()}
+
+    def as_they_came(self, rows: Rows) -> Block:
+        """The records with their own `$$$$` lines, and a new one where that is missing."""
+        bodies = self.structures.take(rows)
+        whole = Spans(bodies.data, bodies.starts, self._stops[rows])
+        complete = (whole.ends > bodies.ends) & (whole.data[whole.ends - 1] == LF)
+        if complete.all():
+            return concatenated(gather(whole, pa.large_binary()))
+        return b"".join(whole[at] if complete[at] else with_tags(bodies[at], {}) for at in range(len(rows)))
+
+
+def _decoded(record: bytes) -> str:
+    return decode(record) if record.isascii() else "".join(map(decode, record.splitlines(keepends=True)))
+
+
+class SdWriter(RecordWriter):
+    notation: Notation = "molblock"
+
+    def encode(self, batch: Batch) -> Block:
+        records, molblocks = batch.records, batch.structures_as("molblock")
+        if isinstance(records, SdRecords):
+            if not batch.added:
+                return records.as_they_came(batch.rows)
+            titles, columns = [b""] * len(batch), batch.added
+        else:
+            titles = [title_line(text) for text in records.ids(batch.rows).to_pylist()]
+            columns = {**records.own_columns(batch.rows), **batch.added}
+        values = {name: as_text(column).to_pylist() for name, column in columns.items()}
+        return b"".join(
+            with_tags(title + molblocks[at], {name: column[at] for name, column in values.items()})
+            for at, title in enumerate(titles)
+        )
