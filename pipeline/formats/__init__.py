@@ -18,6 +18,7 @@ from .base import (
 )
 from .compression import compressing
 from .detect import READ_FORMATS, inspect
+from .encoding import decode_text
 from .names import is_data_file
 from .output import WRITE_SUFFIXES, OutputFormat, output_format
 from .printing import printed_lines
@@ -36,6 +37,7 @@ __all__ = [
     "TableWriter",
     "compressing",
     "conform",
+    "decode_text",
     "inspect",
     "is_data_file",
     "output_format",

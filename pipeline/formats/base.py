@@ -15,7 +15,7 @@ Block = bytes | bytearray | memoryview
 
 
 class InputFile(Protocol):
-    """A stored file or a pipe."""
+    """A stored file or a pipe. A failure of the storage is raised as a `MolbagError`."""
 
     @property
     def name(self) -> str:

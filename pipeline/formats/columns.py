@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
-from ..errors import UsageError
+from ..errors import MolbagError, UsageError
 from .base import ReadOptions
 
 Cells = Sequence[Sequence[str]]
@@ -71,7 +71,7 @@ def choose_columns(
     if options.smiles_column is not None:
         smiles_at = find_column(file, names, options.smiles_column, "--smiles-column")
     else:
-        candidates = _smiles_candidates(names, cells)
+        candidates = _smiles_candidates(names, cells) if headed else smiles_by_content(cells)
         others = [at for at in candidates if at != id_at]
         smiles_at = _only(file, names, others or candidates, "the SMILES", "--smiles-column")
     if id_at is None and not headed:
@@ -100,7 +100,11 @@ def _smiles_candidates(names: Sequence[str], cells: Cells) -> list[int]:
         return plain
     likely = smiles_by_content(cells)
     named = [at for at, name in enumerate(names) if "smiles" in name.casefold() or names_smiles(name)]
-    return [at for at in named if at in likely] or [at for at in named if names_smiles(names[at])] or likely or named
+    # A column of flags or symbols is no SMILES column just because some of them read as one.
+    unnamed = [
+        at for at in likely if any(map(is_certain_smiles, cells[at])) or all(map(is_smiles, filter(None, cells[at])))
+    ]
+    return [at for at in named if at in likely] or [at for at in named if names_smiles(names[at])] or unnamed or named
 
 
 def _id_candidates(names: Sequence[str], smiles_at: int) -> list[int]:
@@ -111,7 +115,9 @@ def _id_candidates(names: Sequence[str], smiles_at: int) -> list[int]:
 
 def _only(file: str, names: Sequence[str], candidates: list[int], role: str, flag: str) -> int:
     if not candidates:
-        raise UsageError(f"{file}: no column seems to hold {role}; name one of {listed(names)} with {flag}")
+        raise MolbagError(
+            f"{file}: no column seems to hold {role}; if one does, name it with {flag}. The columns are {listed(names)}"
+        )
     if len(candidates) > 1:
         choices = " or ".join(f"{names[at]!r} (column {at + 1})" for at in sorted(candidates))
         raise UsageError(f"{file}: {role} could be in {choices}; choose one with {flag}")

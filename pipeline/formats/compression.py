@@ -18,7 +18,7 @@ from isal import igzip, isal_zlib
 
 SUFFIXES = {".gz": "gzip", ".bz2": "bzip2", ".xz": "xz", ".zst": "zstd"}
 SUFFIXES |= {".gzip": "gzip", ".bgz": "gzip", ".zstd": "zstd"}
-DAMAGE = (EOFError, OSError, isal_zlib.error, lzma.LZMAError)
+DAMAGE = (EOFError, OSError, cast(type[Exception], isal_zlib.error), lzma.LZMAError)
 """What reading from `inflating` raises on bad data."""
 
 _MAGIC = {
@@ -36,13 +36,13 @@ def compression_of(head: bytes) -> str | None:
     return next((name for name, magic in _MAGIC.items() if magic.match(head)), None)
 
 
-def inflating(stored: BinaryIO, compression: str | None) -> BinaryIO:
+def inflating(stored: io.RawIOBase, compression: str | None) -> BinaryIO:
     """Read the content of all the members, one after the other."""
     match compression:
         case None:
-            return stored
+            return io.BufferedReader(stored)
         case "gzip":
-            return cast(BinaryIO, igzip.IGzipFile(fileobj=stored, mode="rb"))
+            return cast(BinaryIO, igzip.IGzipFile(fileobj=stored, mode="rb"))  # type: ignore[no-untyped-call]
         case "zstd":  # unlike the zstandard package, Arrow notices a frame that is cut short
             return cast(BinaryIO, pa.CompressedInputStream(stored, "zstd"))
         case _:
@@ -54,7 +54,7 @@ def inflating(stored: BinaryIO, compression: str | None) -> BinaryIO:
 class _Members(io.RawIOBase):
     """`bz2.open` and `lzma.open` take a damaged later member for trailing junk, and end the file there silently."""
 
-    def __init__(self, stored: BinaryIO, start_member: Callable[[], bz2.BZ2Decompressor | lzma.LZMADecompressor]):
+    def __init__(self, stored: io.RawIOBase, start_member: Callable[[], bz2.BZ2Decompressor | lzma.LZMADecompressor]):
         self._stored = stored
         self._start_member = start_member
         self._member = start_member()
@@ -99,7 +99,7 @@ def compressing(sink: BinaryIO, compression: str | None) -> Iterator[BinaryIO]:
 def _compress(content: bytearray, compression: str) -> bytes:
     match compression:
         case "gzip":
-            return igzip.compress(content, compresslevel=2, mtime=0)  # type: ignore[no-any-return,no-untyped-call]
+            return igzip.compress(content, compresslevel=2, mtime=0)
         case "bzip2":
             return bz2.compress(content)
         case "xz":

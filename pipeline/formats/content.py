@@ -11,9 +11,9 @@ from typing import Any, BinaryIO
 
 from ..errors import MolbagError
 from .base import InputFile
+from .bzip2 import ParallelBzip2
 from .compression import DAMAGE, inflating
 
-_HEAD_SIZE = 1 << 16
 _SMALL_FILE = 1 << 21
 _TRANSCODED_AT_ONCE = 1 << 18
 
@@ -35,34 +35,28 @@ class Packing:
 
 
 @contextmanager
-def open_content(file: InputFile, packing: Packing) -> Iterator[BinaryIO]:
+def open_content(file: InputFile, packing: Packing, *, to_the_end: bool = True) -> Iterator[BinaryIO]:
     """Damage that reading meets becomes a `MolbagError`."""
-    with _Stored(file) as stored:
-        content = inflating(io.BufferedReader(stored, 1), packing.compression)
+    parallel = to_the_end and packing.compression == "bzip2" and file.seekable and (file.size or 0) > _SMALL_FILE
+    with ParallelBzip2(file) if parallel else _Stored(file) as raw:
+        content = inflating(raw, None if parallel else packing.compression)
         if packing.encoding or packing.carriage_returns:
             content = io.BufferedReader(_Transcoded(content, packing, file.name))
         try:
             yield content
         except DAMAGE as error:
-            if packing.compression is None or stored.failed:
+            if packing.compression is None:
                 raise
+            place = f" within its first {raw.position:,} bytes" if isinstance(raw, _Stored) else ""
             raise MolbagError(
-                f"{file.name}: the {packing.compression} data is cut short or damaged within its first "
-                f"{stored.position:,} bytes ({error}); fetch or copy the file again"
+                f"{file.name}: the {packing.compression} data is cut short or damaged{place} ({error}); "
+                "fetch or copy the file again"
             ) from None
 
 
 def read_start(file: InputFile, packing: Packing, size: int) -> bytes:
-    with open_content(file, packing) as content:
+    with open_content(file, packing, to_the_end=False) as content:
         return content.read(size)
-
-
-def fetch(file: InputFile, start: int, end: int) -> bytes:
-    """A range of the stored bytes, in one request, or in none where the cached head holds it."""
-    end = min(end, file.size or 0)
-    known = file.head()[start:end] if start < _HEAD_SIZE else b""
-    start += len(known)
-    return known + file.read_range(start, end) if start < end else known
 
 
 def fill(content: BinaryIO, buffer: memoryview) -> int:
@@ -81,8 +75,6 @@ class _Stored(io.RawIOBase):
         self._head = file.head()
         self._rest: BinaryIO | None = None
         self.position = 0
-        self.failed = False
-        """Whether the storage itself raised, which says nothing about the data."""
 
     def readable(self) -> bool:
         return True
@@ -92,10 +84,8 @@ class _Stored(io.RawIOBase):
             count = min(len(buffer), len(self._head) - self.position)
             buffer[:count] = self._head[self.position : self.position + count]
         else:
-            self.failed = True
             self._rest = self._rest or self._open_rest()
-            count = self._rest.readinto(buffer)  # type: ignore[union-attr]
-            self.failed = False
+            count = self._rest.readinto(buffer)  # type: ignore[attr-defined]
         self.position += count
         return count
 

@@ -94,11 +94,8 @@ class TableRecords(Records):
         starts = grid.borders[grid.firsts] + 1
         rows = np.flatnonzero(grid.data[starts] == HASH)
         prose = (grid.data[starts[rows] + 1] <= SPACE) & (layout.smiles_at == 0)
-        return rows[
-            prose
-            | (grid.widths[rows] != layout.width)
-            | (self.structures.take(rows).starts == self.structures.take(rows).ends)
-        ]
+        smiles = self.structures.take(rows)
+        return np.compress(prose | (grid.widths[rows] != layout.width) | (smiles.starts == smiles.ends), rows)
 
     def _repeated_headers(self) -> Rows:
         if self._layout.header is None:

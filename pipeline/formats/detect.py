@@ -5,7 +5,7 @@ import re
 from ..errors import MolbagError, UsageError
 from .base import InputFile, Layout, ReadOptions
 from .compression import compression_of
-from .content import Packing, read_start
+from .content import Packing
 from .jsonl import JsonLinesLayout, inspect_json_lines
 from .names import format_named_by
 from .parquet import MAGIC, inspect_parquet
@@ -24,12 +24,12 @@ def inspect(file: InputFile, options: ReadOptions) -> Layout:
     if options.format not in (None, *READ_FORMATS):
         raise UsageError(f"--format {options.format} is not one of {', '.join(READ_FORMATS)}")
     packing = Packing(compression_of(file.head()))
-    start = read_start(file, packing, 2 * len(MAGIC))
-    if start.startswith(MAGIC) and not start[len(MAGIC) :].decode("latin-1").isprintable():
+    sample = Sample.read(file, packing)
+    if MAGIC.match(sample.data):
         if options.format not in (None, "parquet"):
             raise UsageError(f"{file.name} is a Parquet file, so --format {options.format} cannot read it")
         return inspect_parquet(file, packing, options)
-    sample = Sample.of(file, packing, options.encoding)
+    sample = sample.as_text(options.encoding)
     hint = options.format or format_named_by(file.name)
     if not sample.data.strip():
         return _empty_layout(sample, hint)

@@ -11,8 +11,8 @@ from .scan import Bytes
 _ENCODINGS = ["utf-8", "windows-1252", "latin-1"]
 
 
-def decode(data: bytes) -> str:
-    """The text of one line or value, without a byte order mark."""
+def decode_text(data: bytes) -> str:
+    """The text of one line, or of a whole small file, without its byte order mark."""
     data = data.removeprefix(codecs.BOM_UTF8)
     if data.isascii():
         return data.decode("ascii")
@@ -26,7 +26,7 @@ def as_utf8(data: Bytes) -> Bytes:
     if not len(data) or data.max() < 0x80:
         return data
     lines = data.tobytes().splitlines(keepends=True)
-    return np.frombuffer(b"".join([line if line.isascii() else decode(line).encode() for line in lines]), np.uint8)
+    return np.frombuffer(b"".join([line if line.isascii() else decode_text(line).encode() for line in lines]), np.uint8)
 
 
 def stream_encoding(start: bytes, given: str | None) -> str | None:

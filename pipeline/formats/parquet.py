@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import io
+import re
 import tempfile
 import threading
 import uuid
@@ -23,13 +23,14 @@ from ..errors import MolbagError
 from .arrays import concatenated, from_numpy, or_empty, text_array
 from .base import Block, InputFile, Layout, Range, ReadOptions, TableWriter
 from .columns import choose_columns, other_columns
-from .content import Packing, fetch, open_content
+from .content import Packing, open_content
 from .schema import conform, json_text, widened
+from .seeking import SeekableView
 from .smi import NO_SMILES
 
 Value = TypeVar("Value")
 
-MAGIC = b"PAR1"
+MAGIC = re.compile(rb"PAR1\x15")  # the next byte opens a page header or the footer
 _ROWS_SEEN = 40
 _ROW_GROUP_WRITTEN = 1 << 16
 _LARGEST_GROUP_READ_WHOLE = 256_000_000
@@ -42,7 +43,7 @@ def inspect_parquet(file: InputFile, packing: Packing, options: ReadOptions) -> 
     if packing or not file.seekable or file.size is None:  # the columns are at the end, out of reach for now
         return ParquetLayout(packing=packing, compression=packing.compression, options=options)
     with _damage_named(file):
-        reader = _reader(_Ranges(file))
+        reader = _reader(SeekableView(file))
         names = reader.schema_arrow.names
         smiles_at, id_at = _choose_columns(file, reader, options)
     return ParquetLayout(
@@ -73,8 +74,6 @@ def _choose_columns(file: InputFile, reader: Any, options: ReadOptions) -> tuple
 def _damage_named(file: InputFile) -> Iterator[None]:
     try:
         yield
-    except _StorageError as carrier:
-        raise carrier.error from None
     except (pa.ArrowException, OSError) as error:
         cause = str(error).strip().partition("\n")[0]
         raise MolbagError(f"{file.name}: the Parquet data is cut short or damaged ({cause})") from None
@@ -133,12 +132,12 @@ class ParquetLayout(Layout):
 
     def _footer(self, file: InputFile) -> _Footer:
         with _damage_named(file):
-            return _FOOTERS.get(self.token, lambda: _Footer.of(_reader(_Ranges(file)).metadata))
+            return _FOOTERS.get(self.token, lambda: _Footer.of(_reader(SeekableView(file)).metadata))
 
     @contextmanager
     def _seekable(self, file: InputFile) -> Iterator[object]:
         if self.places is not None:
-            yield _Ranges(file)
+            yield SeekableView(file)
             return
         with tempfile.TemporaryFile() as copy:
             with open_content(file, self.packing) as content:
@@ -178,7 +177,7 @@ def _read_groups(file: InputFile, footer: _Footer, groups: range) -> pa.Table:
     chunks = [metadata.row_group(group).column(at) for group in groups for at in range(metadata.num_columns)]
     starts = [chunk.dictionary_page_offset or chunk.data_page_offset for chunk in chunks]
     end = max(start + chunk.total_compressed_size for start, chunk in zip(starts, chunks, strict=True))
-    source = _Ranges(file)
+    source = SeekableView(file)
     source.prefetch(min(filter(None, starts), default=0), end)
     return _reader(source, metadata).read_row_groups(list(groups), use_threads=False)
 
@@ -193,61 +192,15 @@ def _block(table: pa.Table, smiles_at: int, id_at: int | None) -> Block:
     return memoryview(sink.getvalue()).cast("B")
 
 
-class _StorageError(Exception):
-    """Carries a failure of the storage past the handler for damaged data, as Arrow raises `OSError` for that too."""
-
-    def __init__(self, error: OSError):
-        self.error = error
-
-
-class _Ranges(io.RawIOBase):
-    """A seekable view of a file, which asks only for what neither its head nor the prefetched stretch holds."""
-
-    def __init__(self, file: InputFile):
-        self._file = file
-        self._position = 0
-        self._start = 0
-        self._held = b""
-
-    def prefetch(self, start: int, end: int) -> None:
-        self._start, self._held = start, self._fetch(start, end)
-
-    def _fetch(self, start: int, end: int) -> bytes:
-        try:
-            return fetch(self._file, start, end)
-        except OSError as error:
-            raise _StorageError(error) from None
-
-    def read(self, size: int = -1) -> bytes:
-        start = self._position
-        end = start + size if size >= 0 else self._file.size or 0
-        if self._start <= start and end <= self._start + len(self._held):
-            data = self._held[start - self._start : end - self._start]
-        else:
-            data = self._fetch(start, end)
-        self._position += len(data)
-        return data
-
-    def seek(self, offset: int, whence: int = 0) -> int:
-        self._position = offset + (0, self._position, self._file.size or 0)[whence]
-        return self._position
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-
 class _Recent(Generic[Value]):
     """The last few values made. Threads that want the same one wait for it to be made once."""
 
     def __init__(self, capacity: int):
         self._lock = threading.Lock()
+        self._slot: Callable[[Hashable], tuple[threading.Lock, list[Value]]]
         self._slot = lru_cache(capacity)(lambda key: (threading.Lock(), []))
 
     def get(self, key: Hashable, make: Callable[[], Value]) -> Value:
-        made: list[Value]
         with self._lock:
             lock, made = self._slot(key)
         with lock:

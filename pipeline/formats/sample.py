@@ -12,7 +12,7 @@ from .encoding import stream_encoding
 
 _FIRST_SIZE = 1 << 15
 LARGEST_SAMPLE = 1 << 20
-_ENOUGH_LINES = 40
+_ENOUGH_LINES = 10
 
 
 class Placement(TypedDict):
@@ -35,24 +35,25 @@ class Sample:
     """Whether the file ends here."""
 
     @classmethod
-    def of(cls, file: InputFile, packing: Packing, encoding: str | None) -> Sample:
-        sample = cls._read(file, packing, _FIRST_SIZE)
-        if encoding := stream_encoding(sample.data, encoding):
-            sample = cls._read(file, replace(packing, encoding=encoding), _FIRST_SIZE)
-        if sample.data.count(b"\r") - sample.data.count(b"\r\n") > sample.data.count(b"\n"):
-            sample = cls._read(file, replace(sample.packing, carriage_returns=True), _FIRST_SIZE)
-        return sample.enlarged() if sample.data.strip().count(b"\n") < _ENOUGH_LINES else sample
-
-    @classmethod
-    def _read(cls, file: InputFile, packing: Packing, size: int) -> Sample:
+    def read(cls, file: InputFile, packing: Packing, size: int = _FIRST_SIZE) -> Sample:
         content = read_start(file, packing, size)
         whole = len(content) < size
         data = content.removeprefix(codecs.BOM_UTF8)
-        end = None if whole else max(data.rfind(b"\n"), data.rfind(b"\r") if b"\r\n" not in data else -1) + 1 or None
-        return cls(file, packing, data[:end], len(content) - len(data), whole)
+        last_break = data.rfind(b"\n" if b"\r\n" in data or b"\r" not in data else b"\r")
+        lines = data if whole or last_break < 0 else data[: last_break + 1]
+        return cls(file, packing, lines, len(content) - len(data), whole)
+
+    def as_text(self, encoding: str | None) -> Sample:
+        """Read again where the encoding, the line ends or very long lines call for it."""
+        sample = self
+        if encoding := stream_encoding(self.data, encoding):
+            sample = self.read(self.file, replace(self.packing, encoding=encoding))
+        if sample.data.count(b"\r") - sample.data.count(b"\r\n") > sample.data.count(b"\n"):
+            sample = self.read(self.file, replace(sample.packing, carriage_returns=True))
+        return sample.enlarged() if sample.data.strip().count(b"\n") < _ENOUGH_LINES else sample
 
     def enlarged(self) -> Sample:
-        return self if self.whole else self._read(self.file, self.packing, LARGEST_SAMPLE)
+        return self if self.whole else self.read(self.file, self.packing, LARGEST_SAMPLE)
 
     def after(self, lines: int) -> Placement:
         """Place the first block after this many lines."""

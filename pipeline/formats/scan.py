@@ -9,13 +9,13 @@ from ..batch import Mask, Rows, Spans
 
 Bytes = NDArray[np.uint8]
 TAB, LF, CR, SPACE, QUOTE, HASH, BAR = b'\t\n\r "#|'
-_CACHE_SIZED = 1 << 18
+CACHE_SIZED = 1 << 18
 
 
 def positions(data: Bytes, test: Callable[[Bytes], Mask]) -> Rows:
     """Where the test holds. Going piece by piece keeps the masks in the processor's cache."""
-    pieces = range(0, len(data) or 1, _CACHE_SIZED)
-    return np.concatenate([np.flatnonzero(test(data[start : start + _CACHE_SIZED])) + start for start in pieces])
+    pieces = range(0, len(data) or 1, CACHE_SIZED)
+    return np.concatenate([np.flatnonzero(test(data[start : start + CACHE_SIZED])) + start for start in pieces])
 
 
 def byte_at(data: Bytes, places: Rows) -> Bytes:
@@ -27,12 +27,11 @@ def byte_at(data: Bytes, places: Rows) -> Bytes:
     return found
 
 
-def lines_starting_with(data: Bytes, text: bytes, rare: int) -> Rows:
-    """Where lines start with the text, which is found by `rare`, one of its bytes."""
-    starts = positions(data, lambda piece: piece == rare) - text.index(rare)
-    for shift, byte in enumerate(b"\n" + text, -1):
-        starts = starts[byte_at(data, starts + shift) == byte]
-    return starts
+def starting_with(data: Bytes, places: Rows, text: bytes) -> Rows:
+    """Those of the places at which the text stands."""
+    for shift, byte in enumerate(text):
+        places = places[byte_at(data, places + shift) == byte]
+    return places
 
 
 def ending_in_newline(data: Bytes) -> Bytes:

@@ -18,9 +18,9 @@ from .arrays import concatenated, gather, spans_and_gaps, text_array, to_mask
 from .base import Block, ReadOptions, RecordWriter
 from .blocks import TextLayout
 from .columns import distinct_names, listed
-from .encoding import decode
+from .encoding import decode_text
 from .sample import Sample
-from .scan import CR, LF, Bytes, byte_at, lines_starting_with, positions
+from .scan import CACHE_SIZED, CR, LF, Bytes, byte_at, positions, starting_with
 from .schema import as_text
 from .tags import TAG_HEADER, read_tags, title_line, with_tags
 
@@ -28,6 +28,8 @@ _DELIMITER = rb"\$\$\$\$[ \t\r]{0,100}"
 _DELIMITER_LINE = re.compile(_DELIMITER + rb"(?:\n|\Z)")
 _COUNTS_LINE = re.compile(rb"(?m)^[ \d]{2}\d[ \d]{2}\d(?:.{0,40}V[23]000|.{0,40}\n *-?\d+\.\d{4} *-?\d+\.\d{4})")
 _STRAY_BLANK_LINES = r"^((?:[ \t\r]*\n)+?)(?:[^\n]*\n){3}[ \d]{6}[^\n]{0,40}V[23]000"
+_GAP_BEFORE_END = re.compile(rb"(?<=\n)((?:\r?\n)+)(M  END[ \r]*\n)")
+_LONGEST_GAP = 32
 _FIRST_LINE = re.compile(rb"[^\n]*")
 _CONTENT = re.compile(rb"[^\s\x1a\xef\xbb\xbf]")
 
@@ -84,8 +86,23 @@ class SdLayout(TextLayout):
         return SdRecords(np.frombuffer(block, np.uint8), self.id_tag)
 
 
-def _delimiter_lines(data: Bytes) -> tuple[Rows, Rows]:
-    starts = lines_starting_with(data, b"$$$$", ord("$"))
+def _landmarks(data: Bytes) -> tuple[Rows, Rows, int]:
+    """The lines that start with `$$$$`, those that start with `M  END`, and the number of line feeds.
+
+    One pass finds them all, by the fourth byte of each line, which is rarely a `$` or an `E`.
+    """
+    found, line_count = [np.zeros(1, np.int64)], 0
+    for start in range(0, len(data), CACHE_SIZED):
+        breaks = data[start : start + CACHE_SIZED] == LF
+        fourth = data[start + 4 : start + 4 + CACHE_SIZED]
+        likely = breaks[: len(fourth)] & ((fourth == ord("$")) | (fourth == ord("E")))
+        found.append(np.flatnonzero(likely) + (start + 1))
+        line_count += int(np.count_nonzero(breaks))
+    starts = np.concatenate(found)
+    return starting_with(data, starts, b"$$$$"), starting_with(data, starts, b"M  END"), line_count
+
+
+def _delimiter_lines(data: Bytes, starts: Rows) -> tuple[Rows, Rows]:
     ends = starts + 5 + (byte_at(data, starts + 4) == CR)
     for at in np.flatnonzero(byte_at(data, ends - 1) != LF):
         line = _DELIMITER_LINE.match(data.data, starts[at])
@@ -93,14 +110,14 @@ def _delimiter_lines(data: Bytes) -> tuple[Rows, Rows]:
     return starts[ends >= 0], np.minimum(ends[ends >= 0], len(data))
 
 
-def _record_edges(data: Bytes, table_ends: Rows) -> tuple[Rows, Rows, Rows]:
+def _record_edges(data: Bytes, dollars: Rows, table_ends: Rows) -> tuple[Rows, Rows, Rows]:
     """Where each record starts, where it ends, and where its `$$$$` line ends."""
-    ends, stops = (np.append(edges, len(data)) for edges in _delimiter_lines(data))
+    ends, stops = (np.append(edges, len(data)) for edges in _delimiter_lines(data, dollars))
     starts = np.append(0, stops[:-1])
     tables = np.diff(np.searchsorted(table_ends, ends), prepend=0)
     pieces = Spans(data, starts, ends)
     blank = [at for at in np.flatnonzero(tables == 0) if not _CONTENT.search(data.data, starts[at], ends[at])]
-    cuts = [starts[at] + cut for at in np.flatnonzero(tables > 1) for cut in _undelimited_records(pieces[at])]
+    cuts = [starts[at] + cut for at in np.flatnonzero(tables > 1).tolist() for cut in _undelimited_records(pieces[at])]
     starts, ends, stops = (
         np.sort(np.append(np.delete(edges, blank), np.array(cuts, np.int64))) for edges in (starts, ends, stops)
     )
@@ -136,32 +153,46 @@ def _after_stray_blank_lines(records: Spans) -> Rows:
     return starts
 
 
+def _with_tables_closed(data: Bytes, table_ends: Rows) -> Bytes:
+    """RDKit's molblock parser refuses blank lines before `M  END`, so move them after it, in a copy."""
+    before = byte_at(data, table_ends - 2)
+    late = table_ends[(before == LF) | ((before == CR) & (byte_at(data, table_ends - 3) == LF))]
+    if len(late):
+        data = data.copy()
+    for place in late.tolist():
+        start = max(0, place - _LONGEST_GAP)
+        if gap := _GAP_BEFORE_END.search(data[start : place + _LONGEST_GAP].tobytes()):
+            data[start + gap.start() : start + gap.end()] = np.frombuffer(gap[2] + gap[1], np.uint8)
+    return data
+
+
 class SdRecords(Records):
     notation: Notation = "molblock"
 
     def __init__(self, data: Bytes, id_tag: str | None):
-        starts, ends, self._stops = _record_edges(data, lines_starting_with(data, b"M  END", ord("D")))
-        self.structures = Spans(data, starts, ends)
+        dollars, table_ends, self.line_count = _landmarks(data)
+        starts, ends, self._stops = _record_edges(data, dollars, table_ends)
+        self.originals = Spans(data, starts, ends)
+        self.structures = Spans(_with_tables_closed(data, table_ends), starts, ends)
         self.faults: Mapping[int, str] = {}
-        self.line_count = int(np.count_nonzero(data == LF))
         self._id_tag = id_tag
 
     @cached_property
     def _line_ends(self) -> Rows:
-        return positions(self.structures.data, lambda piece: piece == LF)
+        return positions(self.originals.data, lambda piece: piece == LF)
 
     def lines(self, rows: Rows) -> Rows:
         return np.searchsorted(self._line_ends, self.structures.starts[rows]) if len(rows) else rows
 
     def text(self, row: int) -> str:
-        return _decoded(self.structures[row])
+        return _decoded(self.originals[row])
 
     def ids(self, rows: Rows) -> pa.Array:
         if self._id_tag is not None:
             return text_array([dict(reversed(self.tags(row))).get(self._id_tag, "").strip() for row in rows])
         data = self.structures.data.data
         titles = (_FIRST_LINE.match(data, start) for start in self.structures.starts[rows].tolist())
-        return text_array([decode(title[0]).strip() if title else "" for title in titles])
+        return text_array([decode_text(title[0]).strip() if title else "" for title in titles])
 
     def tags(self, row: int) -> list[tuple[str, str]]:
         return read_tags(self.text(row))
@@ -178,7 +209,7 @@ class SdRecords(Records):
 
     def as_they_came(self, rows: Rows) -> Block:
         """The records with their own `$$$$` lines, and a new one where that is missing."""
-        bodies = self.structures.take(rows)
+        bodies = self.originals.take(rows)
         whole = Spans(bodies.data, bodies.starts, self._stops[rows])
         complete = (whole.ends > bodies.ends) & (whole.data[whole.ends - 1] == LF)
         if complete.all():
@@ -187,7 +218,7 @@ class SdRecords(Records):
 
 
 def _decoded(record: bytes) -> str:
-    return decode(record) if record.isascii() else "".join(map(decode, record.splitlines(keepends=True)))
+    return decode_text(record) if record.isascii() else "".join(map(decode_text, record.splitlines(keepends=True)))
 
 
 class SdWriter(RecordWriter):
@@ -198,6 +229,7 @@ class SdWriter(RecordWriter):
         if isinstance(records, SdRecords):
             if not batch.added:
                 return records.as_they_came(batch.rows)
+            molblocks = records.originals.take(batch.rows)
             titles, columns = [b""] * len(batch), batch.added
         else:
             titles = [title_line(text) for text in records.ids(batch.rows).to_pylist()]

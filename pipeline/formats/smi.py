@@ -109,7 +109,8 @@ def _any_lines(data: Bytes, marks: Rows) -> tuple[Lines, int]:
     breaks = ends_line(data, marks)
     starts = starts_after(marks)
     is_word = starts < marks
-    starts, ends, numbers = starts[is_word], marks[is_word], (np.cumsum(breaks) - breaks)[is_word]
+    starts, ends = starts[is_word], marks[is_word]
+    numbers: Rows = (np.cumsum(breaks) - breaks)[is_word]
     first = np.flatnonzero(np.diff(numbers, prepend=-1))
     last = np.flatnonzero(np.diff(numbers, append=-1))
     line_ends = ends[last]

@@ -77,6 +77,12 @@ class Reading:
         """How many rows speak for this reading."""
         return max(sum(map(is_smiles, column)) for column in self.cells) + (self.header is not None)
 
+    def is_convincing(self) -> bool:
+        """Any prose has a line that starts with `I` or `No`."""
+        certain = max(sum(map(is_certain_smiles, column)) for column in self.cells)
+        possible = max(sum(map(is_smiles, column)) for column in self.cells[:2])
+        return self.header is not None or 2 * possible >= len(self.body) or 5 * certain >= len(self.body)
+
     def is_regular(self) -> bool:
         return all(_used_width(row) <= self.width <= len(row) for row in self.body)
 
@@ -161,7 +167,7 @@ def inspect_tabular(sample: Sample, hint: str | None, options: ReadOptions) -> L
     """The reading under which most rows show a SMILES. None if there is no sign of any, and nothing to go by."""
     readings = list(_readings(sample, hint, options))
     best = max(readings, key=lambda reading: reading.evidence)
-    if not best.evidence:
+    if not best.evidence or (hint is None and not best.is_convincing()):
         if hint == "smi" or not best.body:
             best = next(reading for reading in readings if reading.separator == _WHITE_SPACE)
         elif options.smiles_column is None and (hint is None or best.width == 1):
