@@ -25,6 +25,8 @@ class Quotes(NamedTuple):
     """Quotes at the start of a cell that has no proper end."""
     undecided: int
     """The quote that more data could still close, or the data's length."""
+    regular: bool
+    """Whether every quote is among the edges."""
 
     def outside(self, places: Rows) -> Mask:
         return np.searchsorted(self.edges, places) % 2 == 0  # type: ignore[no-any-return]
@@ -36,12 +38,12 @@ def find_quotes(data: Bytes, places: Rows, separator: int) -> Quotes:
     around[[separator, LF, CR, QUOTE]] = True
     if around[byte_at(data, places[::2] - 1)].all() and around[byte_at(data, places[1::2] + 1)].all():
         if len(places) % 2 == 0:
-            return Quotes(places, [], len(data))
+            return Quotes(places, [], len(data), True)
         # The data ends inside a cell. Back up over its doubled quotes to the one that opens it.
         apart = np.flatnonzero(places[2::2] != places[1::2] + 1)
         opening = 2 * (apart[-1] + 1) if len(apart) else 0
         if opening == len(places) - 1:
-            return Quotes(places[:opening], [int(places[opening])], int(places[opening]))
+            return Quotes(places[:opening], [int(places[opening])], int(places[opening]), False)
     return _walk_quotes(data.data, places, separator)
 
 
@@ -61,7 +63,7 @@ def _walk_quotes(data: memoryview, places: Rows, separator: int) -> Quotes:
         else:
             unclosed.append(start)
             undecided = undecided if cell[1] else min(undecided, start)
-    return Quotes(np.array(edges, np.int64), unclosed, undecided)
+    return Quotes(np.array(edges, np.int64), unclosed, undecided, len(edges) == len(places))
 
 
 def _starts_cell(data: memoryview, place: int, borders: tuple[int, ...]) -> bool:
@@ -108,11 +110,7 @@ class Grid:
         line_ends = None
         if len(quotes.edges):
             edges = np.zeros(len(marks), np.bool_)
-            edges[
-                kinds == QUOTE
-                if len(quotes.edges) == np.count_nonzero(kinds == QUOTE)
-                else np.searchsorted(marks, quotes.edges)
-            ] = True
+            edges[kinds == QUOTE if quotes.regular else np.searchsorted(marks, quotes.edges)] = True
             is_border &= ~np.logical_xor.accumulate(edges)
             line_ends = marks[breaks]
         if not is_border.all():
@@ -163,6 +161,6 @@ class Grid:
         if not len(self.quotes.edges):
             return cells, np.zeros(len(cells), np.bool_)
         quoted = (self.data[cells.starts] == QUOTE) & (cells.starts < cells.ends)
-        if self.quotes.unclosed:
+        if not self.quotes.regular:
             quoted &= np.isin(cells.starts, self.quotes.edges)
         return Spans(self.data, cells.starts + quoted, cells.ends - quoted), quoted

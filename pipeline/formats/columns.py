@@ -60,7 +60,8 @@ def smiles_by_content(cells: Cells) -> list[int]:
     ranked = sorted((at for at, count in enumerate(counts) if count), key=lambda at: -counts[at])
     mostly = [at for at in ranked if 2 * counts[at] >= sum(map(bool, cells[at]))]
     certain = [at for at in ranked if any(map(is_certain_smiles, cells[at]))]
-    return [at for at in mostly if at in certain] or mostly or certain[:1]
+    doubtful = [at for at in mostly if 2 * counts[at] > sum(map(bool, cells[at]))]
+    return [at for at in mostly if at in certain] or doubtful or certain[:1]
 
 
 def choose_columns(
@@ -75,7 +76,9 @@ def choose_columns(
         others = [at for at in candidates if at != id_at]
         smiles_at = _only(file, names, others or candidates, "the SMILES", "--smiles-column")
     if id_at is None and not headed:
-        id_at = next((at for at in range(len(names)) if at != smiles_at), None)
+        id_at = next(
+            (at for at, column in enumerate(cells) if at != smiles_at and (any(column) or len(cells) == 2)), None
+        )
     elif id_at is None and (candidates := _id_candidates(names, smiles_at)):
         id_at = _only(file, names, candidates, "the id", "--id-column")
     return smiles_at, id_at

@@ -13,7 +13,8 @@ _ENCODINGS = ["utf-8", "windows-1252", "latin-1"]
 
 def decode_text(data: bytes) -> str:
     """The text of one line, or of a whole small file, without its byte order mark."""
-    data = data.removeprefix(codecs.BOM_UTF8)
+    while data.startswith(codecs.BOM_UTF8):
+        data = data[len(codecs.BOM_UTF8) :]
     if data.isascii():
         return data.decode("ascii")
     from bs4 import UnicodeDammit

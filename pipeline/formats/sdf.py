@@ -153,15 +153,16 @@ def _after_stray_blank_lines(records: Spans) -> Rows:
     return starts
 
 
-def _with_tables_closed(data: Bytes, table_ends: Rows) -> Bytes:
+def _with_tables_closed(data: Bytes, starts: Rows, table_ends: Rows) -> Bytes:
     """RDKit's molblock parser refuses blank lines before `M  END`, so move them after it, in a copy."""
     before = byte_at(data, table_ends - 2)
     late = table_ends[(before == LF) | ((before == CR) & (byte_at(data, table_ends - 3) == LF))]
     if len(late):
         data = data.copy()
-    for place in late.tolist():
-        start = max(0, place - _LONGEST_GAP)
-        if gap := _GAP_BEFORE_END.search(data[start : place + _LONGEST_GAP].tobytes()):
+    for place, record in zip(late.tolist(), np.searchsorted(starts, late, "right").tolist(), strict=True):
+        start = max(starts[record - 1], place - _LONGEST_GAP)
+        gap = _GAP_BEFORE_END.search(data[start : place + _LONGEST_GAP].tobytes())
+        if gap and start + gap.start(2) == place:
             data[start + gap.start() : start + gap.end()] = np.frombuffer(gap[2] + gap[1], np.uint8)
     return data
 
@@ -173,7 +174,7 @@ class SdRecords(Records):
         dollars, table_ends, self.line_count = _landmarks(data)
         starts, ends, self._stops = _record_edges(data, dollars, table_ends)
         self.originals = Spans(data, starts, ends)
-        self.structures = Spans(_with_tables_closed(data, table_ends), starts, ends)
+        self.structures = Spans(_with_tables_closed(data, starts, table_ends), starts, ends)
         self.faults: Mapping[int, str] = {}
         self._id_tag = id_tag
 

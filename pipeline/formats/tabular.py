@@ -109,10 +109,14 @@ class Reading:
                 return False
         elif row[0].startswith("# ") and len(row[0].split()) > 2:
             return False
-        named = any(map(names_smiles, row)) or self._is_asked_for(row)
-        paired = any(map(names_id, row)) and any(names_structure(cell) or "smiles" in cell.lower() for cell in row)
-        alone = len(row) == 1 and names_structure(row[0])
-        return (named or paired or alone) and not any(map(is_certain_smiles, row))
+        if is_smiles(row[0]) and row[0].lower() != "no":
+            return False
+        if "smiles" in map(str.lower, row):
+            return True
+        structures = {at for at, cell in enumerate(row) if names_structure(cell) or "smiles" in cell.lower()}
+        paired = any(names_id(cell) and structures - {at} for at, cell in enumerate(row))
+        named = any(map(names_smiles, row)) or self._is_asked_for(row) or (len(row) == 1 and names_structure(row[0]))
+        return (named or paired) and not any(is_certain_smiles(cell) and not cell.isalpha() for cell in row)
 
     def _is_asked_for(self, row: list[str]) -> bool:
         wanted = {name.casefold() for name in (self.options.smiles_column, self.options.id_column) if name}
@@ -164,10 +168,13 @@ def _columns(rows: list[list[str]], width: int) -> list[list[str]]:
 
 
 def inspect_tabular(sample: Sample, hint: str | None, options: ReadOptions) -> Layout | None:
-    """The reading under which most rows show a SMILES. None if there is no sign of any, and nothing to go by."""
+    """Take the first reading under which about as many rows show a SMILES as under any. None if there is no sign."""
     readings = list(_readings(sample, hint, options))
-    best = max(readings, key=lambda reading: reading.evidence)
-    if not best.evidence or (hint is None and not best.is_convincing()):
+    most = max(reading.evidence for reading in readings)
+    best = next(reading for reading in readings if 3 * reading.evidence >= 2 * most)
+    if not best.rows:
+        return SmilesLayout(**sample.after(len(sample.data.splitlines())))
+    if not (best.header or smiles_by_content(best.cells)) or (hint is None and not best.is_convincing()):
         if hint == "smi" or not best.body:
             best = next(reading for reading in readings if reading.separator == _WHITE_SPACE)
         elif options.smiles_column is None and (hint is None or best.width == 1):

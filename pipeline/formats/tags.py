@@ -49,7 +49,7 @@ def with_tags(record: bytes, tags: Mapping[str, str | None]) -> bytes:
             record = _without_tag(record, name)
     items = "".join(f">  <{names[name]}>\n{_escaped(value)}\n" for name, value in tags.items() if value is not None)
     last_line = record[record.rfind(b"\n", 0, -1) + 1 :]
-    if items and last_line.strip(b"\r\n") and not last_line.startswith(b"M  END"):
+    if last_line.strip(b"\r\n") and not last_line.startswith(b"M  END"):
         record += newline
     return record + f"{items}$$$$\n".encode().replace(b"\n", newline)
 
