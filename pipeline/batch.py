@@ -60,7 +60,8 @@ class Spans:
 class Records(ABC):
     """The records of one block, good and bad, numbered from 0. Columns are built only for the rows that need them."""
 
-    notation: Notation
+    notation: Notation | None
+    """None for records that are not molecules."""
     structures: Spans
     """Each record's SMILES (with its CXSMILES part), or its whole SD record, without the `$$$$` line."""
     faults: Mapping[int, str]
@@ -84,8 +85,19 @@ class Records(ABC):
         """The records' ids, empty where there is none. Works on faulty records too."""
 
     def own_columns(self, rows: Rows) -> dict[str, pa.Array]:
-        """The input's other columns, in order of first appearance. None is named `smiles` or `id`."""
+        """The input's other columns, in order of first appearance. For molecules, none is `smiles` or `id`."""
         return {}
+
+    def origins(self, rows: Rows) -> Rows:
+        """Which input record of the block each one came of. A stage can make several of one."""
+        return rows
+
+    def files(self, rows: Rows) -> pa.Array | None:
+        """Each record's file, for records that an earlier pass has read."""
+        return None
+
+    def batch(self, rows: Rows) -> Batch:
+        return Batch(self, rows)
 
 
 @dataclass(frozen=True)
@@ -101,6 +113,9 @@ class Batch:
     def __len__(self) -> int:
         return len(self.rows)
 
+    def origins(self) -> Rows:
+        return self.records.origins(self.rows)
+
     def structures(self) -> Spans:
         return self.records.structures.take(self.rows)
 
@@ -111,6 +126,8 @@ class Batch:
         return self.converted
 
     def keep(self, mask: Mask) -> Batch:
+        if mask.all():
+            return self
         added = {name: column.filter(mask) for name, column in self.added.items()}
         converted = None if self.converted is None else self.converted.take(mask)
         return Batch(self.records, self.rows[mask], added, converted)
@@ -120,5 +137,9 @@ class Batch:
 
     def table(self) -> pa.Table:
         """`smiles`, `id`, the input's own columns, then the added ones."""
-        identity = {"smiles": self.structures_as("smiles").to_arrow(), "id": self.records.ids(self.rows)}
-        return pa.table({**identity, **self.records.own_columns(self.rows), **self.added})
+        return pa.table({**self.identity(), **self.records.own_columns(self.rows), **self.added})
+
+    def identity(self) -> dict[str, pa.Array]:
+        if self.records.notation is None:
+            return {}
+        return {"smiles": self.structures_as("smiles").to_arrow(), "id": self.records.ids(self.rows)}

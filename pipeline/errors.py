@@ -13,5 +13,9 @@ class UsageError(MolbagError):
     exit_status = 2
 
 
+class ResumableError(MolbagError):
+    """The cause lies outside the job, as with a full disk or lost workers, so the finished work is worth keeping."""
+
+
 class RecordError(Exception):
     """One record cannot be processed. It is rejected with this reason and the run goes on."""

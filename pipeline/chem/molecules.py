@@ -1,0 +1,59 @@
+"""One molecule at a time, as RDKit has it. This is the meaning that the kernel must reproduce."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TypeAlias, TypeVar
+
+from rdkit import Chem, rdBase
+
+from ..batch import Notation
+from ..errors import RecordError
+from .logs import first_error
+
+Molecule: TypeAlias = Chem.Mol
+T = TypeVar("T")
+
+ELEMENT_SYMBOLS: tuple[str, ...] = tuple(Chem.GetPeriodicTable().GetElementSymbol(number) for number in range(119))
+HYDROGEN = 1
+RDKIT_VERSION: str = rdBase.rdkitVersion
+
+
+def quietly(work: Callable[[], T]) -> T:
+    """Call RDKit on one record: nothing is logged, and what it raises rejects the record."""
+    try:
+        with rdBase.BlockLogs():
+            return work()
+    except (RuntimeError, ValueError, IndexError, OverflowError) as error:
+        raise RecordError(" ".join(str(error).split("\n")[:2]).replace("\t", "")) from None
+
+
+def read_molecule(structure: bytes, notation: Notation | None) -> Molecule:
+    text = structure.decode(errors="replace")
+    if notation == "smiles" and not text.strip():
+        raise RecordError("the SMILES is empty")
+    read = Chem.MolFromSmiles if notation == "smiles" else Chem.MolFromMolBlock
+    mol = quietly(lambda: read(text))
+    if mol is None:
+        raise RecordError(first_error(lambda: read(text)))
+    return mol
+
+
+def write_molecule(mol: Molecule, notation: Notation) -> str:
+    if notation == "molblock":
+        untitled = Chem.Mol(mol)
+        untitled.SetProp("_Name", "")
+        return str(Chem.MolToMolBlock(untitled))
+    if any(group.GetGroupType() != Chem.StereoGroupType.STEREO_ABSOLUTE for group in mol.GetStereoGroups()):
+        # A plain SMILES would turn a racemate into one enantiomer.
+        return str(Chem.MolToCXSmiles(mol, Chem.SmilesWriteParams(), Chem.CXSmilesFields.CX_ENHANCEDSTEREO))
+    return str(Chem.MolToSmiles(mol))
+
+
+def atomic_numbers(mol: Molecule, with_hydrogens: bool) -> list[int]:
+    atoms = [mol.GetAtomWithIdx(index) for index in range(mol.GetNumAtoms())]
+    numbers = [atom.GetAtomicNum() for atom in atoms]
+    implicit = sum(atom.GetTotalNumHs() for atom in atoms) if with_hydrogens else 0
+    if max(numbers, default=0) >= len(ELEMENT_SYMBOLS):
+        raise RecordError(f"no element has the atomic number {max(numbers)}")
+    return numbers + [HYDROGEN] * implicit

@@ -1,0 +1,58 @@
+from __future__ import annotations
+
+import uuid
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass
+from typing import Any
+
+from ...batch import Notation
+from ...storage.location import Location
+from ..plan import Plan
+from ..task import Call
+
+
+@dataclass(frozen=True)
+class Needs:
+    """What a run asks of its workers."""
+
+    plan: Plan
+    manifest: Location | None
+    """They must see it, and be able to write beside it."""
+    kernel: Notation | None
+
+
+class Cluster(ABC):
+    is_local = True
+    has_children = True
+
+    def __init__(self) -> None:
+        self.run = uuid.uuid4().hex
+
+    @abstractmethod
+    def cores(self) -> int:
+        """How many are there now."""
+
+    def planned_cores(self) -> int:
+        return self.cores()
+
+    def wave_size(self) -> int:
+        return min(max(2, self.cores() // 4), 64)
+
+    def window(self) -> int:
+        """How many splits are under way at once: enough that every core has its next one waiting."""
+        return 2 * self.cores() + 2
+
+    @abstractmethod
+    def submit(self, calls: Sequence[Call]) -> Future[list[Any]]:
+        """Compute the calls' bag."""
+
+    def start(self) -> None:  # noqa: B027
+        """`close` is called even if this fails."""
+
+    def tend(self) -> None:  # noqa: B027
+        """Called often while the run waits."""
+
+    def close(self) -> None:  # noqa: B027
+        """Leave no process behind."""

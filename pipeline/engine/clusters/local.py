@@ -1,0 +1,63 @@
+"""This machine. Dask's own local schedulers do, so nothing listens on any port."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any
+
+from ...errors import MolbagError
+from ..crew import crew_of
+from ..graph import bag_of
+from ..task import Call
+from .base import Cluster, Needs
+
+
+def usable_cores() -> int:
+    from dask.system import cpu_count
+
+    return int(cpu_count())
+
+
+class LocalCores(Cluster):
+    """There are more threads than children, so that the next splits are read while these are worked on."""
+
+    def __init__(self, workers: int, needs: Needs) -> None:
+        super().__init__()
+        self._workers = workers
+        self._needs = needs
+        self._crew = crew_of(self.run, workers)
+        self._threads = ThreadPoolExecutor(self.window() + self.wave_size(), "molbag-task")
+        self._waves = ThreadPoolExecutor(self.window(), "molbag-wave")
+
+    def start(self) -> None:
+        self._crew.start_early(min(self._workers, self._needs.plan.estimated_splits()), self._needs.kernel)
+
+    def cores(self) -> int:
+        return self._workers
+
+    def submit(self, calls: Sequence[Call]) -> Future[list[Any]]:
+        return self._waves.submit(bag_of(calls, pickled=False).compute, scheduler="threads", pool=self._threads)
+
+    def close(self) -> None:
+        self._crew.stop()
+        self._waves.shutdown(wait=False)
+        self._threads.shutdown(wait=False)
+
+
+class InProcess(Cluster):
+    has_children = False
+
+    def cores(self) -> int:
+        return 1
+
+    def wave_size(self) -> int:
+        return 1
+
+    def submit(self, calls: Sequence[Call]) -> Future[list[Any]]:
+        future: Future[list[Any]] = Future()
+        try:
+            future.set_result(bag_of(calls, pickled=False).compute(scheduler="synchronous"))
+        except MolbagError as error:
+            future.set_exception(error)
+        return future

@@ -1,0 +1,218 @@
+"""Somebody's running Dask cluster. Tasks go only to workers that have been checked, and harm none."""
+
+from __future__ import annotations
+
+import importlib.util
+import logging
+import time
+import warnings
+from collections.abc import Sequence
+from concurrent.futures import CancelledError, Future
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import distributed
+from distributed.comm.core import CommClosedError
+from distributed.scheduler import KilledWorker
+
+from ... import job
+from ...errors import ResumableError, UsageError
+from ...report import Monitor
+from ...storage.secrets import public_name
+from ..graph import bag_of
+from ..task import Call
+from ..versions import versions
+from .base import Cluster, Needs
+from .on_workers import Requirements, end_run, what_is_lacking
+
+_CONNECT_SECONDS = 10
+_USUAL_WAIT = 60
+_LOOK_SECONDS = 1.0
+_TRIES_A_WAVE = 10
+_COMPARED_BYTES = 256
+
+
+@dataclass(eq=False)
+class _Wave:
+    calls: Sequence[Call]
+    result: Future[list[Any]] = field(default_factory=Future)
+    attempt: distributed.Future[Any] | None = None
+    workers: frozenset[str] = frozenset()
+    tries: int = 0
+
+
+class RemoteCluster(Cluster):
+    is_local = False
+
+    def __init__(self, settings: job.Cluster, needs: Needs, monitor: Monitor) -> None:
+        super().__init__()
+        self.settings = settings
+        self.monitor = monitor
+        self.resources = ExitStack()
+        self.workers_seen = 0
+        self._needs = needs
+        self._threads: dict[str, int] = {}
+        """Of each worker that has passed the checks."""
+        self._unfit: set[str] = set()
+        self._waves: set[_Wave] = set()
+        self._looked = self._last_had_workers = time.monotonic()
+        self._said_waiting = False
+
+    def start(self) -> None:
+        self._silence_dask()
+        self._client = self.resources.enter_context(self.connect())
+        self.resources.callback(self._end_run)
+        self._requirements = self._required()
+        while not self._threads:
+            self._look()
+            self.monitor.tick()
+            time.sleep(0 if self._threads else 0.2)
+
+    def _silence_dask(self) -> None:
+        """Its warnings are about what molbag checks itself, or does on purpose."""
+        self.resources.enter_context(warnings.catch_warnings())
+        warnings.filterwarnings("ignore", module="distributed|dask_jobqueue")
+        for logger in map(logging.getLogger, ("distributed", "tornado", "asyncio")):
+            self.resources.callback(logger.setLevel, logger.level)
+            logger.setLevel(logging.CRITICAL + 1)
+
+    def connect(self) -> distributed.Client:
+        settings, tls = self.settings, self.settings.tls
+        name = public_name(settings.scheduler or f"in {settings.scheduler_file}")
+        for path in filter(None, (settings.scheduler_file, *((tls.ca_file, tls.cert, tls.key) if tls else ()))):
+            if not Path(path).is_file():
+                raise UsageError(f"cannot open {path}: no such file")
+        security = tls and distributed.Security(
+            tls_ca_file=tls.ca_file, tls_client_cert=tls.cert, tls_client_key=tls.key, require_encryption=True
+        )
+        try:
+            return distributed.Client(
+                settings.scheduler,
+                scheduler_file=settings.scheduler_file,
+                security=security,
+                timeout=_CONNECT_SECONDS,
+                set_as_default=False,
+            )
+        except (OSError, ValueError, TypeError, RuntimeError) as error:
+            advice = "If it uses TLS, give `tls: {ca_file:, cert:, key:}` under `cluster`"
+            raise ResumableError(
+                f"cannot connect to the scheduler {name}: {error.__cause__ or error}. {advice}"
+            ) from None
+
+    def _required(self) -> Requirements:
+        files = [source.file for source in self._needs.plan.sources if source.file.version is not None]
+        samples = [(file, file.head()[:_COMPARED_BYTES]) for file in files[:1] + files[1:][-1:]]
+        return Requirements(self.run, versions(), samples, self._needs.manifest)
+
+    def cores(self) -> int:
+        return max(1, sum(self._threads.values()))
+
+    def has_workers(self) -> bool:
+        return bool(self._threads)
+
+    def submit(self, calls: Sequence[Call]) -> Future[list[Any]]:
+        wave = _Wave(calls)
+        self._waves.add(wave)
+        self._send(wave)
+        return wave.result
+
+    def _send(self, wave: _Wave) -> None:
+        wave.attempt, wave.workers = None, frozenset(self._threads)
+        if wave.workers:
+            bag = bag_of(wave.calls, pickled=True)
+            wave.attempt = self._client.compute(bag, workers=list(wave.workers))
+            wave.attempt.add_done_callback(lambda attempt: self._take(wave, attempt))
+
+    def _take(self, wave: _Wave, attempt: distributed.Future[Any]) -> None:
+        """Runs in a thread of Dask's."""
+        if attempt is not wave.attempt or wave.result.done():
+            return
+        try:
+            items = attempt.result()
+        except (KilledWorker, CancelledError, CommClosedError):
+            wave.workers = frozenset()  # the next look sends it again
+        except Exception as error:  # noqa: BLE001 - raised again where the result is awaited
+            wave.result.set_exception(error)
+        else:
+            wave.result.set_result(items)
+        if wave.result.done():
+            wave.calls, wave.attempt = (), None  # frees the input here and the result on the worker
+
+    def tend(self) -> None:
+        if time.monotonic() - self._looked >= _LOOK_SECONDS:
+            self._look()
+
+    def _look(self) -> None:
+        try:
+            if self._client.status != "running":
+                raise OSError("the connection was closed")
+            present: dict[str, int] = self._client.nthreads()
+            self._check(sorted(present.keys() - self._threads.keys() - self._unfit), present)
+        except (OSError, CancelledError) as error:
+            raise ResumableError(f"lost the scheduler: {error}") from None
+        self._threads = {worker: threads for worker, threads in self._threads.items() if worker in present}
+        self._looked = time.monotonic()
+        self.keep_workers()
+        self._mind_absence()
+        self._waves = {wave for wave in self._waves if not wave.result.done()}
+        for wave in self._waves:
+            if self._threads and wave.calls and not wave.workers & self._threads.keys():
+                wave.tries += 1
+                if wave.tries > _TRIES_A_WAVE:
+                    raise ResumableError(f"workers were lost {_TRIES_A_WAVE} times over while on the same splits")
+                self._send(wave)
+
+    def _check(self, workers: list[str], threads: dict[str, int]) -> None:
+        # The first question needs only the standard library, so any worker can answer it.
+        found = self._ask(workers, importlib.util.find_spec, "molbag")
+        lacks = {worker: "has no molbag. Install it in its Python environment" for worker in found if not found[worker]}
+        answers = self._ask([worker for worker in found if found[worker]], what_is_lacking, self._requirements)
+        for worker, answer in answers.items():
+            if isinstance(answer, Exception):
+                lacks[worker] = f"cannot run the client's molbag ({answer!r}). Install the same version there"
+            elif answer:
+                lacks[worker] = answer
+        complaints = [f"the worker {worker} {lack}" for worker, lack in lacks.items()]
+        if complaints and not self.workers_seen:
+            more = f" ({len(complaints) - 1} more are unfit too)" if complaints[1:] else ""
+            raise UsageError(complaints[0] + more)
+        for complaint in complaints:
+            self.monitor.warn(f"{complaint}. It gets no work")
+        self._unfit |= lacks.keys()
+        fit = {worker: threads[worker] for worker in answers if worker not in lacks}
+        self._threads |= fit
+        self.workers_seen += len(fit)
+
+    def _ask(self, workers: list[str], question: Any, *arguments: Any) -> dict[str, Any]:
+        """Leaves out workers that have gone meanwhile."""
+        answers = self._client.run(question, *arguments, workers=workers, on_error="return") if workers else {}
+        return {worker: answer for worker, answer in answers.items() if not isinstance(answer, OSError)}
+
+    def keep_workers(self) -> None:
+        """For clusters whose workers are molbag's to start."""
+
+    def waiting_notice(self) -> str:
+        return f"Waiting for workers to join the scheduler, for up to {self.patience():g} s"
+
+    def patience(self) -> float:
+        return self.settings.wait or _USUAL_WAIT
+
+    def _mind_absence(self) -> None:
+        if self._threads:
+            self._last_had_workers, self._said_waiting = time.monotonic(), False
+        elif time.monotonic() - self._last_had_workers > self.patience():
+            raise ResumableError(f"no usable worker came in {self.patience():g} s; `cluster: {{wait:}}` sets that time")
+        elif not self._said_waiting:
+            self.monitor.notice(self.waiting_notice())
+            self._said_waiting = True
+
+    def _end_run(self) -> None:
+        with suppress(OSError, CancelledError):
+            if self._client.status == "running":
+                self._client.cancel([wave.attempt for wave in self._waves if wave.attempt])
+                self._ask(list(self._threads), end_run, self.run)
+
+    def close(self) -> None:
+        self.resources.close()

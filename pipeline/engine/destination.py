@@ -1,0 +1,203 @@
+"""An output: what is checked before the run, and how its parts become the result, whole or not at all."""
+
+from __future__ import annotations
+
+import json
+import os
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from pathlib import PurePosixPath
+from typing import BinaryIO
+
+import pyarrow as pa
+
+from .. import formats
+from ..errors import UsageError
+from ..job import Job, Output
+from ..storage.listing import REJECTS, SUCCESS, UNFINISHED
+from ..storage.location import Location
+from ..tables import tables_in
+from .sinks.base import Sink
+from .sinks.outputs import RecordSink, TableSink
+from .task import Call, Done
+from .workspace import MANIFEST_VERSION, Workspace
+
+RunCalls = Callable[[Sequence[Call]], None]
+
+_PARTS_LIST = "_manifest.json"
+_PARTS_READ_AHEAD = 4
+
+
+class Destination(ABC):
+    def __init__(self, location: Location, form: formats.OutputFormat, work_folder: Location) -> None:
+        self.location = location
+        self.form = form
+        self.workspace = Workspace(work_folder, location.name)
+        self.parts: list[Location] = []
+        self.schema = pa.schema([])
+
+    def widen(self, schema: pa.Schema) -> None:
+        self.schema = formats.unify_schemas([self.schema, schema])
+
+    def sink(self, branch: str | None) -> Sink:
+        if isinstance(self.form.writer, formats.RecordWriter):
+            return RecordSink(branch, self.form.writer, self._part_compression())
+        return TableSink(branch)
+
+    def _part_compression(self) -> str | None:
+        return None
+
+    def rejects_location(self) -> Location:
+        return self.location.with_suffix_added(REJECTS)
+
+    def require_free(self, job: Job) -> None:
+        if self._is_taken() and not job.overwrite and not self.workspace.is_unfinished():
+            state = "exists, and has no unfinished run to resume" if job.resume else "exists"
+            raise UsageError(f"{self.location.name} {state}; use --overwrite to replace it")
+
+    @abstractmethod
+    def _is_taken(self) -> bool: ...
+
+    def prepare(self, run_calls: RunCalls) -> None:  # noqa: B027
+        """Work that the cluster can do before `publish`."""
+
+    @abstractmethod
+    def publish(self) -> None: ...
+
+
+class FileDestination(Destination):
+    def __init__(self, location: Location, form: formats.OutputFormat) -> None:
+        super().__init__(location, form, location.with_suffix_added(UNFINISHED))
+
+    def _is_taken(self) -> bool:
+        info = self.location.info()
+        if info and info["type"] == "directory":
+            raise UsageError(f"{self.location.name} is a folder; end the output's name with / to write parts into it")
+        return info is not None
+
+    def publish(self) -> None:
+        self.location.write_with(_Assembly(self.form, self.schema, self.parts).write, drafts=self.workspace.folder)
+
+
+class FolderDestination(Destination):
+    def __init__(self, location: Location, form: formats.OutputFormat) -> None:
+        super().__init__(location, form, location / UNFINISHED)
+        self._ready: list[Location] = []
+
+    def _part_compression(self) -> str | None:
+        return self.form.compression
+
+    def rejects_location(self) -> Location:
+        is_top = not self.location.is_local and "/" not in self.location.url.partition("://")[2].strip("/")
+        return self.location / f"_{REJECTS}" if is_top else super().rejects_location()
+
+    def _is_taken(self) -> bool:
+        if (info := self.location.info()) and info["type"] == "file" and info["size"]:
+            raise UsageError(f"{self.location.name} is a file, so it cannot be a folder of parts")
+        names = set(self.location.sizes()) - {UNFINISHED, self.location.url.rstrip("/").rpartition("/")[2]}
+        if foreign := sorted(name for name in names - set(self._listed_parts()) if name.startswith("part-")):
+            raise UsageError(f"{self.location.name} has parts that molbag did not write, such as {foreign[0]}")
+        return bool(names)
+
+    def _listed_parts(self) -> list[str]:
+        listing = self.location / _PARTS_LIST
+        try:
+            names = json.loads(listing.read_if_present() or '{"parts": []}')["parts"]
+            return [name for name in names if name.startswith("part-") and "/" not in name]
+        except (ValueError, KeyError, TypeError, AttributeError):
+            raise UsageError(f"{listing.name} is not molbag's list of parts; choose another folder") from None
+
+    def _list_parts(self, names: Iterable[str]) -> None:
+        listing = {"version": MANIFEST_VERSION, "parts": sorted(names)}
+        (self.location / _PARTS_LIST).write(json.dumps(listing, indent=1).encode() + b"\n")
+
+    def prepare(self, run_calls: RunCalls) -> None:
+        if isinstance(self.form.writer, formats.TableWriter):
+            calls = [_Rendering(_Assembly(self.form, self.schema, [part])) for part in self.parts]
+            run_calls(calls)
+            self._ready = [call.target() for call in calls]
+        else:
+            self._ready = self.parts
+
+    def publish(self) -> None:
+        """While the old parts make way for the new, the folder has no `_SUCCESS` and lists both."""
+        digits = max(5, len(str(len(self._ready))))
+        names = [f"part-{number:0{digits}}{self.form.suffix}" for number in range(max(1, len(self._ready)))]
+        old = self._listed_parts()
+        (self.location / SUCCESS).remove()
+        self._list_parts({*old, *names})
+        if not self._ready:
+            (self.location / names[0]).write_with(_Assembly(self.form, self.schema, []).write)
+        with ThreadPoolExecutor(16) as pool:
+            list(pool.map(Location.move_to, self._ready, (self.location / name for name in names)))
+            list(pool.map(Location.remove, (self.location / name for name in set(old) - set(names))))
+        self._list_parts(names)
+        (self.location / SUCCESS).write(b"")
+
+
+@dataclass(frozen=True)
+class _Assembly:
+    """Joins parts into one file, whose bytes do not show where the parts ended."""
+
+    form: formats.OutputFormat
+    schema: pa.Schema
+    parts: list[Location]
+
+    def write(self, file: BinaryIO) -> None:
+        writer = self.form.writer
+        with formats.compressing(file, self.form.compression) as sink:
+            if isinstance(writer, formats.TableWriter):
+                tables = (table for data in _read_ahead(self.parts) for table in tables_in(data))
+                writer.write(self.schema, (formats.conform(table, self.schema) for table in tables), sink)
+            else:
+                for data in _read_ahead(self.parts):
+                    sink.write(data)
+
+
+@dataclass(frozen=True)
+class _Rendering:
+    """Turns one Arrow part into the output's format, on a worker."""
+
+    assembly: _Assembly
+
+    def target(self) -> Location:
+        return self.assembly.parts[0].with_suffix_added(".ready")
+
+    def run(self) -> Done:
+        self.target().write_with(self.assembly.write)
+        return Done(None)
+
+    def held_bytes(self) -> int:
+        return 0
+
+
+def _read_ahead(parts: list[Location]) -> Iterator[bytes]:
+    with ThreadPoolExecutor(_PARTS_READ_AHEAD) as pool:
+        reading: deque[Future[bytes]] = deque()
+        for part in parts:
+            reading.append(pool.submit(part.read))
+            if len(reading) > _PARTS_READ_AHEAD:
+                yield reading.popleft().result()
+        while reading:
+            yield reading.popleft().result()
+
+
+def destination_for(output: Output, job: Job, usual_suffix: str) -> Destination:
+    """`usual_suffix` is the format of a folder whose name does not give one."""
+    location = Location.of(output.path, output.storage_options or job.storage_options)
+    if location.protocol in ("http", "https"):
+        raise UsageError(f"cannot write {location.name}: molbag only reads over HTTP")
+    if location.is_local:
+        location = replace(location, url=os.path.realpath(location.url))  # write through a link, not over it
+    form = formats.output_format(PurePosixPath(output.path).name)
+    if output.path.endswith("/"):
+        form = form or formats.output_format(f"part{usual_suffix}")
+        assert form is not None, "the usual suffix is one that molbag writes"
+        return FolderDestination(location, form)
+    if form is None:
+        known = ", ".join(formats.WRITE_SUFFIXES)
+        raise UsageError(f"{location.name}: end the name in one of {known} for a file, or in / for a folder of parts")
+    return FileDestination(location, form)

@@ -1,0 +1,119 @@
+"""The records that did not get through: saved, summed up by reason, and held to a limit."""
+
+from __future__ import annotations
+
+import json
+import re
+import shutil
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import pyarrow as pa
+
+from ..errors import MolbagError, ResumableError
+from ..storage.location import Location
+from .guard import TOO_LARGE, TOO_SLOW
+from .sinks.base import Places
+
+_FIELDS = ("file", "line", "id", "stage", "reason", "record")
+_PARTICULARS = re.compile(
+    r" (while parsing|for input):.*| Unkekulized atoms:.*| ?# ?\d+| (on|at) line ?\d+.*|(?<=atom) \d+|(?<=: )['\"].*"
+)
+_MOST_REASONS = 200
+_RECORDS_BEFORE_JUDGING, _REJECTS_BEFORE_JUDGING = 1000, 100
+_NEARLY_ALL = 0.95
+
+
+class RejectLimitError(MolbagError):
+    pass
+
+
+class _UsersRejectLimitError(RejectLimitError, ResumableError):
+    """The user may raise the limit and resume."""
+
+
+@dataclass
+class Spool:
+    """JSON lines, on the client's disk until the run ends."""
+
+    path: Path
+    lines: int = 0
+
+    def extend(self, losses: list[dict[str, Any]]) -> None:
+        if losses:
+            text = "".join(
+                json.dumps({key: loss[key] for key in _FIELDS}, ensure_ascii=False) + "\n" for loss in losses
+            )
+            Location(str(self.path)).attempt("write", lambda: self._append(text.encode(errors="replace")))
+            self.lines += len(losses)
+
+    def _append(self, data: bytes) -> None:
+        with self.path.open("ab") as file:
+            file.write(data)
+
+    def copy_to(self, sink: BinaryIO) -> None:
+        if self.lines:
+            with self.path.open("rb") as file:
+                shutil.copyfileobj(file, sink)
+
+
+class Losses:
+    def __init__(self, folder: Path, max_rejects: str | None, keeps_rejects: bool) -> None:
+        self.rejects = Spool(folder / "rejects")
+        self.filtered = Spool(folder / "filtered")
+        self.reasons: Counter[str] = Counter()
+        self.stopped_by_machine = 0
+        self._keeps_rejects = keeps_rejects
+        self._limit = max_rejects
+        self._count = 0
+        self._first = ""
+
+    def add(self, table: pa.Table, places: Places, read_before: int | None) -> None:
+        """`read_before` is None in a pass that reads no input."""
+        losses = table.sort_by("origin").to_pylist()
+        for loss in losses:
+            file, first_line = places[loss["block"]]
+            loss.update(file=loss["file"] or file, line=loss["line"] + first_line)
+        rejects = [loss for loss in losses if loss["rejected"]]
+        self.filtered.extend([loss for loss in losses if not loss["rejected"]])
+        self.rejects.extend(rejects if self._keeps_rejects else [])
+        for reject in rejects:
+            self._count_in(reject)
+            self._judge(None if read_before is None else read_before + reject["origin"] + 1)
+
+    def _count_in(self, reject: dict[str, Any]) -> None:
+        self._count += 1
+        self._first = self._first or f"{reject['file']}, line {reject['line']}: {reject['reason']}"
+        self.stopped_by_machine += reject["reason"].startswith((TOO_SLOW, TOO_LARGE))
+        kind = _PARTICULARS.sub("", reject["reason"]).strip(" :")[:160]
+        self.reasons[kind if kind in self.reasons or len(self.reasons) < _MOST_REASONS else "other reasons"] += 1
+
+    def _judge(self, read: int | None) -> None:
+        """At each reject rather than each piece, so that the verdict does not depend on the splits."""
+        if self._limit and self._limit.isdecimal():
+            if self._count > int(self._limit):
+                raise _UsersRejectLimitError(self._story(f"max_rejects is {self._limit}, and more were rejected"))
+        elif read and read >= _RECORDS_BEFORE_JUDGING and self._count >= _REJECTS_BEFORE_JUDGING:
+            self._judge_share(read)
+            if self._limit is None and self._count >= _NEARLY_ALL * read:
+                advice = "If the input is really like that, pass --max-rejects 100%"
+                raise RejectLimitError(
+                    f"{self._story(f'{self._count:,} of the first {read:,} were rejected')}\n{advice}"
+                )
+
+    def _judge_share(self, read: int) -> None:
+        if self._limit and self._limit.endswith("%") and self._count * 100 > float(self._limit[:-1]) * read:
+            verdict = f"max_rejects is {self._limit}, and {self._count:,} of {read:,} records were rejected"
+            raise _UsersRejectLimitError(self._story(verdict))
+
+    def judge_whole(self, read: int, all_rejected: bool) -> None:
+        if all_rejected:
+            raise RejectLimitError(self._story(f"every record was rejected ({read:,})"))
+        self._judge_share(read)
+
+    def _story(self, verdict: str) -> str:
+        reason, count = self.reasons.most_common(1)[0]
+        commonest = f"\nThe commonest reason ({count:,}): {reason}" if self._count > 1 else ""
+        return f"{verdict}. The first: {self._first}{commonest}"

@@ -1,0 +1,184 @@
+"""Finds a job's files and decides how to split them. Whatever can be refused before the work is refused here."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Container, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
+
+from .. import formats
+from ..batch import Notation
+from ..chem import kernel
+from ..errors import UsageError
+from ..job import Job
+from ..stages.limit import Limit
+from ..storage.files import input_changed
+from ..storage.listing import find_files
+from ..storage.location import StorageError
+from .splits import FedSplit, RangeSplit, Source, Split, StreamSplit
+
+KB, MB = 1024, 1024 * 1024
+
+_COMPRESSED_SUFFIXES = (".gz", ".bgz", ".bz2", ".xz", ".zst", ".parquet")
+_USUAL_COMPRESSION = 5
+_UNKNOWN_SIZE = 256 * MB
+_RECORD_BYTES = {"smiles": 80, "molblock": 3000}
+_RDKIT_PARSE_SECONDS, _RDKIT_MATCH_SECONDS = 150e-6, 4e-6
+_REPAYS_LOADING, _REPAYS_COMPILING = 1.0, 10.0  # seconds of RDKit's time
+_USUAL_SPLITS = 64
+_SMALL_FILES_INSPECTED = 8
+_FILES_IN_A_BUNDLE = 256
+_STREAMS_FOR_WORKERS = 8
+_MOST_STRIPES = 16
+
+
+@dataclass(frozen=True)
+class Plan:
+    job: Job
+    sources: list[Source]
+    split_size: int
+    warnings: list[str]
+
+    def layouts(self) -> list[formats.Layout]:
+        """Of the files that have been inspected."""
+        return [source.layout for source in self.sources if source.layout]
+
+    def notation(self) -> Notation | None:
+        return next((layout.notation for layout in self.layouts() if layout.notation), None)
+
+    @cached_property
+    def stored_bytes(self) -> int | None:
+        sizes = [source.file.size for source in self.sources]
+        return None if None in sizes else sum(filter(None, sizes))
+
+    def estimated_splits(self) -> int:
+        return max(1, math.ceil(_text_bytes(self.sources) / self.split_size))
+
+    def uses_kernel(self) -> bool:
+        notation = self.notation()
+        if self.job.kernel != "auto" or notation is None:
+            return self.job.kernel == "always" and notation is not None
+        queries = sum(len(gate.queries) for stage in self.job.all_stages() if (gate := stage.gate()))
+        records = _text_bytes(self.sources) / _RECORD_BYTES[notation]
+        seconds = records * (_RDKIT_PARSE_SECONDS + queries * _RDKIT_MATCH_SECONDS)
+        return seconds > _REPAYS_COMPILING or (seconds > _REPAYS_LOADING and kernel.is_compiled(notation))
+
+    def splits(self, cores: int, sends_records: bool, complete: Container[str]) -> Iterator[Split]:
+        """Lazily, and in input order.
+
+        `sends_records`: results go to the client, so no task may hold a whole big file's.
+        `complete`: key prefixes of streams that an earlier run has finished, which the client need not inflate again.
+        """
+        numbers_lines = any(stage.needs_line_numbers() for stage in self.job.all_stages())
+        for is_small, run in groupby(self.sources, lambda source: _is_small(source, self.split_size)):
+            if is_small:
+                yield from (StreamSplit(bundle, self.split_size, numbers_lines) for bundle in self._bundles(run))
+                continue
+            for source in run:
+                ranges = None if numbers_lines else self._ranges(source)
+                whole = StreamSplit([source], self.split_size, numbers_lines)
+                if ranges:
+                    progress = (source.file.size or 0) / len(ranges)
+                    yield from (RangeSplit(source, span, number, progress) for number, span in enumerate(ranges))
+                elif whole.prefix() in complete:
+                    yield whole
+                elif sends_records or len(self.sources) < _STREAMS_FOR_WORKERS or source.file.version is None:
+                    yield from map(FedSplit, whole.pieces())
+                else:
+                    stripes = self._stripes(source, cores)
+                    yield from (
+                        StreamSplit([source], self.split_size, numbers_lines, n, stripes) for n in range(stripes)
+                    )
+
+    def _ranges(self, source: Source) -> Sequence[formats.Range] | None:
+        assert source.layout is not None, "every big file has been inspected"
+        return formats.plan_ranges(source.file, source.layout, self.split_size)
+
+    def _stripes(self, source: Source, cores: int) -> int:
+        share = (source.file.size or 0) / (self.stored_bytes or 1)
+        return max(1, min(math.ceil(cores * share), _MOST_STRIPES, _text_size(source) // self.split_size))
+
+    def _bundles(self, sources: Iterator[Source]) -> Iterator[list[Source]]:
+        bundle: list[Source] = []
+        size = 0
+        for source in sources:
+            if bundle and (size + _text_size(source) > self.split_size or len(bundle) == _FILES_IN_A_BUNDLE):
+                yield bundle
+                bundle, size = [], 0
+            bundle.append(source)
+            size += _text_size(source)
+        yield bundle
+
+    def require_unchanged(self) -> None:
+        try:
+            now = {source.file.location.url: source.file for source in _find_sources(self.job)}
+        except UsageError as error:
+            raise input_changed(f"the input ({error})") from None
+        for file in (source.file for source in self.sources if source.file.version is not None):
+            current = now.get(file.location.url)
+            if current is None or (current.size, current.version) != (file.size, file.version):
+                raise input_changed(file.name)
+
+
+def make_plan(job: Job) -> Plan:
+    warnings = [warning for stage in job.all_stages() for warning in stage.check()]
+    try:
+        sources = _find_sources(job)
+    except StorageError as error:
+        raise UsageError(str(error)) from None
+    split_size = int(job.split_size or _default_split_size(job, _text_bytes(sources)))
+    looked_at = [
+        source for source in sources if source.index < _SMALL_FILES_INSPECTED or not _is_small(source, split_size)
+    ]
+    _inspect(looked_at[0])
+    with ThreadPoolExecutor(16) as pool:
+        list(pool.map(_inspect, looked_at[1:]))
+    return Plan(job, sources, split_size, warnings)
+
+
+def _find_sources(job: Job) -> list[Source]:
+    sources: list[Source] = []
+    for entry in job.input:
+        options = formats.ReadOptions(entry.format, entry.smiles_column, entry.id_column, entry.encoding)
+        storage_options = entry.storage_options or job.storage_options or {}
+        for path in entry.path:
+            files = find_files(path, storage_options, formats.is_data_file)
+            sources += [Source(index, file, options) for index, file in enumerate(files, len(sources))]
+    pipes = [source.file.name for source in sources if source.file.version is None]
+    if len(pipes) > len(set(pipes)):
+        raise UsageError(f"{max(pipes, key=pipes.count)} is named twice, but can be read only once")
+    return sources
+
+
+def _inspect(source: Source) -> None:
+    source.layout = formats.inspect(source.file, source.options)
+    if source.index:  # thousands of heads would add up
+        source.file.forget_head()
+
+
+def _text_bytes(sources: list[Source]) -> int:
+    return sum(map(_text_size, sources))
+
+
+def _text_size(source: Source) -> int:
+    """A guess from the name and size alone."""
+    file = source.file
+    if file.size is None:
+        return _UNKNOWN_SIZE
+    return file.size * (_USUAL_COMPRESSION if file.name.lower().endswith(_COMPRESSED_SUFFIXES) else 1)
+
+
+def _is_small(source: Source, split_size: int) -> bool:
+    return source.file.size is not None and _text_size(source) <= split_size
+
+
+def _default_split_size(job: Job, text_bytes: int) -> int:
+    """From the job alone, never from the cluster, so that a folder has the same parts wherever it was written."""
+    bytes_a_second = _RECORD_BYTES["smiles"] / max(sum(stage.rdkit_seconds() for stage in job.all_stages()), 1e-9)
+    stops_early = any(isinstance(stage, Limit) for stage in job.stages)
+    smallest = min(256 * KB, bytes_a_second)
+    largest = min(2 * MB if stops_early else 16 * MB, bytes_a_second * (2 if stops_early else 30))
+    return max(KB, int(min(max(text_bytes / _USUAL_SPLITS, smallest), largest)))

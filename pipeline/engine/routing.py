@@ -1,0 +1,44 @@
+"""Decides where one pass ends and the next begins."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import count, takewhile
+
+from ..job import Branch, Job
+from ..stages.base import RowStage, Stage, Summary
+from ..stages.limit import Limit
+from .route import Route
+from .sinks.base import Sink
+from .sinks.limit import LimitSink
+from .sinks.summary import SummarySink
+
+
+def route_for(job: Job, outputs: Mapping[str | None, Sink]) -> Route:
+    """`outputs` has the last sink of each branch, or of the job under None."""
+    numbers = count()
+
+    def build(stages: Sequence[Stage], branch: str | None, branches: Mapping[str, Branch]) -> Route:
+        number = next(numbers)
+        row_stages = tuple(stage for stage in takewhile(_works_by_record, stages) if isinstance(stage, RowStage))
+        if rest := stages[len(row_stages) :]:
+            return Route(number, row_stages, _sink_for(rest[0], build(rest[1:], branch, branches)), branch=branch)
+        if branches:
+            return Route(number, row_stages, None, tuple(build(end.stages, name, {}) for name, end in branches.items()))
+        return Route(number, row_stages, outputs[branch], branch=branch)
+
+    return replace(build(job.stages, None, job.branches), validates=True)
+
+
+def _works_by_record(stage: Stage) -> bool:
+    return isinstance(stage, RowStage)
+
+
+def _sink_for(stage: Stage, then: Route) -> Sink:
+    match stage:
+        case Summary():
+            return SummarySink(stage, then)
+        case Limit():
+            return LimitSink(stage, then)
+    raise TypeError(f"the engine has no sink for the stage {stage.name}")

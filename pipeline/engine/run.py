@@ -1,0 +1,154 @@
+"""Runs a job from start to end."""
+
+from __future__ import annotations
+
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from ..chem import kernel
+from ..errors import MolbagError, ResumableError, UsageError
+from ..job import Job
+from ..report import Monitor, Report
+from ..storage.location import StorageError
+from .checkpoint import Checkpoint, Finished
+from .clusters import open_cluster
+from .clusters.base import Needs
+from .destination import FolderDestination
+from .losses import Losses, RejectLimitError
+from .preparation import Preparation, prepare
+from .session import Session
+from .sinks.base import Account
+from .versions import versions
+
+_KEPT = "The finished work is kept: run the same command with --resume to go on."
+
+
+def run_job(job: Job, show: Callable[[bytes], None], monitor: Monitor) -> Report:
+    """Results that have no output go to `show`."""
+    started = time.perf_counter()
+    preparation = prepare(job)
+    side_files = preparation.side_files
+    with _claimed(preparation, monitor) as checkpoint, tempfile.TemporaryDirectory(prefix="molbag-") as scratch:
+        losses = Losses(Path(scratch), job.max_rejects, keeps_rejects=side_files.rejects is not None)
+        with _session(preparation, checkpoint, losses, Path(scratch), show, monitor) as session:
+            try:
+                account = session.read_input(preparation.route)
+            except RejectLimitError:
+                side_files.write_losses(losses)
+                raise
+            except ResumableError:
+                _blame_changed_input(preparation)
+                raise
+            monitor.begin("Writing", None)
+            for destination in preparation.destinations.values():
+                destination.prepare(session.run_calls)
+        for destination in preparation.destinations.values():
+            destination.workspace.lease.require_held(look=True)
+            destination.publish()
+        side_files.write_losses(losses)
+        report = _report(preparation, session, account, time.perf_counter() - started)
+        side_files.write_report(report)
+    return report
+
+
+def _blame_changed_input(preparation: Preparation) -> None:
+    """A file that is cut short or replaced first shows as a failed read."""
+    if all(source.file.location.is_local for source in preparation.plan.sources):
+        preparation.plan.require_unchanged()
+
+
+@contextmanager
+def _claimed(preparation: Preparation, monitor: Monitor) -> Iterator[Checkpoint | None]:
+    """Hold the outputs for this run. The first one's work folder takes the parts of all."""
+    job = preparation.plan.job
+    workspaces = [destination.workspace for destination in preparation.destinations.values()]
+    with ExitStack() as stack:
+        try:
+            preparation.require_free()
+            preparation.side_files.require_writable()
+            checkpoints = []
+            for destination in preparation.destinations.values():
+                if isinstance(destination, FolderDestination) and not destination.location.exists():
+                    stack.callback(_quietly, destination.location.remove_if_empty)
+                stack.callback(_quietly, destination.workspace.close)
+                destination.workspace.lease.acquire(monitor)
+                destination.require_free(job)  # another run may have finished since the first look
+                checkpoints.append(destination.workspace.open(preparation.fingerprint(), job.resume, job.overwrite))
+        except StorageError as error:
+            raise UsageError(str(error)) from None
+        checkpoint = checkpoints[0] if checkpoints else None
+        try:
+            yield checkpoint
+        except BaseException as error:
+            if checkpoint and _is_worth_resuming(error, checkpoint, workspaces[0].is_resumed):
+                error.add_note(_KEPT)
+            else:
+                for workspace in workspaces:
+                    if not workspace.lease.lost:
+                        _quietly(workspace.clear)
+            raise
+        for workspace in reversed(workspaces):
+            workspace.clear()
+
+
+def _is_worth_resuming(error: BaseException, checkpoint: Checkpoint, is_resumed: bool) -> bool:
+    if is_resumed:
+        return True
+    if isinstance(error, MolbagError) and not isinstance(error, ResumableError):
+        return False  # the input or the job has to change, and then nothing can be resumed
+    try:
+        return bool(checkpoint.finished().receipts)
+    except StorageError:
+        return True
+
+
+def _quietly(clean_up: Callable[[], None]) -> None:
+    """The failure that led here is the one to show."""
+    with suppress(StorageError):
+        clean_up()
+
+
+@contextmanager
+def _session(
+    preparation: Preparation,
+    checkpoint: Checkpoint | None,
+    losses: Losses,
+    scratch: Path,
+    show: Callable[[bytes], None],
+    monitor: Monitor,
+) -> Iterator[Session]:
+    plan = preparation.plan
+    use_kernel, notation = plan.uses_kernel(), plan.notation()
+    workspace = next((destination.workspace for destination in preparation.destinations.values()), None)
+    needs = Needs(plan, workspace.manifest if workspace else None, notation if use_kernel else None)
+    with open_cluster(plan.job.cluster, needs, monitor) as cluster:
+        if use_kernel and notation and cluster.is_local and not kernel.is_compiled(notation):
+            monitor.notice("Compiling the kernel. This happens once on this machine and takes about 20 seconds.")
+        finished = checkpoint.finished() if checkpoint and workspace and workspace.is_resumed else Finished()
+        session = Session(
+            plan, cluster, preparation.destinations, checkpoint, finished, losses, use_kernel, scratch, show, monitor
+        )
+        for warning in plan.warnings:
+            session.warn(warning)
+        yield session
+
+
+def _report(preparation: Preparation, session: Session, account: Account, elapsed: float) -> Report:
+    losses, rejects = session.losses, preparation.side_files.rejects
+    return Report(
+        account.tally,
+        account.branches,
+        session.pieces,
+        session.resumed,
+        losses.reasons,
+        losses.stopped_by_machine,
+        [destination.location.name for destination in preparation.destinations.values()],
+        rejects.name if rejects and losses.rejects.lines else None,
+        session.warnings,
+        elapsed,
+        preparation.plan.job.model_dump(mode="json", exclude_defaults=True, exclude={"cluster"}),
+        versions(),
+    )

@@ -1,0 +1,206 @@
+"""The client's side of a run's passes: it hands out splits, and takes their receipts in input order."""
+
+from __future__ import annotations
+
+import time
+import uuid
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import cloudpickle
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ..batch import TEXT
+from ..report import Monitor, StageTally, Tally
+from ..stages.base import Summary
+from ..storage.location import Location
+from ..tables import from_bytes
+from .checkpoint import Checkpoint, Finished
+from .clusters.base import Cluster
+from .destination import Destination
+from .graph import in_order
+from .losses import Losses
+from .outcome import BlockNote, Outcome, Receipt
+from .plan import Plan
+from .route import Route
+from .sinks.base import Account, Places
+from .splits import Split, StreamSplit
+from .task import Call, Partial, ResumedCall, SplitCall, Task
+from .traversal import Runner, Work
+
+_INPUT_CHECK_SECONDS = 60
+
+
+@dataclass
+class Session:
+    plan: Plan
+    cluster: Cluster
+    destinations: Mapping[str | None, Destination]
+    checkpoint: Checkpoint | None
+    finished: Finished
+    losses: Losses
+    use_kernel: bool
+    scratch: Path
+    show: Callable[[bytes], None]
+    """Takes the results that have no output."""
+    monitor: Monitor
+    pieces: int = 0
+    resumed: int = 0
+    warnings: list[str] = field(default_factory=list)
+    _input_checked: float = field(default_factory=time.monotonic)
+
+    def read_input(self, route: Route) -> Account:
+        self.monitor.begin("Reading", self.plan.stored_bytes)
+        splits = self.plan.splits(self.cluster.planned_cores(), self._sends_records(route), self.finished.complete)
+        return self.run_pass(route, splits)
+
+    def run_pass(self, route: Route, splits: Iterable[Split]) -> Account:
+        course = _Course(route, self)
+        lines = _LineCounter()
+        for receipt in self._receipts(route, splits, course):
+            read_before = course.tally.read
+            places = lines.places(receipt.blocks)
+            losses = course.add(receipt.key, receipt.outcome, places)
+            if losses:
+                self.losses.add(pa.concat_tables(losses), places, read_before if route.validates else None)
+            self._note(receipt, route, course.tally.read - read_before)
+            if course.collector and course.collector.satisfied:
+                break
+        if route.validates:  # before a count is printed
+            self.plan.require_unchanged()
+            self.losses.judge_whole(course.tally.read, course.is_all_rejected())
+        return course.finish()
+
+    def _receipts(self, route: Route, splits: Iterable[Split], course: _Course) -> Iterator[Receipt]:
+        task = self._task(route)
+        calls = (self._call(task, split) for split in splits)
+        group: list[Receipt] = []
+        for results, partials in in_order(self.cluster, calls, self._sends_records(route), self._tick):
+            course.add_folded(partials)
+            for receipts, ends_group in results:
+                group += receipts
+                if ends_group:
+                    yield from sorted(group, key=lambda receipt: receipt.key)
+                    group = []
+
+    def _task(self, route: Route) -> Task:
+        work = Work(route, self.use_kernel, saves_filtered=self.plan.job.filtered is not None)
+        last_stages = {each.number: each.steps()[-1] for each in route.with_branches()}
+        return Task(
+            self.cluster.run,
+            cloudpickle.dumps(work) if self.cluster.has_children else Runner(work),
+            self.plan.job.record_timeout,
+            self.checkpoint,
+            {number: stage for number, stage in last_stages.items() if isinstance(stage, Summary)},
+        )
+
+    def _call(self, task: Task, split: Split) -> Call:
+        if isinstance(split, StreamSplit):
+            receipts = self.finished.under(split.prefix())
+            is_complete = split.prefix() in self.finished.complete
+            return ResumedCall(task, list(receipts.values())) if is_complete else SplitCall(task, split, receipts)
+        receipt = self.finished.receipt(split.key())
+        return ResumedCall(task, [receipt]) if receipt else SplitCall(task, split, {})
+
+    def _sends_records(self, route: Route) -> bool:
+        sinks = [each.sink for each in route.with_branches() if each.sink]
+        return self.plan.job.filtered is not None or any(sink.sends_records(bool(self.checkpoint)) for sink in sinks)
+
+    def _note(self, receipt: Receipt, route: Route, records: int) -> None:
+        self.monitor.advance(receipt.progress, records if route.validates else 0)
+        if route.validates:
+            self.pieces += 1
+            self.resumed += receipt.resumed
+        if receipt.kernel_trouble:
+            self.warn(f"the kernel is off, so RDKit does all the work: {receipt.kernel_trouble}")
+
+    def _tick(self) -> None:
+        self.monitor.tick()
+        self.cluster.tend()
+        for destination in self.destinations.values():
+            destination.workspace.lease.require_held()
+        if time.monotonic() - self._input_checked > _INPUT_CHECK_SECONDS:
+            self.plan.require_unchanged()
+            self._input_checked = time.monotonic()
+
+    def run_calls(self, calls: Sequence[Call]) -> None:
+        """Run calls for their effect alone."""
+        for _ in in_order(self.cluster, calls, False, self._tick):
+            pass
+
+    def warn(self, text: str) -> None:
+        if text not in self.warnings:
+            self.warnings.append(text)
+            self.monitor.warn(text)
+
+    def spool(self, data: bytes) -> Location:
+        """Put data on the client's disk until the run ends."""
+        location = Location(str(self.scratch / uuid.uuid4().hex))
+        location.write(data)
+        return location
+
+    def hold(self, key: str, outcome: Outcome) -> Location:
+        """Where a storable payload can be read later."""
+        if self.checkpoint and outcome.payload.stored:
+            return self.checkpoint.part(key, outcome.route)
+        return self.spool(outcome.payload.data)
+
+
+class _Course:
+    """Adds up what happens on one route."""
+
+    def __init__(self, route: Route, session: Session) -> None:
+        self.route = route
+        self.tally = Tally(tuple(map(StageTally, route.step_names())))
+        self.collector = route.sink.collector(session) if route.sink else None
+        self.branches = [_Course(branch, session) for branch in route.branches]
+
+    def add(self, key: str, outcome: Outcome, places: Places) -> list[pa.Table]:
+        """Returns the losses that count."""
+        counted = self.collector.add(key, outcome, places) if self.collector else outcome
+        self.tally += counted.tally
+        losses = [self._labelled(from_bytes(counted.losses))] if counted.losses else []
+        for branch, branch_outcome in zip(self.branches, outcome.branches, strict=True):
+            losses += branch.add(key, branch_outcome, places)
+        return losses
+
+    def _labelled(self, losses: pa.Table) -> pa.Table:
+        if self.route.branch is None:
+            return losses
+        stages = pc.binary_join_element_wise(pa.scalar(self.route.branch, TEXT), losses["stage"], pa.scalar("/", TEXT))
+        return losses.set_column(losses.column_names.index("stage"), "stage", stages)
+
+    def add_folded(self, partials: list[Partial]) -> None:
+        for partial in partials:
+            if self.collector and partial.route == self.route.number:
+                self.collector.add_folded(partial.table)
+        for branch in self.branches:
+            branch.add_folded(partials)
+
+    def is_all_rejected(self) -> bool:
+        return 0 < self.tally.rejected == self.tally.read or any(branch.is_all_rejected() for branch in self.branches)
+
+    def finish(self) -> Account:
+        if self.collector is None or self.route.sink is None:
+            return Account(self.tally, {str(branch.route.branch): branch.finish().tally for branch in self.branches})
+        later = self.collector.finish()
+        if later is None:
+            return Account(self.tally)
+        return Account(self.tally.followed_by(later.tally, self.route.sink.keeps_records), later.branches)
+
+
+class _LineCounter:
+    def __init__(self) -> None:
+        self._file_index: int | None = None
+        self._next_line = 0
+
+    def places(self, blocks: list[BlockNote]) -> Places:
+        places = []
+        for block in blocks:
+            if block.file_index != self._file_index:
+                self._file_index, self._next_line = block.file_index, block.first_line
+            places.append((block.file, self._next_line))
+            self._next_line += block.lines
+        return places

@@ -1,0 +1,1 @@
+"""Where a pass ends. A sink has a side that runs on workers and a collector that runs on the client."""

@@ -1,0 +1,70 @@
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+
+from ...batch import Batch
+from ...report import WRITE, Tally
+from ...stages.base import Stage
+from ...stages.workbench import Workbench
+from ..outcome import Outcome, Payload
+
+if TYPE_CHECKING:
+    from ..session import Session
+
+Places = list[tuple[str, int]]
+"""The file and first line of each block of a piece."""
+
+
+@dataclass(frozen=True)
+class Account:
+    tally: Tally
+    branches: dict[str, Tally] = field(default_factory=dict)
+
+
+class Sink(ABC):
+    stage: Stage | None = None
+    """None for an output."""
+    needs_trail = False
+    """The collector wants each record's fate, and not only the totals."""
+    keeps_records = True
+    """What the next pass gets is records, not a summary of them."""
+
+    @property
+    def name(self) -> str:
+        return self.stage.name if self.stage else WRITE
+
+    def sends_records(self, has_work_folder: bool) -> bool:
+        """Whether the client gets whole records, so that it cannot let many results wait."""
+        return True
+
+    @abstractmethod
+    def gather(self, batch: Batch, bench: Workbench) -> tuple[Batch, Any]:
+        """The batch less any rejects, and the sink's share of it."""
+
+    @abstractmethod
+    def pack(self, shares: list[Any]) -> Payload:
+        """Join the shares of one piece. There is at least one."""
+
+    @abstractmethod
+    def collector(self, session: Session) -> Collector: ...
+
+
+class Collector(ABC):
+    satisfied = False
+    """It needs no more input."""
+
+    @abstractmethod
+    def add(self, key: str, outcome: Outcome, places: Places) -> Outcome:
+        """Take the next piece, in input order. Returns as much of the outcome as counts."""
+
+    def add_folded(self, partial: pa.Table) -> None:
+        """Take what `foldby` made of some pieces' payloads."""
+        raise NotImplementedError
+
+    @abstractmethod
+    def finish(self) -> Account | None:
+        """Run whatever passes follow, and return their account."""

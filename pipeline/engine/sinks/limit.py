@@ -1,0 +1,95 @@
+"""Takes the first records. The run counts its input up to the last of them, wherever the splits happen to end."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ...batch import Batch
+from ...ledger import Trail
+from ...stages.limit import Limit
+from ...stages.screening import DEFERRAL_REASONS
+from ...stages.workbench import Workbench
+from ...storage.location import Location
+from ...tables import from_bytes, tables_in, to_bytes
+from ..outcome import Outcome, Payload
+from ..splits import Block, FedSplit, Piece, piece_key
+from .base import Account, Collector, Places, Sink
+from .carried import CarriedRows, carried_table
+
+if TYPE_CHECKING:
+    from ..route import Route
+    from ..session import Session
+
+
+class LimitSink(Sink):
+    stage: Limit
+    needs_trail = True
+
+    def __init__(self, stage: Limit, then: Route) -> None:
+        self.stage = stage
+        self.then = then
+
+    def gather(self, batch: Batch, bench: Workbench) -> tuple[Batch, pa.Table]:
+        return batch, carried_table(batch.keep(np.arange(len(batch)) < self.stage.records), bench)
+
+    def pack(self, shares: list[pa.Table]) -> Payload:
+        tables = _first_rows(shares, self.stage.records)
+        return Payload(b"".join(map(to_bytes, tables)), rows=sum(map(len, tables)))
+
+    def collector(self, session: Session) -> Collector:
+        return _LimitCollector(self.then, session, self.stage.records)
+
+
+def _first_rows(tables: list[pa.Table], wanted: int) -> list[pa.Table]:
+    """The first table stays even if it is empty, for the sake of its columns."""
+    taken: list[pa.Table] = []
+    for table in tables:
+        if not taken or (wanted and len(table)):
+            taken.append(table.slice(0, wanted))
+            wanted -= len(taken[-1])
+    return taken
+
+
+@dataclass
+class _LimitCollector(Collector):
+    then: Route
+    session: Session
+    wanted: int
+    pieces: list[tuple[Location, Places]] = field(default_factory=list)
+
+    def add(self, key: str, outcome: Outcome, places: Places) -> Outcome:
+        if self.satisfied:
+            return _cut(outcome, 0)
+        tables = _first_rows(list(tables_in(outcome.payload.data)), self.wanted)
+        if outcome.payload.rows or not self.pieces:
+            self.pieces.append((self.session.spool(b"".join(map(to_bytes, tables))), places))
+        self.wanted -= sum(map(len, tables))
+        if self.wanted:
+            return outcome
+        self.satisfied = True
+        return _cut(outcome, tables[-1]["origin"][-1].as_py() + 1 if len(tables[-1]) else 0)
+
+    def finish(self) -> Account:
+        splits = (
+            FedSplit(Piece(piece_key(self.then.number, 0, number), _blocks(spooled, places)))
+            for number, (spooled, places) in enumerate(self.pieces)
+        )
+        return self.session.run_pass(self.then, splits)
+
+
+def _blocks(spooled: Location, places: Places) -> list[Block]:
+    return [Block("", CarriedRows(places), to_bytes(table), line=0) for table in tables_in(spooled.read())]
+
+
+def _cut(outcome: Outcome, records: int) -> Outcome:
+    """As if the piece had ended after this many input records."""
+    trail = Trail.from_table(from_bytes(outcome.trail).slice(0, records))
+    steps = outcome.tally.stages
+    tally = trail.tally([step.name for step in steps], [step.seconds for step in steps], DEFERRAL_REASONS)
+    losses = outcome.losses and to_bytes(from_bytes(outcome.losses).filter(pc.field("origin") < records))
+    return replace(outcome, tally=replace(tally, seconds=outcome.tally.seconds), losses=losses)

@@ -1,0 +1,113 @@
+"""The sinks that a job ends in."""
+
+from __future__ import annotations
+
+import io
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+
+from ... import formats
+from ...batch import Batch
+from ...errors import UsageError
+from ...stages.workbench import Workbench
+from ...tables import from_bytes, to_bytes
+from ..outcome import Outcome, Payload
+from .base import Collector, Places, Sink
+
+if TYPE_CHECKING:
+    from ..destination import Destination
+    from ..session import Session
+
+
+class PrintSink(Sink):
+    """Molecules print as SMILES, id and what stages have added. Other records print whole."""
+
+    def gather(self, batch: Batch, bench: Workbench) -> tuple[Batch, bytes]:
+        batch = bench.in_notation(batch, "smiles")
+        table = pa.table({**batch.identity(), **batch.added}) if batch.records.notation else batch.table()
+        return batch, bytes(formats.printed_lines(table))
+
+    def pack(self, shares: list[bytes]) -> Payload:
+        return Payload(b"".join(shares))
+
+    def collector(self, session: Session) -> Collector:
+        return _Printer(session)
+
+
+@dataclass
+class _Printer(Collector):
+    session: Session
+
+    def add(self, key: str, outcome: Outcome, places: Places) -> Outcome:
+        if outcome.payload.data:
+            self.session.show(outcome.payload.data)
+        return outcome
+
+    def finish(self) -> None:
+        return None
+
+
+@dataclass
+class _PartSink(Sink):
+    branch: str | None
+
+    def sends_records(self, has_work_folder: bool) -> bool:
+        return not has_work_folder
+
+    def collector(self, session: Session) -> Collector:
+        return _Parts(session, session.destinations[self.branch])
+
+
+@dataclass
+class RecordSink(_PartSink):
+    """For formats whose parts can simply be joined."""
+
+    writer: formats.RecordWriter
+    compression: str | None
+    """Only parts that are published as they are get compressed on workers."""
+
+    def gather(self, batch: Batch, bench: Workbench) -> tuple[Batch, formats.Block]:
+        if batch.records.notation is None:
+            raise UsageError("these records are not molecules; write them as .tsv, .csv, .jsonl or .parquet")
+        batch = bench.in_notation(batch, self.writer.notation)
+        return batch, self.writer.encode(batch)
+
+    def pack(self, shares: list[formats.Block]) -> Payload:
+        data = b"".join(shares)
+        if data and self.compression:
+            with formats.compressing(compressed := io.BytesIO(), self.compression) as sink:
+                sink.write(data)
+            data = compressed.getvalue()
+        return Payload(data, storable=True)
+
+
+class TableSink(_PartSink):
+    """For formats that need all columns known before the first row. Parts are Arrow until then."""
+
+    def gather(self, batch: Batch, bench: Workbench) -> tuple[Batch, pa.Table]:
+        batch = bench.in_notation(batch, "smiles")
+        return batch, batch.table()
+
+    def pack(self, shares: list[pa.Table]) -> Payload:
+        schema = formats.unify_schemas(table.schema for table in shares)
+        data = b"".join(to_bytes(table) for table in shares if len(table))
+        return Payload(data, to_bytes(schema.empty_table()), storable=True)
+
+
+@dataclass
+class _Parts(Collector):
+    session: Session
+    destination: Destination
+
+    def add(self, key: str, outcome: Outcome, places: Places) -> Outcome:
+        payload = outcome.payload
+        if payload.schema:
+            self.destination.widen(from_bytes(payload.schema).schema)
+        if payload.data or payload.stored:
+            self.destination.parts.append(self.session.hold(key, outcome))
+        return outcome
+
+    def finish(self) -> None:
+        return None

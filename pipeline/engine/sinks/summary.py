@@ -1,0 +1,67 @@
+"""Ends a pass in a summary, whose rows then take the next route."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+
+from ... import formats
+from ...batch import Batch, Records
+from ...stages.base import Summary
+from ...stages.workbench import Workbench
+from ...tables import TableRecords, from_bytes, to_bytes
+from ..outcome import Outcome, Payload
+from ..splits import Block, FedSplit, Piece, piece_key
+from .base import Account, Collector, Places, Sink
+
+if TYPE_CHECKING:
+    from ..route import Route
+    from ..session import Session
+
+
+class SummarySink(Sink):
+    stage: Summary
+    keeps_records = False
+
+    def __init__(self, stage: Summary, then: Route) -> None:
+        self.stage = stage
+        self.then = then
+
+    def sends_records(self, has_work_folder: bool) -> bool:
+        return False
+
+    def gather(self, batch: Batch, bench: Workbench) -> tuple[Batch, pa.Table]:
+        return self.stage.partial(batch, bench)
+
+    def pack(self, shares: list[pa.Table]) -> Payload:
+        return Payload(to_bytes(self.stage.merge(shares)))
+
+    def collector(self, session: Session) -> Collector:
+        return _SummaryCollector(self, session)
+
+
+@dataclass
+class _SummaryCollector(Collector):
+    sink: SummarySink
+    session: Session
+    merged: pa.Table | None = None
+
+    def add(self, key: str, outcome: Outcome, places: Places) -> Outcome:
+        return outcome
+
+    def add_folded(self, partial: pa.Table) -> None:
+        self.merged = partial if self.merged is None else self.sink.stage.merge([self.merged, partial])
+
+    def finish(self) -> Account:
+        stage, then = self.sink.stage, self.sink.then
+        block = Block(f"the result of {stage.name}", _ResultRows(), to_bytes(stage.finish(self.merged)), line=1)
+        return self.session.run_pass(then, [FedSplit(Piece(piece_key(then.number, 0, 0), [block]))])
+
+
+class _ResultRows:
+    first_line = 1
+
+    def parse(self, block: formats.Block) -> Records:
+        return TableRecords(from_bytes(block))

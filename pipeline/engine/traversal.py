@@ -1,0 +1,163 @@
+"""Takes the blocks of a piece along a route. All of a job's chemistry happens below this, in a child process."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ..batch import Batch, Records
+from ..errors import UsageError
+from ..ledger import Ledger, Trail
+from ..report import added
+from ..stages.base import Stage
+from ..stages.screening import DEFERRAL_REASONS, Screen
+from ..stages.workbench import LIVE_MOLECULES, Guard, Molecules, Workbench
+from ..tables import to_bytes
+from .outcome import BlockNote, Outcome, Payload, Receipt
+from .route import Route
+from .splits import Block, Piece
+
+_LARGEST_BATCH = 65536
+_ANSWERS_IN_A_BATCH = 8_000_000
+_STEPS_A_ROUTE = 1000
+
+
+@dataclass(frozen=True)
+class Work:
+    """What a child process needs to know of a pass."""
+
+    route: Route
+    use_kernel: bool
+    saves_filtered: bool
+
+
+class Runner:
+    """Lives as long as the pass, so that queries are compiled once."""
+
+    def __init__(self, work: Work) -> None:
+        self.work = work
+        self._screens = {route: Screen(route.steps(), work.use_kernel) for route in work.route.with_branches()}
+        queries = sum(len(gate.queries) for stage in work.route.pass_stages() if (gate := stage.gate()))
+        self._largest_batch = max(1, min(_LARGEST_BATCH, _ANSWERS_IN_A_BATCH // max(queries, 1)))
+        self._batch_size = min(LIVE_MOLECULES, self._largest_batch)
+
+    def run(self, piece: Piece, guard: Guard) -> Receipt:
+        traversal = self._traversal(self.work.route, guard)
+        notes: list[BlockNote] = []
+        first_origin = 0
+        for index, block in enumerate(piece.blocks):
+            started = time.perf_counter()
+            records = block.layout.parse(block.data)
+            traversal.seconds = added(traversal.seconds, {"split": time.perf_counter() - started})
+            traversal.start_block(block, records, index, first_origin)
+            self._push_in_batches(records, traversal)
+            notes.append(BlockNote(block.file, block.file_index, block.layout.first_line, records.line_count))
+            first_origin += len(records)
+        trouble = next((screen.trouble for screen in self._screens.values() if screen.trouble), None)
+        return Receipt(piece.key, notes, traversal.outcome(), piece.progress, trouble)
+
+    def _traversal(self, route: Route, guard: Guard) -> _Traversal:
+        branches = [self._traversal(branch, guard) for branch in route.branches]
+        return _Traversal(route, self._screens[route], guard, self.work.saves_filtered, branches)
+
+    def _push_in_batches(self, records: Records, traversal: _Traversal) -> None:
+        """Batches are as large as they can be with all their RDKit molecules alive at once."""
+        start = 0
+        while True:  # even an empty block goes through, so that sinks learn its columns
+            rows = np.arange(start, min(start + self._batch_size, len(records)))
+            traversal.push(records.batch(rows), molecules := Molecules())
+            if len(rows) == self._batch_size:
+                self._batch_size = min(self._largest_batch, 1 + len(rows) * LIVE_MOLECULES // (molecules.built + 1))
+            start += len(rows)
+            if start == len(records):
+                return
+
+
+@dataclass
+class _Traversal:
+    route: Route
+    screen: Screen
+    guard: Guard
+    saves_filtered: bool
+    branches: list[_Traversal]
+    seconds: dict[str, float] = field(default_factory=dict)
+    benches: list[Workbench] = field(default_factory=list)
+    shares: list[Any] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.names = self.route.step_names()
+        self.steps = self.route.steps()
+        self.step_seconds = [0.0] * len(self.names)
+
+    def start_block(self, block: Block, records: Records, index: int, first_origin: int) -> None:
+        ledger = Ledger(records, self.names, self.saves_filtered)
+        first_step = self.route.number * _STEPS_A_ROUTE
+        self.benches.append(
+            Workbench(ledger, self.screen, self.guard, first_step, block.file, block.line, index, first_origin)
+        )
+        for branch in self.branches:
+            branch.start_block(block, records, index, first_origin)
+
+    def push(self, batch: Batch, molecules: Molecules) -> None:
+        bench = self.benches[-1]
+        bench.molecules = molecules
+        self.screen.next_batch()
+        for step, stage in enumerate(self.steps):
+            _require_fitting_records(stage, batch, bench)
+            started = time.perf_counter()
+            bench.step = step
+            bench.ledger.note_arrival(step, batch.origins())
+            batch = self._take_step(step, batch, bench)
+            self.step_seconds[step] += time.perf_counter() - started
+        bench.ledger.note_arrival(len(self.steps), batch.origins())
+        for branch in self.branches:
+            branch.push(batch, molecules)
+        bench.molecules = Molecules()
+
+    def _take_step(self, step: int, batch: Batch, bench: Workbench) -> Batch:
+        if step == 0:
+            return bench.read(batch) if self.route.validates else batch
+        if step <= len(self.route.stages):
+            return self.route.stages[step - 1].apply(batch, bench)
+        if self.route.sink:
+            batch, share = self.route.sink.gather(batch, bench)
+            self.shares.append(share)
+        return batch
+
+    def outcome(self) -> Outcome:
+        sink = self.route.sink
+        started = time.perf_counter()
+        payload = sink.pack(self.shares) if sink else Payload()
+        self.step_seconds[-1] += time.perf_counter() - started
+        trail = Trail.joined([bench.ledger.trail for bench in self.benches])
+        losses = pa.concat_tables(bench.ledger.losses(bench.block, bench.first_origin) for bench in self.benches)
+        return Outcome(
+            self.route.number,
+            replace(trail.tally(self.names, self._stage_seconds(), DEFERRAL_REASONS), seconds=self._activity_seconds()),
+            to_bytes(losses) if len(losses) else b"",
+            payload,
+            to_bytes(trail.to_table()) if sink and sink.needs_trail else b"",
+            [branch.outcome() for branch in self.branches],
+        )
+
+    def _stage_seconds(self) -> list[float]:
+        """The kernel answers the first stage in the very pass that parses, so that stage gets the time."""
+        reading, first, *others = self.step_seconds
+        stage = self.steps[1]
+        shares_parse = stage is not None and (stage.gate() or stage.counts_elements())
+        return [0.0, reading + first, *others] if shares_parse else self.step_seconds
+
+    def _activity_seconds(self) -> dict[str, float]:
+        seconds: dict[str, float] = {}
+        for bench in self.benches:
+            seconds = added(seconds, bench.seconds)
+        return added(self.seconds, {**seconds, "other": sum(self.step_seconds) - sum(seconds.values())})
+
+
+def _require_fitting_records(stage: Stage | None, batch: Batch, bench: Workbench) -> None:
+    if stage and stage.needs_molecules and batch.records.notation is None:
+        raise UsageError(f"`{stage.name}` needs molecules, and the records from {bench.file or 'before it'} are not")

@@ -1,0 +1,188 @@
+"""What a job is."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ByteSize,
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    PlainSerializer,
+    PlainValidator,
+    PositiveFloat,
+    PositiveInt,
+    ValidationInfo,
+    model_validator,
+)
+
+from .settings import FreeOptions, JobPath, Settings, as_list, unknown_name, with_evident_types
+from .stages import STAGES
+from .stages.base import Stage
+from .storage.secrets import public_name
+
+PublicPath = Annotated[JobPath, PlainSerializer(public_name)]
+StorageOptions = Annotated[FreeOptions | None, Field(exclude=True, repr=False)]
+_LARGEST_SPLIT = 1024**3
+
+
+class Input(Settings):
+    main = "path"
+
+    path: Annotated[tuple[PublicPath, ...], BeforeValidator(as_list), Field(min_length=1)]
+    """A file, glob, folder or URL, or a list of them; `-` is standard input."""
+    format: str | None = None
+    """The format, where the name and the content do not show it."""
+    smiles_column: str | None = None
+    """The column that holds the SMILES, by name or by number from 1."""
+    id_column: str | None = None
+    """The column or SD tag that holds the id."""
+    encoding: str | None = None
+    """The text encoding, if it is not UTF-8, UTF-16 with a mark, or Windows-1252."""
+    storage_options: StorageOptions = None
+    """fsspec's options for this input, in place of the job's."""
+
+
+class Output(Settings):
+    main = "path"
+
+    path: PublicPath
+    """A file with a known extension, or a folder of parts if it ends in `/`."""
+    storage_options: StorageOptions = None
+    """fsspec's options for this output, in place of the job's."""
+
+
+class Tls(Settings):
+    ca_file: JobPath
+    cert: JobPath
+    key: JobPath | None = None
+
+
+class Slurm(Settings):
+    """Any other key is an option of dask-jobqueue's `SLURMCluster`."""
+
+    model_config = ConfigDict(extra="allow")
+
+    jobs: PositiveInt = 1
+    """How many Slurm jobs to keep running."""
+    cores: PositiveInt
+    """Cores a job."""
+    memory: str
+    """Memory a job, such as `16GB`."""
+
+    def jobqueue_options(self) -> dict[str, Any]:
+        return {"cores": self.cores, "memory": self.memory, **with_evident_types(self.model_extra or {})}
+
+
+class Cluster(Settings):
+    workers: NonNegativeInt | None = None
+    """Local worker processes. The default is the cores this process may use; 0 runs in this process."""
+    scheduler: str | None = None
+    """The address of an existing Dask scheduler."""
+    scheduler_file: JobPath | None = None
+    """The file in which an existing Dask scheduler has written its address."""
+    tls: Tls | None = None
+    """The client's certificates, if the scheduler uses TLS."""
+    slurm: Slurm | None = None
+    """Start a Dask cluster on Slurm for this job."""
+    wait: PositiveFloat | None = None
+    """Seconds to wait while there is no worker. The default is 60, and no limit in Slurm's queue."""
+
+    @model_validator(mode="after")
+    def _is_one_kind(self) -> Self:
+        kinds = [
+            kind for kind in ("workers", "scheduler", "scheduler_file", "slurm") if getattr(self, kind) is not None
+        ]
+        if len(kinds) > 1:
+            raise ValueError(f"give only one of {' and '.join(kinds)}")
+        if self.tls and not (self.scheduler or self.scheduler_file):
+            raise ValueError("`tls` goes with `scheduler` or `scheduler_file`")
+        return self
+
+
+def _stage(given: Any, info: ValidationInfo) -> Stage:
+    if isinstance(given, Stage):
+        return given
+    if isinstance(given, str):
+        given = {given: None}
+    if not isinstance(given, dict) or len(given) != 1:
+        raise ValueError("a stage is its name, or `name: settings`; start each with `-`, and indent its settings")
+    ((name, settings),) = given.items()
+    if name.replace("-", "_") not in STAGES:
+        raise unknown_name("stage", name, STAGES)
+    return STAGES[name.replace("-", "_")].model_validate(settings or {}, context=info.context)
+
+
+def _described(stage: Stage) -> dict[str, Any]:
+    return {stage.name: stage.model_dump(mode="json", by_alias=True, exclude_defaults=True)}
+
+
+Stages = Annotated[
+    tuple[Annotated[Stage, PlainValidator(_stage), PlainSerializer(_described)], ...], BeforeValidator(as_list)
+]
+
+
+def _count_or_share(limit: str) -> str:
+    number = limit.removesuffix("%").strip()
+    is_share = limit.endswith("%") and number.replace(".", "", 1).isdecimal() and float(number) <= 100
+    if not is_share and not limit.isdecimal():
+        raise ValueError("must be a count, such as 1000, or a share, such as 0.5%")
+    return limit
+
+
+class Branch(Settings):
+    stages: Stages = ()
+    output: Output | None = None
+
+
+class Job(Settings):
+    input: Annotated[tuple[Input, ...], BeforeValidator(as_list), Field(min_length=1)]
+    """What to read."""
+    stages: Stages = ()
+    """What to do with the records, in order."""
+    output: Output | None = None
+    """Where the result goes; standard output if none is given."""
+    branches: dict[str, Branch] = Field(default_factory=dict)
+    """In place of `output`: named lists of further stages, each with its own output, all fed by one pass."""
+    cluster: Cluster = Field(default_factory=Cluster)
+    """Where the job runs."""
+    report: PublicPath | None = None
+    """Write the run's report here, as JSON."""
+    rejects: PublicPath | None = None
+    """Write the rejected records here, as JSON lines. The default is beside the output."""
+    filtered: PublicPath | None = None
+    """Write each record that a stage dropped here, with the cause, as JSON lines."""
+    split_size: Annotated[ByteSize, Field(ge=1, le=_LARGEST_SPLIT)] | None = None
+    """Bytes of input a task, such as 32MB. Results never depend on it."""
+    kernel: Literal["auto", "always", "never"] = "auto"
+    """`auto` skips the kernel where the input is too small to repay loading it. Results never depend on it."""
+    record_timeout: Annotated[PositiveFloat, Field(le=1e7)] = 60
+    """A record that takes more seconds than this is rejected."""
+    max_rejects: Annotated[str, BeforeValidator(str), AfterValidator(_count_or_share)] | None = None
+    """Stop once more records than this are rejected: a count, or a share such as 1%."""
+    overwrite: bool = False
+    """Replace an output that exists."""
+    resume: bool = False
+    """Finish an interrupted run, redoing only what is missing."""
+    storage_options: StorageOptions = None
+    """fsspec's options for the job's URLs."""
+
+    @model_validator(mode="after")
+    def _has_one_place_for_each_result(self) -> Self:
+        if self.branches and self.output:
+            raise ValueError("a job with `branches` has no `output` of its own; give each branch one")
+        if sum(branch.output is None for branch in self.branches.values()) > 1:
+            raise ValueError("only one branch can print its result; give the others an `output`")
+        return self
+
+    def all_stages(self) -> Iterator[Stage]:
+        yield from self.stages
+        for branch in self.branches.values():
+            yield from branch.stages
+
+    def outputs(self) -> list[Output]:
+        return [end.output for end in self.branches.values() or [Branch(output=self.output)] if end.output]

@@ -1,0 +1,108 @@
+"""The base of everything that users set, whether in a job file, with flags or from Python."""
+
+from __future__ import annotations
+
+import difflib
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Any, ClassVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationInfo, model_validator
+from pydantic_core import PydanticCustomError
+
+from .storage.secrets import SECRET_NAME
+
+
+class Unquoted(str):
+    """A scalar that the user typed without quotes."""
+
+    __slots__ = ()
+
+
+class FromCommandLine(Unquoted):
+    """As a path, it starts from the current folder, not from the job file's."""
+
+    __slots__ = ()
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        populate_by_name=True,
+        use_attribute_docstrings=True,
+        hide_input_in_errors=True,
+        defer_build=True,
+    )
+
+    main: ClassVar[str | None] = None
+    """The setting that may be given bare, as in `search: c1ccccc1`."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _accept_bare(cls, given: Any) -> Any:
+        if isinstance(given, cls):
+            return given
+        if not isinstance(given, dict):
+            return {} if given is None else {cls.main: given} if cls.main else given
+        known = [field.alias or name for name, field in cls.model_fields.items()]
+        for key in given:
+            if key not in known and key not in cls.model_fields and cls.model_config["extra"] == "forbid":
+                raise unknown_name("key", key, known)
+        return {key: value for key, value in given.items() if value is not None}
+
+
+def unknown_name(kind: str, name: str, known: Iterable[str]) -> PydanticCustomError:
+    known = list(known)
+    nearest = difflib.get_close_matches(str(name).lower().replace("-", "_"), known, n=1, cutoff=0.5)
+    advice = f"did you mean `{nearest[0]}`?" if nearest else f"the {kind}s here are: {', '.join(known) or 'none'}"
+    return PydanticCustomError(
+        "unknown", "unknown {kind} `{key}`; {advice}", {"kind": kind, "advice": advice, "key": name}
+    )
+
+
+def _from_job_folder(path: Any, info: ValidationInfo) -> Any:
+    if isinstance(path, Path):
+        path = str(path)
+    if path == "":
+        raise ValueError("the path is empty")
+    if not isinstance(path, str) or isinstance(path, FromCommandLine) or path == "-" or "://" in path:
+        return path
+    folder = (info.context or {}).get("folder", "")
+    return os.path.join(folder, os.path.expanduser(path))  # noqa: PTH111, PTH118 - pathlib would drop a final "/"
+
+
+def as_list(given: Any) -> Any:
+    return given if isinstance(given, list | tuple) else [given]
+
+
+def _split_names(given: Any) -> Any:
+    return [name.strip() for name in given.split(",")] if isinstance(given, str) else given
+
+
+def with_evident_types(value: Any) -> Any:
+    """With no schema to go by, only what can be nothing else becomes a number or a truth value."""
+    if isinstance(value, dict):
+        return {
+            name: str(item) if isinstance(item, str) and SECRET_NAME.search(name) else with_evident_types(item)
+            for name, item in value.items()
+        }
+    if isinstance(value, list):
+        return [with_evident_types(item) for item in value]
+    if not isinstance(value, Unquoted):
+        return value
+    if re.fullmatch(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?", value):
+        return float(value) if "." in value else int(value)
+    return {"true": True, "false": False, "null": None}.get(value.lower(), str(value))
+
+
+JobPath = Annotated[str, BeforeValidator(_from_job_folder)]
+"""A path or URL. In a job file, a relative path starts from the file's folder."""
+
+FreeOptions = Annotated[dict[str, Any], BeforeValidator(with_evident_types)]
+"""Options that are handed to another library or to the user's function."""
+
+Names = Annotated[tuple[str, ...], BeforeValidator(_split_names)]
+"""A list of names, or one text with commas between them."""

@@ -1,0 +1,111 @@
+"""The kinds of stage. A stage's fields are its YAML keys, flags and Python arguments.
+
+Stage modules import nothing heavy at the top, so that `molbag --help` stays quick.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from ..settings import Settings
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from ..batch import Batch, Mask
+    from ..chem.molecules import Molecule
+    from ..chem.query import Gate
+    from .workbench import Workbench
+
+
+class Stage(Settings):
+    name: ClassVar[str]
+    example: ClassVar[str]
+    """The arguments of a typical command."""
+    instead_of_main: ClassVar[str | None] = None
+    """A flag with which the command takes no main argument."""
+    needs_molecules: ClassVar[bool] = False
+
+    def check(self) -> list[str]:
+        """Runs on the client before any work. Raises `UsageError`, or returns warnings."""
+        return []
+
+    def fingerprint(self) -> dict[str, Any]:
+        """All that the stage's results depend on. A run resumes only if this is unchanged."""
+        return self.model_dump(mode="json", by_alias=True)
+
+    def rdkit_seconds(self) -> float:
+        """Roughly what a record costs, if each goes through RDKit. Sizes splits and batches."""
+        return 0.0
+
+    def needs_line_numbers(self) -> bool:
+        """Whether the stage calls `Workbench.places`."""
+        return False
+
+    def gate(self) -> Gate | None:
+        """Queries for the kernel. Stages in a row that have them share one parse."""
+        return None
+
+    def counts_elements(self) -> bool:
+        return False
+
+
+class RowStage(Stage):
+    """Works on each record alone."""
+
+    def apply(self, batch: Batch, bench: Workbench) -> Batch:
+        raise NotImplementedError
+
+
+class Filter(RowStage):
+    annotate: str | None = None
+    """Keep every record, and say in this column why it would have been dropped; empty if it passes."""
+
+    def judge(self, batch: Batch, bench: Workbench) -> tuple[Batch, Mask, Callable[[int], str]]:
+        """The batch less any rejects, which of its rows pass, and why the row at a position does not."""
+        raise NotImplementedError
+
+    def apply(self, batch: Batch, bench: Workbench) -> Batch:
+        from ..tables import text_array
+
+        batch, passes, objection = self.judge(batch, bench)
+        if self.annotate is None:
+            return bench.drop(batch, passes, objection)
+        objections = ["" if passed else objection(position) for position, passed in enumerate(passes.tolist())]
+        return batch.with_column(self.annotate, text_array(objections))
+
+
+class MoleculeFilter(Filter):
+    """A filter that is one method on an RDKit molecule."""
+
+    needs_molecules = True
+
+    def objection(self, mol: Molecule) -> str | None:
+        """Why the molecule is dropped, or None to keep it."""
+        raise NotImplementedError
+
+    def rdkit_seconds(self) -> float:
+        return 3e-4
+
+    def judge(self, batch: Batch, bench: Workbench) -> tuple[Batch, Mask, Callable[[int], str]]:
+        import numpy as np
+
+        batch, objections = bench.each_molecule(batch, self.objection)
+        return batch, np.array([why is None for why in objections], bool), lambda position: objections[position] or ""
+
+
+class Summary(Stage):
+    """Boils all records down to one table. Each split makes a partial table, and partial tables are merged."""
+
+    def partial(self, batch: Batch, bench: Workbench) -> tuple[Batch, pa.Table]:
+        """The batch less any rejects, and its partial table."""
+        raise NotImplementedError
+
+    def merge(self, partials: list[pa.Table]) -> pa.Table:
+        """Must give the same in any order and grouping."""
+        raise NotImplementedError
+
+    def finish(self, merged: pa.Table | None) -> pa.Table:
+        """The result. `merged` is None if there was no input."""
+        raise NotImplementedError

@@ -1,0 +1,1 @@
+"""Finds, reads and writes files on disk and at any fsspec URL."""

@@ -1,0 +1,237 @@
+"""A path or URL, and the few things that molbag does to one."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import uuid
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, BinaryIO, TypeVar
+
+from ..errors import MolbagError, ResumableError
+from . import faults
+from .secrets import public_name, scrub
+
+if TYPE_CHECKING:
+    from fsspec import AbstractFileSystem
+
+T = TypeVar("T")
+
+# These publish an object whole or not at all, and have no folders to make.
+_OBJECT_STORES = {"s3", "s3a", "gs", "gcs", "abfs", "az"}
+
+
+class StorageError(ResumableError):
+    pass
+
+
+@dataclass(frozen=True)
+class Location:
+    url: str
+    """A URL, or an absolute path, so that it means the same on every worker."""
+    options: Mapping[str, Any] = field(default_factory=dict, repr=False, compare=False)
+
+    @classmethod
+    def of(cls, path: str, options: Mapping[str, Any] | None = None) -> Location:
+        path = path.removeprefix("file://")
+        return cls(path, options or {}) if "://" in path else cls(str(Path(path).expanduser().absolute()))
+
+    @property
+    def protocol(self) -> str:
+        return self.url.partition("://")[0].lower() if "://" in self.url else "file"
+
+    @property
+    def is_local(self) -> bool:
+        return self.protocol == "file"
+
+    @property
+    def is_stream(self) -> bool:
+        """A pipe or a device such as /dev/stdout, which can be used once and never replaced."""
+        path = Path(self.url)
+        if not self.is_local or not os.access(path, os.F_OK):
+            return False
+        return path.is_fifo() or path.is_char_device() or self.url in ("/dev/stdout", "/dev/stderr")
+
+    @property
+    def name(self) -> str:
+        """For users: free of secrets, and short if the file is below the current folder."""
+        if self.is_local and Path(self.url).is_relative_to(Path.cwd()):
+            return str(Path(self.url).relative_to(Path.cwd()))
+        return public_name(self.url)
+
+    @property
+    def identity(self) -> str:
+        """Equal for two spellings of one place."""
+        return os.path.realpath(self.url) if self.is_local else public_name(self.url).rstrip("/")
+
+    @property
+    def fs(self) -> AbstractFileSystem:
+        return self._resolve()[0]
+
+    @property
+    def path(self) -> str:
+        return self.url if self.is_local else self._resolve()[1]
+
+    def _resolve(self) -> tuple[AbstractFileSystem, str]:
+        import fsspec
+
+        fs, path = fsspec.url_to_fs(self.url, **{"use_listings_cache": False, **self.options})
+        return fs, path
+
+    def __truediv__(self, name: str) -> Location:
+        return replace(self, url=f"{self.url.rstrip('/')}/{name}")
+
+    def with_suffix_added(self, suffix: str) -> Location:
+        return replace(self, url=self.url.rstrip("/") + suffix)
+
+    @property
+    def parent(self) -> Location:
+        return replace(self, url=self.url.rstrip("/").rpartition("/")[0] or "/")
+
+    def attempt(self, action: str, call: Callable[[], T]) -> T:
+        """Make a storage call, again if the fault may pass, and word a failure as `cannot ACTION NAME: cause`."""
+        try:
+            return call() if self.is_local else faults.retrying()(call)
+        except MolbagError:
+            raise
+        except Exception as error:  # noqa: BLE001 - each fsspec backend has exceptions of its own
+            raise StorageError(f"cannot {action} {self.name}: {scrub(faults.cause(error), self.options)}") from None
+
+    def info(self) -> dict[str, Any] | None:
+        def look() -> dict[str, Any] | None:
+            try:
+                return dict(self.fs.info(self.path))
+            except (FileNotFoundError, NotADirectoryError):
+                return None
+            except PermissionError:
+                self.require_bucket()
+                raise
+
+        return self.attempt("open", look)
+
+    def require_bucket(self) -> None:
+        """S3 answers a look at one object with a bare 403 or 404. A listing says what is wrong."""
+        if self.protocol in ("s3", "s3a"):
+            bucket, key, _ = self.fs.split_path(self.path)
+            self.attempt("open", lambda: self.fs.call_s3("list_objects_v2", Bucket=bucket, Prefix=key, MaxKeys=1))
+
+    def exists(self) -> bool:
+        return self.info() is not None
+
+    def sizes(self) -> dict[str, int]:
+        """The entries of a folder by name; none if it is missing."""
+
+        def look() -> dict[str, int]:
+            try:
+                entries = self.fs.ls(self.path, detail=True)
+            except FileNotFoundError:
+                return {}
+            return {entry["name"].rstrip("/").rpartition("/")[2]: entry["size"] for entry in entries}
+
+        return self.attempt("list", look)
+
+    def read(self) -> bytes:
+        return self.attempt("read", lambda: bytes(self.fs.cat_file(self.path)))
+
+    def read_if_present(self, length: int | None = None) -> bytes | None:
+        def fetch() -> bytes | None:
+            try:
+                size = self.fs.size(self.path)
+                return bytes(self.fs.cat_file(self.path, start=0, end=length and min(length, size))) if size else b""
+            except FileNotFoundError:
+                return None
+
+        return self.attempt("read", fetch)
+
+    def make_folder(self) -> None:
+        if self.protocol in _OBJECT_STORES:
+            self.require_bucket()  # `makedirs` would create a mistyped one
+        else:
+            self.attempt("create", lambda: self.fs.makedirs(self.path, exist_ok=True))
+
+    def require_writable(self) -> None:
+        if not self.is_stream:
+            self.parent.make_folder()
+            probe = self.parent / f".{uuid.uuid4().hex}.draft"
+            self.attempt("write", lambda: self.fs.pipe_file(probe.path, b"?"))
+            probe.remove()
+
+    def write(self, data: bytes) -> None:
+        """The file appears whole or not at all."""
+        if self.protocol in _OBJECT_STORES:
+            self.attempt("write", lambda: self.fs.pipe_file(self.path, bytes(data)))
+        else:
+            self.write_with(lambda sink: sink.write(data))
+
+    def write_with(self, fill: Callable[[BinaryIO], object], drafts: Location | None = None) -> None:
+        """Publish what `fill` writes, whole or not at all. After a passing fault, `fill` is called again."""
+
+        def write_once() -> None:
+            with self._opened(drafts) as sink:
+                fill(sink)
+
+        self.attempt("write", write_once)
+
+    def _opened(self, drafts: Location | None) -> AbstractContextManager[BinaryIO]:
+        if self.is_stream:
+            return Path(self.url).open("ab")
+        return self._uploading() if self.protocol in _OBJECT_STORES else self._drafting(drafts)
+
+    @contextmanager
+    def _uploading(self) -> Iterator[BinaryIO]:
+        upload = self.fs.open(self.path, "wb", autocommit=False)
+        try:
+            yield upload
+            upload.close()
+            upload.commit()
+        except BaseException:
+            upload.closed = True  # or collecting it would upload what is buffered
+            upload.discard()
+            raise
+
+    @contextmanager
+    def _drafting(self, folder: Location | None) -> Iterator[BinaryIO]:
+        draft = (folder or self.parent) / f".{uuid.uuid4().hex}.draft"
+        try:
+            with draft.fs.open(draft.path, "wb") as sink:
+                yield sink
+            draft._rename(self)
+        except BaseException:
+            with suppress(OSError):
+                draft.fs.rm_file(draft.path)
+            raise
+
+    def _rename(self, target: Location) -> None:
+        if self.is_local:
+            shutil.move(self.path, target.path)
+        elif self.protocol in _OBJECT_STORES:
+            self.fs.cp_file(self.path, target.path)
+            self.fs.rm_file(self.path)
+        elif self.fs.exists(self.path):  # else an earlier try went through and only its answer was lost
+            with suppress(FileNotFoundError):
+                self.fs.rm_file(target.path)  # HDFS silently declines to rename onto a file
+            self.fs.mv(self.path, target.path)
+
+    def move_to(self, target: Location) -> None:
+        if self.fs is target.fs:
+            target.attempt("write", lambda: self._rename(target))
+        else:
+            target.write(self.read())
+            self.remove()
+
+    def remove(self, recursive: bool = False) -> None:
+        def delete() -> None:
+            with suppress(FileNotFoundError):
+                self.fs.rm(self.path, recursive=True) if recursive else self.fs.rm_file(self.path)
+
+        self.attempt("remove", delete)
+
+    def remove_if_empty(self) -> None:
+        if self.is_local:
+            with suppress(OSError):
+                Path(self.path).rmdir()
+        elif self.protocol not in _OBJECT_STORES and not self.sizes():
+            self.remove()

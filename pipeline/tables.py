@@ -1,0 +1,73 @@
+"""Records held as an Arrow table: what a stage makes anew, and what one pass hands to the next."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+import pyarrow as pa
+
+from .batch import TEXT, Notation, Records, Rows, Spans
+
+
+def to_bytes(table: pa.Table) -> bytes:
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, table.schema) as writer:
+        writer.write_table(table)
+    return bytes(sink.getvalue())
+
+
+def from_bytes(data: bytes | bytearray | memoryview) -> pa.Table:
+    return pa.ipc.open_stream(pa.py_buffer(data)).read_all()
+
+
+def tables_in(data: bytes) -> Iterator[pa.Table]:
+    """The tables in the joined results of several `to_bytes` calls."""
+    source = pa.BufferReader(pa.py_buffer(data))
+    while source.tell() < source.size():
+        yield pa.ipc.open_stream(source).read_all()
+
+
+def text_array(values: Iterable[str | None]) -> pa.Array:
+    return pa.array(values, TEXT)
+
+
+class TableRecords(Records):
+    """With `structures`, the table's rows are molecules and it has the column `id`."""
+
+    def __init__(
+        self,
+        table: pa.Table,
+        origins: Rows | None = None,
+        structures: Spans | None = None,
+        notation: Notation | None = None,
+    ) -> None:
+        nothing = np.zeros(table.num_rows, np.int64)
+        self.table = table
+        self.notation = notation
+        self.structures = Spans(np.empty(0, np.uint8), nothing, nothing) if structures is None else structures
+        self.faults = {}
+        self.line_count = table.num_rows
+        self._origins = origins
+
+    def origins(self, rows: Rows) -> Rows:
+        return rows if self._origins is None else self._origins[rows]
+
+    def lines(self, rows: Rows) -> Rows:
+        return rows
+
+    def text(self, row: int) -> str:
+        return json.dumps(self.table.slice(row, 1).to_pylist()[0], ensure_ascii=False, default=str)
+
+    def ids(self, rows: Rows) -> pa.Array:
+        return self._column("id", rows) if self.notation else pa.repeat(pa.scalar("", TEXT), len(rows))
+
+    def own_columns(self, rows: Rows) -> dict[str, pa.Array]:
+        return {name: self._column(name, rows) for name in self.table.column_names if name != "id" or not self.notation}
+
+    def _column(self, name: str, rows: Rows) -> pa.Array:
+        column = self.table[name]
+        whole = len(rows) == len(column)  # rows ascend, so these are all of them
+        taken = column if whole else column.take(rows)
+        return taken.chunk(0) if taken.num_chunks == 1 else taken.combine_chunks()
