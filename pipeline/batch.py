@@ -109,6 +109,8 @@ class Batch:
     added: Mapping[str, pa.Array] = field(default_factory=dict)
     converted: Spans | None = None
     """The structures in the other notation, where the output needs that."""
+    shown: tuple[str, ...] | None = None
+    """The only columns that are written or printed, and their order, once a stage has chosen them."""
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -130,14 +132,21 @@ class Batch:
             return self
         added = {name: column.filter(mask) for name, column in self.added.items()}
         converted = None if self.converted is None else self.converted.take(mask)
-        return Batch(self.records, self.rows[mask], added, converted)
+        return Batch(self.records, self.rows[mask], added, converted, self.shown)
 
     def with_column(self, name: str, values: pa.Array) -> Batch:
-        return replace(self, added={**self.added, name: values})
+        shown = None if self.shown is None else tuple(dict.fromkeys((*self.shown, name)))
+        return replace(self, added={**self.added, name: values}, shown=shown)
 
     def table(self) -> pa.Table:
         """`smiles`, `id`, the input's own columns, then the added ones."""
-        return pa.table({**self.identity(), **self.records.own_columns(self.rows), **self.added})
+        table = pa.table({**self.identity(), **self.records.own_columns(self.rows), **self.added})
+        return table if self.shown is None else table.select(self.shown)
+
+    def printed_table(self) -> pa.Table:
+        """Molecules print without the input's own columns, unless a stage has chosen the columns."""
+        is_brief = self.records.notation and self.shown is None
+        return pa.table({**self.identity(), **self.added}) if is_brief else self.table()
 
     def identity(self) -> dict[str, pa.Array]:
         if self.records.notation is None:

@@ -13,7 +13,8 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from .errors import UsageError
-from .job import Input, Job, Output
+from .inputs import Input
+from .job import Job, Output
 from .settings import FromCommandLine, Settings, Unquoted
 from .stages import STAGES
 
@@ -26,7 +27,7 @@ _BARE_SETTINGS: dict[str, type[Settings]] = {"input": Input, "output": Output, *
 
 def load_job(path: str, changes: Sequence[tuple[str, Any]] = ()) -> Job:
     """`changes` are dotted keys with the values that replace the file's."""
-    from .stages.query_files import read_small_file
+    from .stages.runtime.query_files import read_small_file
     from .storage.location import Location
 
     name = Location.of(path).name

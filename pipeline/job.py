@@ -20,31 +20,12 @@ from pydantic import (
     model_validator,
 )
 
-from .settings import FreeOptions, JobPath, Settings, as_list, unknown_name, with_evident_types
+from .inputs import Input
+from .settings import JobPath, PublicPath, Settings, StorageOptions, as_list, unknown_name, with_evident_types
 from .stages import STAGES
-from .stages.base import Stage
-from .storage.secrets import public_name
+from .stages.base import Stage, expanded
 
-PublicPath = Annotated[JobPath, PlainSerializer(public_name)]
-StorageOptions = Annotated[FreeOptions | None, Field(exclude=True, repr=False)]
 _LARGEST_SPLIT = 1024**3
-
-
-class Input(Settings):
-    main = "path"
-
-    path: Annotated[tuple[PublicPath, ...], BeforeValidator(as_list), Field(min_length=1)]
-    """A file, glob, folder or URL, or a list of them; `-` is standard input."""
-    format: str | None = None
-    """The format, where the name and the content do not show it."""
-    smiles_column: str | None = None
-    """The column that holds the SMILES, by name or by number from 1."""
-    id_column: str | None = None
-    """The column or SD tag that holds the id."""
-    encoding: str | None = None
-    """The text encoding, if it is not UTF-8, UTF-16 with a mark, or Windows-1252."""
-    storage_options: StorageOptions = None
-    """fsspec's options for this input, in place of the job's."""
 
 
 class Output(Settings):
@@ -180,9 +161,10 @@ class Job(Settings):
         return self
 
     def all_stages(self) -> Iterator[Stage]:
-        yield from self.stages
+        """As they are run."""
+        yield from expanded(self.stages)
         for branch in self.branches.values():
-            yield from branch.stages
+            yield from expanded(branch.stages)
 
     def outputs(self) -> list[Output]:
         return [end.output for end in self.branches.values() or [Branch(output=self.output)] if end.output]

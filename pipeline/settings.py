@@ -9,10 +9,10 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationInfo, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer, ValidationInfo, model_validator
 from pydantic_core import PydanticCustomError
 
-from .storage.secrets import SECRET_NAME
+from .storage.secrets import SECRET_NAME, public_name
 
 
 class Unquoted(str):
@@ -106,3 +106,6 @@ FreeOptions = Annotated[dict[str, Any], BeforeValidator(with_evident_types)]
 
 Names = Annotated[tuple[str, ...], BeforeValidator(_split_names)]
 """A list of names, or one text with commas between them."""
+
+PublicPath = Annotated[JobPath, PlainSerializer(public_name)]
+StorageOptions = Annotated[FreeOptions | None, Field(exclude=True, repr=False)]

@@ -8,7 +8,8 @@ from typing import Any, Literal, get_args, get_origin
 import click
 from pydantic.fields import FieldInfo
 
-from ..job import Cluster, Input, Job, Output
+from ..inputs import Input
+from ..job import Cluster, Job, Output
 from ..settings import FromCommandLine, Settings
 
 # The flag's name, where its value goes in a job, the class that describes it, and its placeholder.

@@ -142,7 +142,7 @@ def make_plan(job: Job) -> Plan:
 def _find_sources(job: Job) -> list[Source]:
     sources: list[Source] = []
     for entry in job.input:
-        options = formats.ReadOptions(entry.format, entry.smiles_column, entry.id_column, entry.encoding)
+        options = entry.read_options(list(job.all_stages()))
         storage_options = entry.storage_options or job.storage_options or {}
         for path in entry.path:
             files = find_files(path, storage_options, formats.is_data_file)

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import hashlib
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from .. import formats
 from ..errors import UsageError
-from ..job import Branch, Job
-from ..stages.base import Stage, Summary
+from ..job import Branch, Job, Output
+from ..stages.base import Shape, Stage
 from ..storage.location import Location
 from .destination import Destination, FolderDestination, destination_for
 from .plan import Plan, make_plan
@@ -18,6 +20,8 @@ from .routing import route_for
 from .side_files import SideFiles
 from .sinks.outputs import PrintSink, RecordSink
 from .versions import versions
+
+_COLUMNS_VARY = ("sdf", "jsonl")
 
 
 @dataclass(frozen=True)
@@ -60,14 +64,13 @@ class Preparation:
 def prepare(job: Job) -> Preparation:
     plan = make_plan(job)
     ends = dict(_ends(job)) or {None: Branch(output=job.output)}
+    results = {branch: shapes(plan, (*job.stages, *end.stages))[-1] for branch, end in ends.items()}
     destinations = {
-        branch: destination_for(end.output, job, _usual_suffix(plan, (*job.stages, *end.stages)))
+        branch: _destination(plan, end.output, results[branch])
         for branch, end in ends.items()
         if end.output and end.output.path != "-"
     }
     sinks = {branch: destinations[branch].sink(branch) if branch in destinations else PrintSink() for branch in ends}
-    for branch, end in ends.items():
-        _require_molecules_where_needed(plan, (*job.stages, *end.stages), isinstance(sinks[branch], RecordSink))
     if job.resume and (not destinations or any(source.file.version is None for source in plan.sources)):
         raise UsageError("--resume needs an output (-o), and an input that can be read again")
     preparation = Preparation(plan, route_for(job, sinks), destinations, SideFiles.of(job, destinations.values()))
@@ -83,22 +86,31 @@ def _stage_settings(stages: tuple[Stage, ...]) -> dict[str, Any]:
     return {f"stage {number} ({stage.name})": stage.fingerprint() for number, stage in enumerate(stages, 1)}
 
 
-def _usual_suffix(plan: Plan, stages: tuple[Stage, ...]) -> str:
-    """A folder's parts are in the input's format, if that can hold the result."""
-    if any(isinstance(stage, Summary) for stage in stages):
-        return ".tsv"
-    return f".{plan.layouts()[0].format}"
-
-
-def _require_molecules_where_needed(plan: Plan, stages: tuple[Stage, ...], output_needs_them: bool) -> None:
-    source = None if plan.notation() else plan.sources[0].file.name
+def shapes(plan: Plan, stages: Iterable[Stage]) -> list[Shape]:
+    """The records before the first stage and after each. Refuses a stage that cannot take them."""
+    layouts = plan.layouts()
+    columns = tuple(dict.fromkeys(name for layout in layouts for name in layout.columns))
+    is_open = len(layouts) < len(plan.sources) or any(layout.format in _COLUMNS_VARY for layout in layouts)
+    found = [Shape(plan.sources[0].file.name, plan.notation() is not None, columns, is_open)]
     for stage in stages:
-        if source and stage.needs_molecules:
-            raise UsageError(f"`{stage.name}` needs molecules, and {source} has none")
-        if isinstance(stage, Summary):
-            source = f"the result of `{stage.name}`"
-    if source and output_needs_them:
-        raise UsageError(f"{source} has no molecules; write it as .tsv, .csv, .jsonl or .parquet")
+        shape = found[-1]
+        for step in stage.steps():
+            if step.needs_molecules and not shape.has_molecules:
+                raise UsageError(f"`{stage.name}` needs molecules, and {shape.source} has none")
+            shape = step.shape_after(shape)
+        found.append(shape)
+    return found
+
+
+def _destination(plan: Plan, output: Output, result: Shape) -> Destination:
+    # A folder's parts are in the input's format, if that can hold the result.
+    suffix = f".{plan.layouts()[0].format}"
+    holds_all = suffix != ".smi" or result.columns == ("smiles", "id")
+    holds_result = suffix in formats.WRITE_SUFFIXES and holds_all and (result.has_molecules or suffix != ".sdf")
+    destination = destination_for(output, plan.job, suffix if holds_result else ".tsv")
+    if isinstance(destination.sink(None), RecordSink) and not result.has_molecules:
+        raise UsageError(f"{result.source} has no molecules; write it as .tsv, .csv, .jsonl or .parquet")
+    return destination
 
 
 def _require_distinct(preparation: Preparation) -> None:

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import importlib
+import pkgutil
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import count, takewhile
 
 from ..job import Branch, Job
-from ..stages.base import RowStage, Stage, Summary
-from ..stages.limit import Limit
+from ..stages.base import RowStage, Stage, expanded
+from . import sinks
 from .route import Route
-from .sinks.base import Sink
-from .sinks.limit import LimitSink
-from .sinks.summary import SummarySink
+from .sinks.base import Sink, sink_for
+
+for _module in pkgutil.iter_modules(sinks.__path__):  # each registers its sink with `sink_for`
+    importlib.import_module(f"{sinks.__name__}.{_module.name}")
 
 
 def route_for(job: Job, outputs: Mapping[str | None, Sink]) -> Route:
@@ -23,22 +26,15 @@ def route_for(job: Job, outputs: Mapping[str | None, Sink]) -> Route:
         number = next(numbers)
         row_stages = tuple(stage for stage in takewhile(_works_by_record, stages) if isinstance(stage, RowStage))
         if rest := stages[len(row_stages) :]:
-            return Route(number, row_stages, _sink_for(rest[0], build(rest[1:], branch, branches)), branch=branch)
+            return Route(number, row_stages, sink_for(rest[0], build(rest[1:], branch, branches)), branch=branch)
         if branches:
-            return Route(number, row_stages, None, tuple(build(end.stages, name, {}) for name, end in branches.items()))
+            return Route(
+                number, row_stages, None, tuple(build(expanded(end.stages), name, {}) for name, end in branches.items())
+            )
         return Route(number, row_stages, outputs[branch], branch=branch)
 
-    return replace(build(job.stages, None, job.branches), validates=True)
+    return replace(build(expanded(job.stages), None, job.branches), validates=True)
 
 
 def _works_by_record(stage: Stage) -> bool:
     return isinstance(stage, RowStage)
-
-
-def _sink_for(stage: Stage, then: Route) -> Sink:
-    match stage:
-        case Summary():
-            return SummarySink(stage, then)
-        case Limit():
-            return LimitSink(stage, then)
-    raise TypeError(f"the engine has no sink for the stage {stage.name}")

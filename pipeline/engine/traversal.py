@@ -14,8 +14,8 @@ from ..errors import UsageError
 from ..ledger import Ledger, Trail
 from ..report import added
 from ..stages.base import Stage
-from ..stages.screening import DEFERRAL_REASONS, Screen
-from ..stages.workbench import LIVE_MOLECULES, Guard, Molecules, Workbench
+from ..stages.runtime.screening import DEFERRAL_REASONS, Screen
+from ..stages.runtime.workbench import LIVE_MOLECULES, Guard, Molecules, Workbench
 from ..tables import to_bytes
 from .outcome import BlockNote, Outcome, Payload, Receipt
 from .route import Route

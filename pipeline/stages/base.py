@@ -5,7 +5,8 @@ Stage modules import nothing heavy at the top, so that `molbag --help` stays qui
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from ..settings import Settings
@@ -16,7 +17,22 @@ if TYPE_CHECKING:
     from ..batch import Batch, Mask
     from ..chem.molecules import Molecule
     from ..chem.query import Gate
-    from .workbench import Workbench
+    from .runtime.workbench import Workbench
+
+
+@dataclass(frozen=True)
+class Shape:
+    """What is known of the records at some point of a job, before it runs."""
+
+    source: str
+    """Where they come from, for messages."""
+    has_molecules: bool
+    columns: tuple[str, ...]
+    is_open: bool = False
+    """There may be other columns too, as with SD tags or a user's function."""
+
+    def with_columns(self, *names: str | None) -> Shape:
+        return replace(self, columns=tuple(dict.fromkeys((*self.columns, *filter(None, names)))))
 
 
 class Stage(Settings):
@@ -30,6 +46,14 @@ class Stage(Settings):
     def check(self) -> list[str]:
         """Runs on the client before any work. Raises `UsageError`, or returns warnings."""
         return []
+
+    def shape_after(self, shape: Shape) -> Shape:
+        """Raises `UsageError` if the stage names a column that cannot be there."""
+        return shape
+
+    def steps(self) -> tuple[Stage, ...]:
+        """The stages that run for this one, if it is short for several."""
+        return (self,)
 
     def fingerprint(self) -> dict[str, Any]:
         """All that the stage's results depend on. A run resumes only if this is unchanged."""
@@ -51,6 +75,10 @@ class Stage(Settings):
         return False
 
 
+def expanded(stages: Iterable[Stage]) -> list[Stage]:
+    return [step for stage in stages for step in stage.steps()]
+
+
 class RowStage(Stage):
     """Works on each record alone."""
 
@@ -61,6 +89,9 @@ class RowStage(Stage):
 class Filter(RowStage):
     annotate: str | None = None
     """Keep every record, and say in this column why it would have been dropped; empty if it passes."""
+
+    def shape_after(self, shape: Shape) -> Shape:
+        return shape.with_columns(self.annotate)
 
     def judge(self, batch: Batch, bench: Workbench) -> tuple[Batch, Mask, Callable[[int], str]]:
         """The batch less any rejects, which of its rows pass, and why the row at a position does not."""

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from .base import Summary
+from .base import Shape, Summary
 
 if TYPE_CHECKING:
     import pyarrow as pa
     from numpy.typing import ArrayLike
 
     from ..batch import Batch
-    from .workbench import Workbench
+    from .runtime.workbench import Workbench
 
 
 class Counting(Summary):
@@ -22,6 +22,9 @@ class Counting(Summary):
     def columns(self, totals: list[int]) -> dict[str, list[Any]]:
         """The result: text columns, then `count`. `totals` is empty if there was no input."""
         raise NotImplementedError
+
+    def shape_after(self, shape: Shape) -> Shape:
+        return Shape(f"the result of `{self.name}`", False, tuple(self.columns([])))
 
     def partial(self, batch: Batch, bench: Workbench) -> tuple[Batch, pa.Table]:
         import numpy as np

@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 
 from ..errors import UsageError
 from ..settings import JobPath
-from .base import Filter, Stage
+from .base import Filter, Shape, Stage
 from .counts import Counting
 
 if TYPE_CHECKING:
@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 
     from ..batch import Batch, Mask
     from ..chem.query import Gate, Query
-    from .query_files import NamedQuery
-    from .workbench import Workbench
+    from .runtime.query_files import NamedQuery
+    from .runtime.workbench import Workbench
 
 
 class _WithQueries(Stage):
@@ -32,17 +32,17 @@ class _WithQueries(Stage):
     @cached_property
     def named(self) -> tuple[NamedQuery, ...]:
         """Read on the client and sent along, so that workers need not see the file."""
-        from .query_files import read_queries
+        from .runtime.query_files import read_queries
 
         return read_queries(self.queries or "")
 
     def parsed(self) -> tuple[Query, ...]:
-        from .matching import parsed
+        from .runtime.matching import parsed
 
         return parsed(tuple(query.text for query in self.named), self.language)
 
     def check(self) -> list[str]:
-        from .query_files import check_queries
+        from .runtime.query_files import check_queries
 
         return check_queries(self.named, self.language, self.queries or "")
 
@@ -77,7 +77,7 @@ class Search(_WithQueries, Filter):
 
     @cached_property
     def named(self) -> tuple[NamedQuery, ...]:
-        from .query_files import NamedQuery, read_queries
+        from .runtime.query_files import NamedQuery, read_queries
 
         text = (self.smarts or "").strip()
         return read_queries(self.queries) if self.queries else (NamedQuery(text, text, 1),)
@@ -97,13 +97,16 @@ class Search(_WithQueries, Filter):
             )
         return []
 
+    def shape_after(self, shape: Shape) -> Shape:
+        return super().shape_after(shape.with_columns(self.queries and self.into))
+
     def gate(self) -> Gate:
         from ..chem.query import Gate
 
         return Gate(self.parsed(), self.match == "all", self.invert, exhaustive=self.queries is not None)
 
     def judge(self, batch: Batch, bench: Workbench) -> tuple[Batch, Mask, Callable[[int], str]]:
-        from .matching import match, names_of_hits
+        from .runtime.matching import match, names_of_hits
 
         batch, passes, hits = match(self.gate(), batch, bench)
         if self.queries is None:
@@ -133,7 +136,7 @@ class CountMatches(_WithQueries, Counting):
         return Gate(self.parsed(), exhaustive=True)
 
     def count(self, batch: Batch, bench: Workbench) -> tuple[Batch, ArrayLike]:
-        from .matching import match
+        from .runtime.matching import match
 
         batch, _, hits = match(self.gate(), batch, bench)
         return batch, hits.sum(axis=0, dtype="int32")

@@ -2,6 +2,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
+from functools import singledispatch
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
@@ -9,10 +10,11 @@ import pyarrow as pa
 from ...batch import Batch
 from ...report import WRITE, Tally
 from ...stages.base import Stage
-from ...stages.workbench import Workbench
+from ...stages.runtime.workbench import Workbench
 from ..outcome import Outcome, Payload
 
 if TYPE_CHECKING:
+    from ..route import Route
     from ..session import Session
 
 Places = list[tuple[str, int]]
@@ -51,6 +53,12 @@ class Sink(ABC):
 
     @abstractmethod
     def collector(self, session: Session) -> Collector: ...
+
+
+@singledispatch
+def sink_for(stage: Stage, then: Route) -> Sink:
+    """The sink that ends a pass at a stage that needs more than one record at a time. `then` is the next pass."""
+    raise TypeError(f"the engine has no sink for the stage {stage.name}")
 
 
 class Collector(ABC):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from dataclasses import dataclass
 from functools import cached_property
 from typing import get_args
@@ -12,7 +13,7 @@ import pyarrow as pa
 from ... import formats
 from ...batch import Batch, Notation, Records, Rows, Spans
 from ...formats.sdf import SdRecords
-from ...stages.workbench import Workbench
+from ...stages.runtime.workbench import Workbench
 from ...tables import TableRecords, from_bytes, text_array
 from .base import Places
 
@@ -29,14 +30,15 @@ def carried_table(batch: Batch, bench: Workbench) -> pa.Table:
         **({} if files is None else {"file": files}),
         **{_ADDED + name: column for name, column in batch.added.items()},
     }
+    metadata = {"shown": json.dumps(batch.shown)}
     if isinstance(records, SdRecords):
-        metadata = {} if records._id_tag is None else {"id_tag": records._id_tag}
+        metadata["id_tag"] = json.dumps(records._id_tag)
         return pa.table({**columns, "sd": _whole_records(records, batch.rows)}, metadata=metadata)
     columns["record"] = text_array([source.text(origin) for origin in origins.tolist()])
     columns |= {_OWN + name: column for name, column in records.own_columns(batch.rows).items()}
     if records.notation:
         columns |= {_OWN + "id": records.ids(batch.rows), records.notation: batch.structures().to_arrow()}
-    return pa.table(columns)
+    return pa.table(columns, metadata=metadata)
 
 
 def _whole_records(records: SdRecords, rows: Rows) -> pa.Array:
@@ -84,7 +86,8 @@ class _Carried(Records):
 
     def batch(self, rows: Rows) -> Batch:
         added = {name: column.take(rows).combine_chunks() for name, column in self._columns(_ADDED).items()}
-        return Batch(self, rows, added)
+        shown = json.loads(self.carried.schema.metadata[b"shown"])
+        return Batch(self, rows, added, shown=None if shown is None else tuple(shown))
 
     def lines(self, rows: Rows) -> Rows:
         return np.asarray(self.carried["line"].to_numpy()[rows])
@@ -95,8 +98,8 @@ class _Carried(Records):
 
 class _CarriedSd(_Carried, SdRecords):
     def __init__(self, carried: pa.Table) -> None:
-        id_tag = (carried.schema.metadata or {}).get(b"id_tag")
-        super().__init__(np.frombuffer(b"".join(carried["sd"].to_pylist()), np.uint8), id_tag and id_tag.decode())
+        id_tag = json.loads(carried.schema.metadata[b"id_tag"])
+        super().__init__(np.frombuffer(b"".join(carried["sd"].to_pylist()), np.uint8), id_tag)
         self.carried, self.line_count = carried, 0
 
 

@@ -12,13 +12,13 @@ import pyarrow.compute as pc
 from ...batch import Batch
 from ...ledger import Trail
 from ...stages.limit import Limit
-from ...stages.screening import DEFERRAL_REASONS
-from ...stages.workbench import Workbench
+from ...stages.runtime.screening import DEFERRAL_REASONS
+from ...stages.runtime.workbench import Workbench
 from ...storage.location import Location
 from ...tables import from_bytes, tables_in, to_bytes
 from ..outcome import Outcome, Payload
 from ..splits import Block, FedSplit, Piece, piece_key
-from .base import Account, Collector, Places, Sink
+from .base import Account, Collector, Places, Sink, sink_for
 from .carried import CarriedRows, carried_table
 
 if TYPE_CHECKING:
@@ -53,6 +53,9 @@ def _first_rows(tables: list[pa.Table], wanted: int) -> list[pa.Table]:
             taken.append(table.slice(0, wanted))
             wanted -= len(taken[-1])
     return taken
+
+
+sink_for.register(Limit, LimitSink)
 
 
 @dataclass

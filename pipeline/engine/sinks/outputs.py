@@ -11,7 +11,7 @@ import pyarrow as pa
 from ... import formats
 from ...batch import Batch
 from ...errors import UsageError
-from ...stages.workbench import Workbench
+from ...stages.runtime.workbench import Workbench
 from ...tables import from_bytes, to_bytes
 from ..outcome import Outcome, Payload
 from .base import Collector, Places, Sink
@@ -22,12 +22,9 @@ if TYPE_CHECKING:
 
 
 class PrintSink(Sink):
-    """Molecules print as SMILES, id and what stages have added. Other records print whole."""
-
     def gather(self, batch: Batch, bench: Workbench) -> tuple[Batch, bytes]:
         batch = bench.in_notation(batch, "smiles")
-        table = pa.table({**batch.identity(), **batch.added}) if batch.records.notation else batch.table()
-        return batch, bytes(formats.printed_lines(table))
+        return batch, bytes(formats.printed_lines(batch.printed_table()))
 
     def pack(self, shares: list[bytes]) -> Payload:
         return Payload(b"".join(shares))

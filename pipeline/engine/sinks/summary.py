@@ -10,11 +10,11 @@ import pyarrow as pa
 from ... import formats
 from ...batch import Batch, Records
 from ...stages.base import Summary
-from ...stages.workbench import Workbench
+from ...stages.runtime.workbench import Workbench
 from ...tables import TableRecords, from_bytes, to_bytes
 from ..outcome import Outcome, Payload
 from ..splits import Block, FedSplit, Piece, piece_key
-from .base import Account, Collector, Places, Sink
+from .base import Account, Collector, Places, Sink, sink_for
 
 if TYPE_CHECKING:
     from ..route import Route
@@ -40,6 +40,9 @@ class SummarySink(Sink):
 
     def collector(self, session: Session) -> Collector:
         return _SummaryCollector(self, session)
+
+
+sink_for.register(Summary, SummarySink)
 
 
 @dataclass

@@ -10,11 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from ..batch import TEXT, Batch, Mask
-from ..chem.kernel import NO, UNSURE, YES
-from ..chem.molecules import Molecule
-from ..chem.query import Gate, Query, QueryLanguage
-from ..tables import text_array
+from ...batch import TEXT, Batch, Mask
+from ...chem.kernel import NO, UNSURE, YES
+from ...chem.molecules import Molecule
+from ...chem.query import Gate, Query, QueryLanguage
+from ...tables import text_array
 from .workbench import Workbench
 
 Answers = NDArray[np.uint8]

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ..batch import Batch, Mask, Notation, Rows
-from ..chem import kernel
-from ..chem.query import Gate
-from .base import Filter, Stage
+from ...batch import Batch, Mask, Notation, Rows
+from ...chem import kernel
+from ...chem.query import Gate
+from ..base import Filter, Stage
 
 DEFERRAL_REASONS = (*kernel.DEFERRAL_REASONS, "malformed record")
 MALFORMED = len(DEFERRAL_REASONS) - 1

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Protocol, TypeVar
 
 import numpy as np
 
-from ..batch import Batch, Mask, Notation, Records, Rows, Spans
-from ..chem.molecules import Molecule, quietly, read_molecule, write_molecule
-from ..errors import RecordError
-from ..ledger import Ledger
+from ...batch import Batch, Mask, Notation, Records, Rows, Spans
+from ...chem.molecules import Molecule, quietly, read_molecule, write_molecule
+from ...errors import RecordError
+from ...ledger import Ledger
 from .screening import MALFORMED, Findings, Screen
 
 if TYPE_CHECKING:

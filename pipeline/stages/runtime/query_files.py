@@ -8,11 +8,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ..chem.kekule import aromatic_spelling
-from ..chem.query import Query, QueryLanguage
-from ..errors import UsageError
-from ..formats import decode_text
-from ..storage.location import Location, StorageError
+from ...chem.kekule import aromatic_spelling
+from ...chem.query import Query, QueryLanguage
+from ...errors import UsageError
+from ...formats import decode_text
+from ...storage.location import Location, StorageError
 
 _QUERY_COLUMNS = ("smarts", "pattern", "query", "smiles")
 _NAME_COLUMNS = ("name", "description", "label", "title", "id", "rule_id")

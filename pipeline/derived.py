@@ -1,0 +1,67 @@
+"""Batches whose records a stage has multiplied or given new structures."""
+
+from __future__ import annotations
+
+import re
+
+import numpy as np
+import pyarrow as pa
+
+from .batch import Batch, Notation, Records, Rows, Spans
+
+_MOLBLOCK_AFTER_TITLE = re.compile(rb"\n.*?\nM  END[^\n]*\n?", re.DOTALL)
+
+
+def repeated(batch: Batch, positions: Rows) -> Batch:
+    """One row for each of the ascending `positions`, which may repeat or leave out rows of the batch."""
+    structures = _taken(bare_structures(batch), positions)
+    records = _Derived(batch.records, batch.rows[positions], structures, batch.records.notation)
+    added = {name: column.take(positions) for name, column in batch.added.items()}
+    converted = None if batch.converted is None else _taken(batch.converted, positions)
+    return Batch(records, np.arange(len(positions)), added, converted, batch.shown)
+
+
+def with_structures(batch: Batch, structures: Spans, notation: Notation) -> Batch:
+    """The same records with other molecules, one for each row. Molblocks must have an empty title and no tags."""
+    records = _Derived(batch.records, batch.rows, structures, notation)
+    return Batch(records, np.arange(len(batch)), batch.added, shown=batch.shown)
+
+
+def bare_structures(batch: Batch) -> Spans:
+    """An SD record without its title and tags, which from now on are written from the columns."""
+    structures = batch.structures()
+    if batch.records.notation != "molblock":
+        return structures
+    found = (_MOLBLOCK_AFTER_TITLE.search(structures[position]) for position in range(len(batch)))
+    return Spans.from_texts([molblock[0].replace(b"\r\n", b"\n") if molblock else b"" for molblock in found])
+
+
+def _taken(spans: Spans, positions: Rows) -> Spans:
+    return Spans.from_arrow(spans.to_arrow().take(positions))
+
+
+class _Derived(Records):
+    def __init__(self, parent: Records, parent_rows: Rows, structures: Spans, notation: Notation | None) -> None:
+        self._parent = parent
+        self._parent_rows = parent_rows
+        self.structures = structures
+        self.notation = notation
+        self.faults = {}
+        self.line_count = 0
+
+    def origins(self, rows: Rows) -> Rows:
+        return self._parent.origins(self._parent_rows[rows])
+
+    def lines(self, rows: Rows) -> Rows:
+        return self._parent.lines(self._parent_rows[rows])
+
+    def text(self, row: int) -> str:
+        return self._parent.text(int(self._parent_rows[row]))
+
+    def ids(self, rows: Rows) -> pa.Array:
+        distinct, which = np.unique(self._parent_rows[rows], return_inverse=True)
+        return self._parent.ids(distinct).take(which)
+
+    def own_columns(self, rows: Rows) -> dict[str, pa.Array]:
+        distinct, which = np.unique(self._parent_rows[rows], return_inverse=True)
+        return {name: column.take(which) for name, column in self._parent.own_columns(distinct).items()}
