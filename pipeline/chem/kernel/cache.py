@@ -1,0 +1,106 @@
+"""The kernel's object file, and the note that it agrees with an RDKit, in the user's cache folder."""
+
+import hashlib
+import os
+import subprocess
+import sys
+import tempfile
+from contextlib import AbstractContextManager, ExitStack, suppress
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+
+import platformdirs
+from rdkit import rdBase
+
+from . import machine
+from .errors import KernelUnavailable
+
+_CHECKSUM_SIZE = hashlib.sha256().digest_size
+_SOURCES = Path(__file__).parent
+
+
+def _checks_bounds() -> bool:
+    return os.environ.get("NUMBA_BOUNDSCHECK", "0") not in ("", "0")
+
+
+@cache
+def _fingerprint(checks_bounds: bool) -> str:
+    digest = hashlib.sha256(repr([version("numba"), sys.version, machine.description(), checks_bounds]).encode())
+    for source in sorted(_SOURCES.glob("*.py")):
+        digest.update(source.read_bytes())
+    return digest.hexdigest()[:32]
+
+
+def _path(suffix: str) -> Path:
+    folder = os.environ.get("MOLBAG_CACHE_DIR") or platformdirs.user_cache_dir("molbag")
+    return Path(folder) / f"kernel-{_fingerprint(_checks_bounds())}{suffix}"
+
+
+def _checked_path() -> Path:
+    return _path(f"-rdkit-{rdBase.rdkitVersion}.checked")
+
+
+def _store(path: Path, content: bytes) -> None:
+    """A cache that cannot be written only costs time."""
+    with suppress(OSError):
+        partial = path.with_suffix(f".{os.urandom(8).hex()}.partial")
+        partial.write_bytes(content)
+        partial.replace(path)
+
+
+def stored_object_file() -> bytes | None:
+    try:
+        content = _path(".o").read_bytes()
+    except OSError:
+        return None
+    checksum, object_file = content[:_CHECKSUM_SIZE], content[_CHECKSUM_SIZE:]
+    return object_file if hashlib.sha256(object_file).digest() == checksum else None
+
+
+def _compile() -> bytes:
+    """Run numba in a process of its own, so that its settings and the user's stay apart."""
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("NUMBA_")}
+    environment |= {"NUMBA_OPT": "0", "NUMBA_BOUNDSCHECK": str(int(_checks_bounds()))}
+    environment["PYTHONPATH"] = os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path)
+    try:
+        with tempfile.TemporaryDirectory() as folder:  # also keeps numba from reading the settings file of this one
+            output = Path(folder) / "kernel.o"
+            command = [sys.executable, "-m", f"{__package__}.build", str(output)]
+            result = subprocess.run(command, env=environment, cwd=folder, capture_output=True, text=True, check=False)
+            if result.returncode == 0:
+                return output.read_bytes()
+    except OSError as error:
+        raise KernelUnavailable(f"it could not be compiled: {error}") from error
+    last_line = result.stderr.strip().rpartition("\n")[2] or f"exit status {result.returncode}"
+    raise KernelUnavailable(f"it could not be compiled: {last_line}")
+
+
+def _lock() -> AbstractContextManager[object]:
+    from filelock import FileLock
+
+    stack = ExitStack()
+    with suppress(OSError, NotImplementedError):  # without a lock, each process compiles for itself
+        _path("").parent.mkdir(parents=True, exist_ok=True)
+        stack.enter_context(FileLock(_path(".lock")))
+    return stack
+
+
+def object_file() -> bytes:
+    """From the cache, or else compiled by the first process to ask, while the others wait."""
+    if stored := stored_object_file():
+        return stored
+    with _lock():
+        if stored := stored_object_file():
+            return stored
+        compiled = _compile()
+        _store(_path(".o"), hashlib.sha256(compiled).digest() + compiled)
+        return compiled
+
+
+def is_checked() -> bool:
+    return os.path.exists(_checked_path())  # noqa: PTH110 (Path.exists raises if the folder may not be read)
+
+
+def note_checked() -> None:
+    _store(_checked_path(), b"")
