@@ -1,27 +1,21 @@
-"""Job files: YAML in which every scalar is text until the schema says otherwise."""
+"""Job files, and changes to them from the command line."""
 
 from __future__ import annotations
 
-import os
-import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-import yaml
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from .errors import UsageError
 from .inputs import Input
 from .job import Job, Output
-from .settings import FromCommandLine, Settings, Unquoted
+from .settings import FromCommandLine, Settings
 from .stages import STAGES
+from .yaml_text import QUOTE_IT, KeyPath, compose, line_of, plain
 
-KeyPath = Sequence[str | int]
-
-_QUOTE_IT = "if this is a SMARTS or other text, put it in quotes"
-_VARIABLE = re.compile(r"\$\{(\w+)\}")
 _BARE_SETTINGS: dict[str, type[Settings]] = {"input": Input, "output": Output, **STAGES}
 
 
@@ -31,14 +25,16 @@ def load_job(path: str, changes: Sequence[tuple[str, Any]] = ()) -> Job:
     from .storage.location import Location
 
     name = Location.of(path).name
-    root = _compose(read_small_file(path), name)
-    settings = _plain(root, name)
+    root = compose(read_small_file(path), name)
+    settings = plain(root, name)
+    if not isinstance(settings, dict):
+        raise UsageError(f"{name} is not a job file, which has keys such as `input:` and `stages:`")
     for key, value in changes:
         apply_change(settings, key, value)
 
     def place(keys: KeyPath) -> str:
         changed = any(key.partition(".")[0] == keys[0] for key, _ in changes) if keys else False
-        return f"{name}, line {_line_of(root, keys)}" + (" (or the command line)" if changed else "")
+        return f"{name}, line {line_of(root, keys)}" + (" (or the command line)" if changed else "")
 
     return validate_job(settings, place, path.rpartition("/")[0] if "://" in path else str(Path(path).parent))
 
@@ -66,67 +62,12 @@ def _complaint(error: ErrorDetails, spell: Callable[[str], str]) -> str:
         case "missing":
             return f"{key} is missing"
         case "string_type" if isinstance(error["input"], list | dict):
-            return f"{key} must be text, but YAML reads this as a list or mapping; {_QUOTE_IT}"
+            return f"{key} must be text, but YAML reads this as a list or mapping; {QUOTE_IT}"
         case "model_type":
             return f"{key} must have `key: value` settings"
         case "value_error":
             return f"{key}: {error['ctx']['error']}"
     return f"{key}: {error['msg'][0].lower()}{error['msg'][1:]}".replace("input should", "should")
-
-
-def _compose(text: str, name: str) -> yaml.Node:
-    try:
-        root: yaml.Node | None = yaml.compose(text, yaml.BaseLoader)
-    except yaml.MarkedYAMLError as error:
-        # An unclosed bracket or quote is noticed late; the context is where it opened.
-        opened = error.context_mark if re.search("flow|quoted", error.context or "") else None
-        mark = opened or error.problem_mark
-        advice = "indent with spaces, not tabs" if "'\\t'" in str(error.problem) else f"check the indents; {_QUOTE_IT}"
-        raise UsageError(f"{name}, line {mark.line + 1 if mark else 1}: {error.problem}; {advice}") from None
-    except (yaml.YAMLError, RecursionError):
-        raise UsageError(f"{name} is not a YAML file") from None
-    if not isinstance(root, yaml.MappingNode):
-        raise UsageError(f"{name} is not a job file, which has keys such as `input:` and `stages:`")
-    return root
-
-
-def _plain(node: yaml.Node, name: str, ancestors: tuple[yaml.Node, ...] = ()) -> Any:
-    place = f"{name}, line {node.start_mark.line + 1}"
-    if not node.tag.startswith("tag:yaml.org") or node in ancestors:
-        raise UsageError(f"{place}: YAML gives a leading `!` or `*` a meaning of its own; {_QUOTE_IT}")
-    if isinstance(node, yaml.ScalarNode):
-        text = _VARIABLE.sub(lambda found: _variable(found[1], place), node.value)
-        return text if node.style else Unquoted(text) if node.value else None
-    if isinstance(node, yaml.SequenceNode):
-        return [_plain(item, name, (*ancestors, node)) for item in node.value]
-    mapping: dict[str, Any] = {}
-    for key, value in node.value:
-        if not isinstance(key, yaml.ScalarNode):
-            raise UsageError(f"{place}: YAML reads this as a key; {_QUOTE_IT}")
-        if key.value in mapping:
-            raise UsageError(f"{name}, line {key.start_mark.line + 1}: `{key.value}` is given twice")
-        mapping[key.value] = _plain(value, name, (*ancestors, node))
-    return mapping
-
-
-def _variable(variable: str, place: str) -> str:
-    if variable not in os.environ:
-        raise UsageError(f"{place}: the environment variable {variable} is not set")
-    return os.environ[variable]
-
-
-def _line_of(node: yaml.Node, keys: KeyPath) -> int:
-    """The line of as much of the path as the file has; bare settings and stage names leave gaps on either side."""
-    line = node.start_mark.line
-    for key in keys:
-        if isinstance(node, yaml.SequenceNode) and isinstance(key, int) and key < len(node.value):
-            node = node.value[key]
-            line = node.start_mark.line
-        elif isinstance(node, yaml.MappingNode):
-            inner = node.value[0][1] if len(node.value) == 1 else None
-            entries = node.value + (inner.value if isinstance(inner, yaml.MappingNode) else [])
-            line, node = next(((k.start_mark.line, value) for k, value in entries if k.value == key), (line, node))
-    return int(line) + 1
 
 
 def parse_change(assignment: str) -> tuple[str, Any]:
