@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from .runtime.workbench import Workbench
 
 
-class _WithQueries(Stage):
+class WithQueries(Stage):
     needs_molecules = True
 
     queries: JobPath | None = None
@@ -50,7 +50,7 @@ class _WithQueries(Stage):
         return {**super().fingerprint(), "queries": [[query.text, query.name] for query in self.named]}
 
 
-class Search(_WithQueries, Filter):
+class Search(WithQueries, Filter):
     """Keep the molecules that contain a substructure."""
 
     name = "search"
@@ -120,7 +120,7 @@ class Search(_WithQueries, Filter):
         return batch.with_column(self.into, names), passes, objection
 
 
-class CountMatches(_WithQueries, Counting):
+class CountMatches(WithQueries, Counting):
     """Count the molecules that match each query of a file."""
 
     name = "count_matches"

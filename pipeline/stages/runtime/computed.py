@@ -2,21 +2,99 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import Any
 
-from ...batch import Batch
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ...batch import TEXT, Batch, Mask
+from ...chem.descriptors import Descriptor, find_descriptor
+from ...errors import RecordError
+from .matching import survived
 from .workbench import Workbench
+
+_TYPES = {int: pa.int64(), float: pa.float64(), str: TEXT}
+_PARSE_SECONDS = 150e-6
 
 
 def is_computable(name: str) -> bool:
-    return False
+    return find_descriptor(name) is not None
+
+
+def _descriptors(names: Iterable[str]) -> dict[str, Descriptor]:
+    return {name: descriptor for name in names if (descriptor := find_descriptor(name))}
 
 
 def seconds_for(names: Iterable[str]) -> float:
     """Roughly what RDKit takes a molecule for those of the names that are computable."""
-    return 0.0
+    slow = [descriptor.seconds for descriptor in _descriptors(names).values() if not descriptor.measure]
+    return sum(slow, _PARSE_SECONDS) if slow else 0.0
 
 
 def with_computed(names: Iterable[str], batch: Batch, bench: Workbench) -> Batch:
     """Add those of the names that are computable and not yet columns. Returns the batch less any rejects."""
-    return bench.in_notation(batch, "smiles") if "smiles" in names else batch
+    names = list(names)
+    if batch.records.notation is None:
+        return batch
+    if "smiles" in names:
+        batch = bench.in_notation(batch, "smiles")
+    in_every_record = batch.records.own_columns(batch.rows[:0])
+    known = {"smiles", "id", *batch.added, *in_every_record}
+    missing = _descriptors(name for name in names if name not in known)
+    if not missing:
+        return batch
+    batch = with_descriptors(list(missing), batch, bench)
+    return batch if in_every_record else _with_own_values(missing, batch, bench)
+
+
+def with_descriptors(names: Sequence[str], batch: Batch, bench: Workbench) -> Batch:
+    """Add these descriptors, in place of any columns of the same names."""
+    batch, columns = compute(names, batch, bench)
+    for name, column in columns.items():
+        batch = batch.with_column(name, column)
+    return batch
+
+
+def _with_own_values(descriptors: dict[str, Descriptor], batch: Batch, bench: Workbench) -> Batch:
+    """SD tags and JSON keys vary from record to record. A record that has its own value keeps it."""
+    own = batch.records.own_columns(batch.rows)
+    stated = {name: own[name].to_pylist() for name in descriptors if name in own}
+    if not stated:
+        return batch
+    computed = {name: batch.added[name].to_pylist() for name in stated}
+
+    def values(at: int) -> list[Any]:
+        return [
+            computed[name][at] if given[at] in (None, "") else _as_kind(name, given[at], descriptors[name].kind)
+            for name, given in stated.items()
+        ]
+
+    batch, rows = bench.each(batch, values)
+    for place, name in enumerate(stated):
+        batch = batch.with_column(name, pa.array([row[place] for row in rows], batch.added[name].type))
+    return batch
+
+
+def _as_kind(name: str, value: object, kind: type[int | float | str]) -> Any:
+    try:
+        return str(value) if kind is str else pa.scalar(float(str(value))).cast(_TYPES[kind]).as_py()
+    except ValueError:
+        raise RecordError(f"its own `{name}` is {value!r}, not a {'whole ' * (kind is int)}number") from None
+
+
+def compute(
+    names: Sequence[str], batch: Batch, bench: Workbench, only: Mask | None = None
+) -> tuple[Batch, dict[str, pa.Array]]:
+    """The batch less any rejects, and these descriptors of it, whatever columns it has. Null outside `only`."""
+    descriptors = _descriptors(names)
+    wanted = np.ones(len(batch), bool) if only is None else only
+    survivors, rows = bench.each_molecule(batch, lambda mol: [each.of(mol) for each in descriptors.values()], wanted)
+    wanted = wanted[survived(batch, survivors)]
+    columns = {}
+    for place, (name, descriptor) in enumerate(descriptors.items()):
+        kind = _TYPES[descriptor.kind]
+        found = pa.array([row[place] for row in rows], kind)
+        columns[name] = pc.replace_with_mask(pa.nulls(len(survivors), kind), pa.array(wanted), found)
+    return survivors, columns

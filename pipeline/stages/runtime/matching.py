@@ -36,8 +36,13 @@ def match(gate: Gate, batch: Batch, bench: Workbench) -> tuple[Batch, Mask, Mask
         passes[position] = _decide(gate, mol, answers[position])
 
     survivors, _ = bench.each_molecule_at(batch, decide, only=findings.undecided)
-    survived = slice(None) if len(survivors) == len(batch) else np.isin(batch.rows, survivors.rows)
-    return survivors, passes[survived], answers[survived] == YES
+    left = survived(batch, survivors)
+    return survivors, passes[left], answers[left] == YES
+
+
+def survived(before: Batch, after: Batch) -> Mask | slice:
+    """Picks from an array for a batch what belongs to the rows that were not rejected since."""
+    return slice(None) if len(after) == len(before) else np.isin(before.rows, after.rows)
 
 
 def _decide(gate: Gate, mol: Molecule, answers: Answers) -> bool:

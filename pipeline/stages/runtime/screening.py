@@ -94,7 +94,8 @@ class Screen:
                 return _Group(gates, False, step)
             if gate is not None:
                 gates[step] = gate
-                if not isinstance(stage, Filter) or stage.annotate:  # the kernel would stop records that go on
+                # The kernel would stop records that go on. A stage that wants every answer has the last word itself.
+                if not isinstance(stage, Filter) or stage.annotate or gate.exhaustive:
                     return _Group(gates, False, step + 1)
         return _Group(gates, False, len(self._steps))
 

@@ -1,0 +1,140 @@
+"""A molecule's parent, by the ChEMBL Structure Pipeline, and the signs by which most are known to be their own."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from functools import cache
+from typing import Any
+
+from rdkit import Chem, rdBase
+from rdkit.Chem.MolStandardize import rdMolStandardize
+
+from ..batch import Notation
+from .identity import full_smiles
+from .molecules import Molecule, read_molecule, write_molecule
+from .query import Gate, Query
+
+with rdBase.BlockLogs():
+    from chembl_structure_pipeline import standardizer
+    from chembl_structure_pipeline.exclude_flag import exclude_flag
+
+PLAIN_SMILES = r"^[][A-Za-z0-9@+()=#/\\%:-]+( \|[a&or0-9:,]*\|)?$"
+"""One fragment with ordinary bonds, and nothing in its CXSMILES part but stereo groups."""
+
+# The pipeline leaves a plain molecule alone unless it has one of these. Each is wider than the rule that it stands for.
+_SIGNS_OF_WORK = {
+    "isotope": "[!0]",
+    "hydrogen atom, metal or rare element": "[!#5;!#6;!#7;!#8;!#9;!#14;!#15;!#16;!#17;!#34;!#35;!#53]",
+    "lone atom": "[D0]",
+    "anion, but not an oxide or azide": "[-{1-};!$([O-;D1]-[#7+,S+]);!$([N-;D1;H0]=[N+]=[#6,#7;+0])]",
+    "cation that is not fully substituted": "[+{1-};!$([#7+;H0;v4]);!$([S+;H0;D3;v3])]",
+    "cation between two anions": "[-]~[+]~[-]",
+    "sulfoxide": "[#16;D2,D3]=[#8]",
+    "diazonium": "[#7]#[#7]",
+    "imidic acid": "[OH]-[#6]=!@[#7]",
+    "tartaric acid": "[OD1]~C(~[OD1])C([OD1])C([OD1])C(~[OD1])~[OD1]",
+}
+_GROUP_MARK = "_stereo_group"
+_CHIRAL_FLAG = "_MolFileChiralFlag"
+
+
+@cache
+def signs_of_work() -> Gate:
+    """Lets through the molecules that the pipeline might change."""
+    return Gate(tuple(Query(text, Chem.MolFromSmarts(text), adds_hydrogens=False) for text in _SIGNS_OF_WORK.values()))
+
+
+def has_more_than_smiles_shows(mol: Molecule) -> bool:
+    """A drawing's brackets and query features."""
+    return len(Chem.GetMolSubstanceGroups(mol)) > 0 or bool(mol.HasQuery())
+
+
+def parent_of(mol: Molecule, keep_isotopes: bool = False) -> Molecule:
+    """Cleaned up, without salts and solvents, and neutral where it can be."""
+    parent = standardizer.standardize_mol(_ready_for_pipeline(mol))
+    if not keep_isotopes:
+        parent = standardizer.get_isotope_parent_mol(parent)
+    if len(Chem.GetMolFrags(parent)) > 1:
+        parent, _ = standardizer.get_fragment_parent_mol(parent, check_exclusion=True, neutralize=True)
+    else:  # all that the call above would do, after spending 4 ms on reading its list of salts
+        parent = standardizer.uncharge_mol(parent)
+    parent = _with_groups_rejoined(parent)
+    if parent.GetNumConformers():
+        parent.RemoveConformer(parent.GetConformer().GetId())
+    Chem.SanitizeMol(parent)
+    return parent
+
+
+def _ready_for_pipeline(mol: Molecule) -> Molecule:
+    """The pipeline redraws the first conformer, and refuses one in 3D. It gets a stand-in, and carries the real one."""
+    ready = Chem.Mol(mol)
+    for number, group in enumerate(ready.GetStereoGroups()):
+        for atom in group.GetAtoms():
+            atom.SetIntProp(_GROUP_MARK, number)
+    if mol.GetNumConformers():
+        stand_in = Chem.Conformer(mol.GetNumAtoms())
+        stand_in.Set3D(False)
+        for index in range(mol.GetNumAtoms()):
+            stand_in.SetAtomPosition(index, (index, index * index, 0))  # no three in a line
+        ready.RemoveAllConformers()
+        for conformer in (stand_in, mol.GetConformer()):
+            ready.AddConformer(conformer, assignId=True)
+    return ready
+
+
+def _with_groups_rejoined(mol: Molecule) -> Molecule:
+    """The pipeline takes fragments apart, which cuts a stereo group that spans several."""
+    joined = Chem.RWMol(mol)
+    pieces = defaultdict(list)
+    for number, group in enumerate(joined.GetStereoGroups()):
+        marks = (atom.GetIntProp(_GROUP_MARK) for atom in group.GetAtoms() if atom.HasProp(_GROUP_MARK))
+        pieces[next(marks, -1 - number)].append(group)
+    if any(len(groups) > 1 for groups in pieces.values()):
+        joined.SetStereoGroups([_one_group(groups, joined) for groups in pieces.values()])
+    return joined.GetMol()
+
+
+def _one_group(groups: list[Chem.StereoGroup], mol: Chem.RWMol) -> Chem.StereoGroup:
+    atoms = [atom.GetIdx() for group in groups for atom in group.GetAtoms()]
+    bonds = [bond.GetIdx() for group in groups for bond in group.GetBonds()]
+    return Chem.CreateStereoGroup(groups[0].GetGroupType(), mol, atoms, bonds)
+
+
+def largest_fragment_of(mol: Molecule) -> Molecule:
+    """By heavy atoms, organic ones first. A metal complex stays whole, as it does in the pipeline."""
+    fragments = Chem.GetMolFrags(mol, asMols=True)
+    if len(fragments) < 2 or exclude_flag(mol):
+        return mol
+    largest = standardizer.uncharge_mol(max(fragments, key=_size))
+    Chem.SanitizeMol(largest)
+    return largest
+
+
+def _size(fragment: Molecule) -> tuple[bool, int, str]:
+    is_organic = any(atom.GetSymbol() == "C" for atom in fragment.GetAtoms())
+    return is_organic, fragment.GetNumHeavyAtoms(), full_smiles(fragment)
+
+
+@cache
+def _tautomer_enumerator() -> Any:
+    enumerator = rdMolStandardize.TautomerEnumerator()
+    enumerator.SetRemoveSp3Stereo(False)  # by default L-alanine would lose its centre
+    enumerator.SetRemoveBondStereo(False)
+    return enumerator
+
+
+def canonical_tautomer_of(mol: Molecule) -> Molecule:
+    return _tautomer_enumerator().Canonicalize(mol)
+
+
+def written_if_changed(original: Molecule, parent: Molecule, notation: Notation) -> str | None:
+    before, after = full_smiles(original), full_smiles(parent)
+    if after != before:  # reading it again drops hydrogen atoms and stereo marks that have lost their purpose
+        after = full_smiles(read_molecule(after.encode(), "smiles"))
+    if after == before:
+        return None
+    if notation == "smiles":
+        return after
+    if original.HasProp(_CHIRAL_FLAG):
+        parent.SetIntProp(_CHIRAL_FLAG, original.GetIntProp(_CHIRAL_FLAG))
+    return write_molecule(parent, notation)

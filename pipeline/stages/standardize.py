@@ -1,0 +1,97 @@
+"""Parent structures."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from .base import RowStage, Shape
+
+if TYPE_CHECKING:
+    from ..batch import Batch, Mask, Notation
+    from ..chem.molecules import Molecule
+    from ..chem.query import Gate
+    from .runtime.workbench import Workbench
+
+_ORIGINAL = "input_smiles"
+
+
+class Standardize(RowStage):
+    """Replace each molecule by its parent: cleaned up, without salts and solvents, and neutral.
+
+    The rules are the ChEMBL Structure Pipeline's. The original stays in the column `input_smiles`.
+    """
+
+    name = "standardize"
+    example = "vendor.sdf.gz -o parents.sdf.gz"
+    needs_molecules = True
+
+    keep_isotopes: bool = False
+    """Leave isotopic labels on the parent."""
+    largest_fragment: bool = False
+    """Where several fragments are left once the listed salts and solvents are gone, keep only the largest."""
+    tautomers: bool = False
+    """Also take RDKit's canonical tautomer, which is slow."""
+
+    def shape_after(self, shape: Shape) -> Shape:
+        return shape.with_columns(_ORIGINAL)
+
+    def rdkit_seconds(self) -> float:
+        return 5e-3 if self.tautomers else 1e-3
+
+    def gate(self) -> Gate:
+        from ..chem.parents import signs_of_work
+
+        return signs_of_work()
+
+    def apply(self, batch: Batch, bench: Workbench) -> Batch:
+        import pyarrow as pa
+        import pyarrow.compute as pc
+
+        from ..batch import Spans
+        from ..derived import bare_structures, with_structures
+        from .runtime.matching import survived
+
+        notation = batch.records.notation
+        assert notation is not None, "the stage needs molecules"
+        batch, may_change = self._screen(bench.in_notation(batch, "smiles"), bench)
+
+        def rewrite(at: int, mol: Molecule) -> str | None:
+            return self._rewritten(mol, notation, bool(may_change[at]))
+
+        worked_on = may_change | self.tautomers
+        survivors, texts = bench.each_molecule_at(batch, rewrite, only=worked_on)
+        unchanged = bare_structures(survivors).to_arrow()
+        parents = pc.replace_with_mask(
+            pa.nulls(len(survivors), unchanged.type),
+            pa.array(worked_on[survived(batch, survivors)]),
+            pa.array(texts, unchanged.type),
+        )
+        if _ORIGINAL not in survivors.added:
+            survivors = survivors.with_column(_ORIGINAL, survivors.structures_as("smiles").to_arrow())
+        return with_structures(survivors, Spans.from_arrow(pc.coalesce(parents, unchanged)), notation)
+
+    def _screen(self, batch: Batch, bench: Workbench) -> tuple[Batch, Mask]:
+        """The batch less any rejects, and the molecules that the pipeline might change. It takes 5 ms for each."""
+        import numpy as np
+        import pyarrow.compute as pc
+
+        from ..chem.parents import PLAIN_SMILES, has_more_than_smiles_shows
+        from .runtime.matching import match, survived
+
+        batch, has_sign, _ = match(self.gate(), batch, bench)
+        is_plain = pc.match_substring_regex(batch.structures_as("smiles").to_arrow(), PLAIN_SMILES)
+        may_change = has_sign | ~is_plain.to_numpy(zero_copy_only=False)
+        if batch.records.notation == "smiles":
+            return batch, may_change
+        survivors, has_more = bench.each_molecule(batch, has_more_than_smiles_shows)
+        return survivors, may_change[survived(batch, survivors)] | np.array(has_more, bool)
+
+    def _rewritten(self, mol: Molecule, notation: Notation, may_change: bool) -> str | None:
+        from ..chem import parents
+
+        parent = parents.parent_of(mol, self.keep_isotopes) if may_change else mol
+        if self.largest_fragment:
+            parent = parents.largest_fragment_of(parent)
+        if self.tautomers:
+            parent = parents.canonical_tautomer_of(parent)
+        return parents.written_if_changed(mol, parent, notation)
