@@ -34,6 +34,15 @@ _SIGNS_OF_WORK = {
     "imidic acid": "[OH]-[#6]=!@[#7]",
     "tartaric acid": "[OD1]~C(~[OD1])C([OD1])C([OD1])C(~[OD1])~[OD1]",
 }
+_CLEAN_UP = (
+    standardizer.update_mol_valences,
+    standardizer.remove_sgroups_from_mol,
+    standardizer.kekulize_mol,
+    standardizer.remove_hs_from_mol,
+    standardizer.normalize_mol,
+    standardizer.uncharge_mol,
+    standardizer.flatten_tartrate_mol,
+)
 _GROUP_MARK = "_stereo_group"
 _CHIRAL_FLAG = "_MolFileChiralFlag"
 
@@ -51,7 +60,7 @@ def has_more_than_smiles_shows(mol: Molecule) -> bool:
 
 def parent_of(mol: Molecule, keep_isotopes: bool = False) -> Molecule:
     """Cleaned up, without salts and solvents, and neutral where it can be."""
-    parent = standardizer.standardize_mol(_ready_for_pipeline(mol))
+    parent = _cleaned_up(_with_groups_marked(mol))
     if not keep_isotopes:
         parent = standardizer.get_isotope_parent_mol(parent)
     if len(Chem.GetMolFrags(parent)) > 1:
@@ -59,27 +68,26 @@ def parent_of(mol: Molecule, keep_isotopes: bool = False) -> Molecule:
     else:  # all that the call above would do, after spending 4 ms on reading its list of salts
         parent = standardizer.uncharge_mol(parent)
     parent = _with_groups_rejoined(parent)
-    if parent.GetNumConformers():
-        parent.RemoveConformer(parent.GetConformer().GetId())
     Chem.SanitizeMol(parent)
     return parent
 
 
-def _ready_for_pipeline(mol: Molecule) -> Molecule:
-    """The pipeline redraws the first conformer, and refuses one in 3D. It gets a stand-in, and carries the real one."""
-    ready = Chem.Mol(mol)
-    for number, group in enumerate(ready.GetStereoGroups()):
+def _cleaned_up(mol: Molecule) -> Molecule:
+    """`standardize_mol` without its step that tidies the drawing, which moves atoms and refuses 3D coordinates."""
+    if exclude_flag(mol):
+        return mol
+    for step in _CLEAN_UP:
+        mol = step(mol)
+    Chem.SanitizeMol(mol)
+    return mol
+
+
+def _with_groups_marked(mol: Molecule) -> Molecule:
+    marked = Chem.Mol(mol)
+    for number, group in enumerate(marked.GetStereoGroups()):
         for atom in group.GetAtoms():
             atom.SetIntProp(_GROUP_MARK, number)
-    if mol.GetNumConformers():
-        stand_in = Chem.Conformer(mol.GetNumAtoms())
-        stand_in.Set3D(False)
-        for index in range(mol.GetNumAtoms()):
-            stand_in.SetAtomPosition(index, (index, index * index, 0))  # no three in a line
-        ready.RemoveAllConformers()
-        for conformer in (stand_in, mol.GetConformer()):
-            ready.AddConformer(conformer, assignId=True)
-    return ready
+    return marked
 
 
 def _with_groups_rejoined(mol: Molecule) -> Molecule:

@@ -78,6 +78,8 @@ class Alerts(WithQueries, Filter):
         return Gate(tuple(alert.query for alert in self._alerts()), inverted=True, exhaustive=True)
 
     def judge(self, batch: Batch, bench: Workbench) -> tuple[Batch, Mask, Callable[[int], str]]:
+        import numpy as np
+
         from .runtime.matching import match, survived
 
         alerts = self._alerts()
@@ -88,10 +90,10 @@ class Alerts(WithQueries, Filter):
             for index in counted:
                 hits[at, index] = hits[at, index] and alerts[index].occurs_often_enough(mol)
 
-        survivors, _ = bench.each_molecule_at(batch, count, only=hits[:, counted].any(axis=1))
+        survivors, _ = bench.each_molecule_at(batch, count, only=hits[:, counted].sum(axis=1) > 0)
         raised = hits[survived(batch, survivors)]
 
         def objection(at: int) -> str:
             return "; ".join(alerts[index].name for index in raised[at].nonzero()[0])
 
-        return survivors, ~raised.any(axis=1), objection
+        return survivors, np.logical_not(raised.any(axis=1)), objection
