@@ -1,0 +1,43 @@
+"""3D conformers from RDKit's ETKDG, and the note by which those of one molecule know each other."""
+
+from __future__ import annotations
+
+import re
+import zlib
+
+from rdkit import Chem
+from rdkit.Chem import rdDistGeom
+
+from ..errors import RecordError
+from .molecules import Molecule
+
+NOTE = re.compile(rb"[^\n]*\n[^\n]*\nmolbag conformer (?P<number>\d{1,9}) of (?P<parent>[0-9a-f]{8})")
+"""Matches the start of a molblock from `embed`. In the comment line it survives any SD file, whatever the titles."""
+
+
+def embed(mol: Molecule, count: int, seed: int, min_rmsd: float) -> list[str]:
+    """Up to `count` molblocks, with all hydrogens and no title."""
+    if not mol.GetNumAtoms():
+        raise RecordError("it has no atoms")
+    if len(Chem.GetMolFrags(mol)) > 1:  # RDKit would put them on top of each other
+        raise RecordError("it has several fragments, which have no one shape; put the `standardize` stage first")
+    whole = Chem.AddHs(mol)
+    whole.SetProp("_Name", "")
+    options = rdDistGeom.ETKDGv3()
+    options.randomSeed, options.pruneRmsThresh = seed, min_rmsd or -1
+    made = list(rdDistGeom.EmbedMultipleConfs(whole, count, options))
+    if not made:  # a start from random coordinates is slower, and succeeds for more large molecules
+        options.useRandomCoords = True
+        made = list(rdDistGeom.EmbedMultipleConfs(whole, count, options))
+    if not made:
+        raise RecordError("RDKit cannot embed it in 3D; its stereo may be impossible")
+    parent = zlib.crc32(Chem.MolToSmiles(mol).encode())
+    return [
+        _with_comment(Chem.MolToMolBlock(whole, confId=conformer), f"molbag conformer {number} of {parent:08x}")
+        for number, conformer in enumerate(made, 1)
+    ]
+
+
+def _with_comment(molblock: str, comment: str) -> str:
+    title, program, _, table = molblock.split("\n", 3)
+    return f"{title}\n{program}\n{comment}\n{table}"

@@ -1,0 +1,1 @@
+"""Pharmacophores: groups of atoms at set distances and angles from each other."""

@@ -1,0 +1,76 @@
+"""Searches a batch for pharmacophores, and makes rows of the hits."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+
+from ...batch import Batch, Rows
+from ...chem.molecules import quietly
+from ...chem.pharmacophore.model import Hit, Match, Query
+from ...chem.pharmacophore.search import NO_COORDINATES, find_hits
+from ...tables import text_array
+from ..pharmacophore import ATOMS, MATCHES, NAME, VALUES
+from .repeats import repeated_verbatim
+from .workbench import Workbench
+
+if TYPE_CHECKING:
+    from ..pharmacophore import Pharmacophore
+
+NO_QUERY = -1
+
+
+@dataclass(frozen=True)
+class HitRows:
+    """A row for each hit, and one for each record without any."""
+
+    batch: Batch
+    positions: Rows
+    """Where each row's record was in the batch that was searched."""
+    queries: Rows
+
+
+def search(stage: Pharmacophore, batch: Batch, bench: Workbench) -> tuple[Batch, list[Sequence[Hit]]]:
+    """The batch less any rejects, and each record's hits."""
+    if batch.records.notation != "molblock":
+        return bench.reject(batch, dict.fromkeys(range(len(batch)), NO_COORDINATES)), []
+    molblocks, queries, every_match = batch.structures(), stage.queries, stage.per == "match"
+    with bench.timing("rdkit"):
+        return bench.each(batch, lambda at: quietly(lambda: find_hits(molblocks[at], queries, every_match)))
+
+
+def as_rows(stage: Pharmacophore, batch: Batch, hits: list[Sequence[Hit]]) -> HitRows:
+    found = [(hit, match) for of_record in hits for hit in of_record for match in hit.matches]
+    counts = np.array([sum(len(hit.matches) for hit in of_record) for of_record in hits], np.int64)
+    positions = np.arange(len(batch)).repeat(np.maximum(counts, 1))
+    is_hit = counts[positions] > 0
+    among_found = np.where(is_hit, is_hit.cumsum() - 1, len(found))  # a miss takes the blank that ends each column
+    queries, templates = stage.queries, [_Template(query) for query in stage.queries]
+    columns = {
+        NAME: text_array([*(queries[hit.query].name for hit, _ in found), ""]),
+        MATCHES: pa.array([*(hit.match_count for hit, _ in found), 0], pa.int64()),
+        ATOMS: text_array([*(templates[hit.query].atoms(match) for hit, match in found), ""]),
+        VALUES: text_array([*(templates[hit.query].values(match) for hit, match in found), ""]),
+    }
+    batch = repeated_verbatim(batch, positions)
+    for name, column in columns.items():
+        batch = batch.with_column(name, column.take(among_found))
+    return HitRows(batch, positions, np.array([*(hit.query for hit, _ in found), NO_QUERY], np.int64)[among_found])
+
+
+class _Template:
+    def __init__(self, query: Query) -> None:
+        self._ids = query.ids
+        self._labels = ["-".join(query.ids[point] for point in each.points) for each in query.constraints]
+
+    def atoms(self, match: Match) -> str:
+        """Numbered from 1, as in the molblock."""
+        numbers = (",".join([str(atom + 1) for atom in feature]) for feature in match.features)
+        return " ".join(map("{}={}".format, self._ids, numbers))
+
+    def values(self, match: Match) -> str:
+        return " ".join([f"{label}={value / 100:.2f}" for label, value in zip(self._labels, match.values, strict=True)])
