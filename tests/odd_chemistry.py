@@ -11,19 +11,21 @@ with rdBase.BlockLogs():
 
 # Each `{}` takes a further piece. `%` becomes a ring label.
 _ENDS = """
-    C O N F Cl Br I S [O-] [S-] [NH-] [CH2-] [NH3+] [OH2+] [CH2+] [CH2] [O] [NH] [S] [SH2+] [2H] [H] [3H] [13CH3] [18OH] *
-    [N+](=O)[O-] N(=O)=O N=O [N+]#N N=[N+]=[N-] [N-][N+]#N N=N#N C#N [N+]#[C-] C=[N+]=[N-] C#[N+][O-] [NH2+][O-] S=O [S]=O
-    C(=O)O C(=O)[O-] C(O)=N S(=O)O S(=O)[O-] S(=O)(=O)[O-] [SH]=O P(=O)(O)[O-] B(O)O [BH3-] [B-](F)(F)F O[Na] N[K] [Li]
-    O[N+](=O)[O-] [N+](=O)O [N+]([O-])[O-] Cl(=O)(=O)=O I(=O)=O I=O [Se]O [Hg]Cl [Mg]Br [SiH3] [PH4] [PH3+] [O:7] [SH3]
-    [C@H](O)[C@@H](O)C(=O)O c%cc[nH+]cc% c%cc[n-]c% c%cc[o+]cc% c%nnn[n-]% c%ccc[cH-]% c%cc[n+]([O-])cc% c%ccs(=O)c%
+    C O N F Cl Br I S [O-] [S-] [NH-] [CH2-] [NH3+] [OH2+] [CH2+] [CH2] [O] [NH] [S] [SH2+] [2H] [H] [3H] [13CH3] [18OH]
+    * [N+](=O)[O-] N(=O)=O N=O [N+]#N N=[N+]=[N-] [N-][N+]#N N=N#N C#N [N+]#[C-] C=[N+]=[N-] C#[N+][O-] [NH2+][O-] S=O
+    [S]=O C(=O)O C(=O)[O-] C(O)=N S(=O)O S(=O)[O-] S(=O)(=O)[O-] [SH]=O P(=O)(O)[O-] B(O)O [BH3-] [B-](F)(F)F O[Na] N[K]
+    [Li] O[N+](=O)[O-] [N+](=O)O [N+]([O-])[O-] Cl(=O)(=O)=O I(=O)=O I=O [Se]O [Hg]Cl [Mg]Br [SiH3] [PH4] [PH3+] [O:7]
+    [SH3] [C@H](O)[C@@H](O)C(=O)O c%cc[nH+]cc% c%cc[n-]c% c%cc[o+]cc% c%nnn[n-]% c%ccc[cH-]% c%cc[n+]([O-])cc%
+    c%ccs(=O)c%
 """
 _LINKS = """
     C{} C{} O{} N{} S{} C({}){} N({}){} [C@H]({}){} [C@@]({})({}){} [N+]({})({}){} [NH+]({}){} [N@+]({})({}){} [N-]{}
     [N+]([O-])({}){} [N+]([O-])=C{} [N+]([O-])=N{} [N+]([O-])=[N+]([O-]){} [S+]([O-]){} [S@+]([O-]){} [S+]({}){} S(=O){}
     [S@](=O){} S(=O)(=O){} S(=O)(=N){} [S+](=O)({}){} S(=N){} [S+2]([O-])([O-]){} [SH+](=O){} [P+]({})({}){} P(=O)({}){}
-    [P+]([O-])({}){} [Se](=O){} [I+]{} [O+]({}){} C=[O+]{} C(=O){} C(O)=N{} N=C(O){} C(S)=N{} /C=C/{} /C=C\\{} /C=N/{} C#C{}
-    C=C=C{} [CH]{} [C-]({}){} [B-]({})({}){} [Si]({})({}){} [Pt]{} [Zn]{} c%ccc({})cc% c%cc[n+]({})cc% c%c(O)nc({})cc%
-    C%=NC(O)=NC({})C% c%c([O-])on[n+]%{} C%CC({})S(=O)C% [C@H]%CC[C@@H]({})CC% C%CC[N+]%([O-]){} n%ccc({})c% C%=CC=C({})C=C%
+    [P+]([O-])({}){} [Se](=O){} [I+]{} [O+]({}){} C=[O+]{} C(=O){} C(O)=N{} N=C(O){} C(S)=N{} /C=C/{} /C=C\\{} /C=N/{}
+    C#C{} C=C=C{} [CH]{} [C-]({}){} [B-]({})({}){} [Si]({})({}){} [Pt]{} [Zn]{} c%ccc({})cc% c%cc[n+]({})cc%
+    c%c(O)nc({})cc% C%=NC(O)=NC({})C% c%c([O-])on[n+]%{} C%CC({})S(=O)C% [C@H]%CC[C@@H]({})CC% C%CC[N+]%([O-]){}
+    n%ccc({})c% C%=CC=C({})C=C%
 """
 _COMPANIONS = ["Cl", "[Cl-]", "[Na+]", "O", "[H+]", "CC(=O)[O-]", "CS(C)=O", "OC(=O)/C=C/C(=O)O", "[Fe+2]", "CCCCCCCCN"]
 _TAME = ["C", "CC", "O", "N", "F"]

@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -56,9 +57,7 @@ def test_every_descriptor_of_rdkit_by_its_own_name(folder):
     functions = dict(Descriptors.descList)
     ours = computed(write(folder / "in.smi", *lines), functions).to_pydict()
     for name, values in by_rdkit(functions, [mol for _, mol in rdkit_molecules(lines)]).items():
-        assert [a == b or (math.isnan(a) and math.isnan(b)) for a, b in zip(ours[name], values, strict=True)] == [
-            True
-        ] * len(lines), name
+        assert np.array_equal(ours[name], values, equal_nan=True), name
 
 
 CORNERS = (
@@ -77,9 +76,10 @@ def test_the_kernels_descriptors_equal_rdkits_to_the_last_bit(folder, notation):
     assert table.to_pydict() == by_rdkit(KNOWN_TO_THE_KERNEL, molecules)
 
 
-def test_a_molecule_without_a_value_is_rejected_and_its_neighbours_keep_theirs(folder):
+def test_a_molecule_that_rdkit_fails_on_is_rejected_and_its_neighbours_keep_their_values(folder, monkeypatch):
+    monkeypatch.setattr(QED, "qed", lambda mol: math.log(mol.GetNumHeavyAtoms()))
     path = write(folder / "in.smi", "CC ethane", "[H][H] hydrogen", "CCC propane")
-    ran = run(path, {"descriptors": "heavy_atoms,SPS"}, kernel="always", rejects="rejects.jsonl")
+    ran = run(path, {"descriptors": "heavy_atoms,qed"}, kernel="always", rejects="rejects.jsonl")
     assert [row[1:3] for row in ran.rows] == [["ethane", "2"], ["propane", "3"]]
     assert [(reject["id"], reject["stage"]) for reject in json_lines("rejects.jsonl")] == [("hydrogen", "descriptors")]
 

@@ -12,7 +12,6 @@ from typing import Any
 from rdkit import Chem
 from rdkit.Chem import rdMolDescriptors
 
-from ..errors import RecordError
 from .molecules import Molecule, write_molecule
 
 _COUNTS_SOMETHING = re.compile(r"^Num|^fr_|Count$")
@@ -28,10 +27,7 @@ class Descriptor:
     """Its name in the kernel, if the kernel knows it."""
 
     def of(self, mol: Molecule) -> int | float | str:
-        try:
-            return self.kind(self.function(mol))
-        except ArithmeticError as error:  # some are written in Python, and divide by the number of heavy atoms
-            raise RecordError(f"RDKit cannot compute a descriptor of it: {error}") from None
+        return self.kind(self.function(mol))
 
 
 def _qed(mol: Molecule) -> Any:
