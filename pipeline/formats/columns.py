@@ -55,13 +55,17 @@ def names_id(name: str) -> bool:
 
 
 def smiles_by_content(cells: Cells) -> list[int]:
-    """The columns that could hold the structures, the likeliest first."""
+    """The columns that could hold the structures, from left to right."""
     counts = [sum(map(is_smiles, column)) for column in cells]
     ranked = sorted((at for at, count in enumerate(counts) if count), key=lambda at: -counts[at])
     mostly = [at for at in ranked if 2 * counts[at] >= sum(map(bool, cells[at]))]
     certain = [at for at in ranked if any(map(is_certain_smiles, cells[at]))]
     doubtful = [at for at in mostly if 2 * counts[at] > sum(map(bool, cells[at]))]
-    return [at for at in mostly if at in certain] or doubtful or certain[:1]
+    return _among(mostly, certain) or doubtful or certain[:1]
+
+
+def _among(places: list[int], others: list[int]) -> list[int]:
+    return sorted(set(places) & set(others))
 
 
 def choose_columns(
@@ -107,7 +111,7 @@ def _smiles_candidates(names: Sequence[str], cells: Cells) -> list[int]:
     unnamed = [
         at for at in likely if any(map(is_certain_smiles, cells[at])) or all(map(is_smiles, filter(None, cells[at])))
     ]
-    return [at for at in named if at in likely] or [at for at in named if names_smiles(names[at])] or unnamed or named
+    return _among(named, likely) or [at for at in named if names_smiles(names[at])] or unnamed or named
 
 
 def _id_candidates(names: Sequence[str], smiles_at: int) -> list[int]:
@@ -122,7 +126,7 @@ def _only(file: str, names: Sequence[str], candidates: list[int], role: str, fla
             f"{file}: no column seems to hold {role}; if one does, name it with {flag}. The columns are {listed(names)}"
         )
     if len(candidates) > 1:
-        choices = " or ".join(f"{names[at]!r} (column {at + 1})" for at in sorted(candidates))
+        choices = " or ".join(f"{names[at]!r} (column {at + 1})" for at in sorted(candidates)[:10])
         raise UsageError(f"{file}: {role} could be in {choices}; choose one with {flag}")
     return candidates[0]
 

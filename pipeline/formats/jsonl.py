@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -26,6 +27,8 @@ from .schema import JSON, as_text, conform, json_text, unify_schemas, widened
 from .smi import NO_SMILES
 
 _ROWS_SEEN = 40
+_SURELY_SHALLOW = 1500
+"""The bytes in which JSON can neither nest too deeply for Python nor spell too long a number."""
 _INT64 = range(-(2**63), 2**63)
 _NUMPY_TYPES = {bool: np.bool_, int: np.int64, float: np.float64}
 
@@ -86,6 +89,16 @@ class JsonLinesLayout(TextLayout):
         return JsonRecords(self, _lines(block))
 
 
+def _suit_arrow(lines: Spans) -> bool:
+    """Whether every line that Arrow accepts is also one object to Python, which reads the other columns."""
+    if (lines.data[lines.starts] != ord("{")).any() or (lines.data[lines.ends - 1] != ord("}")).any():
+        return False
+    text = lines.data.tobytes()
+    if b"-NaN" in text or (b"Inf" in text and re.search(rb"Inf\s*[,}\]]", text)):
+        return False
+    return all(_fields(lines[row]) for row in np.flatnonzero(lines.ends - lines.starts > _SURELY_SHALLOW).tolist())
+
+
 class JsonRecords(Records):
     notation: Notation = "smiles"
 
@@ -104,11 +117,7 @@ class JsonRecords(Records):
         from pyarrow import json as arrow_json
 
         lines = self._lines
-        if (
-            not len(lines)
-            or (lines.data[lines.starts] != ord("{")).any()
-            or (lines.data[lines.ends - 1] != ord("}")).any()
-        ):
+        if not len(lines) or not _suit_arrow(lines):
             return None
         try:
             table = arrow_json.read_json(

@@ -24,7 +24,7 @@ from .arrays import concatenated, from_numpy, or_empty, text_array
 from .base import Block, InputFile, Layout, Range, ReadOptions, TableWriter
 from .columns import choose_columns, other_columns
 from .content import Packing, open_content
-from .schema import conform, json_text, widened
+from .schema import as_text, conform, json_text, widened
 from .seeking import SeekableView
 from .smi import NO_SMILES
 
@@ -34,6 +34,7 @@ MAGIC = re.compile(rb"PAR1\x15")  # the next byte opens a page header or the foo
 _ROWS_SEEN = 40
 _ROW_GROUP_WRITTEN = 1 << 16
 _LARGEST_GROUP_READ_WHOLE = 256_000_000
+_LARGEST_FILE_FETCHED_WHOLE = 32_000_000
 _BUFFER_SIZE = 1 << 20
 # Dictionary and run-length coding can shrink a row to nothing, but it still takes time and memory.
 _SMALLEST_ROW = 32
@@ -137,7 +138,10 @@ class ParquetLayout(Layout):
     @contextmanager
     def _seekable(self, file: InputFile) -> Iterator[object]:
         if self.places is not None:
-            yield SeekableView(file)
+            source = SeekableView(file)
+            if (file.size or 0) <= _LARGEST_FILE_FETCHED_WHOLE:
+                source.prefetch(0, file.size or 0)
+            yield source
             return
         with tempfile.TemporaryFile() as copy:
             with open_content(file, self.packing) as content:
@@ -214,7 +218,12 @@ _GROUPS: _Recent[pa.Table] = _Recent(2)
 
 
 def _text(values: pa.Array) -> pa.Array:
-    return or_empty(widened(values, TEXT))
+    return or_empty(_valid_text(widened(values, TEXT)))
+
+
+def _valid_text(texts: pa.Array) -> pa.Array:
+    """Parquet promises UTF-8 but does not enforce it."""
+    return as_text(texts.cast(pa.large_binary()))
 
 
 class ParquetRecords(Records):
@@ -231,7 +240,8 @@ class ParquetRecords(Records):
         return rows
 
     def text(self, row: int) -> str:
-        return json_text(self._batch.slice(row, 1).to_pylist()[0])
+        cells = (as_text(_take(column, np.array([row])))[0].as_py() for column in self._batch.columns)
+        return json_text(dict(zip(self._batch.schema.names, cells, strict=True)))
 
     def ids(self, rows: Rows) -> pa.Array:
         return _text(_take(self._batch["id"], rows))
@@ -254,7 +264,7 @@ def _take(values: pa.Array, rows: Rows) -> pa.Array:
     values = values.take(from_numpy(rows))
     if pa.types.is_dictionary(values.type):
         values = values.dictionary_decode()
-    return values.cast(TEXT) if pa.types.is_string(values.type) else values
+    return _valid_text(values) if values.type in (pa.string(), TEXT) else values
 
 
 class ParquetWriter(TableWriter):

@@ -18,7 +18,7 @@ _BINARY = {
     rb"([^\x00]\x00){8}|(\x00[^\x00]){8}": "UTF-16 with no byte order mark; give --encoding utf-16-le or utf-16-be",
 }
 _TEXT = {
-    rb"(?i)\s*(<\?xml[^>]*>\s*)?(<!--.*?-->\s*)*<(!doctype html|html|head|body)": (
+    rb"(?i)\s*(<\?xml[^>]*>\s*)?(?><!--.*?-->\s*)*<(!doctype html|html|head|body)": (
         "an HTML page, as a failed download leaves"
     ),
     rb"\s*<(\?xml|\w+[\s>].*</\w+>)": "XML, such as a server's error message",

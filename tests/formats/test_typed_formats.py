@@ -66,6 +66,11 @@ def test_a_bad_json_line_is_a_fault():
     assert result.faults[2].startswith("not valid JSON")
 
 
+@pytest.mark.parametrize("value", ["Inf", "-NaN", "[" * 5000 + "]" * 5000, "1" * 5000], ids=lambda value: value[:4])
+def test_json_that_only_some_parsers_take_is_always_a_fault(value):
+    assert list(read("a.jsonl", f'{{"smiles": "C"}}\n{{"smiles": "N", "x": {value}}}\n').faults) == [2]
+
+
 def test_json_keys_are_found_like_columns():
     text = json_lines({"mol": "CC(C)O", "name": "a", "id": 3})
     assert read("-", text).pairs == [("CC(C)O", "3")]
@@ -86,6 +91,12 @@ def test_parquet_keeps_its_types():
     assert json.loads(convert("a.parquet", data, "b.jsonl").splitlines()[0]) == {
         "smiles": "CCO", "id": "7", "n": 1, "day": "2020-01-02", "price": 1.5, "bits": [1, 2], "raw": "\\xff",
     }  # fmt: skip
+
+
+def test_parquet_text_that_is_not_utf8():
+    text = pa.array([b"caf\xe9"]).view(pa.string())
+    result = read("a.parquet", parquet({"smiles": ["C"], "id": text, "note": text}))
+    assert result.ids == result.column("note") == ["caf\\xe9"]
 
 
 def test_parquet_rows_count_as_lines():

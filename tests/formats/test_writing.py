@@ -19,7 +19,7 @@ from molbag.formats import compression, parquet
 TABLES = [".csv", ".tsv", ".jsonl", ".parquet"]
 HOSTILE = [
     "=1+1", "+x", "-x", "@x", "\t=1", " =1", "'=1", "''=1", "'", "'tis", "-1.5", "'-1.5", "-", "a;=1",
-    "a\tb", "a\nb", "a\r\nb", "\r", '"', 'a,"b"', " padded ", "# note", "\\", "é€𝛼", "smiles", "NA", "",
+    "a\tb", "a\nb", "a\r\nb", "\r", '"', 'a,"b"', " padded ", "# note", "\\", "é€🧪", "smiles", "NA", "",
 ]  # fmt: skip
 
 
