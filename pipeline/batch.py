@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from types import MappingProxyType
 from typing import Literal
 
 import numpy as np
@@ -68,6 +69,14 @@ class Records(ABC):
     """The records that the reader could not make sense of, with the reason."""
     line_count: int
     """How far the next block's line numbers start after this block's."""
+    columns_vary = False
+    """Which own columns there are, and their types, depend on the rows that are asked for."""
+    printed: tuple[str, ...] | None = None
+    """The own columns that are printed for records that are not molecules; None for all."""
+    declared: Mapping[str, pa.Array] = MappingProxyType({})
+    """The own columns whose types the job has declared, with a value for every record."""
+    file_number = 0
+    """The file's place among the job's inputs. Set only if a stage needs line numbers."""
 
     def __len__(self) -> int:
         return len(self.structures)
@@ -87,6 +96,28 @@ class Records(ABC):
     def own_columns(self, rows: Rows) -> dict[str, pa.Array]:
         """The input's other columns, in order of first appearance. For molecules, none is `smiles` or `id`."""
         return {}
+
+    def own_column(self, name: str, rows: Rows) -> pa.Array | None:
+        return self.own_columns(rows).get(name)
+
+    def columns(self, rows: Rows) -> dict[str, pa.Array]:
+        """The own columns, in their declared types."""
+        return {**self.own_columns(rows), **{name: values.take(rows) for name, values in self.declared.items()}}
+
+    def column(self, name: str, rows: Rows) -> pa.Array | None:
+        return self.declared[name].take(rows) if name in self.declared else self.own_column(name, rows)
+
+    def texts(self, rows: Rows) -> pa.Array:
+        """`text` for each of the rows, which ascend and do not repeat."""
+        return pa.array([self.text(row) for row in rows.tolist()], TEXT)
+
+    def copies(self, rows: Rows) -> Rows:
+        """A number that tells apart the rows that came of one input record, whatever the splits."""
+        origins = self.origins(np.arange(len(self)))
+        return rows - np.searchsorted(origins, origins[rows])
+
+    def file_numbers(self, rows: Rows) -> Rows:
+        return np.full(len(rows), self.file_number)
 
     def origins(self, rows: Rows) -> Rows:
         """Which input record of the block each one came of. A stage can make several of one."""
@@ -138,17 +169,61 @@ class Batch:
         shown = None if self.shown is None else tuple(dict.fromkeys((*self.shown, name)))
         return replace(self, added={**self.added, name: values}, shown=shown)
 
+    def column(self, name: str) -> pa.Array | None:
+        """One column without building the others, or None if no row has it. `smiles` needs `Workbench.in_notation`."""
+        if self.shown is not None and name not in self.shown:
+            return None
+        if name in self.added:
+            return self.added[name]
+        if self.records.notation and name == "smiles":
+            return self.structures_as("smiles").to_arrow()
+        return self.ids() if self.records.notation and name == "id" else self.records.column(name, self.rows)
+
+    def ids(self) -> pa.Array:
+        """As they are written, which a stage may have changed."""
+        return self.added["id"] if "id" in self.added else self.records.ids(self.rows)
+
     def table(self) -> pa.Table:
         """`smiles`, `id`, the input's own columns, then the added ones."""
-        table = pa.table({**self.identity(), **self.records.own_columns(self.rows), **self.added})
-        return table if self.shown is None else table.select(self.shown)
+        if self.shown is not None:
+            return self._table_of(self.shown)
+        return pa.table({**self.identity(), **self.records.columns(self.rows), **self.added})
 
     def printed_table(self) -> pa.Table:
         """Molecules print without the input's own columns, unless a stage has chosen the columns."""
-        is_brief = self.records.notation and self.shown is None
-        return pa.table({**self.identity(), **self.added}) if is_brief else self.table()
+        brief = ("smiles", "id") if self.records.notation else self.records.printed
+        return self.table() if brief is None or self.shown is not None else self._table_of((*brief, *self.added))
+
+    def _table_of(self, names: Iterable[str]) -> pa.Table:
+        columns = {name: self.column(name) for name in names}
+        return pa.table({name: pa.nulls(len(self)) if values is None else values for name, values in columns.items()})
 
     def identity(self) -> dict[str, pa.Array]:
         if self.records.notation is None:
             return {}
         return {"smiles": self.structures_as("smiles").to_arrow(), "id": self.records.ids(self.rows)}
+
+
+def runs_in(rows: Rows) -> tuple[Rows, Rows]:
+    """The value of each run of equal neighbours, and for each element the number of its run."""
+    starts = np.ones(len(rows), np.bool_)
+    np.not_equal(rows[1:], rows[:-1], out=starts[1:])
+    firsts = np.flatnonzero(starts)
+    return rows[firsts], np.repeat(np.arange(len(firsts)), np.diff(firsts, append=len(rows)))
+
+
+def scrambled(first: Rows, second: Rows | int) -> Rows:
+    """A 64-bit hash of each pair (SplitMix64's). Pairs with the same `first` never share one."""
+    bits = first.view(np.uint64)
+    for addend in np.uint64(0x9E3779B97F4A7C15), np.asarray(second, np.int64).view(np.uint64):
+        bits = bits + addend
+        bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+        bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+        bits ^= bits >> np.uint64(31)
+    return bits.view(np.int64)
+
+
+def no_structures(count: int) -> Spans:
+    """For records that are not molecules."""
+    nothing = np.broadcast_to(np.int64(0), count)
+    return Spans(np.empty(0, np.uint8), nothing, nothing)

@@ -7,14 +7,14 @@ import re
 import numpy as np
 import pyarrow as pa
 
-from .batch import Batch, Notation, Records, Rows, Spans
+from .batch import Batch, Notation, Records, Rows, Spans, no_structures, runs_in, scrambled
 
 _MOLBLOCK_AFTER_TITLE = re.compile(rb"\n.*?\nM  END[^\n]*\n?", re.DOTALL)
 
 
 def repeated(batch: Batch, positions: Rows) -> Batch:
     """One row for each of the ascending `positions`, which may repeat or leave out rows of the batch."""
-    structures = _taken(bare_structures(batch), positions)
+    structures = _taken(bare_structures(batch), positions) if batch.records.notation else no_structures(len(positions))
     records = _Derived(batch.records, batch.rows[positions], structures, batch.records.notation)
     added = {name: column.take(positions) for name, column in batch.added.items()}
     converted = None if batch.converted is None else _taken(batch.converted, positions)
@@ -48,6 +48,8 @@ class _Derived(Records):
         self.notation = notation
         self.faults = {}
         self.line_count = 0
+        self.columns_vary = parent.columns_vary
+        self.printed = parent.printed
 
     def origins(self, rows: Rows) -> Rows:
         return self._parent.origins(self._parent_rows[rows])
@@ -58,10 +60,19 @@ class _Derived(Records):
     def text(self, row: int) -> str:
         return self._parent.text(int(self._parent_rows[row]))
 
+    def copies(self, rows: Rows) -> Rows:
+        parents = self._parent_rows[rows]
+        return scrambled(self._parent.copies(parents), rows - np.searchsorted(self._parent_rows, parents))
+
     def ids(self, rows: Rows) -> pa.Array:
-        distinct, which = np.unique(self._parent_rows[rows], return_inverse=True)
+        distinct, which = runs_in(self._parent_rows[rows])
         return self._parent.ids(distinct).take(which)
 
     def own_columns(self, rows: Rows) -> dict[str, pa.Array]:
-        distinct, which = np.unique(self._parent_rows[rows], return_inverse=True)
-        return {name: column.take(which) for name, column in self._parent.own_columns(distinct).items()}
+        distinct, which = runs_in(self._parent_rows[rows])
+        return {name: column.take(which) for name, column in self._parent.columns(distinct).items()}
+
+    def own_column(self, name: str, rows: Rows) -> pa.Array | None:
+        distinct, which = runs_in(self._parent_rows[rows])
+        column = self._parent.column(name, distinct)
+        return None if column is None else column.take(which)

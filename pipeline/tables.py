@@ -5,10 +5,9 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable, Iterator
 
-import numpy as np
 import pyarrow as pa
 
-from .batch import TEXT, Notation, Records, Rows, Spans
+from .batch import TEXT, Notation, Records, Rows, Spans, no_structures
 
 
 def to_bytes(table: pa.Table) -> bytes:
@@ -29,12 +28,19 @@ def tables_in(data: bytes) -> Iterator[pa.Table]:
         yield pa.ipc.open_stream(source).read_all()
 
 
+def only_chunk(column: pa.ChunkedArray) -> pa.Array:
+    """Unlike `combine_chunks`, this does not copy a column that is in one piece."""
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+
+
 def text_array(values: Iterable[str | None]) -> pa.Array:
     return pa.array(values, TEXT)
 
 
 class TableRecords(Records):
     """With `structures`, the table's rows are molecules and it has the column `id`."""
+
+    columns_vary = True
 
     def __init__(
         self,
@@ -43,10 +49,9 @@ class TableRecords(Records):
         structures: Spans | None = None,
         notation: Notation | None = None,
     ) -> None:
-        nothing = np.zeros(table.num_rows, np.int64)
         self.table = table
         self.notation = notation
-        self.structures = Spans(np.empty(0, np.uint8), nothing, nothing) if structures is None else structures
+        self.structures = no_structures(table.num_rows) if structures is None else structures
         self.faults = {}
         self.line_count = table.num_rows
         self._origins = origins
@@ -66,8 +71,10 @@ class TableRecords(Records):
     def own_columns(self, rows: Rows) -> dict[str, pa.Array]:
         return {name: self._column(name, rows) for name in self.table.column_names if name != "id" or not self.notation}
 
+    def own_column(self, name: str, rows: Rows) -> pa.Array | None:
+        return self._column(name, rows) if name in self.table.column_names else None
+
     def _column(self, name: str, rows: Rows) -> pa.Array:
         column = self.table[name]
         whole = len(rows) == len(column)  # rows ascend, so these are all of them
-        taken = column if whole else column.take(rows)
-        return taken.chunk(0) if taken.num_chunks == 1 else taken.combine_chunks()
+        return only_chunk(column if whole else column.take(rows))

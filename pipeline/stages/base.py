@@ -5,10 +5,12 @@ Stage modules import nothing heavy at the top, so that `molbag --help` stays qui
 
 from __future__ import annotations
 
+import difflib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from ..errors import UsageError
 from ..settings import Settings
 
 if TYPE_CHECKING:
@@ -34,6 +36,19 @@ class Shape:
     def with_columns(self, *names: str | None) -> Shape:
         return replace(self, columns=tuple(dict.fromkeys((*self.columns, *filter(None, names)))))
 
+    def naming(self, stage: str, names: Iterable[str]) -> Shape:
+        """Refuse the names that cannot be columns. Those that the stage will compute are columns afterwards."""
+        from .runtime.computed import is_computable
+
+        new = [name for name in names if name not in self.columns]
+        computed = [name for name in new if self.has_molecules and is_computable(name)]
+        if not self.is_open and (unknown := [name for name in new if name not in computed]):
+            folded = {name.casefold(): name for name in self.columns}
+            nearest = difflib.get_close_matches(unknown[0].casefold(), folded, n=1)
+            advice = f"did you mean `{folded[nearest[0]]}`?" if nearest else f"it has {', '.join(self.columns[:50])}"
+            raise UsageError(f"`{stage}` names the column `{unknown[0]}`, which {self.source} lacks; {advice}")
+        return self.with_columns(*computed)
+
 
 class Stage(Settings):
     name: ClassVar[str]
@@ -47,9 +62,17 @@ class Stage(Settings):
         """Runs on the client before any work. Raises `UsageError`, or returns warnings."""
         return []
 
+    def named_columns(self) -> tuple[str, ...]:
+        """The columns that the stage reads by name."""
+        return ()
+
+    def reads_text(self) -> bool:
+        """Whether a file that could be many things is to be read as plain text, for this stage's sake."""
+        return False
+
     def shape_after(self, shape: Shape) -> Shape:
         """Raises `UsageError` if the stage names a column that cannot be there."""
-        return shape
+        return shape.naming(self.name, names) if (names := self.named_columns()) else shape
 
     def steps(self) -> tuple[Stage, ...]:
         """The stages that run for this one, if it is short for several."""
@@ -61,7 +84,11 @@ class Stage(Settings):
 
     def rdkit_seconds(self) -> float:
         """Roughly what a record costs, if each goes through RDKit. Sizes splits and batches."""
-        return 0.0
+        if not (names := self.named_columns()):
+            return 0.0
+        from .runtime.computed import seconds_for
+
+        return seconds_for(names)
 
     def needs_line_numbers(self) -> bool:
         """Whether the stage calls `Workbench.places`."""
@@ -91,7 +118,7 @@ class Filter(RowStage):
     """Keep every record, and say in this column why it would have been dropped; empty if it passes."""
 
     def shape_after(self, shape: Shape) -> Shape:
-        return shape.with_columns(self.annotate)
+        return super().shape_after(shape).with_columns(self.annotate)
 
     def judge(self, batch: Batch, bench: Workbench) -> tuple[Batch, Mask, Callable[[int], str]]:
         """The batch less any rejects, which of its rows pass, and why the row at a position does not."""
@@ -126,6 +153,33 @@ class MoleculeFilter(Filter):
         return batch, np.array([why is None for why in objections], bool), lambda position: objections[position] or ""
 
 
+class Deduplicating(Stage):
+    """Keeps the first record with each key, over the whole input."""
+
+    def keys(self, batch: Batch, bench: Workbench) -> tuple[Batch, pa.Array]:
+        """The batch less any rejects, and a text or binary key for each of its rows. A null equals no other key."""
+        raise NotImplementedError
+
+
+class Ranking(Stage):
+    """Puts all records in order, and may keep only the first of each group. Ties stay in input order."""
+
+    def ranks(self, batch: Batch, bench: Workbench) -> tuple[Batch, list[pa.Array], list[pa.Array]]:
+        """The batch less any rejects, the columns that make its groups, and those that order each group."""
+        raise NotImplementedError
+
+    def descends(self) -> bool:
+        return False
+
+    def places(self) -> int | None:
+        """How many records of each group are kept; None for all."""
+        return None
+
+    def objection(self) -> str:
+        """Why the others are dropped."""
+        raise NotImplementedError
+
+
 class Summary(Stage):
     """Boils all records down to one table. Each split makes a partial table, and partial tables are merged."""
 
@@ -139,4 +193,15 @@ class Summary(Stage):
 
     def finish(self, merged: pa.Table | None) -> pa.Table:
         """The result. `merged` is None if there was no input."""
+        raise NotImplementedError
+
+
+class Grouping(Summary):
+    """A summary with a row for each key, of which there may be too many for any one process.
+
+    `finish` then gets the keys range by range, in order and with the same schema each time.
+    """
+
+    def key_columns(self) -> list[str]:
+        """Their names in a partial table."""
         raise NotImplementedError

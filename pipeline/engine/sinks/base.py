@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 Places = list[tuple[str, int]]
 """The file and first line of each block of a piece."""
 
+_PIECE_ROWS, _PIECE_BYTES, _PIECE_SECONDS = 2**17, 8 * 1024**2, 5
+
 
 @dataclass(frozen=True)
 class Account:
@@ -59,6 +61,17 @@ class Sink(ABC):
 def sink_for(stage: Stage, then: Route) -> Sink:
     """The sink that ends a pass at a stage that needs more than one record at a time. `then` is the next pass."""
     raise TypeError(f"the engine has no sink for the stage {stage.name}")
+
+
+def payload_of(session: Session, key: str, outcome: Outcome) -> bytes:
+    """The data of a storable payload, wherever it is."""
+    return session.hold(key, outcome).read() if outcome.payload.stored else outcome.payload.data
+
+
+def rows_a_piece(then: Route, row_bytes: float = 0) -> int:
+    """For a pass whose rows the client deals out: few enough for memory, and for slow stages to use every core."""
+    seconds = sum(stage.rdkit_seconds() for stage in then.pass_stages())
+    return max(1, int(min(_PIECE_ROWS, _PIECE_BYTES / max(row_bytes, 1), _PIECE_SECONDS / max(seconds, 1e-9))))
 
 
 class Collector(ABC):

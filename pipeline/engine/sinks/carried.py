@@ -3,48 +3,82 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import get_args
+from itertools import groupby
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
 
 from ... import formats
-from ...batch import Batch, Notation, Records, Rows, Spans
+from ...batch import Batch, Mask, Records, Rows, Spans
+from ...formats.arrays import concatenated
 from ...formats.sdf import SdRecords
+from ...ledger import Ledger
+from ...stages.runtime.columns import record_texts
 from ...stages.runtime.workbench import Workbench
-from ...tables import TableRecords, from_bytes, text_array
+from ...tables import TableRecords, from_bytes, only_chunk, text_array, to_bytes
+from ..splits import Block, FedSplit, Piece, piece_key
 from .base import Places
+from .shuffle import united
+
+if TYPE_CHECKING:
+    from ..route import Route
+    from ..session import Session
 
 _OWN, _ADDED = "own:", "added:"
 
 
+def is_carried_raw(records: Records) -> bool:
+    """Such records are read again afterwards, so their columns owe nothing to the records that were left behind."""
+    return isinstance(records, SdRecords)
+
+
 def carried_table(batch: Batch, bench: Workbench) -> pa.Table:
+    """Tables with the same metadata are of one kind, and can be joined."""
     source, records, origins = bench.ledger.source, batch.records, batch.origins()
     files = source.files(origins)
+    numbers = {"file_number": source.file_numbers(origins), "copy": records.copies(batch.rows)}
     columns = {
         "origin": origins + bench.first_origin,
         "block": np.full(len(batch), bench.block, np.int32),
         "line": source.lines(origins),
         **({} if files is None else {"file": files}),
+        **{name: values for name, values in numbers.items() if values.any()},
         **{_ADDED + name: column for name, column in batch.added.items()},
     }
-    metadata = {"shown": json.dumps(batch.shown)}
+    kind: dict[str, Any] = {"shown": batch.shown, "printed": records.printed, "notation": records.notation}
+    if is_carried_raw(records):
+        columns |= {_OWN + name: values.take(batch.rows) for name, values in records.declared.items()}
     if isinstance(records, SdRecords):
-        metadata["id_tag"] = json.dumps(records._id_tag)
-        return pa.table({**columns, "sd": _whole_records(records, batch.rows)}, metadata=metadata)
-    columns["record"] = text_array([source.text(origin) for origin in origins.tolist()])
-    columns |= {_OWN + name: column for name, column in records.own_columns(batch.rows).items()}
-    if records.notation:
-        columns |= {_OWN + "id": records.ids(batch.rows), records.notation: batch.structures().to_arrow()}
-    return pa.table(columns, metadata=metadata)
+        kind["id_tag"], columns["sd"] = records._id_tag, _whole_records(records, batch.rows)
+    else:
+        columns |= {"record": record_texts(batch, bench), "id": records.ids(batch.rows)}
+        columns |= {_OWN + name: column for name, column in records.columns(batch.rows).items()}
+        if records.notation:
+            columns["structure"] = batch.structures().to_arrow()
+    return pa.table(columns, metadata={"kind": json.dumps(kind)})
 
 
 def _whole_records(records: SdRecords, rows: Rows) -> pa.Array:
     data = np.frombuffer(records.as_they_came(rows), np.uint8)
     edges = np.append(SdRecords(data, None).originals.starts, len(data))
     return pa.Array.from_buffers(pa.large_binary(), len(rows), [None, pa.py_buffer(edges), pa.py_buffer(data)])
+
+
+def kind_of(carried: pa.Table) -> bytes:
+    return bytes(carried.schema.metadata[b"kind"])
+
+
+def of_kind(table: pa.Table, kind: bytes) -> pa.Table:
+    return table.replace_schema_metadata({"kind": kind})
+
+
+def joined(tables: Iterable[pa.Table]) -> list[pa.Table]:
+    """Neighbours of one kind become one table, so that the rows of a record are in the same one."""
+    return [of_kind(united(list(alike)), kind) for kind, alike in groupby(tables, kind_of)]
 
 
 def placed(carried: pa.Table, places: Places) -> pa.Table:
@@ -57,6 +91,26 @@ def placed(carried: pa.Table, places: Places) -> pa.Table:
     return carried.drop_columns("line").append_column("line", pa.array(lines)).append_column("file", files)
 
 
+def carried_splits(then: Route, pieces: Iterable[tuple[Iterable[pa.Table], Places]]) -> Iterator[FedSplit]:
+    for number, (tables, places) in enumerate(pieces):
+        blocks = [Block("", CarriedRows(places), to_bytes(table), line=0) for table in tables]
+        yield FedSplit(Piece(piece_key(then.number, 0, number), blocks))
+
+
+def save_filtered(
+    session: Session, stage: str, then: Route, carried: pa.Table, passes: Mask, objection: Callable[[int], str]
+) -> None:
+    """Add the records that have no row that passes to the run's filtered ones. The table must be placed."""
+    if passes.all():
+        return
+    records = carried_records(carried)
+    origins = records.origins(np.arange(len(records)))
+    ledger = Ledger(records, [stage if then.branch is None else f"{then.branch}/{stage}"], saves_filtered=True)
+    ledger.note_arrival(1, origins[passes])
+    ledger.note_drops(0, {int(origins[row]): objection(row) for row in np.flatnonzero(~passes).tolist()})
+    session.losses.add(ledger.losses(0, 0), [("", 0)], None)
+
+
 @dataclass(frozen=True)
 class CarriedRows:
     """Reads a block that is one carried table."""
@@ -65,52 +119,82 @@ class CarriedRows:
     first_line = 0
 
     def parse(self, block: formats.Block) -> Records:
-        carried = placed(from_bytes(block), self.places).combine_chunks()
-        return _CarriedSd(carried) if "sd" in carried.column_names else _CarriedTable(carried)
+        return carried_records(placed(from_bytes(block), self.places))
+
+
+def carried_records(carried: pa.Table) -> Records:
+    kind = json.loads(kind_of(carried))
+    reader = _CarriedSd if "id_tag" in kind else _CarriedTable
+    return reader(carried.combine_chunks(), kind)
+
+
+def _columns(carried: pa.Table, prefix: str) -> dict[str, pa.Array]:
+    names = (name for name in carried.column_names if name.startswith(prefix))
+    return {name.removeprefix(prefix): only_chunk(carried[name]) for name in names}
 
 
 class _Carried(Records):
-    carried: pa.Table
-
-    def _columns(self, prefix: str) -> dict[str, pa.ChunkedArray]:
-        names = self.carried.column_names
-        return {name.removeprefix(prefix): self.carried[name] for name in names if name.startswith(prefix)}
+    def _adopt(self, carried: pa.Table, kind: dict[str, Any]) -> None:
+        self.carried, self.line_count = carried, 0
+        self.shown, self.printed = (None if kind[key] is None else tuple(kind[key]) for key in ("shown", "printed"))
+        if is_carried_raw(self):
+            self.declared = _columns(carried, _OWN)
 
     @cached_property
     def _first_of_origin(self) -> Rows:
-        _, first_rows, which = np.unique(self.carried["origin"].to_numpy(), return_index=True, return_inverse=True)
+        origins = self.carried["origin"].to_numpy()
+        if (origins[1:] > origins[:-1]).all():
+            return np.arange(len(origins))
+        _, first_rows, which = np.unique(origins, return_index=True, return_inverse=True)
         return np.asarray(first_rows[which])
 
     def origins(self, rows: Rows) -> Rows:
         return self._first_of_origin[rows]
 
     def batch(self, rows: Rows) -> Batch:
-        added = {name: column.take(rows).combine_chunks() for name, column in self._columns(_ADDED).items()}
-        shown = json.loads(self.carried.schema.metadata[b"shown"])
-        return Batch(self, rows, added, shown=None if shown is None else tuple(shown))
+        added = {name: column.take(rows) for name, column in _columns(self.carried, _ADDED).items()}
+        return Batch(self, rows, added, shown=self.shown)
+
+    def _taken(self, name: str, rows: Rows) -> pa.Array:
+        return only_chunk(self.carried[name]).take(rows)
+
+    def _numbers(self, name: str, rows: Rows) -> Rows:
+        """Zeros are not carried."""
+        if name not in self.carried.column_names:
+            return np.zeros(len(rows), np.int64)
+        return np.asarray(self._taken(name, rows).fill_null(0).to_numpy())
 
     def lines(self, rows: Rows) -> Rows:
-        return np.asarray(self.carried["line"].to_numpy()[rows])
+        return self._numbers("line", rows)
+
+    def copies(self, rows: Rows) -> Rows:
+        return self._numbers("copy", rows)
+
+    def file_numbers(self, rows: Rows) -> Rows:
+        return self._numbers("file_number", rows)
 
     def files(self, rows: Rows) -> pa.Array:
-        return self.carried["file"].take(rows).combine_chunks()
+        return self._taken("file", rows)
 
 
 class _CarriedSd(_Carried, SdRecords):
-    def __init__(self, carried: pa.Table) -> None:
-        id_tag = json.loads(carried.schema.metadata[b"id_tag"])
-        super().__init__(np.frombuffer(b"".join(carried["sd"].to_pylist()), np.uint8), id_tag)
-        self.carried, self.line_count = carried, 0
+    def __init__(self, carried: pa.Table, kind: dict[str, Any]) -> None:
+        super().__init__(np.frombuffer(concatenated(only_chunk(carried["sd"])), np.uint8), kind["id_tag"])
+        self._adopt(carried, kind)
 
 
 class _CarriedTable(_Carried, TableRecords):
-    def __init__(self, carried: pa.Table) -> None:
-        self.carried = carried
+    def __init__(self, carried: pa.Table, kind: dict[str, Any]) -> None:
         own = carried.select([name for name in carried.column_names if name.startswith(_OWN)])
-        notation = next((notation for notation in get_args(Notation) if notation in carried.column_names), None)
-        structures = notation and Spans.from_arrow(carried[notation].combine_chunks())
-        super().__init__(own.rename_columns(list(self._columns(_OWN))), None, structures, notation)
-        self.line_count = 0
+        structures = kind["notation"] and Spans.from_arrow(only_chunk(carried["structure"]))
+        super().__init__(own.rename_columns(list(_columns(carried, _OWN))), None, structures, kind["notation"])
+        self._adopt(carried, kind)
+
+    def ids(self, rows: Rows) -> pa.Array:
+        return self._taken("id", rows)
 
     def text(self, row: int) -> str:
         return str(self.carried["record"][row].as_py())
+
+    def texts(self, rows: Rows) -> pa.Array:
+        return self._taken("record", rows)

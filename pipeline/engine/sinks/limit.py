@@ -17,9 +17,8 @@ from ...stages.runtime.workbench import Workbench
 from ...storage.location import Location
 from ...tables import from_bytes, tables_in, to_bytes
 from ..outcome import Outcome, Payload
-from ..splits import Block, FedSplit, Piece, piece_key
 from .base import Account, Collector, Places, Sink, sink_for
-from .carried import CarriedRows, carried_table
+from .carried import carried_splits, carried_table, joined
 
 if TYPE_CHECKING:
     from ..route import Route
@@ -38,7 +37,7 @@ class LimitSink(Sink):
         return batch, carried_table(batch.keep(np.arange(len(batch)) < self.stage.records), bench)
 
     def pack(self, shares: list[pa.Table]) -> Payload:
-        tables = _first_rows(shares, self.stage.records)
+        tables = joined(_first_rows(shares, self.stage.records))
         return Payload(b"".join(map(to_bytes, tables)), rows=sum(map(len, tables)))
 
     def collector(self, session: Session) -> Collector:
@@ -75,18 +74,11 @@ class _LimitCollector(Collector):
         if self.wanted:
             return outcome
         self.satisfied = True
-        return _cut(outcome, tables[-1]["origin"][-1].as_py() + 1 if len(tables[-1]) else 0)
+        return _cut(outcome, pc.max(tables[-1]["origin"]).as_py() + 1 if len(tables[-1]) else 0)
 
     def finish(self) -> Account:
-        splits = (
-            FedSplit(Piece(piece_key(self.then.number, 0, number), _blocks(spooled, places)))
-            for number, (spooled, places) in enumerate(self.pieces)
-        )
-        return self.session.run_pass(self.then, splits)
-
-
-def _blocks(spooled: Location, places: Places) -> list[Block]:
-    return [Block("", CarriedRows(places), to_bytes(table), line=0) for table in tables_in(spooled.read())]
+        pieces = ((tables_in(spooled.read()), places) for spooled, places in self.pieces)
+        return self.session.run_pass(self.then, carried_splits(self.then, pieces))
 
 
 def _cut(outcome: Outcome, records: int) -> Outcome:
