@@ -31,7 +31,7 @@ EXOCYCLIC, POLARISED, HAS_TRIPLE = 1, 2, 4
 
 # An atom's `electrons`, where it has none to give. They are large, so that they show in the sum over a ring.
 UNFIT = 1 << 13
-UNDECIDED = UNFIT + 1
+UNDECIDED, ETHER_IN_MACROCYCLE = UNFIT + 1, UNFIT + 2
 MACROCYCLE = 9
 MAX_FUSED_RING_SIZE = 24
 MAX_FUSED_RINGS = 6
@@ -47,7 +47,7 @@ def _is_more_electronegative(mol: Molecule, element: int, other: int) -> bool:
 @compiled
 def _note_multiple_bonds(mol: Molecule) -> None:
     count = 0
-    for index in range(mol.covalent_count):
+    for index in range(mol.bond_count):
         kind = mol.bonds[index].kind
         mol.queue[count] = index
         count += ((kind >= DOUBLE) & (kind <= QUADRUPLE)) | (kind == TRIPLE | IN_RING)
@@ -99,11 +99,9 @@ def _ring_electrons(mol: Molecule, atom: Atom) -> int:
     room = mol.periodic[atom.element - atom.charge].usual - atom.valence - atom.hydrogens
     if room < 0:
         return UNFIT
-    unsaturation = atom.valence - atom.degree + (atom.flags & DONOR != 0)
-    # RDKit recounts an aromatic atom's valence, and counts a donor's unsaturation, in ways not followed here.
-    if room != atom.radicals or (unsaturation > 1 and atom.flags & DONOR):
+    if room != atom.radicals:  # RDKit would give it another valence once it is aromatic
         return UNDECIDED
-    return UNFIT if unsaturation > 1 and not atom.multiple_bonds & HAS_TRIPLE else electrons
+    return UNFIT if atom.valence - atom.degree > 1 and not atom.multiple_bonds & HAS_TRIPLE else electrons
 
 
 @compiled
@@ -116,7 +114,7 @@ def count_electrons(mol: Molecule) -> int:
         count += mol.atoms[index].ring_bonds != 0
     for place in range(count):
         atom = mol.atoms[mol.queue[place]]
-        key = atom.state + (atom.multiple_bonds << 2) * LOWERCASE_UNIT  # at most 3 bonds are lowercase
+        key = atom.state + (atom.multiple_bonds << 3) * LOWERCASE_UNIT  # at most 4 bonds are lowercase
         memo = mol.electron_memo[hash_slot(key, MEMO_BITS)]
         if (memo.key == key) & (atom.radicals == 0):
             atom.electrons = memo.value
@@ -151,36 +149,19 @@ def _sum_electrons(mol: Molecule, ring: Ring) -> int:
 @compiled
 def _is_ether(atom: Atom) -> bool:
     is_chalcogen = atom.element == OXYGEN or atom.element == SULFUR
-    return bool(is_chalcogen and atom.electrons == 2 and atom.degree == 2 and not atom.charge)
+    return bool(is_chalcogen and atom.electrons in (2, ETHER_IN_MACROCYCLE) and atom.degree == 2 and not atom.charge)
 
 
 @compiled
-def _has_atom(mol: Molecule, ring: Ring, index: int) -> bool:
-    found = False
-    for place in range(ring.start, ring.start + ring.size):
-        bond = mol.bonds[mol.members[place]]
-        found |= (bond.first == index) | (bond.second == index)
-    return found
-
-
-@compiled
-def _rule_out_ethers(mol: Molecule, ring: Ring, first_ring: int) -> int:
-    """An ether O or S gives nothing to a macrocycle. If it is in a small ring too, RDKit goes by the first it meets."""
-    for place in range(ring.start, ring.start + ring.size):
-        bond = mol.bonds[mol.members[place]]
-        for end in (bond.first, bond.second):
-            if not _is_ether(mol.atoms[end]):
-                continue
-            in_small_ring = matters = False
-            for index in range(first_ring, mol.ring_count):
-                if _has_atom(mol, mol.rings[index], end):
-                    in_small_ring |= mol.rings[index].size < MACROCYCLE
-                    matters |= _sum_electrons(mol, mol.rings[index]) < UNFIT
-            if in_small_ring and matters:
-                return why.AROMATICITY
-            if not in_small_ring:
-                mol.atoms[end].electrons = UNFIT
-    return why.DECIDED
+def _rule_out_ethers(mol: Molecule, first_ring: int) -> None:
+    """An ether O or S gives nothing if the first ring in which RDKit meets it, the smallest, is a macrocycle."""
+    for index in range(mol.ring_count - 1, first_ring - 1, -1):
+        ring = mol.rings[index]
+        for place in range(ring.start, ring.start + ring.size):
+            bond = mol.bonds[mol.members[place]]
+            for end in (bond.first, bond.second):
+                if _is_ether(mol.atoms[end]):
+                    mol.atoms[end].electrons = ETHER_IN_MACROCYCLE if ring.size >= MACROCYCLE else 2
 
 
 @compiled
@@ -279,9 +260,8 @@ def _try_fused_subsets(mol: Molecule, count: int) -> int:
 @compiled
 def mark_aromatic_rings(mol: Molecule, first_ring: int) -> int:
     """Perceive the aromaticity of one system, whose rings are the last to have been found."""
-    for index in range(first_ring, mol.ring_count):
-        if mol.rings[index].size >= MACROCYCLE and _rule_out_ethers(mol, mol.rings[index], first_ring):
-            return why.AROMATICITY
+    if mol.rings[mol.ring_count - 1].size >= MACROCYCLE:
+        _rule_out_ethers(mol, first_ring)
     fusable = failures = 0
     for index in range(first_ring, mol.ring_count):
         ring = mol.rings[index]

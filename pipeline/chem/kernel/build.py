@@ -13,7 +13,7 @@ import llvmlite.binding as llvm
 from .machine import ENTRY, target_machine
 
 # Anything else that the code called would be missing from the processes that load it.
-_ALWAYS_AVAILABLE = re.compile(r"llvm\.|mem(set|cpy|move)$")
+_ALWAYS_AVAILABLE = re.compile(r"llvm\.|mem(chr|set|cpy|move)$")
 
 
 def _translate() -> tuple[str, str]:

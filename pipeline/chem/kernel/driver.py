@@ -4,11 +4,10 @@ from . import deferrals as why
 from .aromaticity import count_electrons, mark_aromatic_rings, may_be_aromatic
 from .graph import link_atoms, order_as_tree
 from .hydrogens import add_hydrogen_atoms, drawn_hydrogens_survive, remove_hydrogens
-from .jit import bytes_at, compiled, words_at
+from .jit import bytes_at, compiled, count_bits, words_at
 from .kekule import kekulise, settle_lowercase_bonds
 from .layout import (
     HYDROGEN,
-    MAX_MATCH_STEPS,
     NEEDS_AROMATICITY,
     NEEDS_HYDROGEN_ATOMS,
     NEEDS_RING_BONDS,
@@ -20,18 +19,17 @@ from .layout import (
     Block,
     Bytes,
     CompiledGate,
-    CompiledQuery,
     Molecule,
     Program,
 )
-from .matching import ANY_ATOM, match
+from .matching import match_query
 from .molfile import read_molfile
 from .rings import count_rings, find_ring_systems, find_rings
-from .screens import classify_atoms, find_features, has_features, passes_quick_screen
+from .screens import classify_atoms, find_features, has_features, passes_quick_screen, skip_hopeless_queries
 from .smiles import read_smiles
 from .valence import settle_valences
 
-# More cycles can make so many rings that RDKit never finishes, so the rings are counted even if no query needs them.
+# A system of more cycles can have so many rings that RDKit never finishes, so they are found even if no query asks.
 MAX_UNCHECKED_CYCLES = 16
 
 
@@ -40,7 +38,8 @@ def _check_ring_limits(mol: Molecule) -> int:
     reason = find_ring_systems(mol)
     members = mol.member_count
     for index in range(0 if reason else mol.system_count):
-        reason = reason or find_rings(mol, mol.systems[index])
+        if count_bits(mol.systems[index].cycles) > MAX_UNCHECKED_CYCLES:
+            reason = reason or find_rings(mol, mol.systems[index])
     mol.ring_count, mol.member_count = 0, members
     return reason
 
@@ -108,18 +107,15 @@ def _prepare(mol: Molecule, program: Program) -> int:
 
 
 @compiled
-def _answer(mol: Molecule, program: Program, query: CompiledQuery) -> int:
-    """Where the answer is UNSURE, `doubt` says why."""
+def _answer(mol: Molecule, program: Program, index: int) -> int:
+    query = program.queries[index]
     if not mol.progress & PREPARED:
         if not passes_quick_screen(mol, program, query):
             return NO
         mol.doubt = _prepare(mol, program)
     if mol.doubt:
         return UNSURE
-    if not has_features(mol, program, query):
-        return NO
-    mol.steps_left = MAX_MATCH_STEPS
-    return UNSURE if query.pattern < 0 else match(mol, program, query.pattern, ANY_ATOM, 0)
+    return match_query(mol, program, query) if has_features(mol, program, index) else NO
 
 
 @compiled
@@ -127,9 +123,10 @@ def _run_gate(mol: Molecule, program: Program, gate: CompiledGate, answers: Byte
     """Return whether the molecule passes, or a reason to defer it."""
     decisive = NO if gate.needs_all else YES
     is_settled, reason = False, why.DECIDED
-    for index in range(gate.first_query, gate.last_query):
-        answer = _answer(mol, program, program.queries[index])
-        answers[index] = answer
+    index, end = gate.first_query, gate.last_query
+    while index < end:
+        answer = answers[index] = _answer(mol, program, index)
+        index += 1
         if answer == UNSURE:
             reason = mol.doubt or (why.BUDGET if mol.steps_left < 0 else why.QUERY)
         elif answer == decisive:
@@ -137,6 +134,8 @@ def _run_gate(mol: Molecule, program: Program, gate: CompiledGate, answers: Byte
             if not gate.exhaustive:
                 reason = why.DECIDED
                 break
+        if program.uses_features and not gate.needs_all and mol.progress & PREPARED and not mol.doubt:
+            index = skip_hopeless_queries(mol, program, index, end, answers)
     return (is_settled != bool(gate.needs_all)) != bool(gate.inverted), reason
 
 

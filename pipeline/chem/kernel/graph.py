@@ -12,6 +12,7 @@ from .layout import (
     LOWERCASE,
     LOWERCASE_UNIT,
     MAX_CYCLES,
+    MAX_FRAGMENT_CYCLES,
     ORDER_BITS,
     QUADRUPLE,
     SINGLE,
@@ -51,7 +52,7 @@ def add_bond(mol: Molecule, index: int, first: int, second: int, order: int, mar
 @compiled
 def make_closure(mol: Molecule, bond: Bond, cycle: int) -> None:
     """Let a bond outside the spanning tree stand for the independent cycle that it closes."""
-    bit = 1 << cycle
+    bit = 1 << cycle % MAX_FRAGMENT_CYCLES
     bond.closure = 1
     bond.cycles = bit
     mol.atoms[bond.first].cycles ^= bit
@@ -108,8 +109,21 @@ def _grow_tree(mol: Molecule, root: int, placed: int) -> int:
 
 
 @compiled
+def _place_fragment(mol: Molecule, start: int, end: int) -> int:
+    """Move a fragment's bonds back from `spare_bonds`, and return its number of cycles."""
+    cycles = 0
+    for index in range(start, end):
+        spare = mol.spare_bonds[index]
+        set_bond(mol.bonds[index], spare.first, spare.second, spare.kind, spare.mark)
+        if spare.closure:
+            make_closure(mol, mol.bonds[index], cycles)
+            cycles += 1
+    return cycles
+
+
+@compiled
 def order_as_tree(mol: Molecule) -> int:
-    """Put the bonds in the order that a simple SMILES has: every tree bond after the one that leads to it."""
+    """Put the bonds in order of fragment, with each tree bond after the one that leads to it, as in a simple SMILES."""
     if mol.progress & TREE_ORDERED:
         return why.DECIDED
     link_atoms(mol)
@@ -117,25 +131,23 @@ def order_as_tree(mol: Molecule) -> int:
         mol.atoms[index].distance = -1
         mol.atoms[index].cycles = 0
         mol.atoms[index].links = 0
-    placed = 0
+    placed = fragments = 0
     for root in range(mol.atom_count):
         if mol.atoms[root].distance < 0:
-            placed = _grow_tree(mol, root, placed)
-    mol.covalent_count = placed
-    for index in range(mol.bond_count):
+            mol.fragments[fragments].end = placed = _grow_tree(mol, root, placed)
+            fragments += 1
+    dative = placed
+    for index in range(mol.bond_count if placed < mol.bond_count else 0):
         bond = mol.bonds[index]
         if bond.kind == DATIVE:
-            set_bond(mol.spare_bonds[placed], bond.first, bond.second, DATIVE, bond.mark)
-            placed += 1
-    cycles = 0
-    for index in range(mol.bond_count):
-        spare = mol.spare_bonds[index]
-        set_bond(mol.bonds[index], spare.first, spare.second, spare.kind, spare.mark)
-        if spare.closure:
-            if cycles == MAX_CYCLES:
-                return why.TOO_LARGE
-            make_closure(mol, mol.bonds[index], cycles)
-            cycles += 1
-    mol.cycle_count = cycles
+            set_bond(mol.spare_bonds[dative], bond.first, bond.second, DATIVE, bond.mark)
+            dative += 1
+    _place_fragment(mol, placed, dative)
+    start = cycles = most = 0
+    for index in range(fragments):
+        fragment = mol.fragments[index]
+        fragment.cycle_count = _place_fragment(mol, start, fragment.end)
+        start, cycles, most = fragment.end, cycles + fragment.cycle_count, max(most, fragment.cycle_count)
+    mol.fragment_count, mol.cycle_count = fragments, cycles
     mol.progress = mol.progress & ~LINKED | TREE_ORDERED
-    return why.DECIDED
+    return why.TOO_LARGE if cycles > MAX_CYCLES or most > MAX_FRAGMENT_CYCLES else why.DECIDED

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast, get_args, get_origin
 
 import numba
+from llvmlite import ir
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -41,6 +43,20 @@ def _lowest_bit(_typing: Any, word: Any) -> Any:
     return numba.int64(numba.int64), emit
 
 
+def _find_byte(_typing: Any, text: Any, byte: Any) -> Any:
+    """The position of a byte, or the length of the text, by the C library's `memchr`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        array, c_int, word = context.make_array(text)(context, builder, args[0]), ir.IntType(32), args[1].type
+        prototype = ir.FunctionType(array.data.type, [array.data.type, c_int, word])
+        memchr = cgutils.get_or_insert_function(builder.module, prototype, "memchr")
+        found = builder.call(memchr, [array.data, builder.trunc(args[1], c_int), array.nitems])
+        position = builder.sub(builder.ptrtoint(found, word), builder.ptrtoint(array.data, word))
+        return builder.select(cgutils.is_null(builder, found), array.nitems, position)
+
+    return numba.int64(text, numba.int64), emit
+
+
 def _array_at(item: Any) -> Any:
     """`numba.carray`, which cannot be used without reference counting."""
     array_type = item[::1]
@@ -57,6 +73,7 @@ def _array_at(item: Any) -> Any:
 
 count_bits: Callable[[int], int] = intrinsic(_count_bits)
 lowest_bit: Callable[[int], int] = intrinsic(_lowest_bit)
+find_byte: Callable[[Any, int], int] = intrinsic(_find_byte)
 bytes_at: Callable[[int, int], Any] = _array_at(numba.uint8)
 words_at: Callable[[int, int], Any] = _array_at(numba.int64)
 as_int: Callable[[int], int] = numba.int64  # numba's own `int` leaves a narrow field narrow

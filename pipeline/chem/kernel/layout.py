@@ -5,9 +5,11 @@ so that a function takes one pointer and finds every array at a constant offset.
 All integer fields are signed, because numba turns a mix of signed and unsigned into floats.
 """
 
+import mmap
 from typing import Annotated, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 NO, YES, UNSURE = 0, 1, 2
 
@@ -18,11 +20,12 @@ MAX_SMILES_LENGTH = 4000
 MAX_CONNECTIONS = 15  # neighbours and hydrogens of one atom
 MAX_VALENCE = 31
 MAX_CHARGE = 7
-MAX_CYCLES = 64  # independent cycles: each is one bit of a word
-MAX_RINGS = 511
-MAX_RING_MEMBERS = 32768  # the sizes of all rings and ring systems together
+MAX_CYCLES = 512  # independent cycles
+MAX_FRAGMENT_CYCLES = 64  # each is one bit of a word
+MAX_RINGS = 4096
+MAX_RING_MEMBERS = 1 << 18  # the sizes of all rings and ring systems together
 MAX_PATHS = 4096
-MAX_CANDIDATES = 8192
+MAX_CANDIDATES = 32768
 MAX_MATCH_STEPS = 1_000_000  # for one query on one molecule
 ATOM_SLOTS = 4096  # has room for an atom a character of SMILES, or for added hydrogens
 BOND_SLOTS = MAX_BONDS + MAX_ATOMS
@@ -90,23 +93,25 @@ NEEDS_RING_BONDS, NEEDS_RING_SET, NEEDS_AROMATICITY, NEEDS_HYDROGEN_ATOMS = 1, 2
     RECURSIVE,
     UNKNOWN,
 ) = range(21)
-FIRST_LATE_TRAIT = ISOTOPE
+FIRST_LATE_TRAIT = HEAVY_DEGREE
 ACCEPT, REFUSE = -1, -2  # where a test's chain of checks ends
 
-# A class key holds these traits side by side, in so many bits each.
-KEY_WIDTHS = {
-    ELEMENT: 7,
-    IS_AROMATIC: 1,
-    CHARGE: 4,
-    DEGREE: 4,
-    IMPLICIT_HYDROGENS: 4,
-    TOTAL_HYDROGENS: 4,
-    TOTAL_VALENCE: 6,
-    RING_BONDS: 4,
-    RING_COUNT: 9,
-    SMALLEST_RING: 11,
+# The fields of an atom from which each of the other traits comes.
+TRAIT_FIELDS = {
+    ELEMENT: ["element"],
+    IS_AROMATIC: ["aromatic"],
+    CHARGE: ["charge"],
+    DEGREE: ["degree"],
+    CONNECTIONS: ["degree", "hydrogens"],
+    IMPLICIT_HYDROGENS: ["hydrogens"],
+    TOTAL_HYDROGENS: ["hydrogens", "hydrogen_neighbours"],
+    TOTAL_VALENCE: ["valence", "hydrogens"],
+    RING_BONDS: ["ring_bonds"],
+    RING_COUNT: ["ring_count"],
+    SMALLEST_RING: ["smallest_ring"],
+    ISOTOPE: ["isotope"],
+    RADICALS: ["radicals"],
 }
-KEY_SHIFTS = {trait: sum(list(KEY_WIDTHS.values())[:place]) for place, trait in enumerate(KEY_WIDTHS)}
 
 # The quick screen counts atoms of a few sets of elements, in counters packed into one word. The top bit of each counter
 # is a guard, so that one subtraction compares them all. A set has 12 bits: in a census they are one counter, and in a
@@ -118,7 +123,6 @@ STAR_HYDROGEN = 1 << SCREEN_SETS * SET_WIDTH
 _EVERY_SET = sum(1 << place * SET_WIDTH for place in range(SCREEN_SETS))
 CENSUS_GUARDS = _EVERY_SET << SET_WIDTH - 1
 STAR_GUARDS = _EVERY_SET * (2 * STAR_SELF + 16 * STAR_NEIGHBOUR + 16 * STAR_MULTIPLE) + 16 * STAR_HYDROGEN
-STARS_PER_QUERY = 2
 
 I8, I16, I32, I64 = np.int8, np.int16, np.int32, np.int64
 
@@ -134,6 +138,11 @@ def _with_words(record: np.dtype[np.void], **first_fields: str) -> np.dtype[np.v
     fields |= {word: (np.dtype(I64), fields[first][1]) for word, first in first_fields.items()}
     formats, offsets = zip(*fields.values(), strict=True)
     return np.dtype({"names": list(fields), "formats": formats, "offsets": offsets, "itemsize": record.itemsize})
+
+
+def allocate(record: np.dtype[np.void]) -> NDArray[np.void]:
+    """An array of one zeroed record. `np.zeros` would ask for huge pages, and so pay for much that is never used."""
+    return np.frombuffer(mmap.mmap(-1, record.itemsize, access=mmap.ACCESS_COPY), record)
 
 
 ATOM = _with_words(
@@ -169,7 +178,7 @@ ATOM = _with_words(
         mate=I16,  # the other end of its Kekulé double bond
         distance=I16,
         renumbered=I16,
-        padding=I64,
+        lowercase=I8,  # SMILES: a copy of the flag, which can be read while `state` is being added to
     ),
     state="element",
     notes="isotope",
@@ -197,20 +206,22 @@ PERIODIC = _record(
     common_isotope=I16,
 )
 MEMO = _record(key=I64, value=I64)
+FRAGMENT = _record(end=I16, cycle_count=I16)  # its bonds follow the last one's; dative bonds are in none
+CYCLE = _record(overlaps=I64, bond_count=I32, system=I32)
 RING = _record(start=I32, size=I32)  # its bonds, in `Molecule.members`
 SYSTEM = _record(cycles=I64, start=I32, size=I32)
 CANDIDATE = _record(cycles=I64, residue=I64, bonds=I64, size=I64)
 PATH = _record(cycles=I64, atom=I16, first_step=I16)
 RING_SUBSET = _record(rings=I64, frontier=I64, barred=I64)
-FRAME = _record(atom=I16, cursor=I16)
+FRAME = _record(untried=I64, atom=I32, window=I32)  # a bit for each candidate, counted from `window`
 
 MOLECULE = _record(
     atom_count=I64,
     bond_count=I64,
-    covalent_count=I64,  # dative bonds come after these
     atoms_with_hydrogens=I64,
     bonds_with_hydrogens=I64,
     cycle_count=I64,
+    fragment_count=I64,
     system_count=I64,
     ring_count=I64,
     member_count=I64,
@@ -225,6 +236,7 @@ MOLECULE = _record(
     atoms=(ATOM, ATOM_SLOTS),
     bonds=(BOND, BOND_SLOTS),
     links=(LINK, (ATOM_SLOTS, MAX_CONNECTIONS + 1)),
+    fragments=(FRAGMENT, MAX_ATOMS),
     systems=(SYSTEM, MAX_CYCLES),
     rings=(RING, MAX_RINGS),
     members=(I16, MAX_RING_MEMBERS + MAX_BONDS),
@@ -240,7 +252,9 @@ MOLECULE = _record(
     queue=(I16, MAX_BONDS + 1),
     ring_bonds=(I16, MAX_BONDS + 1),
     spare_bonds=(BOND, MAX_BONDS),
+    cycles=(CYCLE, MAX_FRAGMENT_CYCLES),
     candidates=(CANDIDATE, MAX_CANDIDATES),
+    shortest=(I32, MAX_CANDIDATES),
     paths=(PATH, MAX_PATHS),
     fusable=(I16, 64),
     fused_to=(I64, 64),
@@ -256,6 +270,7 @@ STEP = _record(
     test=I32,
     late_check=I32,  # where the test starts, if an atom's class does not settle it; otherwise ACCEPT
     parent=I16,  # the earlier step that it is bonded to, or -1
+    twin=I16,  # an earlier step whose atom must come before this one's, or -1
     sees_hydrogens=I16,
     bond_kinds=I32,
     first_closure=I32,
@@ -266,14 +281,18 @@ PATTERN = _record(first_step=I32, size=I16, exact=I16)
 PAIR = _record(first_test=I32, second_test=I32)
 QUERY = _record(
     pattern=I32,  # -1 if only RDKit can match it
+    first_part=I32,  # if it has several fragments, the patterns of each alone
+    last_part=I32,
     first_feature=I32,
     last_feature=I32,
-    star_counts=(I16, STARS_PER_QUERY),
-    stars=(I64, STARS_PER_QUERY),
+    star_count=I32,  # how many atoms must have `star`
     census=I64,
+    star=I64,
+    first_star=I64,  # with the next, the two ends of one bond; zero if not worth a look
+    second_star=I64,
 )
 GATE = _record(first_query=I32, last_query=I32, needs_all=I8, inverted=I8, exhaustive=I8)
-CLASS_SLOT = _record(key=I64, row=I64)
+CLASS_SLOT = _record(state=I64, notes=I64, marks=I64, row=I64)  # row 0 is an empty slot
 
 PROGRAM = _record(
     gate_count=I64,
@@ -284,22 +303,24 @@ PROGRAM = _record(
     pair_words=I64,
     uses_features=I64,
     needs=I64,
-    key_mask=I64,
     class_count=I64,
+    class_mask=ATOM,  # all ones in the fields that the queries read
     element_sets=(I64, ELEMENT_COUNT),  # a 1 in the counter of each set that holds the element
     gates=(GATE, MAX_GATES),
     class_slots=(CLASS_SLOT, 1 << CLASS_SLOT_BITS),
     pairs_by_kind=(I64, (BOND_KINDS, MAX_PAIRS // 64)),
     tests=(I32, MAX_TESTS),  # each one's first check
     pairs=(PAIR, MAX_PAIRS),
+    key_features=(I16, MAX_QUERIES),  # of each query, the one that most often proves to be missing
     queries=(QUERY, MAX_QUERIES),
     patterns=(PATTERN, MAX_TABLE_ROWS),
     steps=(STEP, MAX_TABLE_ROWS),
     closures=(CLOSURE, MAX_TABLE_ROWS),
     checks=(CHECK, MAX_TABLE_ROWS),
+    parts=(I32, MAX_TABLE_ROWS),
     required_features=(I16, MAX_TABLE_ROWS),
     # For each class: the tests that it may pass, then the pairs that it may start, then those that it may end.
-    class_bits=(I64, MAX_CLASSES * (MAX_TESTS + 2 * MAX_PAIRS) // 64),
+    class_bits=(I64, 1 + MAX_CLASSES * (MAX_TESTS + 2 * MAX_PAIRS) // 64),
 )
 
 # One call's input and output. Arrays are given by address.
@@ -324,6 +345,7 @@ Bond = Annotated[Any, BOND]
 System = Annotated[Any, SYSTEM]
 Ring = Annotated[Any, RING]
 Molecule = Annotated[Any, MOLECULE]
+Frame = Annotated[Any, FRAME]
 Check = Annotated[Any, CHECK]
 Step = Annotated[Any, STEP]
 CompiledQuery = Annotated[Any, QUERY]

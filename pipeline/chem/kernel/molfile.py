@@ -6,7 +6,7 @@ import numpy as np
 
 from . import deferrals as why
 from .graph import add_bond, partner
-from .jit import compiled
+from .jit import compiled, find_byte
 from .layout import (
     CARBON,
     CROSSED,
@@ -59,10 +59,8 @@ RADICAL_CODE, ZERO_VALENCE, AROMATIC_ORDER = 4, 15, 4
 UNSTATED = -1  # an atom's `radicals`, where only the atom block says that it has some
 USUAL_ATOM_TAIL = np.frombuffer(b" 0" + b"  0" * 11, np.uint8)
 
-FOREIGN, NONZERO = 1, 2
-COORDINATE_CHARACTERS = np.full(256, FOREIGN, np.int8)
-COORDINATE_CHARACTERS[list(b" -.0")] = 0
-COORDINATE_CHARACTERS[list(b"123456789")] = NONZERO
+DIGITS = np.full(256, -1, np.int8)
+DIGITS[list(b" 0123456789")] = [0, *range(10)]
 
 # Each is safely beyond RDKit's own threshold.
 SHORTEST_BOND_SQUARED = 1e-2
@@ -72,9 +70,7 @@ STRAIGHT_COSINE = -0.998
 @compiled
 def _next_line(text: Bytes, at: int) -> tuple[Bytes, int]:
     """The line that starts here, without its ending, and where the next starts: past the end if there is none."""
-    end = at
-    while end < len(text) and text[end] != NEWLINE:
-        end += 1
+    end = at + find_byte(text[at:], NEWLINE)
     is_crlf = at < end <= len(text) and text[end - 1] == RETURN
     return text[at : end - is_crlf], end + 1
 
@@ -90,9 +86,9 @@ def _word(line: Bytes, at: int, width: int) -> int:
 @compiled
 def _integer(line: Bytes, at: int, width: int) -> int:
     """A right-aligned number. As for RDKit, a field that is blank or cut off is zero."""
-    end = at + width
-    if end > len(line):
+    if at + width > len(line):
         return 0
+    end = at + width
     while at < end and line[at] == SPACE:
         at += 1
     is_negative = at < end - 1 and line[at] == MINUS
@@ -102,6 +98,17 @@ def _integer(line: Bytes, at: int, width: int) -> int:
             return MALFORMED
         value = 10 * value + line[place] - ZERO
     return -value if is_negative else value
+
+
+@compiled
+def _small_integer(line: Bytes, at: int) -> int:
+    """`_integer` for three columns, without branching on the number of digits."""
+    if at + 3 <= len(line):
+        hundreds, tens, units = DIGITS[line[at]], DIGITS[line[at + 1]], DIGITS[line[at + 2]]
+        is_ragged = (line[at] != SPACE) & (line[at + 1] == SPACE) | (line[at + 2] == SPACE)
+        if (hundreds | tens | units >= 0) & (not is_ragged):
+            return int(100 * hundreds + 10 * tens + units)
+    return _integer(line, at, 3)
 
 
 @compiled
@@ -151,7 +158,7 @@ def _is_bent(text: Bytes, centre: Atom, first: Atom, second: Atom) -> bool:
 @compiled
 def _read_symbol(mol: Molecule, line: Bytes, atom: Atom) -> bool:
     first, second = line[SYMBOL], line[SYMBOL + 1]
-    if second == SPACE and (first == UPPER_D or first == UPPER_T):
+    if second == SPACE and first in (UPPER_D, UPPER_T):
         atom.element = HYDROGEN
         atom.isotope = 2 if first == UPPER_D else 3
     elif UPPER_A <= first <= UPPER_Z and second:
@@ -163,16 +170,16 @@ def _read_symbol(mol: Molecule, line: Bytes, atom: Atom) -> bool:
 def _read_atom_fields(mol: Molecule, line: Bytes, atom: Atom) -> bool:
     """The columns after the symbol. A stated valence waits in `electrons` until the bonds are known."""
     for column in range(PARITY, ATOM_LINE_WIDTH, 3):
-        if _integer(line, column, 3) < 0:
+        if _small_integer(line, column) < 0:
             return False
-    mass, code = _integer(line, MASS, 2), _integer(line, CHARGE_CODE, 3)
-    if mass == MALFORMED or not 0 <= code <= 7 or _integer(line, QUERY_HYDROGENS, 3):
+    mass, code = _integer(line, MASS, 2), _small_integer(line, CHARGE_CODE)
+    if mass == MALFORMED or not 0 <= code <= 7 or _small_integer(line, QUERY_HYDROGENS):
         return False
     if mass:
         atom.isotope = mol.periodic[atom.element].common_isotope + mass
     atom.charge = RADICAL_CODE - code if code else 0
     atom.radicals = UNSTATED if code == RADICAL_CODE else 0
-    atom.electrons = _integer(line, VALENCE, 3)
+    atom.electrons = _small_integer(line, VALENCE)
     return bool(atom.isotope >= 0)
 
 
@@ -182,16 +189,18 @@ def _read_atom(mol: Molecule, line: Bytes, atom: Atom) -> bool:
         return False
     atom.state = atom.notes = atom.marks = atom.cycles = 0
     atom.electrons = 0
-    flat = height = unusual = 0
-    for place in range(Z_COORDINATE):
-        flat |= COORDINATE_CHARACTERS[line[place]]
-    for place in range(Z_COORDINATE, SYMBOL):
-        height |= COORDINATE_CHARACTERS[line[place]]
-    mol.spatial |= height & NONZERO
-    if (flat | height) & FOREIGN or line[SYMBOL - 1] != SPACE or not _read_symbol(mol, line, atom):
+    foreign = nonzero = False
+    for place in range(SYMBOL + 1):  # a round number of columns, which the CPU checks side by side
+        character = line[place]
+        is_digit = (character >= ZERO) & (character <= NINE)
+        foreign |= (place < SYMBOL) & (not is_digit) & (character != SPACE) & (character != MINUS) & (character != DOT)
+        nonzero |= (place >= Z_COORDINATE) & is_digit & (character != ZERO)
+    mol.spatial |= nonzero
+    if foreign or line[SYMBOL - 1] != SPACE or not _read_symbol(mol, line, atom):
         return False
+    unusual = False
     for place in range(MASS, min(len(line), ATOM_LINE_WIDTH)):
-        unusual |= line[place] ^ USUAL_ATOM_TAIL[place - MASS]
+        unusual |= line[place] != USUAL_ATOM_TAIL[place - MASS]
     return not unusual or _read_atom_fields(mol, line, atom)
 
 
@@ -220,11 +229,11 @@ def _is_duplicate(mol: Molecule, index: int, first: int, second: int) -> bool:
 
 @compiled
 def _read_bond(mol: Molecule, line: Bytes, index: int) -> bool:
-    first, second, order = _integer(line, 0, 3) - 1, _integer(line, 3, 3) - 1, _integer(line, BOND_ORDER, 3)
-    mark = _bond_mark(order, _integer(line, BOND_STEREO, 3))
+    first, second, order = _small_integer(line, 0) - 1, _small_integer(line, 3) - 1, _small_integer(line, BOND_ORDER)
+    mark = _bond_mark(order, _small_integer(line, BOND_STEREO))
     if not (0 <= first < mol.atom_count and 0 <= second < mol.atom_count and SINGLE <= order <= AROMATIC_ORDER):
         return False
-    if mark == MALFORMED or _integer(line, BOND_TOPOLOGY, 3) or _is_duplicate(mol, index, first, second):
+    if mark == MALFORMED or _small_integer(line, BOND_TOPOLOGY) or _is_duplicate(mol, index, first, second):
         return False
     if order == AROMATIC_ORDER:
         order = LOWERCASE
@@ -237,7 +246,7 @@ def _read_bond(mol: Molecule, line: Bytes, index: int) -> bool:
 @compiled
 def _read_entries(mol: Molecule, line: Bytes, kind: int) -> bool:
     """Read a line of charges, radicals or isotopes."""
-    count = _integer(line, ENTRY_COUNT, 3)
+    count = _small_integer(line, ENTRY_COUNT)
     if count < 1 or len(line) < FIRST_ENTRY + count * ENTRY_WIDTH:
         return False
     for entry in range(count):
@@ -340,7 +349,7 @@ def _read_header(mol: Molecule, text: Bytes) -> int:
     mol.spatial = len(line) > DIMENSION and line[DIMENSION] == THREE
     line, at = _next_line(text, at)
     line, at = _next_line(text, at)
-    mol.atom_count, mol.bond_count = _integer(line, 0, 3), _integer(line, 3, 3)
+    mol.atom_count, mol.bond_count = _small_integer(line, 0), _small_integer(line, 3)
     is_v2000 = 6 <= len(line) <= VERSION or _word(line, VERSION, 5) == V2000
     return at if is_v2000 and mol.atom_count > 0 and mol.bond_count >= 0 else MALFORMED
 

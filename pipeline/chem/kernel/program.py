@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,8 +12,19 @@ from numpy.typing import NDArray
 from ..query import Gate
 from . import layout
 from .layout import ACCEPT, AROMATIC, DOUBLE, IN_RING, REFUSE, SINGLE
-from .planning import PlannedStep, atom_share, bond_share, conditions, is_late, may_be_hydrogen, plan, required_graphs
-from .queries import Condition, Expression, Graph, QueryReader
+from .planning import (
+    PlannedStep,
+    atom_share,
+    bond_share,
+    conditions,
+    is_late,
+    may_be_hydrogen,
+    plan,
+    required_graphs,
+    split_fragments,
+    subgraph,
+)
+from .queries import Condition, Expression, Graph, QueryReader, constant
 from .quick_screen import QuickScreen
 
 MAX_QUICKLY_SCREENED = 12  # in a larger gate, some query nearly always passes the quick screen
@@ -21,6 +33,7 @@ MIN_FOR_FEATURE_SCREEN = 6  # fewer queries are matched sooner than the features
 _NEEDS = {
     layout.IS_AROMATIC: layout.NEEDS_AROMATICITY,
     layout.ALIPHATIC_HETERO_NEIGHBOURS: layout.NEEDS_AROMATICITY,
+    layout.TOTAL_VALENCE: layout.NEEDS_AROMATICITY,  # which changes it in a few odd rings, and defers those
     layout.HYBRIDISATION: layout.NEEDS_AROMATICITY,
     layout.RING_BONDS: layout.NEEDS_RING_BONDS,
     layout.RING_COUNT: layout.NEEDS_RING_SET,
@@ -31,6 +44,13 @@ _NEEDS = {
 Row = tuple[Any, ...]
 Features = dict[tuple[bool, int], float]
 """How common each test (False, index) or pair (True, index) is."""
+
+
+class _Entry(NamedTuple):
+    pattern: int
+    first_part: int
+    last_part: int
+    features: Features
 
 
 class _TooLarge(Exception):
@@ -47,11 +67,13 @@ def _bond_needs(kinds: int) -> int:
 
 
 class _Tables:
-    def __init__(self) -> None:
+    def __init__(self, uses_features: bool) -> None:
+        self.uses_features = uses_features
         self.checks: list[Row] = []
         self.steps: list[Row] = []
         self.closures: list[Row] = []
         self.patterns: list[Row] = []
+        self.parts: list[int] = []
         self.first_checks: list[int] = []
         self.pairs: dict[tuple[int, int, int], int] = {}
         self.traits: set[int] = set()
@@ -60,15 +82,18 @@ class _Tables:
         self._tests: dict[Expression, int] = {}
         self._patterns: dict[Graph, tuple[int, Features]] = {}
         self._heights: dict[Graph, int] = {}
+        self._any_atom = self._test(constant(True))
 
-    def add_query(self, graph: Graph | None) -> tuple[int, Features]:
-        """Return its pattern, which is -1 if it is left to RDKit, and the features that it requires."""
-        try:
+    def add_query(self, graph: Graph | None) -> _Entry:
+        first_part = len(self.parts)
+        with suppress(_TooLarge):
             if graph is not None and self._height(graph) <= layout.MAX_NESTING:
-                return self._pattern(graph, is_recursive=False)
-        except _TooLarge:
-            pass
-        return -1, {}
+                pattern, features = self._pattern(graph, is_recursive=False)
+                fragments = split_fragments(graph)
+                for atoms in fragments if len(fragments) > 1 else []:
+                    self.parts.append(self._pattern(subgraph(graph, atoms), is_recursive=False)[0])
+                return _Entry(pattern, first_part, len(self.parts), features)
+        return _Entry(-1, 0, 0, {(False, self._any_atom): 1.0})
 
     def _height(self, graph: Graph) -> int:
         if graph not in self._heights:
@@ -127,7 +152,7 @@ class _Tables:
             return self._patterns[graph]
         if not 0 < len(graph.atoms) <= layout.MAX_QUERY_ATOMS:
             raise _TooLarge
-        steps = plan(graph, from_first_atom=is_recursive)
+        steps = plan(graph, from_first_atom=is_recursive, with_ring_sizes=self.uses_features)
         tests = [self._test(step.expression) for step in steps]
         features = self._features(graph, steps, tests)
         first_step = len(self.steps)
@@ -138,8 +163,8 @@ class _Tables:
             late_check = self.first_checks[test] if is_late(step.expression) else ACCEPT
             sees_hydrogens = graph.adds_hydrogens and may_be_hydrogen(step.expression)
             self.adds_hydrogens |= sees_hydrogens
-            row = (test, late_check, step.parent, sees_hydrogens, step.kinds, first_closure, len(self.closures))
-            self._append(self.steps, row)
+            row = (test, late_check, step.parent, step.twin, sees_hydrogens, step.kinds)
+            self._append(self.steps, (*row, first_closure, len(self.closures)))
         self._patterns[graph] = self._append(self.patterns, (first_step, len(steps), graph.exact)), features
         return self._patterns[graph]
 
@@ -148,11 +173,6 @@ class _Tables:
         for need in (*(_NEEDS.get(trait, 0) for trait in self.traits), *map(_bond_needs, self.bond_sets)):
             needs |= need
         return needs
-
-    def key_mask(self) -> int:
-        parts = {layout.DEGREE, layout.IMPLICIT_HYDROGENS} if layout.CONNECTIONS in self.traits else set()
-        keyed = (self.traits | parts) & layout.KEY_WIDTHS.keys()
-        return sum(((1 << layout.KEY_WIDTHS[trait]) - 1) << layout.KEY_SHIFTS[trait] for trait in keyed)
 
 
 def _fill(program: np.void, table: str, rows: Sequence[Any]) -> None:
@@ -180,6 +200,7 @@ def _write_features(program: np.void, tables: _Tables, required: list[Features])
         ]
         query["last_feature"] = len(numbers)
     _fill(program, "required_features", numbers)
+    _fill(program, "key_features", [numbers[first] for first in program["queries"]["first_feature"][: len(required)]])
 
 
 def _write_quick_screen(program: np.void, graphs: dict[int, Graph]) -> None:
@@ -188,37 +209,42 @@ def _write_quick_screen(program: np.void, graphs: dict[int, Graph]) -> None:
     for index, graph in graphs.items():
         query = program["queries"][index]
         query["census"] = screen.census(graph)
-        for place, (star, count) in enumerate(screen.stars(graph)):
-            query["stars"][place], query["star_counts"][place] = star, count
+        for name, value in screen.stars(graph).items():
+            query[name] = value
 
 
 def compile_gates(gates: Sequence[Gate]) -> NDArray[np.void]:
     """Return an array of one `PROGRAM`."""
-    if len(gates) > layout.MAX_GATES or sum(len(gate.queries) for gate in gates) > layout.MAX_QUERIES:
+    query_count = sum(len(gate.queries) for gate in gates)
+    if len(gates) > layout.MAX_GATES or query_count > layout.MAX_QUERIES:
         raise ValueError(f"the kernel takes at most {layout.MAX_GATES} gates and {layout.MAX_QUERIES} queries")
-    reader, tables = QueryReader(), _Tables()
+    reader, tables = QueryReader(), _Tables(uses_features=query_count >= MIN_FOR_FEATURE_SCREEN)
     gate_rows: list[Row] = []
-    compiled: list[tuple[int, Features]] = []
+    compiled: list[_Entry] = []
     quickly_screened: dict[int, Graph] = {}
     for gate in gates:
         end = len(compiled) + len(gate.queries)
         gate_rows.append((len(compiled), end, gate.needs_all, gate.inverted, gate.exhaustive))
         for graph in map(reader.read, gate.queries):
             compiled.append(tables.add_query(graph))
-            if graph and compiled[-1][0] >= 0 and end <= MAX_QUICKLY_SCREENED:
+            if graph and compiled[-1].pattern >= 0 and end <= MAX_QUICKLY_SCREENED:
                 quickly_screened[len(compiled) - 1] = graph
 
-    memory = np.zeros(1, layout.PROGRAM)
+    memory = layout.allocate(layout.PROGRAM)
     program = memory[0]
     program["gate_count"], program["query_count"] = len(gates), len(compiled)
     program["test_count"], program["test_words"] = len(tables.first_checks), _words(len(tables.first_checks))
-    program["needs"], program["key_mask"] = tables.needs(), tables.key_mask()
-    program["queries"]["pattern"][: len(compiled)] = [pattern for pattern, _ in compiled]
+    program["needs"] = tables.needs()
+    for trait in tables.traits:
+        for name in layout.TRAIT_FIELDS.get(trait, []):
+            program["class_mask"][name] = -1
+    for name in ("pattern", "first_part", "last_part"):
+        program["queries"][name][: len(compiled)] = [getattr(entry, name) for entry in compiled]
     _fill(program, "gates", gate_rows)
     _fill(program, "tests", tables.first_checks)
-    for table in ("checks", "steps", "closures", "patterns"):
+    for table in ("checks", "steps", "closures", "patterns", "parts"):
         _fill(program, table, getattr(tables, table))
     _write_quick_screen(program, quickly_screened)
-    if len(compiled) >= MIN_FOR_FEATURE_SCREEN:
-        _write_features(program, tables, [features for _, features in compiled])
+    if tables.uses_features:
+        _write_features(program, tables, [entry.features for entry in compiled])
     return memory

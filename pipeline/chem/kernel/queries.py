@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import json
 from dataclasses import dataclass
-from functools import cache, reduce
+from functools import lru_cache, reduce
 from operator import and_, or_
 from typing import Any
 
@@ -20,6 +20,7 @@ from .layout import AROMATIC, DATIVE, DOUBLE, IN_RING, QUADRUPLE, SINGLE, TRIPLE
 
 Node = dict[str, Any]
 UNBOUNDED = 2**30
+remembered = lru_cache(maxsize=1 << 15)  # a few thousand expressions recur through any list of queries
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class Condition:
 
 @dataclass(frozen=True, eq=False)
 class Junction:
-    """Made only by `join`, so that equal ones are identical and are quick to hash."""
+    """Made only by `join`, which reuses equal ones, so that they can be hashed by identity."""
 
     needs_all: bool
     parts: tuple[Expression, ...]
@@ -97,7 +98,7 @@ _EQUAL, _AT_MOST, _AT_LEAST, _BETWEEN, _RING_EQUAL = 33, 35, 37, 38, 41
 _AROMATIC_TYPE = 1000
 
 
-@cache
+@remembered
 def _junction(needs_all: bool, parts: tuple[Expression, ...]) -> Junction:
     return Junction(needs_all, parts)
 

@@ -22,6 +22,15 @@ def _required(graph: Graph) -> Iterator[Graph]:
 
 
 @dataclass(frozen=True)
+class _Star:
+    share: float
+    counters: int
+
+    def is_in(self, other: _Star) -> bool:
+        return ((other.counters | STAR_GUARDS) - self.counters) & STAR_GUARDS == STAR_GUARDS
+
+
+@dataclass(frozen=True)
 class QuickScreen:
     element_sets: tuple[int, ...]
 
@@ -47,29 +56,33 @@ class QuickScreen:
         counters = [((1 << SET_WIDTH) - 1) << place * SET_WIDTH for place in range(layout.SCREEN_SETS)]
         return sum(max(total & counter for total in totals) for counter in counters)
 
-    def _stars(self, graph: Graph) -> Iterator[tuple[int, float]]:
-        for atom, neighbours in zip(graph.atoms, neighbours_of(graph), strict=True):
-            if may_be_hydrogen(atom) or len(neighbours) > layout.MAX_CONNECTIONS:
-                continue
-            counts = possible_values(atom, layout.TOTAL_HYDROGENS)
-            hydrogens = min(max((counts & -counts).bit_length() - 1, 0), layout.MAX_CONNECTIONS)
-            star = self._atom_units(atom) * layout.STAR_SELF + hydrogens * layout.STAR_HYDROGEN
-            share = element_share(possible_values(atom, ELEMENT)) * (0.3 if hydrogens else 1)
-            for neighbour, kinds in neighbours.items():
-                is_multiple = not kinds & ~_MULTIPLE
-                weight = layout.STAR_NEIGHBOUR + is_multiple * layout.STAR_MULTIPLE
-                star += self._atom_units(graph.atoms[neighbour]) * weight
-                share *= min(2 * element_share(possible_values(graph.atoms[neighbour], ELEMENT)), 1)
-                share *= 4 * bond_share(kinds) if is_multiple else 1
-            yield star, share
+    def _star(self, graph: Graph, index: int, neighbours: dict[int, int]) -> _Star:
+        atom = graph.atoms[index]
+        counts = possible_values(atom, layout.TOTAL_HYDROGENS)
+        hydrogens = min(max((counts & -counts).bit_length() - 1, 0), layout.MAX_CONNECTIONS)
+        counters = self._atom_units(atom) * layout.STAR_SELF + hydrogens * layout.STAR_HYDROGEN
+        share = element_share(possible_values(atom, ELEMENT)) * (0.3 if hydrogens else 1)
+        for neighbour, kinds in neighbours.items():
+            is_multiple = not kinds & ~_MULTIPLE
+            weight = layout.STAR_NEIGHBOUR + is_multiple * layout.STAR_MULTIPLE
+            counters += self._atom_units(graph.atoms[neighbour]) * weight
+            share *= min(2 * element_share(possible_values(graph.atoms[neighbour], ELEMENT)), 1)
+            share *= 4 * bond_share(kinds) if is_multiple else 1
+        return _Star(share, counters)
 
-    def stars(self, graph: Graph) -> list[tuple[int, int]]:
-        """The rarest stars, each with the number of atoms that must have it."""
-        shares: dict[tuple[int, int], float] = {}
+    def stars(self, graph: Graph) -> dict[str, int]:
+        """The fields of a `layout.QUERY` for the rarest star, and for the rarest two that are bonded."""
+        singles, pairs = [(_COMMON_STAR, 0, 0)], [(_COMMON_STAR**2, 0, 0)]
         for part in _required(graph):
-            stars = list(self._stars(part))
-            for star, share in stars:
-                count = sum(((other | STAR_GUARDS) - star) & STAR_GUARDS == STAR_GUARDS for other, _ in stars)
-                shares[star, count] = share / count
-        rarest = sorted(shares, key=shares.__getitem__)[: layout.STARS_PER_QUERY]
-        return [choice for choice in rarest if shares[choice] < _COMMON_STAR]
+            stars = {
+                index: self._star(part, index, neighbours)
+                for index, neighbours in enumerate(neighbours_of(part))
+                if not may_be_hydrogen(part.atoms[index]) and len(neighbours) <= layout.MAX_CONNECTIONS
+            }
+            singles += [(star.share, star.counters, sum(map(star.is_in, stars.values()))) for star in stars.values()]
+            bonded = [
+                (stars[first], stars[second]) for first, second, _ in part.bonds if {first, second} <= stars.keys()
+            ]
+            pairs += [(first.share * second.share, first.counters, second.counters) for first, second in bonded]
+        (_, star, count), (_, first_star, second_star) = min(singles), min(pairs)
+        return {"star": star, "star_count": count, "first_star": first_star, "second_star": second_star}

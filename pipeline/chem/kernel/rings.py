@@ -6,7 +6,7 @@ cycle and has one bit, and any cycle is the set of such bonds that it uses, so t
 
 from . import deferrals as why
 from .graph import link_atoms, order_as_tree
-from .jit import compiled, count_bits
+from .jit import compiled, count_bits, lowest_bit
 from .layout import (
     IN_RING,
     MAX_ATOMS,
@@ -22,14 +22,15 @@ from .layout import (
 MAX_CYCLES_TO_COMBINE = 6  # past this, a search for short cycles beats trying every sum
 FIRST_REACH = 3  # paths of this length find rings of up to 7 atoms
 OVERFLOW = -1
+SPENT = 4 * MAX_ATOMS  # longer than any cycle
 UNSEEN, OUTSIDE = -1, -2
 
 
 @compiled
-def _spread_cycles(mol: Molecule) -> int:
+def _spread_cycles(mol: Molecule, start: int, end: int) -> int:
     """Carry each closure's bit from its two ends towards the root, until they meet. List the bonds on the way."""
     found = 0
-    for index in range(mol.covalent_count - 1, -1, -1):
+    for index in range(end - 1, start - 1, -1):
         bond = mol.bonds[index]
         carried = mol.atoms[bond.second].cycles & (bond.closure - 1)
         mol.atoms[bond.first].cycles ^= carried
@@ -42,26 +43,62 @@ def _spread_cycles(mol: Molecule) -> int:
 
 @compiled
 def _mark_ring_bonds(mol: Molecule, count: int) -> int:
-    """Return the cycles that share a bond with another."""
+    """Credit each bond to its first cycle. Return the cycles that share a bond with another."""
     shared = 0
     for place in range(count):
         bond = mol.bonds[mol.ring_bonds[place]]
+        cycles = bond.cycles
         bond.kind |= IN_RING
         mol.atoms[bond.first].ring_bonds += 1
         mol.atoms[bond.second].ring_bonds += 1
-        shared |= bond.cycles if bond.cycles & (bond.cycles - 1) else 0
+        first = mol.cycles[lowest_bit(cycles)]
+        first.overlaps |= cycles
+        first.bond_count += 1
+        shared |= cycles if cycles & (cycles - 1) else 0
     return shared
 
 
 @compiled
-def _fused_with(mol: Molecule, cycles: int, count: int) -> int:
+def _fused_with(mol: Molecule, cycles: int, shared: int) -> int:
     before = 0
     while cycles != before:
-        before = cycles
-        for place in range(count):
-            through = mol.bonds[mol.ring_bonds[place]].cycles
-            cycles |= through if through & cycles else 0
+        before, rest = cycles, shared
+        while rest:
+            overlaps = mol.cycles[lowest_bit(rest)].overlaps
+            cycles |= overlaps if overlaps & cycles else 0
+            rest &= rest - 1
     return cycles
+
+
+@compiled
+def _add_system(mol: Molecule, cycles: int) -> None:
+    """Make room for the bonds of a system, which is still empty."""
+    system = mol.systems[mol.system_count]
+    system.cycles, system.start, system.size = cycles, mol.member_count, 0
+    while cycles:
+        cycle = mol.cycles[lowest_bit(cycles)]
+        cycles &= cycles - 1
+        mol.member_count += cycle.bond_count
+        cycle.overlaps, cycle.bond_count, cycle.system = 0, 0, mol.system_count
+    mol.system_count += 1
+
+
+@compiled
+def _find_systems_in(mol: Molecule, start: int, end: int, cycle_count: int) -> None:
+    count = _spread_cycles(mol, start, end)
+    shared = _mark_ring_bonds(mol, count)
+    left = ~(-2 << (cycle_count - 1))
+    while left:
+        cycles = left & -left
+        if cycles & shared:
+            cycles = _fused_with(mol, cycles, shared & left)
+        left ^= cycles
+        _add_system(mol, cycles)
+    for place in range(count):
+        index = mol.ring_bonds[place]
+        system = mol.systems[mol.cycles[lowest_bit(mol.bonds[index].cycles)].system]
+        mol.members[system.start + system.size] = index
+        system.size += 1
 
 
 @compiled
@@ -69,32 +106,15 @@ def find_ring_systems(mol: Molecule) -> int:
     """Group the ring bonds into systems, whose rings are joined by shared bonds."""
     if mol.progress & RING_BONDS_FOUND:
         return why.DECIDED
-    mol.covalent_count = mol.bond_count
-    reason = order_as_tree(mol)
-    if reason:
-        return reason
+    if order_as_tree(mol):
+        return why.TOO_LARGE
     mol.progress |= RING_BONDS_FOUND
-    systems = members = 0
-    if mol.cycle_count:
-        count = _spread_cycles(mol)
-        shared = _mark_ring_bonds(mol, count)
-        done = 0
-        for cycle in range(mol.cycle_count):
-            cycles = 1 << cycle
-            if cycles & done:
-                continue
-            if cycles & shared:
-                cycles = _fused_with(mol, cycles, count)
-            done |= cycles
-            system = mol.systems[systems]
-            systems += 1
-            system.cycles, system.start = cycles, members
-            for place in range(count):
-                index = mol.ring_bonds[place]
-                mol.members[members] = index
-                members += mol.bonds[index].cycles & cycles != 0
-            system.size = members - system.start
-    mol.system_count, mol.member_count, mol.ring_count = systems, members, 0
+    mol.system_count = mol.member_count = mol.ring_count = start = 0
+    for index in range(mol.fragment_count):
+        fragment = mol.fragments[index]
+        if fragment.cycle_count:
+            _find_systems_in(mol, start, fragment.end, fragment.cycle_count)
+        start = fragment.end
     return why.DECIDED
 
 
@@ -156,7 +176,8 @@ def _list_cycles_through(mol: Molecule, root: int, reach: int, count: int) -> in
                 elif bond.cycles and distance < reach and neighbour.distance in (UNSEEN, distance + 1):
                     if paths == MAX_PATHS:
                         return OVERFLOW
-                    count = _pair_paths(mol, cycles, link.atom, step, 2 * distance + 2, end, paths, count)
+                    rivals = paths if neighbour.distance == UNSEEN else end
+                    count = _pair_paths(mol, cycles, link.atom, step, 2 * distance + 2, rivals, paths, count)
                     neighbour.distance = distance + 1
                     longer = mol.paths[paths]
                     longer.cycles, longer.atom, longer.first_step = cycles, link.atom, step
@@ -202,34 +223,44 @@ def _add_ring(mol: Molecule, system: System, cycles: int) -> bool:
 
 
 @compiled
+def _gather_shortest(mol: Molecule, count: int) -> int:
+    """List the shortest candidates that the rings so far cannot make."""
+    shortest = SPENT
+    for index in range(count):
+        shortest = min(shortest, mol.candidates[index].size + SPENT * (mol.candidates[index].residue == 0))
+    gathered = 0
+    for index in range(count):
+        mol.shortest[gathered] = index
+        gathered += (mol.candidates[index].size == shortest) & (mol.candidates[index].residue != 0)
+    return gathered
+
+
+@compiled
 def _keep_relevant(mol: Molecule, system: System, count: int) -> int:
     """Gaussian elimination, shortest first: a candidate's residue is what shorter rings cannot make of it.
 
-    Return how many independent rings there were.
+    Return how many independent cycles the candidates lack.
     """
-    rank = 0
-    while True:
-        shortest = 2 * MAX_ATOMS
-        for index in range(count):
-            shortest = min(shortest, mol.candidates[index].size if mol.candidates[index].residue else shortest)
-        if shortest == 2 * MAX_ATOMS:
-            return rank
-        for index in range(count):
-            candidate = mol.candidates[index]
-            if (candidate.size == shortest) & (candidate.residue != 0) and not _add_ring(mol, system, candidate.cycles):
+    lacking = count_bits(system.cycles)
+    while lacking:
+        gathered = _gather_shortest(mol, count)
+        if not gathered:
+            break
+        for place in range(gathered):
+            candidate = mol.candidates[mol.shortest[place]]
+            if not _add_ring(mol, system, candidate.cycles):
                 return OVERFLOW
-        for index in range(count):
-            pivot = mol.candidates[index].residue
-            if (mol.candidates[index].size == shortest) & (pivot != 0):
-                rank += 1
-                lead = pivot & -pivot
-                for other in range(count):
-                    mol.candidates[other].residue ^= pivot if mol.candidates[other].residue & lead else 0
+            pivot = candidate.residue
+            lacking = max(lacking - (pivot != 0), 0)
+            lead = lowest_bit(pivot)
+            for other in range(count if pivot and lacking else 0):
+                mol.candidates[other].residue ^= pivot & -(mol.candidates[other].residue >> lead & 1)
+    return lacking
 
 
 @compiled
 def find_rings(mol: Molecule, system: System) -> int:
-    """Append one system's rings to the molecule's."""
+    """Append one system's rings to the molecule's, the smallest first."""
     first_ring, first_member = mol.ring_count, mol.member_count
     wanted = count_bits(system.cycles)
     if wanted == 1:
@@ -242,10 +273,10 @@ def find_rings(mol: Molecule, system: System) -> int:
     reach = FIRST_REACH
     while reach < 2 * MAX_ATOMS:
         count = _list_all_sums(mol, system) if is_small else _list_short_cycles(mol, system, reach)
-        rank = OVERFLOW if count == OVERFLOW else _keep_relevant(mol, system, count)
-        if rank == wanted:
+        lacking = OVERFLOW if count == OVERFLOW else _keep_relevant(mol, system, count)
+        if not lacking:
             return why.DECIDED
-        if rank == OVERFLOW:
+        if lacking == OVERFLOW:
             break
         mol.ring_count, mol.member_count = first_ring, first_member
         reach *= 2

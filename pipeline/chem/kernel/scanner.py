@@ -55,7 +55,7 @@ def _periodic_table() -> tuple[NDArray[np.void], dict[str, int]]:
 
 
 def _new_molecule() -> NDArray[np.void]:
-    memory = np.zeros(1, layout.MOLECULE)
+    memory = layout.allocate(layout.MOLECULE)
     molecule = memory[0]
     molecule["periodic"], symbols = _periodic_table()
     for symbol, element in symbols.items():
@@ -100,9 +100,9 @@ class Scanner:
         deferrals, passed = np.empty(count, np.uint8), np.empty(count, np.uint8)
         answers = np.full((count, self._query_count), layout.UNSURE, np.uint8)
         block = self._block[0]
-        arrays = dict(data=data, starts=starts, ends=ends, deferrals=deferrals, passed=passed, answers=answers)  # noqa: C408
-        for name, array in arrays.items():
-            block[name] = array.ctypes.data
+        block["data"], block["starts"], block["ends"] = data.ctypes.data, starts.ctypes.data, ends.ctypes.data
+        block["deferrals"], block["passed"] = deferrals.ctypes.data, passed.ctypes.data
+        block["answers"] = answers.ctypes.data
         block["data_size"], block["record_count"], block["elements"] = len(data), count, 0
         self._code.scan(self._molecule.ctypes.data, self._program.ctypes.data, self._block.ctypes.data)
         return Scan(deferrals, passed, answers, block["elements"].copy())

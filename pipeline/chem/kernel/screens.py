@@ -7,31 +7,22 @@ screen comes after that search, and tells for all queries at once which of their
 from .jit import compiled, hash_slot
 from .layout import (
     CENSUS_GUARDS,
-    CHARGE,
     CLASS_SLOT_BITS,
     COUNTED,
-    DEGREE,
     DOUBLE,
-    IMPLICIT_HYDROGENS,
-    IS_AROMATIC,
-    KEY_SHIFTS,
     LOWERCASE,
     MAX_CLASSES,
+    NO,
     ORDER_BITS,
     QUADRUPLE,
-    RING_BONDS,
-    RING_COUNT,
-    SMALLEST_RING,
     STAR_GUARDS,
     STAR_HYDROGEN,
     STAR_MULTIPLE,
     STAR_NEIGHBOUR,
     STARS_FOUND,
-    STARS_PER_QUERY,
-    TOTAL_HYDROGENS,
-    TOTAL_VALENCE,
     TRIPLE,
     Atom,
+    Bytes,
     CompiledQuery,
     Molecule,
     Program,
@@ -39,11 +30,6 @@ from .layout import (
 from .traits import class_may_pass
 
 _MAY_BE_MULTIPLE = sum(1 << order for order in (DOUBLE, TRIPLE, QUADRUPLE, LOWERCASE))
-_AROMATIC_AT, _CHARGE_AT, _DEGREE_AT = KEY_SHIFTS[IS_AROMATIC], KEY_SHIFTS[CHARGE], KEY_SHIFTS[DEGREE]
-_IMPLICIT_AT, _TOTAL_AT = KEY_SHIFTS[IMPLICIT_HYDROGENS], KEY_SHIFTS[TOTAL_HYDROGENS]
-_VALENCE_AT, _RING_BONDS_AT = KEY_SHIFTS[TOTAL_VALENCE], KEY_SHIFTS[RING_BONDS]
-_RING_COUNT_AT, _SMALLEST_AT = KEY_SHIFTS[RING_COUNT], KEY_SHIFTS[SMALLEST_RING]
-_TAKEN = 1 << 62  # keeps every key apart from an empty slot
 
 
 @compiled
@@ -75,22 +61,29 @@ def _find_stars(mol: Molecule, program: Program) -> None:
 
 
 @compiled
+def _has_bonded_stars(mol: Molecule, query: CompiledQuery) -> bool:
+    found = False
+    for index in range(mol.bond_count):
+        first, second = mol.atoms[mol.bonds[index].first].star, mol.atoms[mol.bonds[index].second].star
+        for one, other in ((first, second), (second, first)):
+            found |= _covers(one, query.first_star, STAR_GUARDS) & _covers(other, query.second_star, STAR_GUARDS)
+    return found
+
+
+@compiled
 def passes_quick_screen(mol: Molecule, program: Program, query: CompiledQuery) -> bool:
     if query.census and not mol.progress & COUNTED:
         _take_census(mol, program)
     if not _covers(mol.census, query.census, CENSUS_GUARDS):
         return False
-    for place in range(STARS_PER_QUERY):
-        if not query.star_counts[place]:
-            break
-        if not mol.progress & STARS_FOUND:
-            _find_stars(mol, program)
-        found, star = 0, query.stars[place]
-        for index in range(mol.atom_count):
-            found += _covers(mol.atoms[index].star, star, STAR_GUARDS)
-        if found < query.star_counts[place]:
-            return False
-    return True
+    if not query.star_count:
+        return True
+    if not mol.progress & STARS_FOUND:
+        _find_stars(mol, program)
+    found, star = 0, query.star
+    for index in range(mol.atom_count):
+        found += _covers(mol.atoms[index].star, star, STAR_GUARDS)
+    return bool(found >= query.star_count and (not query.first_star or _has_bonded_stars(mol, query)))
 
 
 @compiled
@@ -99,26 +92,10 @@ def has_bit(program: Program, row: int, bit: int) -> bool:
 
 
 @compiled
-def _class_key(atom: Atom) -> int:
-    return int(
-        atom.element
-        | atom.aromatic << _AROMATIC_AT
-        | (atom.charge & 15) << _CHARGE_AT
-        | atom.degree << _DEGREE_AT
-        | atom.hydrogens << _IMPLICIT_AT
-        | (atom.hydrogens + atom.hydrogen_neighbours) << _TOTAL_AT
-        | (atom.valence + atom.hydrogens) << _VALENCE_AT
-        | atom.ring_bonds << _RING_BONDS_AT
-        | atom.ring_count << _RING_COUNT_AT
-        | atom.smallest_ring << _SMALLEST_AT
-    )
-
-
-@compiled
 def _add_class(program: Program, atom: Atom) -> int:
     """Run every test on the first atom of a class."""
     width = program.test_words + 2 * program.pair_words
-    row = program.class_count * width
+    row = 1 + program.class_count * width
     program.class_count += 1
     for word in range(row, row + width):
         program.class_bits[word] = 0
@@ -137,19 +114,20 @@ def classify_atoms(mol: Molecule, program: Program) -> None:
     if program.class_count + mol.atoms_with_hydrogens > MAX_CLASSES:
         program.class_count = 0
         for slot in range(len(program.class_slots)):
-            program.class_slots[slot].key = 0
-    key_mask = program.key_mask
+            program.class_slots[slot].row = 0
+    state_mask, notes_mask, marks_mask = program.class_mask.state, program.class_mask.notes, program.class_mask.marks
     for index in range(mol.atoms_with_hydrogens):
         atom = mol.atoms[index]
-        key = _class_key(atom) & key_mask | _TAKEN
-        slot = hash_slot(key, CLASS_SLOT_BITS)
-        while program.class_slots[slot].key != key:
-            if program.class_slots[slot].key:
-                slot = (slot + 1) & (len(program.class_slots) - 1)
+        state, notes, marks = atom.state & state_mask, atom.notes & notes_mask, atom.marks & marks_mask
+        place = hash_slot(state ^ notes >> 4 ^ marks << 20, CLASS_SLOT_BITS)
+        slot = program.class_slots[place]
+        while (slot.state ^ state) | (slot.notes ^ notes) | (slot.marks ^ marks) or not slot.row:
+            if slot.row:
+                place = (place + 1) % len(program.class_slots)
+                slot = program.class_slots[place]
             else:
-                program.class_slots[slot].key = key
-                program.class_slots[slot].row = _add_class(program, atom)
-        atom.row = program.class_slots[slot].row
+                slot.state, slot.notes, slot.marks, slot.row = state, notes, marks, _add_class(program, atom)
+        atom.row = slot.row
 
 
 @compiled
@@ -172,9 +150,27 @@ def find_features(mol: Molecule, program: Program) -> None:
 
 
 @compiled
-def has_features(mol: Molecule, program: Program, query: CompiledQuery) -> bool:
+def _has_feature(mol: Molecule, feature: int) -> bool:
+    return bool(mol.features[feature >> 6] >> (feature & 63) & 1)
+
+
+@compiled
+def has_features(mol: Molecule, program: Program, index: int) -> bool:
+    """A missing feature moves one place forward, so that the order comes to suit the molecules in hand."""
+    query, features = program.queries[index], program.required_features
     for place in range(query.first_feature, query.last_feature):
-        feature = program.required_features[place]
-        if not mol.features[feature >> 6] >> (feature & 63) & 1:
+        if not _has_feature(mol, features[place]):
+            ahead = max(place - 1, query.first_feature)
+            features[ahead], features[place] = features[place], features[ahead]
+            program.key_features[index] = features[query.first_feature]
             return False
     return True
+
+
+@compiled
+def skip_hopeless_queries(mol: Molecule, program: Program, index: int, end: int, answers: Bytes) -> int:
+    """Answer the queries that lack their key feature, up to the next that has it."""
+    while index < end and not _has_feature(mol, program.key_features[index]):
+        answers[index] = NO
+        index += 1
+    return index

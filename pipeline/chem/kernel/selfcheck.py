@@ -24,19 +24,22 @@ _ORDER_NAMES = {
 
 # One or two cases of each rule, and of what each rule refuses.
 MOLECULES = """
-    CC(=O)Oc1ccccc1C(=O)O  CN1C=NC2=C1C(=O)N(C)C(=O)N2C  O=c1cc[nH]cc1  C1=CC2=CC=CC=CC2=C1  c1ccc2cccc-2cc1  C1=CC=C1
-    [CH-]1C=CC=C1  [CH+]1C=CC=CC=C1  C1=C[CH+]1  O=C1C=CC=CC=C1  C=C1C=CC=C1  C1=CC=[O+]C=C1  c1cc[se]c1  C1=C[Te]C=C1
-    B1C=CC=CC=C1  P1C=CC=C1  O=S1C=CC=C1  C1#CC=CC=C1  C1=C=CC=CC=1  [C]1=CC=CC=C1  [N]1C=CC=C1  C1=CC=COC=CC=C1
-    C1=CC=CNC=CC=C1  C1=CC2=CC=C3C=CC(=C1)N23  C1=CC2=CC3=CC=C(N3)C=C3C=CC(=N3)C=C3C=CC(N3)=CC1=N2  C1CC2CCC1CC2
-    C12C3C4C1C5C2C3C45  C1C2CC3CC1CC(C2)C3  C1CC11CC1  C1CC2CCC1CCC1CCC(CC1)CC2  c1cc2ccc3ccc4ccc5ccc6ccc1c1c2c3c4c5c61
-    CN(=O)=O  O=n1ccccc1  CN=N#N  CP(=O)=CC  OCl(=O)(=O)=O  CI(=O)=O  CS(C)(=O)=O  C[SH](C)C  F[P-](F)(F)(F)(F)F  C[S-](C)C
-    [H]OC([H])([H])[2H]  [H]/N=C(/C)N  [H]N=C(C)N  [H][H]  [H+].[Cl-]  [Na+].[BH4-]  *C[H]  C[C@H](N)O  [13CH3][O]  [CH2]
-    CN(C)(C)[Pt]Cl  C1=CC=N(C=C1)[Cu]  C1CN(C)(C)[Pd]1  C[Mg]Br  [Fe+3]  C[Sn](C)C  F[Xe]F  C[Al-](C)(C)C  [Na][H]
-    CC(C)(C)(C)C  CN(C)(C)C  CO(C)C  c1cccc1  c1ccnc1  cc  C[Si](C)(C)(C)(C)C  C[Al](C)(C)C  CCl(C)C  C1CC  C(C  [Xx]
+    CC(=O)Oc1ccccc1C(=O)O  CN1C=NC2=C1C(=O)N(C)C(=O)N2C  O=c1cc[nH]cc1  C1=CC2=CC=CC=CC2=C1  c1ccc2cccc-2cc1
+    C1=CC=C1  [CH-]1C=CC=C1  [CH+]1C=CC=CC=C1  C1=C[CH+]1  O=C1C=CC=CC=C1  C=C1C=CC=C1  C1=CC=[O+]C=C1  c1cc[se]c1
+    C1=C[Te]C=C1  B1C=CC=CC=C1  P1C=CC=C1  O=S1C=CC=C1  C1#CC=CC=C1  C1=C=CC=CC=1  [C]1=CC=CC=C1  [N]1C=CC=C1
+    C1=CC=COC=CC=C1  C1=CC=CNC=CC=C1  C1CCCCC2=CC=C(O2)CCC1  S1C2=CC=C1CCCCCCCC2  C1=CC2=CC=C3C=CC(=C1)N23
+    C1=CC2=CC3=CC=C(N3)C=C3C=CC(=N3)C=C3C=CC(N3)=CC1=N2  c1cc2ccc3ccc4ccc5ccc6ccc1c1c2c3c4c5c61
+    C1CC2CCC1CC2  C12C3C4C1C5C2C3C45  C1C2CC3CC1CC(C2)C3  C1CC11CC1  C1CC2CCC1CCC1CCC(CC1)CC2
+    CN(=O)=O  O=n1ccccc1  CN=N#N  CP(=O)=CC  OCl(=O)(=O)=O  CI(=O)=O  CS(C)(=O)=O  C[SH](C)C  F[P-](F)(F)(F)(F)F
+    C[S-](C)C  [H]OC([H])([H])[2H]  [H]/N=C(/C)N  [H]N=C(C)N  [H][H]  [HH]  [H+].[Cl-]  [Na+].[BH4-]  *C[H]
+    C[C@H](N)O  [13CH3][O]  [CH2]  CN(C)(C)[Pt]Cl  C1=CC=N(C=C1)[Cu]  C1CN(C)(C)[Pd]1  C[Mg]Br  [Fe+3]  C[Sn](C)C
+    F[Xe]F  C[Al-](C)(C)C  [Na][H]  CC(C)(C)(C)C  CN(C)(C)C  CO(C)C  c1cccc1  c1ccnc1  cc  C[Si](C)(C)(C)(C)C
+    C[Al](C)(C)C  CCl(C)C  C1CC  C(C  [Xx]
 """
 QUERIES = """
-    c1ccccc1  [R2]  [r5;a]  [k6;x3]  [k{7-}]  [D{3-};!R]  [D{-1};h2]  [X4;H0]  [v4;+]  [-{1-2}]  [2H]  [d1;z1]  [Z2]  [N,O;^2]
-    [^1]  [$(C=O),$([nH])]  [!$(*~[#6])]  [#1,F]O  [#1,F][D4]  [H]OC  *@;-*  *!@;=*  *:*-*  C#*  N~[Pt,Cu]  N-[Pt,Cu]  Cl.[#1]
+    c1ccccc1  [R2]  [r5;a]  [k6;x3]  [k{7-}]  [D{3-};!R]  [D{-1};h2]  [X4;H0]  [v4;+]  [-{1-2}]  [2H]  [d1;z1]  [Z2]
+    [N,O;^2]  [^1]  [$(C=O),$([nH])]  [!$(*~[#6])]  [#1,F]O  [#1,F][D4]  [H]OC  *@;-*  *!@;=*  *:*-*  C#*
+    N~[Pt,Cu]  N-[Pt,Cu]  Cl.[#1]
 """
 
 

@@ -24,6 +24,7 @@ from .layout import (
     MAX_ATOMS,
     MAX_CHARGE,
     MAX_CYCLES,
+    MAX_FRAGMENT_CYCLES,
     MAX_SMILES_LENGTH,
     ORDER_BITS,
     QUADRUPLE,
@@ -38,7 +39,7 @@ from .layout import (
     Molecule,
 )
 
-ZERO, NINE, SPACE, PERCENT, STAR, AT, PLUS, MINUS, COLON, COMMA, DOT, BAR, AMPERSAND = b"09 %*@+-:,.|&"
+ZERO, NINE, SPACE, PERCENT, STAR, AT, PLUS, MINUS, COLON, COMMA, DOT, BAR, AMPERSAND, CARET = b"09 %*@+-:,.|&^"
 OPEN_BRACKET, CLOSE_BRACKET, UPPER_B, UPPER_C, UPPER_H = b"[]BCH"
 LOWER_A, LOWER_F, LOWER_L, LOWER_O, LOWER_R = b"aflor"
 
@@ -135,16 +136,14 @@ def _read_bracket_atom(mol: Molecule, text: Bytes, at: int, atom: Atom) -> int:
     isotope, at = _read_number(text, at, 3)
     flags = FIXED_HYDROGENS | (WRITTEN_AROMATIC if _peek(text, at) >= LOWER_A else 0)
     element, at = _read_element(mol, text, at)
+    mol.has_hydrogen_atoms |= element == HYDROGEN
+    if _peek(text, at) == AT and element != HYDROGEN:
+        flags |= WRITTEN_CHIRAL
+        at += 1 + (_peek(text, at + 1) == AT)
     hydrogens = 0
-    if element == HYDROGEN:
-        mol.has_hydrogen_atoms = 1
-    else:
-        if _peek(text, at) == AT:
-            flags |= WRITTEN_CHIRAL
-            at += 1 + (_peek(text, at + 1) == AT)
-        if _peek(text, at) == UPPER_H:
-            hydrogens, at = _read_number(text, at + 1, 1)
-            hydrogens = 1 if hydrogens < 0 else hydrogens
+    if _peek(text, at) == UPPER_H:
+        hydrogens, at = _read_number(text, at + 1, 1)
+        hydrogens = 1 if hydrogens < 0 else hydrogens
     charge, at = _read_charge(text, at)
     map_number = 0
     if _peek(text, at) == COLON:
@@ -211,7 +210,7 @@ def _read_tokens(mol: Molecule, text: Bytes) -> tuple[int, int]:
 @compiled
 def _join(mol: Molecule, index: int, first: int, second: int, symbol: int) -> bool:
     """Add a bond. Return whether it is a colon between atoms that are not both aromatic."""
-    aromatic = mol.atoms[first].state & mol.atoms[second].state & WRITTEN_AROMATIC * FLAG_UNIT != 0
+    aromatic = mol.atoms[first].lowercase & mol.atoms[second].lowercase != 0
     written = symbol & ORDER_BITS
     implied = LOWERCASE if aromatic else SINGLE
     add_bond(mol, index, first, second, written if written else implied, DIRECTED if symbol & SLASH else UNMARKED)
@@ -227,6 +226,7 @@ def _join_chains(mol: Molecule) -> bool:
         atom = mol.atoms[index]
         atom.cycles = 0
         atom.marks = 0
+        atom.lowercase = atom.flags & WRITTEN_AROMATIC
         if not atom.origin & NO_BOND:
             odd |= _join(mol, bonds, atom.origin >> SYMBOL_WIDTH, index, atom.origin & BYTE)
             bonds += 1
@@ -278,14 +278,27 @@ def _close_rings(mol: Molecule) -> bool:
 
 
 @compiled
-def _read_stereo_group(mol: Molecule, text: Bytes, at: int) -> int:
-    """Read a group such as `&1:3,5`, of chiral atoms that are in no other. Return the position after it."""
-    if text[at] == LOWER_A:
-        at += 1
-    else:
-        number, at = _read_number(text, at + 1, 3)
-        if number < 1:
-            return FAILED
+def _joins_fragments(mol: Molecule, chain_bonds: int) -> bool:
+    """Whether some ring mark reaches across a dot, and so perhaps closes no ring."""
+    for index in range(mol.atom_count):
+        atom = mol.atoms[index]
+        atom.renumbered = index if atom.origin & NO_BOND else mol.atoms[atom.origin >> SYMBOL_WIDTH].renumbered
+    joins = False
+    for index in range(chain_bonds, mol.bond_count):
+        joins |= mol.atoms[mol.bonds[index].first].renumbered != mol.atoms[mol.bonds[index].second].renumbered
+    return joins
+
+
+@compiled
+def _is_harmless_radical(atom: Atom) -> bool:
+    """RDKit works out the radicals of a bracket atom for itself, once it has kekulised."""
+    is_plain_bracket = atom.flags & (FIXED_HYDROGENS | WRITTEN_AROMATIC) == FIXED_HYDROGENS
+    return bool(is_plain_bracket and atom.element > HYDROGEN)
+
+
+@compiled
+def _read_atom_list(mol: Molecule, text: Bytes, at: int, of_radicals: bool) -> int:
+    """Read `:3,5`, naming radicals, or chiral atoms that are in no other group. Return the position after it."""
     if _peek(text, at) != COLON:
         return FAILED
     while True:
@@ -293,7 +306,7 @@ def _read_stereo_group(mol: Molecule, text: Bytes, at: int) -> int:
         if not 0 <= index < mol.atom_count:
             return FAILED
         atom = mol.atoms[index]
-        if atom.distance or not atom.flags & WRITTEN_CHIRAL:
+        if atom.distance or not (_is_harmless_radical(atom) if of_radicals else atom.flags & WRITTEN_CHIRAL != 0):
             return FAILED
         atom.distance = 1
         if _peek(text, at) != COMMA or not _is_digit(_peek(text, at + 1)):
@@ -301,30 +314,35 @@ def _read_stereo_group(mol: Molecule, text: Bytes, at: int) -> int:
 
 
 @compiled
+def _read_extension_field(mol: Molecule, text: Bytes, at: int) -> int:
+    """Return the position after a field that changes no atom or bond."""
+    kind = _peek(text, at)
+    number, after = _read_number(text, at + 1, 3)
+    if kind == LOWER_R:
+        return at + 1
+    if kind == LOWER_F and _peek(text, at + 1) == COLON:
+        number, at = _read_number(text, at + 2, 4)
+        while number >= 0 and _peek(text, at) in (DOT, COMMA) and _is_digit(_peek(text, at + 1)):
+            number, at = _read_number(text, at + 1, 4)
+        return at
+    is_stereo_group = (kind == LOWER_A and number < 0) or (kind in (AMPERSAND, LOWER_O) and number > 0)
+    is_radical = kind == CARET and 1 <= number <= 7
+    return _read_atom_list(mol, text, after, is_radical) if is_stereo_group or is_radical else FAILED
+
+
+@compiled
 def _is_harmless_extension(mol: Molecule, text: Bytes, at: int) -> bool:
-    """Whether the rest is a CXSMILES block of only stereo groups, fragment groups and the relative stereo flag."""
+    """Whether the rest is a CXSMILES block of stereo groups, fragment groups, radicals and the relative stereo flag."""
     if _peek(text, at + 1) != BAR:
         return False
     for index in range(mol.atom_count):
         mol.atoms[index].distance = 0
-    at += 2
-    while True:
-        kind = _peek(text, at)
-        if kind == AMPERSAND or kind == LOWER_O or kind == LOWER_A:
-            at = _read_stereo_group(mol, text, at)
-        elif kind == LOWER_F and _peek(text, at + 1) == COLON:
-            at += 2
-            while _is_digit(_peek(text, at)) or _peek(text, at) == DOT or _is_digit(_peek(text, at + 1)):
-                if not (_is_digit(text[at]) or text[at] == DOT or text[at] == COMMA):
-                    return False
-                at += 1
-        else:
-            at = at + 1 if kind == LOWER_R else FAILED
-        if at == FAILED:
+        if mol.atoms[index].element == DUMMY:  # any block makes it a query atom
             return False
-        if _peek(text, at) != COMMA:
-            return _peek(text, at) == BAR and at + 1 == len(text)
-        at += 1
+    at = _read_extension_field(mol, text, at + 2)
+    while at != FAILED and _peek(text, at) == COMMA:
+        at = _read_extension_field(mol, text, at + 1)
+    return at + 1 == len(text) and _peek(text, at) == BAR
 
 
 @compiled
@@ -336,13 +354,13 @@ def read_smiles(mol: Molecule, text: Bytes) -> int:
         return why.SYNTAX
     if mol.atom_count > MAX_ATOMS or mol.cycle_count > MAX_CYCLES:
         return why.TOO_LARGE
-    if not _join_chains(mol):
+    if not (_join_chains(mol) and _close_rings(mol)):
         return why.SYNTAX
-    # After a dot, a ring mark may join two fragments and close no ring.
-    if mol.bond_count == mol.atom_count - 1:
-        mol.progress = TREE_ORDERED
-    if not _close_rings(mol):
-        return why.SYNTAX
+    chain_bonds = mol.bond_count - mol.cycle_count
+    is_forest = chain_bonds == mol.atom_count - 1 or not _joins_fragments(mol, chain_bonds)
+    if is_forest and mol.cycle_count <= MAX_FRAGMENT_CYCLES:  # then its fragments can be treated as one
+        mol.progress, mol.fragment_count = TREE_ORDERED, 1
+        mol.fragments[0].end, mol.fragments[0].cycle_count = mol.bond_count, mol.cycle_count
     if end < len(text) and not _is_harmless_extension(mol, text, end):
         return why.EXTENSION
     return why.DECIDED

@@ -8,32 +8,20 @@ from .layout import (
     ALIPHATIC_HETERO_NEIGHBOURS,
     AROMATIC,
     CARBON,
-    CHARGE,
     CHIRALITY,
-    CONNECTIONS,
-    DEGREE,
     DONOR,
     DOUBLE,
     DUMMY,
-    ELEMENT,
     FIRST_LATE_TRAIT,
     HEAVY_DEGREE,
     HYBRIDISATION,
     HYDROGEN,
-    IMPLICIT_HYDROGENS,
-    IS_AROMATIC,
-    ISOTOPE,
     NEON,
     NO,
     ORDER_BITS,
     PHOSPHORUS,
-    RADICALS,
     RECURSIVE,
-    RING_BONDS,
-    RING_COUNT,
     RING_SIZE,
-    TOTAL_HYDROGENS,
-    TOTAL_VALENCE,
     UNKNOWN,
     UNSURE,
     WRITTEN_CHIRAL,
@@ -64,6 +52,8 @@ def _class_trait(atom: Atom, trait: int) -> int:
         as_int(atom.ring_bonds),
         as_int(atom.ring_count),
         as_int(atom.smallest_ring),
+        as_int(atom.isotope),
+        as_int(atom.radicals),
     )
     return int(in_order_of_traits[trait])
 
@@ -165,12 +155,7 @@ def _late_answer(mol: Molecule, check: Check, index: int) -> int:
         return UNSURE if mol.from_molfile or atom.flags & WRITTEN_CHIRAL else NO
     if trait == RING_SIZE:
         return YES if _is_in_ring_of_size(mol, index, check.low, check.high) else NO
-    if trait == HYBRIDISATION:
-        value = _hybridisation(mol, index)
-    elif trait == ISOTOPE or trait == RADICALS:
-        value = atom.isotope if trait == ISOTOPE else atom.radicals
-    else:
-        value = _count_neighbours(mol, index, trait)
+    value = _hybridisation(mol, index) if trait == HYBRIDISATION else _count_neighbours(mol, index, trait)
     if value == IN_DOUBT:
         return UNSURE
     return YES if check.low <= value <= check.high else NO

@@ -141,9 +141,10 @@ def _settle_lowercase(mol: Molecule, atom: Atom, total: int, implicit: int) -> b
     """Count the atom's future double bond. Return whether its valence then comes out as written."""
     if atom.element > TELLURIUM or not _CAN_BE_LOWERCASE >> atom.element & 1 or _is_expanded_anion(atom):
         return False
-    if atom.degree > 3 or atom.radicals:
+    takes_double_bond = _takes_double_bond(mol, atom, total, implicit)
+    if atom.degree + takes_double_bond > 4 or atom.radicals:
         return False
-    if _takes_double_bond(mol, atom, total, implicit):
+    if takes_double_bond:
         atom.flags |= NEEDS_DOUBLE_BOND
         atom.valence += 1
     # RDKit makes the hydrogen of [nH] and [pH] implicit, and works it out again.
@@ -250,7 +251,7 @@ def _clean_up(mol: Molecule, index: int) -> bool:
 def _may_be_donor(mol: Molecule, atom: Atom) -> bool:
     """Whether RDKit would make a single bond from this atom to a metal dative."""
     element = atom.element
-    if mol.periodic[element].metal or element <= HELIUM or element == FLUORINE or element == NEON:
+    if mol.periodic[element].metal or element <= HELIUM or element in (FLUORINE, NEON):
         return False
     limit = mol.periodic[element - atom.charge].highest
     valence = _written_valence(mol, atom)
@@ -266,7 +267,9 @@ def _donate_to_metal(mol: Molecule, index: int) -> int:
         other = partner(bond, index)
         if other < 0 or bond.kind != SINGLE or not mol.periodic[mol.atoms[other].element].metal:
             continue
-        if atom.flags & WRITTEN_AROMATIC:
+        # RDKit may find a cumulated donor aromatic, and then changes its valence.
+        is_cumulated = not atom.flags & DONOR and atom.degree > 2 and atom.valence - atom.degree > 1
+        if atom.flags & WRITTEN_AROMATIC or is_cumulated:
             return why.METAL
         if atom.flags & DONOR:
             mol.doubt = why.METAL  # RDKit chooses by canonical rank, which changes no valence
