@@ -1,0 +1,98 @@
+"""Compare the kernel with RDKit on every molecule and every query in a data folder. Any difference is a failure.
+
+    python benchmarks/exactness.py DATA                                       # in full
+    python benchmarks/exactness.py DATA --records 300 --queries 200 --targets 500   # a seeded slice
+
+Molecules are the SMILES, CSV and SD files under DATA, each also respelt and mistyped. Queries are the files in
+DATA/smarts and RDKit's PAINS patterns.
+"""
+
+import argparse
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from random import Random
+from typing import TypeVar
+
+from rdkit import Chem, rdBase
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from kernel import corpus, generators
+from kernel.differential import Outcome, compare_hits, compare_molecules, read_valid
+
+Item = TypeVar("Item")
+
+CHUNK = 2000  # live RDKit molecules are large
+MOLBLOCK_SHARE = 0.05  # of SMILES records, also respelt as molblocks, whose coordinates are slow to make
+MANY_FRAGMENTS = 4  # on an ordinary molecule RDKit can take minutes over such a query, so it gets the smallest ones
+
+
+def some(items: Sequence[Item], limit: int | None, random: Random) -> list[Item]:
+    return list(items) if limit is None or limit >= len(items) else random.sample(items, limit)
+
+
+def check_file(path: Path, limit: int | None, random: Random) -> Iterator[tuple[str, Outcome]]:
+    notation, records = corpus.notation_of(path), some(corpus.read_records(path), limit, random)
+    as_written, respelt, mistyped = Outcome(), Outcome(), Outcome()
+    mistype = generators.mistype if notation == "smiles" else generators.mangle_molblock
+    for start in range(0, len(records), CHUNK):
+        texts = records[start : start + CHUNK]
+        as_written.add(compare_molecules(texts, notation))
+        mistyped.add(compare_molecules([mistype(text, random) for text in texts], notation))
+        mols = read_valid(texts, notation)
+        respelt.add(compare_molecules(list(generators.respellings(mols, "smiles", random)), "smiles"))
+        drawn = [mol for mol in mols if notation == "molblock" or random.random() < MOLBLOCK_SHARE]
+        respelt.add(compare_molecules(list(generators.respellings(drawn, "molblock", random)), "molblock"))
+    yield from ((path.name, as_written), ("    respelt", respelt), ("    mistyped", mistyped))
+
+
+def check_queries(folder: Path, limit: int | None, targets: int, random: Random) -> Iterator[tuple[str, Outcome]]:
+    files = [path for path in corpus.molecule_files(folder) if corpus.notation_of(path) == "smiles"]
+    pool = sorted({text for path in files for text in corpus.read_records(path)})
+    varied = some(pool, targets, random) + [generators.odd_smiles(random) for _ in range(targets // 20)]
+    smallest = sorted(pool, key=len)[: len(varied)]
+    for path in [*sorted((folder / "smarts").iterdir()), corpus.PAINS]:
+        texts = some(corpus.read_smarts(path), limit, random)
+        queries = list(corpus.parse_queries(texts))
+        outcome = Outcome()
+        for is_scattered, molecules in ((False, varied), (True, smallest)):
+            group = [
+                query for query in queries if (len(Chem.GetMolFrags(query.pattern)) >= MANY_FRAGMENTS) == is_scattered
+            ]
+            outcome.add(compare_hits(group, molecules, "smiles") if group else Outcome())
+        yield f"{path.name}, {len(queries)} queries", outcome
+        connected = [text for text in texts if "." not in text]
+        if molecules_as_queries := some(list(corpus.parse_queries(connected, "smiles")), 200, random):
+            yield (
+                f"    {len(molecules_as_queries)} read as SMILES",
+                compare_hits(molecules_as_queries, varied, "smiles"),
+            )
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--records", type=int, help="at most this many from each file of molecules")
+    parser.add_argument("--queries", type=int, help="at most this many from each file of queries")
+    parser.add_argument("--targets", type=int, default=20_000, help="real molecules that each query is matched against")
+    parser.add_argument("--seed", type=int, default=0)
+    arguments = parser.parse_args()
+    random, started, differences = Random(arguments.seed), time.monotonic(), 0
+    if not (files := corpus.molecule_files(arguments.data)):
+        parser.error(f"no molecules under {arguments.data}")
+    checks = [check_file(path, arguments.records, random) for path in files]
+    checks.append(check_queries(arguments.data, arguments.queries, arguments.targets, random))
+    print(f"{'RDKit ' + rdBase.rdkitVersion:50}{'valid':>13}{'decided':>10}{'differences':>13}")
+    for check in checks:
+        for name, outcome in check:
+            print(f"{name:50}{outcome.valid:13,}{outcome.share_decided:10.3%}{len(outcome.differences):13}", flush=True)
+            for difference in sorted(outcome.differences, key=len)[:10]:
+                print("   ", difference)
+            differences += len(outcome.differences)
+    print(f"{differences} differences in {time.monotonic() - started:.0f} s")
+    return 1 if differences else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
