@@ -40,13 +40,14 @@ def with_computed(names: Iterable[str], batch: Batch, bench: Workbench) -> Batch
         return batch
     if "smiles" in names:
         batch = bench.in_notation(batch, "smiles")
-    in_every_record = batch.records.own_columns(batch.rows[:0])
-    known = {"smiles", "id", *batch.added, *in_every_record}
-    missing = _descriptors(name for name in names if name not in known)
-    if not missing:
-        return batch
-    batch = with_descriptors(list(missing), batch, bench)
-    return batch if in_every_record else _with_own_values(missing, batch, bench)
+    descriptors = _descriptors(name for name in names if name not in ("smiles", "id"))  # spares the full list
+    missing = {name: descriptor for name, descriptor in descriptors.items() if not _is_in_every_record(name, batch)}
+    return _with_missing(missing, batch, bench) if missing else batch
+
+
+def _is_in_every_record(name: str, batch: Batch) -> bool:
+    varies = batch.records.columns_vary and name not in batch.added and name not in batch.records.declared
+    return not varies and batch.column(name) is not None
 
 
 def with_descriptors(names: Sequence[str], batch: Batch, bench: Workbench) -> Batch:
@@ -57,10 +58,11 @@ def with_descriptors(names: Sequence[str], batch: Batch, bench: Workbench) -> Ba
     return batch
 
 
-def _with_own_values(descriptors: dict[str, Descriptor], batch: Batch, bench: Workbench) -> Batch:
+def _with_missing(descriptors: dict[str, Descriptor], batch: Batch, bench: Workbench) -> Batch:
     """SD tags and JSON keys vary from record to record. A record that has its own value keeps it."""
-    own = batch.records.own_columns(batch.rows)
-    stated = {name: own[name].to_pylist() for name in descriptors if name in own}
+    own = {name: values for name in descriptors if (values := batch.column(name)) is not None}
+    before, batch = batch, with_descriptors(list(descriptors), batch, bench)
+    stated = {name: values.filter(np.isin(before.rows, batch.rows)).to_pylist() for name, values in own.items()}
     if not stated:
         return batch
     computed = {name: batch.added[name].to_pylist() for name in stated}
