@@ -85,6 +85,8 @@ def apply_change(settings: dict[str, Any], dotted: str, value: Any) -> None:
         same_kind = ("wait",) if keys[1] == "workers" else ("wait", "tls")
         cluster = settings.get("cluster")
         settings["cluster"] = {key: cluster[key] for key in same_kind if key in cluster} if cluster else {}
+    if dotted == "output.path" and isinstance(settings.get("output"), dict) and "database" in settings["output"]:
+        del settings["output"]
     _assign(settings, keys, value, dotted)
 
 

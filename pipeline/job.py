@@ -21,20 +21,52 @@ from pydantic import (
 )
 
 from .inputs import Input
-from .settings import JobPath, PublicPath, Settings, StorageOptions, as_list, unknown_name, with_evident_types
+from .settings import (
+    FromCommandLine,
+    JobPath,
+    PublicPath,
+    Settings,
+    StorageOptions,
+    as_list,
+    from_job_folder,
+    unknown_name,
+    with_evident_types,
+)
 from .stages import STAGES
 from .stages.base import Stage, expanded
+from .storage.secrets import public_name
 
 _LARGEST_SPLIT = 1024**3
+
+
+def _database_url(url: Any, info: ValidationInfo) -> Any:
+    scheme, is_file, path = str(url).partition(":///")
+    if not is_file or not scheme.startswith("sqlite") or isinstance(url, FromCommandLine):
+        return url
+    return f"{scheme}:///{from_job_folder(path, info)}"
 
 
 class Output(Settings):
     main = "path"
 
-    path: PublicPath
+    path: PublicPath | None = None
     """A file with a known extension, or a folder of parts if it ends in `/`."""
+    database: Annotated[str, BeforeValidator(_database_url), PlainSerializer(public_name)] | None = None
+    """In place of `path`: a URL such as `sqlite:///logs.db` or `postgresql://user@host/name`."""
+    table: Annotated[str, Field(min_length=1)] | None = None
+    """The table to create in the database."""
+    work_folder: PublicPath | None = None
+    """Where a database's rows wait until the run ends. Workers must be able to write there."""
     storage_options: StorageOptions = None
     """fsspec's options for this output, in place of the job's."""
+
+    @model_validator(mode="after")
+    def _is_one_kind(self) -> Self:
+        if (self.path is None) == (self.database is None) or (self.database is None) != (self.table is None):
+            raise ValueError("give either `path`, or `database` and `table`")
+        if self.work_folder and self.path:
+            raise ValueError("`work_folder` goes with `database`")
+        return self
 
 
 class Tls(Settings):

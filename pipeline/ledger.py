@@ -70,11 +70,12 @@ class Trail:
 
     def tally(self, steps: Sequence[str], step_seconds: Sequence[float], deferral_reasons: Sequence[str]) -> Tally:
         rows = self.flow.sum(axis=1).tolist()
+        records = [int(np.count_nonzero(row)) for row in self.flow]
         entered, left, rejected = self.flow[0] > 0, self.flow[-1] > 0, self.rejected_at != NOT_REJECTED
         rejects = np.bincount(self.rejected_at[rejected], minlength=len(steps)).tolist()
         deferrals = np.bincount(self.deferral[self.deferral > 0]).tolist()
         return Tally(
-            stages=tuple(map(StageTally, steps, rows, rows[1:], rejects, step_seconds)),
+            stages=tuple(map(StageTally, steps, rows, rows[1:], rejects, step_seconds, records)),
             read=int(np.count_nonzero(entered)),
             kept=int(np.count_nonzero(left & ~rejected)),
             filtered=int(np.count_nonzero(entered & ~left & ~rejected)),

@@ -6,7 +6,10 @@ import json
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
+
+if TYPE_CHECKING:
+    from .storage.location import Location
 
 REPORT_VERSION = 1
 
@@ -24,6 +27,8 @@ class StageTally:
     left: int = 0
     rejected: int = 0
     seconds: float = 0.0
+    records: int = 0
+    """How many input records the rows that entered came of."""
 
     def __add__(self, other: StageTally) -> StageTally:
         return StageTally(
@@ -32,6 +37,7 @@ class StageTally:
             self.left + other.left,
             self.rejected + other.rejected,
             self.seconds + other.seconds,
+            self.records + other.records,
         )
 
     def as_json(self) -> dict[str, Any]:
@@ -101,7 +107,7 @@ class Report:
     stopped_by_machine: int
     """Rejects for time or memory, which another machine might have let through."""
     outputs: list[str]
-    rejects_file: str | None
+    rejects_location: Location | None
     warnings: list[str]
     elapsed: float
     job: dict[str, Any]
@@ -123,7 +129,7 @@ class Report:
             },
             "splits": {"total": self.splits, "resumed": self.resumed},
             "rejects": {
-                "file": self.rejects_file,
+                "file": self.rejects_location and self.rejects_location.name,
                 "reasons": _commonest_first(self.reject_reasons),
                 "over_time_or_memory": self.stopped_by_machine,
             },

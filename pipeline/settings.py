@@ -40,6 +40,16 @@ class Settings(BaseModel):
     main: ClassVar[str | None] = None
     """The setting that may be given bare, as in `search: c1ccccc1`."""
 
+    def __init__(self, /, *bare: Any, **settings: Any) -> None:
+        """From Python too, the main setting may be given bare."""
+        if len(bare) > (self.main is not None):
+            raise TypeError(
+                f"{type(self).__name__} takes {'one setting' if self.main else 'no setting'} without its name"
+            )
+        super().__init__(**({str(self.main): bare[0]} if bare else {}), **settings)
+
+    __init__.__pydantic_base_init__ = True  # type: ignore[attr-defined] # or validation would lose its context
+
     @model_validator(mode="before")
     @classmethod
     def _accept_bare(cls, given: Any) -> Any:
@@ -63,7 +73,7 @@ def unknown_name(kind: str, name: str, known: Iterable[str]) -> PydanticCustomEr
     )
 
 
-def _from_job_folder(path: Any, info: ValidationInfo) -> Any:
+def from_job_folder(path: Any, info: ValidationInfo) -> Any:
     if isinstance(path, Path):
         path = str(path)
     if path == "":
@@ -98,7 +108,7 @@ def with_evident_types(value: Any) -> Any:
     return {"true": True, "false": False, "null": None}.get(value.lower(), str(value))
 
 
-JobPath = Annotated[str, BeforeValidator(_from_job_folder)]
+JobPath = Annotated[str, BeforeValidator(from_job_folder)]
 """A path or URL. In a job file, a relative path starts from the file's folder."""
 
 FreeOptions = Annotated[dict[str, Any], BeforeValidator(with_evident_types)]

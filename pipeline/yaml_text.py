@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import yaml
@@ -22,9 +23,7 @@ def compose(text: str, name: str) -> yaml.Node:
     try:
         root: yaml.Node | None = yaml.compose(text, yaml.BaseLoader)
     except yaml.MarkedYAMLError as error:
-        # An unclosed bracket or quote is noticed late; the context is where it opened.
-        opened = error.context_mark if re.search("flow|quoted", error.context or "") else None
-        mark = opened or error.problem_mark
+        mark = _open_bracket(text) or (error.context_mark if "quoted" in str(error.context) else error.problem_mark)
         advice = "indent with spaces, not tabs" if "'\\t'" in str(error.problem) else f"check the indents; {QUOTE_IT}"
         raise UsageError(f"{name}, line {mark.line + 1 if mark else 1}: {error.problem}; {advice}") from None
     except (yaml.YAMLError, RecursionError):
@@ -32,6 +31,18 @@ def compose(text: str, name: str) -> yaml.Node:
     if root is None:
         raise UsageError(f"{name} is empty")
     return root
+
+
+def _open_bracket(text: str) -> Any:
+    """An unclosed one, as in `[#6]` where `#` starts a comment, is noticed only lines later."""
+    opened = []
+    with suppress(yaml.YAMLError):
+        for event in yaml.parse(text, yaml.BaseLoader):
+            if isinstance(event, yaml.CollectionStartEvent):
+                opened.append(event.start_mark if event.flow_style else None)
+            elif isinstance(event, yaml.CollectionEndEvent):
+                opened.pop()
+    return opened[-1] if opened else None
 
 
 def plain(node: yaml.Node, name: str, ancestors: tuple[yaml.Node, ...] = ()) -> Any:

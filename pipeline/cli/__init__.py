@@ -10,8 +10,8 @@ from types import FrameType
 import click
 
 from ..errors import MolbagError
+from ..progress import say
 from .commands import molbag
-from .console import say
 
 _SIGNALLED = 128
 

@@ -36,7 +36,7 @@ def _rows(preparation: Preparation) -> Iterator[tuple[str, str]]:
             yield "branch", branch
             yield from _stage_rows(job.branches[branch].stages)
         destination = preparation.destinations.get(branch)
-        yield "output", destination.location.name if destination else "standard output"
+        yield "output", destination.name if destination else "standard output"
     yield from (("warning", warning) for warning in plan.warnings)
     try:
         preparation.require_free()

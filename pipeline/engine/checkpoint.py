@@ -46,7 +46,6 @@ class Checkpoint:
                 self.part(receipt.key, outcome.route).write(payload.data)
                 payload.data, payload.stored = b"", len(payload.data)
         stored = sum(outcome.payload.stored for outcome in receipt.outcome.with_branches())
-        # Not a pickle: whoever can write to the folder must not get to run code.
         name = f"{receipt.key}.{stored}.{_LAST_RECEIPT if ends_stream else _RECEIPT}"
         (self.folder / name).write(msgpack.packb(asdict(receipt)))
 

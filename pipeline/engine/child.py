@@ -15,6 +15,7 @@ from functools import lru_cache
 
 from ..chem import kernel
 from ..errors import MolbagError
+from ..stages.runtime.user_code import UserCode
 from . import wire
 from .guard import ChildGuard, Noteboard, Suspect
 from .outcome import Receipt
@@ -31,9 +32,15 @@ class Request:
     condemned: dict[Suspect, str]
 
 
+CLOSE = "close"
+"""In place of a request: the run has succeeded."""
+
+_user_code = UserCode()
+
+
 @lru_cache(maxsize=1)
 def _runner(work: bytes) -> Runner:
-    return Runner(pickle.loads(work))
+    return Runner(pickle.loads(work), _user_code)
 
 
 def _answer(request: Request, board: Noteboard, parent: int) -> Receipt | Exception:
@@ -51,6 +58,14 @@ def _answer(request: Request, board: Noteboard, parent: int) -> Receipt | Except
         guard.leave()
 
 
+def _closing_error() -> MolbagError | None:
+    try:
+        _user_code.close()
+    except MolbagError as error:
+        return error
+    return None
+
+
 def serve() -> None:
     socket_descriptor, board_descriptor, parent = map(int, sys.argv[1:4])
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
@@ -61,5 +76,6 @@ def serve() -> None:
         with suppress(kernel.KernelUnavailable):  # said again when the first piece needs it
             kernel.load("smiles" if notation == "smiles" else "molblock")
     with suppress(EOFError, ConnectionError):
-        while True:
-            wire.send(connection, _answer(wire.receive(connection), board, parent))
+        while (request := wire.receive(connection)) != CLOSE:
+            wire.send(connection, _answer(request, board, parent))
+        wire.send(connection, _closing_error())

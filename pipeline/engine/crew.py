@@ -23,7 +23,7 @@ import psutil
 
 from ..errors import MolbagError, ResumableError
 from . import wire
-from .child import Request
+from .child import CLOSE, Request
 from .guard import TOO_LARGE, TOO_SLOW, Noteboard, Suspect
 from .outcome import Receipt
 from .splits import Piece
@@ -52,6 +52,7 @@ class _Death:
 
 class _Child:
     def __init__(self, preload: str | None) -> None:
+        self._has_worked = False
         self._connection, theirs = socket.socketpair()
         self._connection.settimeout(None)
         self._connection.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SOCKET_BUFFER)
@@ -71,6 +72,7 @@ class _Child:
             )
 
     def ask(self, request: Request) -> Receipt | Exception | _Death:
+        self._has_worked = True
         try:
             wire.send(self._connection, request)
             if glutton := self._wait_for_answer():
@@ -106,6 +108,19 @@ class _Child:
             return _Death(suspect, f"{TOO_LARGE}, or was killed for another reason", is_records_fault=False)
         how = signal.strsignal(-status) if status < 0 else f"exit status {status}"
         return _Death(suspect, f"crashed the process that worked on it ({how})", -status in _FAULTS)
+
+    def finish(self) -> MolbagError | None:
+        """Let the user's classes close."""
+        try:
+            if not self._has_worked:
+                return None
+            wire.send(self._connection, CLOSE)
+            error: MolbagError | None = wire.receive(self._connection)
+        except (EOFError, OSError):
+            return ResumableError("a worker's process died before it could close your class")
+        finally:
+            self.close()
+        return error
 
     def kill(self) -> None:
         self._process.kill()
@@ -179,10 +194,14 @@ class Crew:
         if self._stopped:
             raise StoppedError("the run was stopped")
 
-    def dismiss_idle(self) -> None:
+    def finish(self) -> None:
+        """Wait for the tasks under way, then end each child in good order."""
         with self._changed:
-            while self._idle:
-                self._idle.pop().close()
+            self._changed.wait_for(lambda: not self._tasks)
+            children, self._idle = self._idle, []
+        errors = [child.finish() for child in children]
+        if error := next(filter(None, errors), None):
+            raise error
 
     def wait_while_in_use(self, silence: float) -> bool:
         """Returns True once there are children and they have had no task for so long, or False once stopped."""
@@ -197,7 +216,8 @@ class Crew:
         with self._changed:
             self._stopped = True
             self._changed.notify_all()
-            self.dismiss_idle()
+            while self._idle:
+                self._idle.pop().close()
             for child in self._busy:
                 child.kill()
             self._changed.wait_for(lambda: not self._tasks, timeout=3)
@@ -216,6 +236,7 @@ def dismiss_when_abandoned(run: str) -> None:
 
     def watch() -> None:
         while crew_of(run).wait_while_in_use(_ABANDONED_SECONDS):
-            crew_of(run).dismiss_idle()
+            with suppress(MolbagError):  # nobody is left to tell
+                crew_of(run).finish()
 
     threading.Thread(target=watch, daemon=True).start()

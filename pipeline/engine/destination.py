@@ -32,15 +32,47 @@ _PARTS_READ_AHEAD = 4
 
 
 class Destination(ABC):
-    def __init__(self, location: Location, form: formats.OutputFormat, work_folder: Location) -> None:
+    takes_parts = True
+    """Workers write into its work folder."""
+
+    def __init__(self, location: Location, work_folder: Location, name: str) -> None:
         self.location = location
-        self.form = form
-        self.workspace = Workspace(work_folder, location.name)
+        self.name = name
+        self.workspace = Workspace(work_folder, name)
         self.parts: list[Location] = []
         self.schema = pa.schema([])
 
     def widen(self, schema: pa.Schema) -> None:
         self.schema = formats.unify_schemas([self.schema, schema])
+
+    @abstractmethod
+    def sink(self, branch: str | None) -> Sink: ...
+
+    def rejects_location(self) -> Location:
+        return self.location.with_suffix_added(REJECTS)
+
+    def require_free(self, job: Job) -> None:
+        if self._is_taken() and not job.overwrite and not self.workspace.is_unfinished():
+            state = "exists, and has no unfinished run to resume" if job.resume else "exists"
+            raise UsageError(f"{self.name} {state}; use --overwrite to replace it")
+
+    @abstractmethod
+    def _is_taken(self) -> bool: ...
+
+    def require_writable(self) -> None:  # noqa: B027
+        """Whatever taking the work folder does not already prove."""
+
+    def prepare(self, run_calls: RunCalls) -> None:  # noqa: B027
+        """Work that the cluster can do before `publish`."""
+
+    @abstractmethod
+    def publish(self) -> None: ...
+
+
+class _Stored(Destination):
+    def __init__(self, location: Location, form: formats.OutputFormat, work_folder: Location) -> None:
+        super().__init__(location, work_folder, location.name)
+        self.form = form
 
     def sink(self, branch: str | None) -> Sink:
         if isinstance(self.form.writer, formats.RecordWriter):
@@ -50,25 +82,8 @@ class Destination(ABC):
     def _part_compression(self) -> str | None:
         return None
 
-    def rejects_location(self) -> Location:
-        return self.location.with_suffix_added(REJECTS)
 
-    def require_free(self, job: Job) -> None:
-        if self._is_taken() and not job.overwrite and not self.workspace.is_unfinished():
-            state = "exists, and has no unfinished run to resume" if job.resume else "exists"
-            raise UsageError(f"{self.location.name} {state}; use --overwrite to replace it")
-
-    @abstractmethod
-    def _is_taken(self) -> bool: ...
-
-    def prepare(self, run_calls: RunCalls) -> None:  # noqa: B027
-        """Work that the cluster can do before `publish`."""
-
-    @abstractmethod
-    def publish(self) -> None: ...
-
-
-class FileDestination(Destination):
+class FileDestination(_Stored):
     def __init__(self, location: Location, form: formats.OutputFormat) -> None:
         super().__init__(location, form, location.with_suffix_added(UNFINISHED))
 
@@ -82,7 +97,7 @@ class FileDestination(Destination):
         self.location.write_with(_Assembly(self.form, self.schema, self.parts).write, drafts=self.workspace.folder)
 
 
-class FolderDestination(Destination):
+class FolderDestination(_Stored):
     def __init__(self, location: Location, form: formats.OutputFormat) -> None:
         super().__init__(location, form, location / UNFINISHED)
         self._ready: list[Location] = []
@@ -150,8 +165,7 @@ class _Assembly:
         writer = self.form.writer
         with formats.compressing(file, self.form.compression) as sink:
             if isinstance(writer, formats.TableWriter):
-                tables = (table for data in _read_ahead(self.parts) for table in tables_in(data))
-                writer.write(self.schema, (formats.conform(table, self.schema) for table in tables), sink)
+                writer.write(self.schema, tables_of(self.parts, self.schema), sink)
             else:
                 for data in _read_ahead(self.parts):
                     sink.write(data)
@@ -174,6 +188,10 @@ class _Rendering:
         return 0
 
 
+def tables_of(parts: list[Location], schema: pa.Schema) -> Iterator[pa.Table]:
+    return (formats.conform(table, schema) for data in _read_ahead(parts) for table in tables_in(data))
+
+
 def _read_ahead(parts: list[Location]) -> Iterator[bytes]:
     with ThreadPoolExecutor(_PARTS_READ_AHEAD) as pool:
         reading: deque[Future[bytes]] = deque()
@@ -187,6 +205,10 @@ def _read_ahead(parts: list[Location]) -> Iterator[bytes]:
 
 def destination_for(output: Output, job: Job, usual_suffix: str) -> Destination:
     """`usual_suffix` is the format of a folder whose name does not give one."""
+    if output.path is None:
+        from .database import DatabaseDestination
+
+        return DatabaseDestination(output, job)
     location = Location.of(output.path, output.storage_options or job.storage_options)
     if location.protocol in ("http", "https"):
         raise UsageError(f"cannot write {location.name}: molbag only reads over HTTP")

@@ -6,6 +6,7 @@ import json
 import re
 import shutil
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -13,6 +14,7 @@ from typing import Any, BinaryIO
 import pyarrow as pa
 
 from ..errors import MolbagError, ResumableError
+from ..report import StageTally
 from ..storage.location import Location
 from .guard import TOO_LARGE, TOO_SLOW
 from .sinks.base import Places
@@ -68,14 +70,16 @@ class Losses:
         self._keeps_rejects = keeps_rejects
         self._limit = max_rejects
         self._count = 0
-        self._first = ""
+        self._firsts: dict[str, str] = {}
+        self._by_stage: Counter[str] = Counter()
 
     def add(self, table: pa.Table, places: Places, read_before: int | None) -> None:
         """`read_before` is None in a pass that reads no input."""
         losses = table.sort_by("origin").to_pylist()
         for loss in losses:
             file, first_line = places[loss["block"]]
-            loss.update(file=loss["file"] or file, line=loss["line"] + first_line)
+            reason, _, details = loss["reason"].partition("\n")
+            loss.update(file=loss["file"] or file, line=loss["line"] + first_line, reason=reason, details=details)
         rejects = [loss for loss in losses if loss["rejected"]]
         self.filtered.extend([loss for loss in losses if not loss["rejected"]])
         self.rejects.extend(rejects if self._keeps_rejects else [])
@@ -85,7 +89,10 @@ class Losses:
 
     def _count_in(self, reject: dict[str, Any]) -> None:
         self._count += 1
-        self._first = self._first or f"{reject['file']}, line {reject['line']}: {reject['reason']}"
+        if reject["stage"] not in self._firsts:
+            first = f"{reject['file']}, line {reject['line']}: {reject['reason']}\n{reject['details']}"
+            self._firsts[reject["stage"]] = first.rstrip()
+        self._by_stage[reject["stage"]] += 1
         self.stopped_by_machine += reject["reason"].startswith((TOO_SLOW, TOO_LARGE))
         kind = _PARTICULARS.sub("", reject["reason"]).strip(" :")[:160]
         self.reasons[kind if kind in self.reasons or len(self.reasons) < _MOST_REASONS else "other reasons"] += 1
@@ -108,6 +115,13 @@ class Losses:
             verdict = f"max_rejects is {self._limit}, and {self._count:,} of {read:,} records were rejected"
             raise _UsersRejectLimitError(self._story(verdict))
 
+    def judge_functions(self, stages: Iterable[tuple[str, StageTally]], is_final: bool) -> None:
+        """A user's function that fails on every record is broken, however few records reach it."""
+        for label, tally in stages:
+            is_clear = is_final or (self._limit is None and tally.records >= _RECORDS_BEFORE_JUDGING)
+            if is_clear and 0 < tally.rejected == tally.records:
+                raise RejectLimitError(f"`{label}` failed on every record. The first: {self._firsts[label]}")
+
     def judge_whole(self, read: int, all_rejected: bool) -> None:
         if all_rejected:
             raise RejectLimitError(self._story(f"every record was rejected ({read:,})"))
@@ -116,4 +130,4 @@ class Losses:
     def _story(self, verdict: str) -> str:
         reason, count = self.reasons.most_common(1)[0]
         commonest = f"\nThe commonest reason ({count:,}): {reason}" if self._count > 1 else ""
-        return f"{verdict}. The first: {self._first}{commonest}"
+        return f"{verdict}. The first: {self._firsts[self._by_stage.most_common(1)[0][0]]}{commonest}"

@@ -15,7 +15,7 @@ from ..chem import kernel
 from ..errors import UsageError
 from ..job import Job
 from ..stages.limit import Limit
-from ..storage.files import input_changed
+from ..storage.files import Pipe, input_changed
 from ..storage.listing import find_files
 from ..storage.location import StorageError
 from .splits import FedSplit, RangeSplit, Source, Split, StreamSplit
@@ -78,7 +78,7 @@ class Plan:
                 yield from (StreamSplit(bundle, self.split_size, numbers_lines) for bundle in self._bundles(run))
                 continue
             for source in run:
-                ranges = None if numbers_lines else self._ranges(source)
+                ranges = None if numbers_lines or source.file.version is None else self._ranges(source)
                 whole = StreamSplit([source], self.split_size, numbers_lines)
                 if ranges:
                     progress = (source.file.size or 0) / len(ranges)
@@ -147,7 +147,7 @@ def _find_sources(job: Job) -> list[Source]:
         for path in entry.path:
             files = find_files(path, storage_options, formats.is_data_file)
             sources += [Source(index, file, options) for index, file in enumerate(files, len(sources))]
-    pipes = [source.file.name for source in sources if source.file.version is None]
+    pipes = [source.file.name for source in sources if isinstance(source.file, Pipe)]
     if len(pipes) > len(set(pipes)):
         raise UsageError(f"{max(pipes, key=pipes.count)} is named twice, but can be read only once")
     return sources
@@ -172,7 +172,7 @@ def _text_size(source: Source) -> int:
 
 
 def _is_small(source: Source, split_size: int) -> bool:
-    return source.file.size is not None and _text_size(source) <= split_size
+    return source.file.size is not None and source.file.version is not None and _text_size(source) <= split_size
 
 
 def _default_split_size(job: Job, text_bytes: int) -> int:

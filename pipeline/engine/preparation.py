@@ -5,21 +5,24 @@ from __future__ import annotations
 import hashlib
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from .. import formats
 from ..errors import UsageError
 from ..job import Branch, Job, Output
 from ..stages.base import Shape, Stage
+from ..stages.functions import UserStage
 from ..storage.location import Location
 from .destination import Destination, FolderDestination, destination_for
 from .plan import Plan, make_plan
 from .route import Route
 from .routing import route_for
 from .side_files import SideFiles
+from .sinks.base import Sink
 from .sinks.outputs import PrintSink, RecordSink
 from .versions import versions
+from .workspace import Workspace
 
 _COLUMNS_VARY = ("sdf", "jsonl")
 
@@ -31,6 +34,10 @@ class Preparation:
     destinations: dict[str | None, Destination]
     """By branch."""
     side_files: SideFiles
+
+    def part_holder(self) -> Workspace | None:
+        """One work folder takes the parts of all outputs."""
+        return next((each.workspace for each in self.destinations.values() if each.takes_parts), None)
 
     def require_free(self) -> None:
         """Refuse outputs that exist."""
@@ -52,7 +59,7 @@ class Preparation:
                 **{f"input {n}": entry.model_dump(exclude={"path"}) for n, entry in enumerate(job.input, 1)},
                 **_stage_settings(job.stages),
                 **{f"branch {n} ({name})": _stage_settings(end.stages) for n, (name, end) in enumerate(_ends(job), 1)},
-                "outputs": [[each.location.identity, each.form.suffix] for each in self.destinations.values()],
+                "outputs": [each.location.identity for each in self.destinations.values()],
                 "split_size": self.plan.split_size,
                 "record_timeout": job.record_timeout,
                 "filtered": job.filtered is not None,
@@ -61,8 +68,10 @@ class Preparation:
         }
 
 
-def prepare(job: Job) -> Preparation:
-    plan = make_plan(job)
+def prepare(job: Job, unsent: Sink | None = None) -> Preparation:
+    """`unsent` takes a result that has no output; by default it is printed."""
+    plan = _with_user_code(make_plan(job))
+    job = plan.job
     ends = dict(_ends(job)) or {None: Branch(output=job.output)}
     results = {branch: shapes(plan, (*job.stages, *end.stages))[-1] for branch, end in ends.items()}
     destinations = {
@@ -70,7 +79,10 @@ def prepare(job: Job) -> Preparation:
         for branch, end in ends.items()
         if end.output and end.output.path != "-"
     }
-    sinks = {branch: destinations[branch].sink(branch) if branch in destinations else PrintSink() for branch in ends}
+    sinks = {
+        branch: destinations[branch].sink(branch) if branch in destinations else unsent or PrintSink()
+        for branch in ends
+    }
     if job.resume and (not destinations or any(source.file.version is None for source in plan.sources)):
         raise UsageError("--resume needs an output (-o), and an input that can be read again")
     preparation = Preparation(plan, route_for(job, sinks), destinations, SideFiles.of(job, destinations.values()))
@@ -95,11 +107,27 @@ def shapes(plan: Plan, stages: Iterable[Stage]) -> list[Shape]:
     for stage in stages:
         shape = found[-1]
         for step in stage.steps():
-            if step.needs_molecules and not shape.has_molecules:
+            if step.needs_molecules and not _may_be_molecules(shape):
                 raise UsageError(f"`{stage.name}` needs molecules, and {shape.source} has none")
             shape = step.shape_after(shape)
         found.append(shape)
     return found
+
+
+def _may_be_molecules(shape: Shape) -> bool:
+    """Other records become molecules where a step needs that, if they have a `smiles` column."""
+    return shape.has_molecules or "smiles" in shape.columns or (shape.is_open and not shape.columns)
+
+
+def _with_user_code(plan: Plan) -> Plan:
+    def bound(before: tuple[Stage, ...], stages: tuple[Stage, ...]) -> tuple[Stage, ...]:
+        entering = shapes(plan, (*before, *stages))[len(before) :]
+        pairs = zip(stages, entering, strict=False)
+        return tuple(stage.for_run(shape) if isinstance(stage, UserStage) else stage for stage, shape in pairs)
+
+    job = plan.job
+    branches = {name: end.model_copy(update={"stages": bound(job.stages, end.stages)}) for name, end in _ends(job)}
+    return replace(plan, job=job.model_copy(update={"stages": bound((), job.stages), "branches": branches}))
 
 
 def _destination(plan: Plan, output: Output, result: Shape) -> Destination:
@@ -108,7 +136,7 @@ def _destination(plan: Plan, output: Output, result: Shape) -> Destination:
     holds_all = suffix != ".smi" or result.columns == ("smiles", "id")
     holds_result = suffix in formats.WRITE_SUFFIXES and holds_all and (result.has_molecules or suffix != ".sdf")
     destination = destination_for(output, plan.job, suffix if holds_result else ".tsv")
-    if isinstance(destination.sink(None), RecordSink) and not result.has_molecules:
+    if isinstance(destination.sink(None), RecordSink) and not _may_be_molecules(result):
         raise UsageError(f"{result.source} has no molecules; write it as .tsv, .csv, .jsonl or .parquet")
     return destination
 

@@ -7,11 +7,13 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..chem import kernel
 from ..errors import MolbagError, ResumableError, UsageError
 from ..job import Job
 from ..report import Monitor, Report
+from ..stages.functions import UserStage
 from ..storage.location import StorageError
 from .checkpoint import Checkpoint, Finished
 from .clusters import open_cluster
@@ -20,20 +22,25 @@ from .destination import FolderDestination
 from .losses import Losses, RejectLimitError
 from .preparation import Preparation, prepare
 from .session import Session
-from .sinks.base import Account
+from .sinks.base import Account, Sink
 from .versions import versions
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 _KEPT = "The finished work is kept: run the same command with --resume to go on."
 
 
-def run_job(job: Job, show: Callable[[bytes], None], monitor: Monitor) -> Report:
-    """Results that have no output go to `show`."""
+def run_job(
+    job: Job, show: Callable[[bytes], None], monitor: Monitor, unsent: Sink | None = None, client: Client | None = None
+) -> Report:
+    """A result that has no output goes to `show`: as printed text, or as `unsent` makes it."""
     started = time.perf_counter()
-    preparation = prepare(job)
+    preparation = prepare(job, unsent)
     side_files = preparation.side_files
     with _claimed(preparation, monitor) as checkpoint, tempfile.TemporaryDirectory(prefix="molbag-") as scratch:
         losses = Losses(Path(scratch), job.max_rejects, keeps_rejects=side_files.rejects is not None)
-        with _session(preparation, checkpoint, losses, Path(scratch), show, monitor) as session:
+        with _session(preparation, checkpoint, losses, Path(scratch), show, monitor, client) as session:
             try:
                 account = session.read_input(preparation.route)
             except RejectLimitError:
@@ -42,6 +49,8 @@ def run_job(job: Job, show: Callable[[bytes], None], monitor: Monitor) -> Report
             except ResumableError:
                 _blame_changed_input(preparation)
                 raise
+            if any(isinstance(stage, UserStage) for stage in job.all_stages()):
+                session.cluster.close_user_classes()
             monitor.begin("Writing", None)
             for destination in preparation.destinations.values():
                 destination.prepare(session.run_calls)
@@ -62,7 +71,7 @@ def _blame_changed_input(preparation: Preparation) -> None:
 
 @contextmanager
 def _claimed(preparation: Preparation, monitor: Monitor) -> Iterator[Checkpoint | None]:
-    """Hold the outputs for this run. The first one's work folder takes the parts of all."""
+    """Hold the outputs for this run."""
     job = preparation.plan.job
     workspaces = [destination.workspace for destination in preparation.destinations.values()]
     with ExitStack() as stack:
@@ -75,15 +84,17 @@ def _claimed(preparation: Preparation, monitor: Monitor) -> Iterator[Checkpoint 
                     stack.callback(_quietly, destination.location.remove_if_empty)
                 stack.callback(_quietly, destination.workspace.close)
                 destination.workspace.lease.acquire(monitor)
+                destination.require_writable()
                 destination.require_free(job)  # another run may have finished since the first look
                 checkpoints.append(destination.workspace.open(preparation.fingerprint(), job.resume, job.overwrite))
         except StorageError as error:
             raise UsageError(str(error)) from None
-        checkpoint = checkpoints[0] if checkpoints else None
+        holder = preparation.part_holder()
+        checkpoint = checkpoints[workspaces.index(holder)] if holder else None
         try:
             yield checkpoint
         except BaseException as error:
-            if checkpoint and _is_worth_resuming(error, checkpoint, workspaces[0].is_resumed):
+            if holder and checkpoint and _is_worth_resuming(error, checkpoint, holder.is_resumed):
                 error.add_note(_KEPT)
             else:
                 for workspace in workspaces:
@@ -119,12 +130,13 @@ def _session(
     scratch: Path,
     show: Callable[[bytes], None],
     monitor: Monitor,
+    client: Client | None,
 ) -> Iterator[Session]:
     plan = preparation.plan
     use_kernel, notation = plan.uses_kernel(), plan.notation()
-    workspace = next((destination.workspace for destination in preparation.destinations.values()), None)
+    workspace = preparation.part_holder()
     needs = Needs(plan, workspace.manifest if workspace else None, notation if use_kernel else None)
-    with open_cluster(plan.job.cluster, needs, monitor) as cluster:
+    with open_cluster(plan.job.cluster, needs, monitor, client) as cluster:
         if use_kernel and notation and cluster.is_local and not kernel.is_compiled(notation):
             monitor.notice("Compiling the kernel. This happens once on this machine and takes about 20 seconds.")
         finished = checkpoint.finished() if checkpoint and workspace and workspace.is_resumed else Finished()
@@ -145,8 +157,8 @@ def _report(preparation: Preparation, session: Session, account: Account, elapse
         session.resumed,
         losses.reasons,
         losses.stopped_by_machine,
-        [destination.location.name for destination in preparation.destinations.values()],
-        rejects.name if rejects and losses.rejects.lines else None,
+        [destination.name for destination in preparation.destinations.values()],
+        rejects if losses.rejects.lines else None,
         session.warnings,
         elapsed,
         preparation.plan.job.model_dump(mode="json", exclude_defaults=True, exclude={"cluster"}),

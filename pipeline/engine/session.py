@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 from ..batch import TEXT
 from ..report import Monitor, StageTally, Tally
 from ..stages.base import Summary
+from ..stages.functions import UserStage
 from ..storage.location import Location
 from ..tables import from_bytes
 from .checkpoint import Checkpoint, Finished
@@ -65,9 +66,11 @@ class Session:
             losses = course.add(receipt.key, receipt.outcome, places)
             if losses:
                 self.losses.add(pa.concat_tables(losses), places, read_before if route.validates else None)
+                self.losses.judge_functions(course.user_stages(), is_final=False)
             self._note(receipt, route, course.tally.read - read_before)
             if course.collector and course.collector.satisfied:
                 break
+        self.losses.judge_functions(course.user_stages(), is_final=True)
         if route.validates:  # before a count is printed
             self.plan.require_unchanged()
             self.losses.judge_whole(course.tally.read, course.is_all_rejected())
@@ -90,7 +93,7 @@ class Session:
         last_stages = {each.number: each.steps()[-1] for each in route.with_branches()}
         return Task(
             self.cluster.run,
-            cloudpickle.dumps(work) if self.cluster.has_children else Runner(work),
+            Runner(work, self.cluster.user_code) if self.cluster.user_code else cloudpickle.dumps(work),
             self.plan.job.record_timeout,
             self.checkpoint,
             {number: stage for number, stage in last_stages.items() if isinstance(stage, Summary)},
@@ -178,6 +181,14 @@ class _Course:
                 self.collector.add_folded(partial.table)
         for branch in self.branches:
             branch.add_folded(partials)
+
+    def user_stages(self) -> Iterator[tuple[str, StageTally]]:
+        """By the label that their rejects have."""
+        for stage, tally in zip(self.route.steps(), self.tally.stages, strict=True):
+            if isinstance(stage, UserStage):
+                yield "/".join(filter(None, (self.route.branch, stage.name))), tally
+        for branch in self.branches:
+            yield from branch.user_stages()
 
     def is_all_rejected(self) -> bool:
         return 0 < self.tally.rejected == self.tally.read or any(branch.is_all_rejected() for branch in self.branches)

@@ -10,11 +10,11 @@ import numpy as np
 import pyarrow as pa
 
 from ..batch import Batch, Records
-from ..errors import UsageError
 from ..ledger import Ledger, Trail
 from ..report import added
-from ..stages.base import Stage
+from ..stages.runtime.rewriting import as_molecules
 from ..stages.runtime.screening import DEFERRAL_REASONS, Screen
+from ..stages.runtime.user_code import UserCode
 from ..stages.runtime.workbench import LIVE_MOLECULES, Guard, Molecules, Workbench
 from ..tables import to_bytes
 from .outcome import BlockNote, Outcome, Payload, Receipt
@@ -38,8 +38,9 @@ class Work:
 class Runner:
     """Lives as long as the pass, so that queries are compiled once."""
 
-    def __init__(self, work: Work) -> None:
+    def __init__(self, work: Work, user_code: UserCode) -> None:
         self.work = work
+        self._user_code = user_code
         self._screens = {route: Screen(route.steps(), work.use_kernel) for route in work.route.with_branches()}
         queries = sum(len(gate.queries) for stage in work.route.pass_stages() if (gate := stage.gate()))
         self._largest_batch = max(1, min(_LARGEST_BATCH, _ANSWERS_IN_A_BATCH // max(queries, 1)))
@@ -57,12 +58,13 @@ class Runner:
             self._push_in_batches(records, traversal)
             notes.append(BlockNote(block.file, block.file_index, block.layout.first_line, records.line_count))
             first_origin += len(records)
+        self._user_code.flush()
         trouble = next((screen.trouble for screen in self._screens.values() if screen.trouble), None)
         return Receipt(piece.key, notes, traversal.outcome(), piece.progress, trouble)
 
     def _traversal(self, route: Route, guard: Guard) -> _Traversal:
         branches = [self._traversal(branch, guard) for branch in route.branches]
-        return _Traversal(route, self._screens[route], guard, self.work.saves_filtered, branches)
+        return _Traversal(route, self._screens[route], guard, self._user_code, self.work.saves_filtered, branches)
 
     def _push_in_batches(self, records: Records, traversal: _Traversal) -> None:
         """Batches are as large as they can be with all their RDKit molecules alive at once."""
@@ -82,6 +84,7 @@ class _Traversal:
     route: Route
     screen: Screen
     guard: Guard
+    user_code: UserCode
     saves_filtered: bool
     branches: list[_Traversal]
     seconds: dict[str, float] = field(default_factory=dict)
@@ -97,7 +100,9 @@ class _Traversal:
         ledger = Ledger(records, self.names, self.saves_filtered)
         first_step = self.route.number * _STEPS_A_ROUTE
         self.benches.append(
-            Workbench(ledger, self.screen, self.guard, first_step, block.file, block.line, index, first_origin)
+            Workbench(
+                ledger, self.screen, self.guard, self.user_code, first_step, block.file, block.line, index, first_origin
+            )
         )
         for branch in self.branches:
             branch.start_block(block, records, index, first_origin)
@@ -107,10 +112,10 @@ class _Traversal:
         bench.molecules = molecules
         self.screen.next_batch()
         for step, stage in enumerate(self.steps):
-            _require_fitting_records(stage, batch, bench)
             started = time.perf_counter()
             bench.step = step
             bench.ledger.note_arrival(step, batch.origins())
+            batch = as_molecules(batch, bench) if stage and stage.needs_molecules else batch
             batch = self._take_step(step, batch, bench)
             self.step_seconds[step] += time.perf_counter() - started
         bench.ledger.note_arrival(len(self.steps), batch.origins())
@@ -156,8 +161,3 @@ class _Traversal:
         for bench in self.benches:
             seconds = added(seconds, bench.seconds)
         return added(self.seconds, {**seconds, "other": sum(self.step_seconds) - sum(seconds.values())})
-
-
-def _require_fitting_records(stage: Stage | None, batch: Batch, bench: Workbench) -> None:
-    if stage and stage.needs_molecules and batch.records.notation is None:
-        raise UsageError(f"`{stage.name}` needs molecules, and the records from {bench.file or 'before it'} are not")

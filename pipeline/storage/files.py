@@ -30,7 +30,7 @@ class InputFile(ABC):
     name: str
     size: int | None
     version: str | None
-    """Changes when the content does. A pipe has none."""
+    """Changes when the content does. What only the client can read, such as a pipe, has none."""
     seekable: bool = True
     streamed: int = 0
     """How far the newest stream has read, for showing progress."""

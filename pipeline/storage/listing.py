@@ -104,6 +104,8 @@ def _sibling(known: Location, path: str) -> Location:
 
 
 def _stored_file(location: Location, info: Mapping[str, Any]) -> InputFile:
+    if location.protocol == "memory":
+        return RemoteFile(location, location.name, info["size"], version=None)
     if not location.is_local:
         version = next((str(info[key]) for key in _VERSION_KEYS if key in info), "")
         return RemoteFile(location, location.name, info["size"], version)

@@ -4,27 +4,34 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from typing import TYPE_CHECKING
 
 from ... import job
+from ...errors import UsageError
 from ...report import Monitor
-from .base import Cluster, Needs
+from .base import Cluster, Needs, missing_package
 from .local import InProcess, LocalCores, usable_cores
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 
 @contextmanager
-def open_cluster(settings: job.Cluster, needs: Needs, monitor: Monitor) -> Iterator[Cluster]:
-    with closing(_cluster(settings, needs, monitor)) as cluster:
+def open_cluster(settings: job.Cluster, needs: Needs, monitor: Monitor, client: Client | None) -> Iterator[Cluster]:
+    with closing(_cluster(settings, needs, monitor, client)) as cluster:
         cluster.start()
         yield cluster
 
 
-def _cluster(settings: job.Cluster, needs: Needs, monitor: Monitor) -> Cluster:
-    if settings.slurm:
+def _cluster(settings: job.Cluster, needs: Needs, monitor: Monitor, client: Client | None) -> Cluster:
+    if settings.slurm and not client:
         from .slurm import SlurmCluster
 
         return SlurmCluster(settings, needs, monitor)
-    if settings.scheduler or settings.scheduler_file:
+    if client or settings.scheduler or settings.scheduler_file:
         from .remote import RemoteCluster
 
-        return RemoteCluster(settings, needs, monitor)
+        return RemoteCluster(settings, needs, monitor, client)
+    if package := missing_package(needs.packages()):
+        raise UsageError(f"your code imports {package}, which is not installed")
     return InProcess() if settings.workers == 0 else LocalCores(settings.workers or usable_cores(), needs)

@@ -1,13 +1,17 @@
 from __future__ import annotations
 
+import sys
 import uuid
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
+from importlib.util import find_spec
 from typing import Any
 
 from ...batch import Notation
+from ...stages.functions import UserStage
+from ...stages.runtime.user_code import UserCode
 from ...storage.location import Location
 from ..plan import Plan
 from ..task import Call
@@ -22,10 +26,20 @@ class Needs:
     """They must see it, and be able to write beside it."""
     kernel: Notation | None
 
+    def packages(self) -> frozenset[str]:
+        """What the user's code imports."""
+        stages = self.plan.job.all_stages()
+        return frozenset().union(*(stage.shipment.packages for stage in stages if isinstance(stage, UserStage)))
+
+
+def missing_package(packages: Iterable[str]) -> str | None:
+    return next((name for name in sorted(packages) if not (sys.modules.get(name) or find_spec(name))), None)
+
 
 class Cluster(ABC):
     is_local = True
-    has_children = True
+    user_code: UserCode | None = None
+    """Set if the work is done in this process."""
 
     def __init__(self) -> None:
         self.run = uuid.uuid4().hex
@@ -53,6 +67,10 @@ class Cluster(ABC):
 
     def tend(self) -> None:  # noqa: B027
         """Called often while the run waits."""
+
+    @abstractmethod
+    def close_user_classes(self) -> None:
+        """After the last pass of a run that has gone well."""
 
     def close(self) -> None:  # noqa: B027
         """Leave no process behind."""

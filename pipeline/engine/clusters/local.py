@@ -7,6 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
 from ...errors import MolbagError
+from ...stages.runtime.user_code import UserCode
 from ..crew import crew_of
 from ..graph import bag_of
 from ..task import Call
@@ -39,6 +40,9 @@ class LocalCores(Cluster):
     def submit(self, calls: Sequence[Call]) -> Future[list[Any]]:
         return self._waves.submit(bag_of(calls, pickled=False).compute, scheduler="threads", pool=self._threads)
 
+    def close_user_classes(self) -> None:
+        self._crew.finish()
+
     def close(self) -> None:
         self._crew.stop()
         self._waves.shutdown(wait=False)
@@ -46,7 +50,17 @@ class LocalCores(Cluster):
 
 
 class InProcess(Cluster):
-    has_children = False
+    user_code: UserCode
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.user_code = UserCode()
+
+    def close_user_classes(self) -> None:
+        self.user_code.close()
+
+    def close(self) -> None:
+        self.user_code.forget()
 
     def cores(self) -> int:
         return 1

@@ -10,6 +10,7 @@ from ...storage.files import InputFile
 from ...storage.location import Location
 from ..crew import crew_of, dismiss_when_abandoned
 from ..versions import versions
+from .base import missing_package
 
 _SAME_EVERYWHERE = ("molbag", "rdkit", "pyarrow")
 
@@ -18,6 +19,7 @@ _SAME_EVERYWHERE = ("molbag", "rdkit", "pyarrow")
 class Requirements:
     run: str
     versions: dict[str, str]
+    packages: frozenset[str]
     inputs: list[tuple[InputFile, bytes]]
     """Each with its first bytes as the client sees them."""
     manifest: Location | None
@@ -25,14 +27,16 @@ class Requirements:
 
 async def what_is_lacking(requirements: Requirements) -> str | None:
     dismiss_when_abandoned(requirements.run)
-    return await asyncio.to_thread(lambda: _wrong_version(requirements) or _wrong_storage(requirements))
+    return await asyncio.to_thread(lambda: _wrong_software(requirements) or _wrong_storage(requirements))
 
 
-def _wrong_version(requirements: Requirements) -> str | None:
+def _wrong_software(requirements: Requirements) -> str | None:
     for package in _SAME_EVERYWHERE:
         wanted, found = requirements.versions[package], versions()[package]
         if wanted != found:
             return f"has {package} {found}, and the client has {wanted}. Install the same on both and restart it"
+    if missing := missing_package(requirements.packages):
+        return f"lacks the package {missing}, which your code imports. Install it in its Python environment"
     return None
 
 
@@ -51,6 +55,10 @@ def _wrong_storage(requirements: Requirements) -> str | None:
     except MolbagError as error:
         return f"cannot write the output ({error}). {advice}"
     return None
+
+
+async def close_user_classes(run: str) -> None:
+    await asyncio.to_thread(crew_of(run).finish)
 
 
 async def end_run(run: str) -> None:

@@ -25,7 +25,7 @@ from ..graph import bag_of
 from ..task import Call
 from ..versions import versions
 from .base import Cluster, Needs
-from .on_workers import Requirements, end_run, what_is_lacking
+from .on_workers import Requirements, close_user_classes, end_run, what_is_lacking
 
 _CONNECT_SECONDS = 10
 _USUAL_WAIT = 60
@@ -46,8 +46,12 @@ class _Wave:
 class RemoteCluster(Cluster):
     is_local = False
 
-    def __init__(self, settings: job.Cluster, needs: Needs, monitor: Monitor) -> None:
+    def __init__(
+        self, settings: job.Cluster, needs: Needs, monitor: Monitor, client: distributed.Client | None = None
+    ) -> None:
+        """A `client` is the user's own, and stays open."""
         super().__init__()
+        self._users_client = client
         self.settings = settings
         self.monitor = monitor
         self.resources = ExitStack()
@@ -62,7 +66,7 @@ class RemoteCluster(Cluster):
 
     def start(self) -> None:
         self._silence_dask()
-        self._client = self.resources.enter_context(self.connect())
+        self._client = self._users_client or self.resources.enter_context(self.connect())
         self.resources.callback(self._end_run)
         self._requirements = self._required()
         while not self._threads:
@@ -104,7 +108,7 @@ class RemoteCluster(Cluster):
     def _required(self) -> Requirements:
         files = [source.file for source in self._needs.plan.sources if source.file.version is not None]
         samples = [(file, file.head()[:_COMPARED_BYTES]) for file in files[:1] + files[1:][-1:]]
-        return Requirements(self.run, versions(), samples, self._needs.manifest)
+        return Requirements(self.run, versions(), self._needs.packages(), samples, self._needs.manifest)
 
     def cores(self) -> int:
         return max(1, sum(self._threads.values()))
@@ -207,6 +211,11 @@ class RemoteCluster(Cluster):
         elif not self._said_waiting:
             self.monitor.notice(self.waiting_notice())
             self._said_waiting = True
+
+    def close_user_classes(self) -> None:
+        for answer in self._ask(list(self._threads), close_user_classes, self.run).values():
+            if isinstance(answer, Exception):
+                raise answer
 
     def _end_run(self) -> None:
         with suppress(OSError, CancelledError):

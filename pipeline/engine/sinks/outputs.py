@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from ... import formats
 from ...batch import Batch
-from ...errors import UsageError
+from ...stages.runtime.rewriting import as_molecules
 from ...stages.runtime.workbench import Workbench
 from ...tables import from_bytes, to_bytes
 from ..outcome import Outcome, Payload
@@ -31,6 +31,14 @@ class PrintSink(Sink):
 
     def collector(self, session: Session) -> Collector:
         return _Printer(session)
+
+
+class ArrowSink(PrintSink):
+    """Hands the client whole tables, as Arrow streams."""
+
+    def gather(self, batch: Batch, bench: Workbench) -> tuple[Batch, bytes]:
+        batch = bench.in_notation(batch, "smiles")
+        return batch, to_bytes(batch.table())
 
 
 @dataclass
@@ -66,9 +74,7 @@ class RecordSink(_PartSink):
     """Only parts that are published as they are get compressed on workers."""
 
     def gather(self, batch: Batch, bench: Workbench) -> tuple[Batch, formats.Block]:
-        if batch.records.notation is None:
-            raise UsageError("these records are not molecules; write them as .tsv, .csv, .jsonl or .parquet")
-        batch = bench.in_notation(batch, self.writer.notation)
+        batch = bench.in_notation(as_molecules(batch, bench), self.writer.notation)
         return batch, self.writer.encode(batch)
 
     def pack(self, shares: list[formats.Block]) -> Payload:

@@ -16,6 +16,7 @@ from ...chem.molecules import Molecule, quietly, read_molecule, write_molecule
 from ...errors import RecordError
 from ...ledger import Ledger
 from .screening import MALFORMED, Findings, Screen
+from .user_code import UserCode
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -59,6 +60,7 @@ class Workbench:
     ledger: Ledger
     screen: Screen
     guard: Guard
+    user_code: UserCode
     first_step: int
     """Tells these steps from those of other branches, for the guard."""
     file: str
@@ -94,6 +96,15 @@ class Workbench:
                 failures.setdefault(origin, str(error))
         self.guard.leave()
         return self._without(batch, failures), [result for origin, result in results if origin not in failures]
+
+    @contextmanager
+    def guarding(self, origin: int, rows: int) -> Iterator[None]:
+        """Like `each`, for one call on several rows. Raises `RecordError` if just this call has crashed before."""
+        try:
+            self.guard.enter(self.block, self.first_step + self.step, origin + ((rows - 1) << 32))
+            yield
+        finally:
+            self.guard.leave()
 
     def each_molecule(
         self, batch: Batch, work: Callable[[Molecule], T], only: Mask | None = None

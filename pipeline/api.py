@@ -1,0 +1,199 @@
+"""Jobs from Python: made of the same classes as job files, with results as Arrow, pandas or a bag."""
+
+from __future__ import annotations
+
+import json
+import sys
+import uuid
+import weakref
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from os import PathLike, fspath
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
+
+import pyarrow as pa
+
+from . import formats
+from .config import load_job, validate_job
+from .engine.bags import bag_of_records
+from .engine.run import run_job
+from .engine.sinks.outputs import ArrowSink
+from .errors import UsageError
+from .inputs import Input
+from .job import Cluster, Job, Output
+from .progress import Progress, summary
+from .report import Report
+from .stages.base import Stage
+from .storage.location import Location
+from .tables import tables_in
+
+if TYPE_CHECKING:
+    import pandas
+    from dask.bag import Bag
+    from distributed import Client
+
+Path = str | PathLike[str]
+StageLike = Stage | str | dict[str, Any]
+"""A stage, or what a job file would say for it."""
+
+
+class RunSettings(TypedDict, total=False):
+    """As in a job file."""
+
+    cluster: Cluster | dict[str, Any]
+    report: Path
+    rejects: Path
+    filtered: Path
+    split_size: int | str
+    kernel: Literal["auto", "always", "never"]
+    record_timeout: float
+    max_rejects: int | str
+    overwrite: bool
+    resume: bool
+    storage_options: dict[str, Any]
+
+
+class _InMemory:
+    """A file that lives as long as this object does."""
+
+    def __init__(self, name: str) -> None:
+        self.location = Location.of(f"memory://{uuid.uuid4().hex}/{name}")
+        weakref.finalize(self, self.location.remove)
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    """A job in the making. Each method returns a new one."""
+
+    _settings: dict[str, Any] = field(repr=False)
+    _held: _InMemory | None = field(default=None, repr=False)
+
+    def then(self, *stages: StageLike) -> Pipeline:
+        if self._settings.get("branches"):
+            raise UsageError("stages cannot follow the branches; put them in a branch, or before the first")
+        return self._with(stages=[*self._settings.get("stages", ()), *stages])
+
+    def branch(self, name: str, *stages: StageLike, output: Path | Output | None = None) -> Pipeline:
+        """All branches are fed by one pass over the input."""
+        return self._with(branches={**self._settings.get("branches", {}), name: {"stages": stages, "output": output}})
+
+    def _with(self, **settings: Any) -> Pipeline:
+        changed = replace(self, _settings={**self._settings, **settings})
+        changed.job()  # a mistake shows where it is made
+        return changed
+
+    def job(self) -> Job:
+        return validate_job(self._settings, place=lambda _: "")
+
+    def __repr__(self) -> str:
+        return f"Pipeline({json.dumps(self.job().model_dump(mode='json', by_alias=True, exclude_defaults=True))})"
+
+    def run(
+        self,
+        output: Path | Output | None = None,
+        *,
+        client: Client | None = None,
+        workers: int | None = None,
+        **settings: Unpack[RunSettings],
+    ) -> Result:
+        """Run on your own Dask `client`, or else where `workers` or `cluster` say, by default on this machine's cores.
+
+        With no `output`, the result is held in memory.
+        """
+        given = {"output": output, "cluster": None if workers is None else {"workers": workers}}
+        job = self._with(**{**settings, **{key: value for key, value in given.items() if value is not None}}).job()
+        rejects = None if job.rejects or job.outputs() else _InMemory("rejects.jsonl")
+        job = job.model_copy(update={"rejects": rejects.location.url}) if rejects else job
+        progress = Progress(shows_bar=sys.stderr.isatty() or "ipykernel" in sys.modules)
+        streams: list[bytes] = []
+        try:
+            report = run_job(job, streams.append, progress, ArrowSink(), client)
+        finally:
+            progress.hide_bar()
+        return Result(report, job, [table for stream in streams for table in tables_in(stream)], rejects)
+
+    def to_bag(self, client: Client | None = None) -> Bag:
+        """Run the job, and hand over its records."""
+        return self.run(client=client).to_bag()
+
+
+@dataclass(frozen=True, repr=False)
+class Result:
+    report: Report
+    _job: Job
+    _tables: list[pa.Table]
+    _held_rejects: _InMemory | None
+
+    def __repr__(self) -> str:
+        return "\n".join(summary(self.report))
+
+    @cached_property
+    def rejects(self) -> list[dict[str, Any]]:
+        """Each with `file`, `line`, `id`, `stage`, `reason` and `record`."""
+        saved = self.report.rejects_location
+        return [json.loads(line) for line in saved.read().splitlines()] if saved else []
+
+    def to_arrow(self) -> pa.Table:
+        """The result that had no output, or else the output as molbag reads it back."""
+        if not self._tables:
+            return self._output_again().run().to_arrow()
+        schema = formats.unify_schemas(table.schema for table in self._tables)
+        return pa.concat_tables(formats.conform(table, schema) for table in self._tables)
+
+    def to_pandas(self) -> pandas.DataFrame:
+        frame: pandas.DataFrame = self.to_arrow().to_pandas()
+        return frame
+
+    def to_bag(self) -> Bag:
+        """A `dask.bag.Bag` of dicts. From a `.parquet/` folder, each partition reads its own part when it is needed."""
+        output = self._job.output
+        if output and output.path and output.path.lower().endswith(".parquet/"):
+            folder = Location.of(output.path, output.storage_options or self._job.storage_options)
+            return bag_of_records([folder / name for name in sorted(folder.sizes()) if name.startswith("part-")])
+        return bag_of_records(self.to_arrow())
+
+    def _output_again(self) -> Pipeline:
+        output = self._job.output
+        if output is None or output.path is None:
+            raise UsageError("the results are in the job's outputs; read them from there")
+        return read(output.path, storage_options=output.storage_options or self._job.storage_options)
+
+
+def read(source: Path | Sequence[Path] | Input, **options: Any) -> Pipeline:
+    """Start from a file, glob, folder or URL, or a list of them. `options` are those of `Input`."""
+    if not isinstance(source, Input):
+        paths = [source] if isinstance(source, str | PathLike) else source
+        return Pipeline({})._with(input={"path": [fspath(path) for path in paths], **options})
+    return Pipeline({})._with(input=source.model_copy(update=options))
+
+
+def from_table(table: pandas.DataFrame | pa.Table, **options: Any) -> Pipeline:
+    """Start from a pandas DataFrame, or any table that Arrow takes. A reject's `line` is its row, from 1."""
+    import pyarrow.parquet
+
+    try:
+        arrow = pa.table(table)
+        arrow = arrow.select([name for name in arrow.column_names if not name.startswith("__index_level_")])
+        pyarrow.parquet.write_table(arrow.replace_schema_metadata(), stored := pa.BufferOutputStream(), 65536)
+    except (pa.ArrowException, TypeError, ValueError) as error:
+        raise UsageError(f"Arrow cannot take this table: {' '.join(map(str, error.args))}") from None
+    held = _InMemory("table.parquet")
+    held.location.write(stored.getvalue().to_pybytes())
+    return replace(read(held.location.url, **options), _held=held)
+
+
+def from_smiles(smiles: Iterable[str | None], ids: Iterable[object] | None = None) -> Pipeline:
+    """Start from a list of SMILES."""
+    if isinstance(smiles, str):
+        raise UsageError("from_smiles takes a list of SMILES")
+    columns = {"smiles": pa.array(smiles, pa.string(), from_pandas=True)}
+    return from_table(
+        pa.table(columns if ids is None else {**columns, "id": list(map(str, ids))}), smiles_column="smiles"
+    )
+
+
+def load(job: Path | Job) -> Pipeline:
+    """Start from a job file, or from a `Job`."""
+    job = job if isinstance(job, Job) else load_job(fspath(job))
+    return Pipeline({name: getattr(job, name) for name in job.model_fields_set})

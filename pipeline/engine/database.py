@@ -1,0 +1,146 @@
+"""A database table as an output. One transaction fills it, so it is whole or absent, and has no row twice."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import sqlalchemy as sql
+
+from ..errors import MolbagError, UsageError
+from ..formats.schema import as_text
+from ..job import Job, Output
+from ..storage.listing import UNFINISHED
+from ..storage.location import Location, StorageError
+from ..storage.secrets import public_name, scrub
+from .destination import Destination, tables_of
+from .sinks.base import Sink
+from .sinks.outputs import TableSink
+
+_UNDOES_CREATE_TABLE = ("sqlite", "postgresql")
+_ROWS_AN_INSERT = 10_000
+_LONGEST_NAME = 63  # PostgreSQL would silently cut a longer one
+
+
+class DatabaseDestination(Destination):
+    def __init__(self, output: Output, job: Job) -> None:
+        self._url, self._table = _parsed(str(output.database)), str(output.table)
+        if len(self._table.encode()) > _LONGEST_NAME:
+            raise UsageError(f"the table's name is longer than {_LONGEST_NAME} bytes")
+        is_file = self._url.get_backend_name() == "sqlite"
+        self._file = Location.of(self._url.database or "") if is_file else None
+        stem = f"{self._file.url if self._file else _file_safe(self._url.database)}.{_file_safe(self._table)}"
+        options = output.storage_options or job.storage_options
+        place = (
+            Location.of(stem) if not output.work_folder else Location.of(output.work_folder, options) / Path(stem).name
+        )
+        database = self._file.name if self._file else public_name(self._url.render_as_string())
+        super().__init__(place, place.with_suffix_added(UNFINISHED), f"the table {self._table} of {database}")
+        # A shared scheduler's workers may see no folder of the client's. Their rows then come back to it.
+        self.takes_parts = bool(output.work_folder) or not (job.cluster.scheduler or job.cluster.scheduler_file)
+
+    def sink(self, branch: str | None) -> Sink:
+        return TableSink(branch)
+
+    @contextmanager
+    def _transaction(self) -> Iterator[sql.Connection]:
+        try:
+            patience = {"timeout": 60} if self._file else {"connect_timeout": 20}
+            engine = sql.create_engine(self._url, poolclass=sql.NullPool, hide_parameters=True, connect_args=patience)
+            with engine.begin() as connection:
+                if self._file:
+                    connection.exec_driver_sql("BEGIN")  # SQLite's driver would commit CREATE and DROP at once
+                yield connection
+        except ImportError as error:
+            raise UsageError(f"{self.name} needs the package {error.name}; install molbag[postgres]") from None
+        except sql.exc.SQLAlchemyError as error:
+            cause = str(getattr(error, "orig", None) or error).partition("\n")[0]
+            raise StorageError(f"cannot write {self.name}: {scrub(cause, {'password': self._url.password})}") from None
+
+    def _is_taken(self) -> bool:
+        if self._file and not self._file.exists():
+            return False
+        with self._transaction() as connection:
+            return sql.inspect(connection).has_table(self._table)
+
+    def require_writable(self) -> None:
+        if self._file:
+            self._file.require_writable()
+            return
+        with self._transaction() as connection:
+            sql.Table("molbag_probe", sql.MetaData(), sql.Column("probe", sql.Integer)).create(connection)
+            connection.rollback()
+
+    def publish(self) -> None:
+        columns = [
+            sql.Column(name, _sql_type(kind), key=f"c{number}", quote=True)
+            for number, (name, kind) in enumerate(zip(_column_names(self.schema), self.schema.types, strict=True))
+        ]
+        table = sql.Table(self._table, sql.MetaData(), *(columns or [sql.Column("empty", sql.Text)]))
+        with self._transaction() as connection:
+            table.drop(connection, checkfirst=True)
+            table.create(connection)
+            for part in tables_of(self.parts, self.schema):
+                for batch in part.to_batches(_ROWS_AN_INSERT):
+                    values = map(self._values, batch.column_names, batch.columns)
+                    keys = table.columns.keys()
+                    connection.execute(
+                        table.insert(), [dict(zip(keys, row, strict=True)) for row in zip(*values, strict=True)]
+                    )
+
+    def _values(self, name: str, column: pa.Array) -> list[Any]:
+        if isinstance(_sql_type(column.type), sql.Text):
+            column = as_text(column)
+            if not self._file and pc.any(pc.match_substring(column, "\0")).as_py():
+                raise MolbagError(
+                    f"cannot write {self.name}: the column {name} has a NUL character, which it cannot hold"
+                )
+        elif pa.types.is_timestamp(column.type):
+            column = column.cast(pa.timestamp("us", column.type.tz and "UTC"), safe=False)
+        values: list[Any] = column.to_pylist()
+        return values
+
+
+def _parsed(text: str) -> sql.URL:
+    example = "sqlite:///results.db or postgresql://user@host/name"
+    try:
+        url = sql.make_url(re.sub("^postgres(ql)?://", "postgresql+psycopg://", text))
+    except (sql.exc.ArgumentError, ValueError):
+        raise UsageError(f"`database` must be a URL such as {example}") from None
+    if url.get_backend_name() not in _UNDOES_CREATE_TABLE or url.database in (None, "", ":memory:"):
+        raise UsageError(f"cannot write {public_name(text)}: name a database of SQLite or PostgreSQL, as in {example}")
+    return url
+
+
+def _file_safe(name: str | None) -> str:
+    return re.sub(r"[^\w.-]", "_", name or "")
+
+
+def _column_names(schema: pa.Schema) -> list[str]:
+    """Databases take `ID` and `id` for one name, or cut long ones."""
+    names: dict[str, str] = {}
+    for wanted in schema.names:
+        name = stem = wanted.replace("\0", "").encode()[:_LONGEST_NAME].decode(errors="ignore") or "column"
+        repeat = 1
+        while name.lower() in names:
+            repeat += 1
+            name = f"{stem.encode()[: _LONGEST_NAME - 6].decode(errors='ignore')}_{repeat}"
+        names[name.lower()] = name
+    return list(names.values())
+
+
+def _sql_type(kind: pa.DataType) -> sql.types.TypeEngine[Any]:
+    choices: list[tuple[bool, sql.types.TypeEngine[Any]]] = [
+        (pa.types.is_boolean(kind), sql.Boolean()),
+        (pa.types.is_integer(kind) and kind != pa.uint64(), sql.BigInteger()),
+        (pa.types.is_floating(kind), sql.Double()),
+        (pa.types.is_timestamp(kind), sql.DateTime(timezone=bool(getattr(kind, "tz", None)))),
+        (pa.types.is_date(kind), sql.Date()),
+        (kind in (pa.binary(), pa.large_binary()), sql.LargeBinary()),
+    ]
+    return next((sql_type for fits, sql_type in choices if fits), sql.Text())

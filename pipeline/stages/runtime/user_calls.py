@@ -1,0 +1,135 @@
+"""Calls the user's function on a batch, and makes a batch of what it returns."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from copy import copy
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeVar
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ...batch import Batch, Mask, Rows
+from ...chem.molecules import Molecule, read_molecule
+from ...errors import MolbagError, RecordError
+from ...formats import conform, unify_schemas
+from .python_records import Record, checked, dicts_of, table_of
+from .rewriting import rewritten
+from .user_code import Loaded, explained
+from .workbench import Workbench
+
+T = TypeVar("T")
+
+ROW_COLUMN = "_row"
+_ROWS_A_CALL = 2000
+
+
+@contextmanager
+def _rejecting() -> Iterator[None]:
+    try:
+        yield
+    except (RecordError, MemoryError):
+        raise
+    except (Exception, SystemExit) as error:  # noqa: BLE001 - the user's code may raise anything
+        raise RecordError(explained(error)) from None
+
+
+@dataclass(frozen=True)
+class UserCalls:
+    loaded: Loaded
+    fixed_columns: bool
+    """Otherwise a null may only mean that other records of the batch have that column, and is left out."""
+    bench: Workbench
+
+    @property
+    def function(self) -> Callable[..., Any]:
+        return self.loaded.functions["function"]
+
+    def each(self, batch: Batch, work: Callable[[Record], T]) -> tuple[Batch, list[T]]:
+        batch = self.bench.in_notation(batch, "smiles")
+        rows = list(dicts_of(batch.table(), self.fixed_columns)) or [{}] * len(batch)
+
+        def molecule(position: int) -> Molecule:
+            if batch.records.notation:
+                return copy(self.bench.molecule(batch, position))
+            if "smiles" not in rows[position]:
+                raise RecordError("the record has no `smiles`, so it has no molecule")
+            return read_molecule(str(rows[position]["smiles"]).encode(), "smiles")
+
+        def call(position: int) -> T:
+            with _rejecting():
+                return work(Record(rows[position], partial(molecule, position)))
+
+        return self.bench.each(batch, call)
+
+    def verdicts(self, batch: Batch) -> tuple[Batch, Mask]:
+        batch, verdicts = self.each(batch, lambda record: bool(self.function(record)))
+        return batch, np.array(verdicts, bool)
+
+    def mapped(self, batch: Batch, returns_many: bool) -> Batch:
+        def results(record: Record) -> list[dict[str, Any]]:
+            returned = self.function(record)
+            if returns_many and isinstance(returned, Mapping | str):
+                raise RecordError(f"the function returned one {type(returned).__name__}; yield records, or use `map`")
+            return [checked(each) for each in (returned or () if returns_many else [returned])]
+
+        batch, lists = self.each(batch, results)
+        parents = np.repeat(np.arange(len(batch)), [len(records) for records in lists]).astype(np.int64)
+        return self._batch_of(batch, parents, table_of([record for records in lists for record in records]))
+
+    def mapped_as_tables(self, batch: Batch) -> Batch:
+        batch = self.bench.in_notation(batch, "smiles")
+        table = batch.table().append_column(ROW_COLUMN, pa.array(np.arange(len(batch))))
+        failures: dict[int, str] = {}
+        parts = [
+            part
+            for start in range(0, len(batch), _ROWS_A_CALL)
+            for part in self._tables_from(table.slice(start, _ROWS_A_CALL), batch.origins(), failures)
+        ]
+        schema = unify_schemas([*(part.schema for part in parts), table.select([ROW_COLUMN]).schema])
+        result = pa.concat_tables([schema.empty_table(), *(conform(part, schema) for part in parts)])
+        survivors = self.bench.reject(batch, failures)
+        survived = np.flatnonzero(np.isin(batch.rows, survivors.rows))
+        result = result.filter(pc.field(ROW_COLUMN).isin(survived)).sort_by(ROW_COLUMN)
+        parents = np.searchsorted(survived, result[ROW_COLUMN].to_numpy())
+        return self._batch_of(survivors, parents, result.drop_columns(ROW_COLUMN))
+
+    def _tables_from(self, table: pa.Table, origins: Rows, failures: dict[int, str]) -> Iterator[pa.Table]:
+        """A call that fails is repeated on each half, down to the records that are to blame."""
+        first = table[ROW_COLUMN][0].as_py()
+        try:
+            with self.bench.guarding(int(origins[first]), len(table)), _rejecting():
+                returned = self.function(table)
+        except RecordError as error:
+            if len(table) == 1:
+                failures[first] = str(error)
+            for half in (table.slice(0, len(table) // 2), table.slice(len(table) // 2)) if len(table) > 1 else ():
+                yield from self._tables_from(half, origins, failures)
+        else:
+            yield _traced(returned, table[ROW_COLUMN])
+
+    def _batch_of(self, batch: Batch, parents: Rows, table: pa.Table) -> Batch:
+        returned_none = np.bincount(parents, minlength=len(batch)) == 0
+        self.bench.drop(batch, ~returned_none, lambda _: "the function returned no record for it")
+        return rewritten(batch, parents, table, self.bench)
+
+
+def _traced(returned: object, rows: pa.ChunkedArray) -> pa.Table:
+    """The function's table, with the row that each of its rows came of."""
+    try:
+        table = pa.table(returned)
+    except (TypeError, ValueError, pa.ArrowException) as error:
+        raise MolbagError(f"`map_batches` needs an Arrow table, and got {type(returned).__name__}: {error}") from None
+    table = table.select([name for name in table.column_names if not name.startswith("__index_level_")])
+    if ROW_COLUMN in table.column_names and pc.all(pc.is_in(table[ROW_COLUMN], rows), min_count=0).as_py():
+        return table
+    if ROW_COLUMN in table.column_names or len(table) != len(rows):
+        raise MolbagError(
+            f"`map_batches` got {len(table)} rows back for {len(rows)}. A function that drops or adds rows must keep "
+            f"the column `{ROW_COLUMN}` as it is, so that each record can be accounted for"
+        )
+    return table.append_column(ROW_COLUMN, rows)
