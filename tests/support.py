@@ -6,10 +6,12 @@ import shutil
 import subprocess
 import sys
 import time
+from collections import Counter
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+import psutil
 import pytest
 from rdkit import Chem, RDConfig, rdBase
 
@@ -98,3 +100,32 @@ def rdkit_molecules(lines):
 def rdkit_hits(lines, smarts):
     query = Chem.MolFromSmarts(smarts)
     return [line for line, mol in rdkit_molecules(lines) if mol.HasSubstructMatch(query)]
+
+
+def launch(*arguments, **options):
+    """Start the command and go on."""
+    streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    return psutil.Popen([*COMMAND, *map(str, arguments)], **{**streams, **options})
+
+
+def is_gone(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def receipts(work_folder):
+    """The finished splits of an unfinished output."""
+    return [path for suffix in ("done", "last") for path in Path(work_folder).glob(f"run-*/*.{suffix}")]
+
+
+def files_in(folder):
+    return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
+
+
+def element_rows(molecules, hydrogens=False):
+    """What `count-atoms` should print, by RDKit."""
+    atoms = (atom for mol in molecules for atom in Chem.AddHs(mol).GetAtoms())
+    counts = Counter(atom.GetSymbol() for atom in atoms if atom.GetAtomicNum() > (0 if hydrogens else 1))
+    return [[symbol, str(count)] for symbol, count in sorted(counts.items())]

@@ -1,0 +1,3 @@
+input: samples/molecules.smi
+stages:
+  - search: NC(=O)C(=O)N
