@@ -1,0 +1,74 @@
+"""Fingerprints: the column that holds them, and chemfp's FPS format.
+
+The column is hex text, as in FPS, so that every format can hold it. Its type carries the metadata for the header.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from typing import BinaryIO
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ..errors import MolbagError, UsageError
+from .arrays import or_empty, text_array
+from .base import TableWriter
+from .printing import tab_separated
+from .schema import as_text
+
+FINGERPRINT = "fingerprint"
+_VENDOR = "molbag"
+_ROWS_AT_ONCE = 8192
+
+
+def fingerprint_column(fingerprints: Sequence[bytes], description: Mapping[str, str]) -> pa.Array:
+    texts = text_array([fingerprint.hex() for fingerprint in fingerprints])
+    return pa.ExtensionArray.from_storage(pa.opaque(texts.type, json.dumps(description), _VENDOR), texts)
+
+
+def with_fingerprints(tables: Iterable[pa.Table]) -> Iterator[tuple[pa.RecordBatch, pa.Array]]:
+    """Batches of rows and their fingerprints, checked, since the column may have come from any file."""
+    digits = None
+    for batch in (batch for table in tables for batch in table.to_batches(_ROWS_AT_ONCE) if len(batch)):
+        texts = or_empty(as_text(batch[FINGERPRINT]))
+        digits = digits or len(texts[0].as_py())
+        is_hex = pc.match_substring_regex(texts, "^(?:[0-9a-fA-F]{2})+$")
+        fits = pc.and_(is_hex, pc.equal(pc.binary_length(texts), digits))
+        if fits.false_count:
+            row = pc.index(fits, False).as_py()
+            raise MolbagError(
+                f"the column `{FINGERPRINT}` must hold hex of one length, and the record "
+                f"{_ids(batch)[row].as_py()!r} has {texts[row].as_py()[:40]!r}; make it with the `fingerprint` stage"
+            )
+        yield batch, texts
+
+
+class FpsWriter(TableWriter):
+    def check(self, columns: Collection[str]) -> None:
+        if FINGERPRINT not in columns:
+            raise UsageError(f"an .fps file needs the column `{FINGERPRINT}`; add the `fingerprint` stage")
+        if "id" not in columns and "smiles" not in columns:
+            raise UsageError("an .fps file needs the column `id`")
+
+    def write(self, schema: pa.Schema, tables: Iterable[pa.Table], sink: BinaryIO) -> None:
+        sink.write(b"#FPS1\n")
+        if not schema.names:  # the input was empty
+            return
+        self.check(schema.names)
+        kind = schema.field(FINGERPRINT).type
+        if isinstance(kind, pa.OpaqueType) and kind.vendor_name == _VENDOR:
+            sink.write("".join(f"#{key}={value}\n" for key, value in json.loads(kind.type_name).items()).encode())
+        for batch, fingerprints in with_fingerprints(tables):
+            sink.write(tab_separated([fingerprints, _ids(batch)]))
+
+
+def _ids(batch: pa.RecordBatch) -> pa.Array:
+    """FPS wants an id on every line, so the SMILES stands in for one that is missing."""
+    ids, smiles = (text_or_empty(batch, name) for name in ("id", "smiles"))
+    return pc.if_else(pc.match_substring_regex(ids, r"\S"), ids, smiles)
+
+
+def text_or_empty(batch: pa.RecordBatch, name: str) -> pa.Array:
+    return or_empty(as_text(batch[name] if name in batch.schema.names else pa.nulls(len(batch))))
