@@ -31,7 +31,7 @@ class _Source(SeekableView):
 
 class ParallelBzip2(io.RawIOBase):
     def __init__(self, file: InputFile):
-        import indexed_bzip2  # type: ignore[import-not-found,import-untyped,unused-ignore]
+        import indexed_bzip2
 
         self._size = file.size or 0
         self._source = _Source(file, _READ_AHEAD)
