@@ -159,12 +159,30 @@ class StreamSplit(Split):
             file = source.file
             layout = source.layout or formats.inspect(file, source.options)
             line, streamed = layout.first_line if self.numbers_lines else None, 0
+            parser = _Numbered(layout, source.index) if self.numbers_lines else layout
             for data in _at_least_one(formats.stream_blocks(file, layout, self.split_size)):
-                yield Block(file.name, layout, data, source.index, line), max(0, file.streamed - streamed)
+                yield Block(file.name, parser, data, source.index, line), max(0, file.streamed - streamed)
                 streamed = max(streamed, file.streamed)
                 if line is not None:
                     line += layout.parse(data).line_count
             file.forget_head()
+
+
+@dataclass(frozen=True)
+class _Numbered:
+    """Tells the records which of the job's files they are from."""
+
+    layout: formats.Layout
+    file_number: int
+
+    @property
+    def first_line(self) -> int:
+        return self.layout.first_line
+
+    def parse(self, block: formats.Block) -> Records:
+        records = self.layout.parse(block)
+        records.file_number = self.file_number
+        return records
 
 
 def _at_least_one(blocks: Iterator[formats.Block]) -> Iterator[formats.Block]:

@@ -36,6 +36,11 @@ class Shape:
     def with_columns(self, *names: str | None) -> Shape:
         return replace(self, columns=tuple(dict.fromkeys((*self.columns, *filter(None, names)))))
 
+    def adding(self, stage: str, name: str) -> Shape:
+        if self.has_molecules and name == "smiles":
+            raise UsageError(f"`{stage}` cannot put its values in place of a molecule's `smiles`")
+        return self.with_columns(name)
+
     def naming(self, stage: str, names: Iterable[str]) -> Shape:
         """Refuse the names that cannot be columns. Those that the stage will compute are columns afterwards."""
         from .runtime.computed import is_computable

@@ -24,6 +24,7 @@ class Counting(Summary):
         raise NotImplementedError
 
     def shape_after(self, shape: Shape) -> Shape:
+        super().shape_after(shape)
         return Shape(f"the result of `{self.name}`", False, tuple(self.columns([])))
 
     def partial(self, batch: Batch, bench: Workbench) -> tuple[Batch, pa.Table]:

@@ -17,12 +17,11 @@ from ...batch import Batch, Mask, Records, Rows, Spans
 from ...formats.arrays import concatenated
 from ...formats.sdf import SdRecords
 from ...ledger import Ledger
-from ...stages.runtime.columns import record_texts
+from ...stages.runtime.columns import record_texts, united
 from ...stages.runtime.workbench import Workbench
 from ...tables import TableRecords, from_bytes, only_chunk, text_array, to_bytes
 from ..splits import Block, FedSplit, Piece, piece_key
 from .base import Places
-from .shuffle import united
 
 if TYPE_CHECKING:
     from ..route import Route

@@ -16,7 +16,7 @@ from ... import formats
 from ...batch import Batch, Mask, Rows
 from ...report import Tally
 from ...stages.base import Ranking
-from ...stages.runtime.columns import groups_of
+from ...stages.runtime.columns import groups_of, united
 from ...stages.runtime.workbench import Workbench
 from ...storage.location import Location
 from ...tables import from_bytes, only_chunk, tables_in, to_bytes
@@ -24,7 +24,7 @@ from ..outcome import Outcome, Payload
 from . import shuffle
 from .base import Account, Collector, Places, Sink, payload_of, rows_a_piece, sink_for
 from .carried import carried_splits, carried_table, is_carried_raw, joined, kind_of, of_kind, placed, save_filtered
-from .shuffle import Order, Shuffle, ascending, in_key_order, in_slices, united
+from .shuffle import Order, Shuffle, ascending, in_key_order, in_slices
 
 if TYPE_CHECKING:
     from ..route import Route

@@ -20,6 +20,7 @@ import pyarrow.compute as pc
 
 from ... import formats
 from ...batch import Rows
+from ...stages.runtime.columns import united
 from ...storage.location import Location
 from ...tables import from_bytes, tables_in, to_bytes
 from ..graph import in_order
@@ -43,14 +44,6 @@ def ascending(names: Iterable[str]) -> Order:
 def in_key_order(table: pa.Table, order: Order) -> pa.Table:
     """Stable, with nulls last."""
     return table.combine_chunks().sort_by(order) if order else table
-
-
-def united(tables: list[pa.Table], schema: pa.Schema | None = None) -> pa.Table:
-    """One table of several whose columns and types may differ."""
-    if schema is None:
-        schema = formats.unify_schemas(table.schema for table in tables)
-    conformed = (table if table.schema == schema else formats.conform(table, schema) for table in tables)
-    return pa.concat_tables([schema.empty_table(), *conformed]).combine_chunks()
 
 
 def in_slices(tables: Iterable[pa.Table], rows: int) -> Iterator[pa.Table]:

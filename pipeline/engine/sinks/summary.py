@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -59,8 +60,16 @@ class _SummaryCollector(Collector):
 
     def finish(self) -> Account:
         stage, then = self.sink.stage, self.sink.then
-        block = Block(f"the result of {stage.name}", _ResultRows(), to_bytes(stage.finish(self.merged)), line=1)
-        return self.session.run_pass(then, [FedSplit(Piece(piece_key(then.number, 0, 0), [block]))])
+        return self.session.run_pass(then, result_splits(stage, then, [stage.finish(self.merged)]))
+
+
+def result_splits(stage: Summary, then: Route, tables: Iterable[pa.Table]) -> Iterator[FedSplit]:
+    """A row's line is its number in the whole result."""
+    line = 1
+    for number, table in enumerate(tables):
+        block = Block(f"the result of {stage.name}", _ResultRows(), to_bytes(table), line=line)
+        yield FedSplit(Piece(piece_key(then.number, 0, number), [block]))
+        line += len(table)
 
 
 class _ResultRows:

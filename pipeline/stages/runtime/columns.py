@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from ...batch import TEXT, Batch, Rows
 from ...formats.arrays import or_empty
-from ...formats.schema import widened
+from ...formats.schema import conform, unify_schemas, widened
 from .workbench import Workbench
 
 
@@ -41,6 +41,14 @@ def as_key(values: pa.Array) -> pa.Array:
         return pc.if_else(pc.is_nan(values), None, values)
     is_plain = pa.types.is_primitive(kind) or pa.types.is_decimal(kind) or pa.types.is_null(kind)
     return values if is_plain else widened(values, TEXT)
+
+
+def united(tables: list[pa.Table], schema: pa.Schema | None = None) -> pa.Table:
+    """One table of several whose columns and types may differ."""
+    if schema is None:
+        schema = unify_schemas(table.schema for table in tables)
+    conformed = [table if table.schema == schema else conform(table, schema) for table in tables]
+    return pa.concat_tables(conformed).combine_chunks() if tables else schema.empty_table()
 
 
 def groups_of(columns: Sequence[pa.Array], rows: int) -> tuple[Rows, Rows]:
