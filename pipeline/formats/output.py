@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from .base import RecordWriter, TableWriter
 from .compression import SUFFIXES as COMPRESSION_SUFFIXES
 from .csv import CsvWriter
+from .fps import FpsWriter
 from .jsonl import JsonLinesWriter
 from .names import FORMAT_SUFFIXES, split_suffixes
 from .parquet import ParquetWriter
 from .sdf import SdWriter
 from .smi import SmilesWriter
+from .svmlight import SvmlightWriter
 
 _WRITERS: dict[str, RecordWriter | TableWriter] = {
     "smi": SmilesWriter(),
@@ -18,6 +20,8 @@ _WRITERS: dict[str, RecordWriter | TableWriter] = {
     "tsv": CsvWriter("\t"),
     "jsonl": JsonLinesWriter(),
     "parquet": ParquetWriter(),
+    "fps": FpsWriter(),
+    "svmlight": SvmlightWriter(),
 }
 WRITE_SUFFIXES = tuple(f".{format}" for format in _WRITERS)
 
@@ -33,8 +37,8 @@ class OutputFormat:
 def output_format(name: str) -> OutputFormat | None:
     """None if the suffixes name no format that can be written."""
     suffix, packed = split_suffixes(name)
-    format = FORMAT_SUFFIXES.get(suffix)
+    format = FORMAT_SUFFIXES.get(suffix, suffix[1:])  # that lists only what is read
     # A .mol file holds one molecule, and no other program reads Parquet inside a compressed file.
-    if format is None or suffix == ".mol" or (format == "parquet" and packed):
+    if format not in _WRITERS or suffix == ".mol" or (format == "parquet" and packed):
         return None
     return OutputFormat(_WRITERS[format], COMPRESSION_SUFFIXES.get(packed), suffix + packed)
