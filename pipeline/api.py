@@ -17,6 +17,7 @@ import pyarrow as pa
 from . import formats
 from .config import load_job, validate_job
 from .engine.bags import bag_of_records
+from .engine.columns import joined_schema
 from .engine.run import run_job
 from .engine.sinks.outputs import ArrowSink
 from .errors import UsageError
@@ -138,7 +139,7 @@ class Result:
         """The result that had no output, or else the output as molbag reads it back."""
         if not self._tables:
             return self._output_again().run().to_arrow()
-        schema = formats.unify_schemas(table.schema for table in self._tables)
+        schema = joined_schema(table.schema for table in self._tables).remove_metadata()
         return pa.concat_tables(formats.conform(table, schema) for table in self._tables)
 
     def to_pandas(self) -> pandas.DataFrame:

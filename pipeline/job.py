@@ -34,6 +34,7 @@ from .settings import (
 )
 from .stages import STAGES
 from .stages.base import Stage, expanded
+from .stages.functions import UserStage
 from .storage.secrets import public_name
 
 _LARGEST_SPLIT = 1024**3
@@ -197,6 +198,9 @@ class Job(Settings):
         yield from expanded(self.stages)
         for branch in self.branches.values():
             yield from expanded(branch.stages)
+
+    def has_user_code(self) -> bool:
+        return any(isinstance(stage, UserStage) for stage in self.all_stages())
 
     def outputs(self) -> list[Output]:
         return [end.output for end in self.branches.values() or [Branch(output=self.output)] if end.output]

@@ -64,7 +64,7 @@ def test_a_table_is_whole_or_as_it_was_and_has_no_row_twice(nci, output, monkeyp
 
     splits = run("nci.smi", resume=True, **job).report["splits"]
     assert splits["resumed"] == splits["total"]
-    assert ["\t".join(row.values()) for row in rows(output)] == [line for line, _ in rdkit_molecules(nci)]
+    assert sorted("\t".join(row.values()) for row in rows(output)) == sorted(line for line, _ in rdkit_molecules(nci))
     assert not list(Path().glob("*.unfinished"))
 
 

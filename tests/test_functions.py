@@ -168,6 +168,13 @@ def test_a_class_is_set_up_once_a_worker_and_closed(molecules, folder, mode):
     assert Counter(id for file in files for id in file.read_text().split()) == Counter(id for _, id, _ in molecules)
 
 
+@pytest.mark.parametrize("split_size", ["6B", "1MB"])
+def test_records_with_different_keys_print_in_fixed_columns(folder, split_size):
+    write("keys.py", "def keyed(record): return {record['id']: record['smiles']}")
+    ran = run(write("in.smi", "CC a", "CO b", "CN a"), {"map": "keys.py:keyed"}, split_size=split_size)
+    assert ran.rows == [["CC"], ["", "CO"], ["CN"]]
+
+
 def test_an_edited_file_is_picked_up_in_the_same_process(molecules):
     write("in.smi", "CCO a")
     assert run("in.smi", {"keep": "code/mine.py:is_small"}).rows

@@ -60,6 +60,14 @@ def test_parts_share_one_schema(folder):
     assert duckdb.sql("select count(b) from 'out.parquet/*.parquet'").fetchall() == [(1,)]
 
 
+def test_a_late_tag_goes_before_added_columns_at_any_split_size(folder):
+    block = Chem.MolToMolBlock(Chem.MolFromSmiles("CCO"))
+    Path("in.sdf").write_text("".join(f"{block}> <{tag}>\n1\n\n$$$$\n" for tag in "ab"))
+    for size in ("100B", "1MB"):
+        run("in.sdf", {"search": {"smarts": "O", "annotate": "why"}}, output=f"{size}.csv", split_size=size)
+        assert Path(f"{size}.csv").read_text().splitlines()[0] == "smiles,id,a,b,why"
+
+
 def test_an_sd_record_that_only_passed_filters_is_written_as_it_came(folder):
     mol = Chem.AddHs(Chem.MolFromSmiles("CCO"))
     AllChem.EmbedMolecule(mol, randomSeed=1)

@@ -20,7 +20,10 @@ class _ReaderLeftError(Exception):
 
 def run_in_console(job: Job) -> None:
     from ..engine.run import run_job
+    from ..engine.startup import keep_arrow_from_pandas
 
+    if not job.has_user_code():
+        keep_arrow_from_pandas()
     console = _Console(prints_results=len(job.outputs()) < max(1, len(job.branches)))
     try:
         with redirect_stdout(sys.stderr):  # what a user's function prints is no result

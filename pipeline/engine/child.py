@@ -12,7 +12,9 @@ import traceback
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import get_args
 
+from ..batch import Notation
 from ..chem import kernel
 from ..errors import MolbagError
 from ..stages.runtime.user_code import UserCode
@@ -20,6 +22,7 @@ from . import wire
 from .guard import ChildGuard, Noteboard, Suspect
 from .outcome import Receipt
 from .splits import Piece
+from .startup import keep_arrow_from_pandas
 from .traversal import Runner
 
 
@@ -32,6 +35,7 @@ class Request:
     condemned: dict[Suspect, str]
 
 
+NO_USER_CODE = "no-user-code"
 CLOSE = "close"
 """In place of a request: the run has succeeded."""
 
@@ -66,15 +70,22 @@ def _closing_error() -> MolbagError | None:
     return None
 
 
+def _get_ready(hints: list[str]) -> None:
+    if NO_USER_CODE in hints:
+        keep_arrow_from_pandas()
+    for notation in get_args(Notation):
+        if notation in hints:
+            with suppress(kernel.KernelUnavailable):  # said again when the first piece needs it
+                kernel.load(notation)
+
+
 def serve() -> None:
     socket_descriptor, board_descriptor, parent = map(int, sys.argv[1:4])
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     signal.signal(signal.SIGALRM, signal.SIG_DFL)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGALRM])
     connection, board = socket.socket(fileno=socket_descriptor), Noteboard(board_descriptor)
-    if (notation := sys.argv[4]) in ("smiles", "molblock"):
-        with suppress(kernel.KernelUnavailable):  # said again when the first piece needs it
-            kernel.load("smiles" if notation == "smiles" else "molblock")
+    _get_ready(hints=sys.argv[4:])
     with suppress(EOFError, ConnectionError):
         while (request := wire.receive(connection)) != CLOSE:
             wire.send(connection, _answer(request, board, parent))

@@ -15,7 +15,7 @@ import sys
 import tempfile
 import threading
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 
@@ -51,7 +51,7 @@ class _Death:
 
 
 class _Child:
-    def __init__(self, preload: str | None) -> None:
+    def __init__(self, hints: Sequence[str] = ()) -> None:
         self._has_worked = False
         self._connection, theirs = socket.socketpair()
         self._connection.settimeout(None)
@@ -63,7 +63,7 @@ class _Child:
             descriptors = theirs.fileno(), shared.fileno()
             program = f"from {__package__}.child import serve; serve()"
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-u", "-c", program, *map(str, (*descriptors, os.getpid(), preload))],
+                [sys.executable, "-P", "-u", "-c", program, *map(str, (*descriptors, os.getpid(), *hints))],
                 pass_fds=descriptors,
                 stdin=subprocess.DEVNULL,
                 stdout=_STANDARD_ERROR,  # what a user's function prints is no result
@@ -142,9 +142,9 @@ class Crew:
         self._tasks = 0
         self._stopped = False
 
-    def start_early(self, children: int, preload: str | None) -> None:
+    def start_early(self, children: int, hints: Sequence[str]) -> None:
         """They load RDKit and the kernel while the client gets ready."""
-        self._idle += [_Child(preload) for _ in range(children)]
+        self._idle += [_Child(hints) for _ in range(children)]
 
     @contextmanager
     def task(self) -> Iterator[None]:
@@ -180,7 +180,7 @@ class Crew:
     def _ask(self, request: Request) -> Receipt | Exception | _Death:
         with self._changed:
             self._require_running()
-            child = self._idle.pop() if self._idle else _Child(preload=None)
+            child = self._idle.pop() if self._idle else _Child()
             self._busy.add(child)
         answer = child.ask(request)
         with self._changed:

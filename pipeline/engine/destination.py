@@ -20,6 +20,7 @@ from ..job import Job, Output
 from ..storage.listing import REJECTS, SUCCESS, UNFINISHED
 from ..storage.location import Location
 from ..tables import tables_in
+from .columns import joined_schema
 from .sinks.base import Sink
 from .sinks.outputs import RecordSink, TableSink
 from .task import Call, Done
@@ -40,10 +41,14 @@ class Destination(ABC):
         self.name = name
         self.workspace = Workspace(work_folder, name)
         self.parts: list[Location] = []
-        self.schema = pa.schema([])
+        self._schema = pa.schema([])
+
+    @property
+    def schema(self) -> pa.Schema:
+        return self._schema.remove_metadata()
 
     def widen(self, schema: pa.Schema) -> None:
-        self.schema = formats.unify_schemas([self.schema, schema])
+        self._schema = joined_schema([self._schema, schema])
 
     @abstractmethod
     def sink(self, branch: str | None) -> Sink: ...

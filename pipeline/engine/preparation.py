@@ -20,7 +20,7 @@ from .route import Route
 from .routing import route_for
 from .side_files import SideFiles
 from .sinks.base import Sink
-from .sinks.outputs import PrintSink, RecordSink
+from .sinks.outputs import PrintSink, RaggedPrintSink, RecordSink
 from .versions import versions
 from .workspace import Workspace
 
@@ -128,6 +128,11 @@ def _with_user_code(plan: Plan) -> Plan:
     job = plan.job
     branches = {name: end.model_copy(update={"stages": bound(job.stages, end.stages)}) for name, end in _ends(job)}
     return replace(plan, job=job.model_copy(update={"stages": bound((), job.stages), "branches": branches}))
+
+
+def _printer(result: Shape) -> Sink:
+    prints_own_columns = not result.has_molecules or result.columns[:2] != ("smiles", "id")
+    return RaggedPrintSink() if result.is_open and prints_own_columns else PrintSink()
 
 
 def _destination(plan: Plan, output: Output, result: Shape) -> Destination:

@@ -13,7 +13,6 @@ from ..chem import kernel
 from ..errors import MolbagError, ResumableError, UsageError
 from ..job import Job
 from ..report import Monitor, Report
-from ..stages.functions import UserStage
 from ..storage.location import StorageError
 from .checkpoint import Checkpoint, Finished
 from .clusters import open_cluster
@@ -49,7 +48,7 @@ def run_job(
             except ResumableError:
                 _blame_changed_input(preparation)
                 raise
-            if any(isinstance(stage, UserStage) for stage in job.all_stages()):
+            if job.has_user_code():
                 session.cluster.close_user_classes()
             monitor.begin("Writing", None)
             for destination in preparation.destinations.values():

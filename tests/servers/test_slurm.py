@@ -45,7 +45,7 @@ def test_a_lost_job_is_replaced_and_all_is_cleaned_up(job, nci):
 
     (keys,) = Path("keys").iterdir()
     assert stat.S_IMODE(keys.stat().st_mode) == 0o700
-    assert {stat.S_IMODE(key.stat().st_mode) for key in keys.glob(".dask-jobqueue*")} == {0o600}
+    assert {stat.S_IMODE(key.stat().st_mode) for key in keys.glob("*.pem")} == {0o600}
     (first,) = queue()
     assert "tls://" in subprocess.check_output(["scontrol", "write", "batch_script", first, "-"], text=True)
     assert {each.laddr.ip for each in client.net_connections() if each.status == psutil.CONN_LISTEN} == {"127.0.0.1"}

@@ -8,6 +8,7 @@ from typing import Any
 
 from ...errors import MolbagError
 from ...stages.runtime.user_code import UserCode
+from ..child import NO_USER_CODE
 from ..crew import crew_of
 from ..graph import bag_of
 from ..task import Call
@@ -32,7 +33,9 @@ class LocalCores(Cluster):
         self._waves = ThreadPoolExecutor(self.window(), "molbag-wave")
 
     def start(self) -> None:
-        self._crew.start_early(min(self._workers, self._needs.plan.estimated_splits()), self._needs.kernel)
+        plan = self._needs.plan
+        hints = [self._needs.kernel, None if plan.job.has_user_code() else NO_USER_CODE]
+        self._crew.start_early(min(self._workers, plan.estimated_splits()), list(filter(None, hints)))
 
     def cores(self) -> int:
         return self._workers

@@ -6,6 +6,7 @@ import asyncio
 import getpass
 import math
 import shutil
+import signal
 import subprocess
 import tempfile
 import time
@@ -14,7 +15,6 @@ from typing import Any
 
 import distributed
 import platformdirs
-from dask_jobqueue import SLURMCluster
 
 from ... import job
 from ...errors import ResumableError, UsageError
@@ -25,6 +25,25 @@ from .remote import RemoteCluster
 _QUEUE_LOOK_SECONDS = (2, 30)  # with a worker missing, and otherwise; Slurm's controller serves everybody
 _BARREN_JOBS = 3
 _LOOPBACK = "127.0.0.1:0"
+
+
+def _jobqueue_cluster_class() -> Any:
+    on_interrupt = signal.getsignal(signal.SIGINT)
+    from dask_jobqueue import SLURMCluster
+
+    if signal.getsignal(signal.SIGINT) is not on_interrupt:  # the import makes Ctrl-C a silent exit with status 0
+        signal.signal(signal.SIGINT, on_interrupt)
+    return SLURMCluster
+
+
+def _temporary_keys(folder: Path) -> distributed.Security:
+    made = distributed.Security.temporary()
+    for name, text in (("cert.pem", made.tls_ca_file), ("key.pem", made.tls_client_key)):
+        (folder / name).touch(mode=0o600)
+        (folder / name).write_text(text)
+    roles = ("client", "scheduler", "worker")
+    files = {f"tls_{role}_{kind}": str(folder / f"{kind}.pem") for role in roles for kind in ("cert", "key")}
+    return distributed.Security(require_encryption=True, tls_ca_file=str(folder / "cert.pem"), **files)
 
 
 class SlurmCluster(RemoteCluster):
@@ -47,7 +66,7 @@ class SlurmCluster(RemoteCluster):
             raise UsageError("`cluster: slurm` needs Slurm's sbatch, which is not on the PATH; run from a login node")
         options = self._options()
         try:
-            self._cluster = self.resources.enter_context(SLURMCluster(**options))
+            self._cluster = self.resources.enter_context(_jobqueue_cluster_class()(**options))
         except (ValueError, TypeError, RuntimeError) as error:
             raise UsageError(f"cluster: slurm: {str(error.__cause__ or error).splitlines()[0]}") from None
         self._logs = Path(options["log_directory"])
@@ -64,6 +83,8 @@ class SlurmCluster(RemoteCluster):
         )
         defaults = {"job_name": "molbag", "processes": 1, "nanny": False, "security": True, "log_directory": private}
         options = {**defaults, **given, "shared_temp_directory": private, "n_workers": 0, "silence_logs": False}
+        if options["security"] is True:
+            options["security"] = _temporary_keys(Path(private))
         options["security"] = options["security"] or None
         # Dask's HTTP servers would listen on every interface, without TLS.
         quiet_scheduler = {"dashboard": False, "dashboard_address": _LOOPBACK}

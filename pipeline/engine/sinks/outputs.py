@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import io
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
@@ -12,7 +13,8 @@ from ... import formats
 from ...batch import Batch
 from ...stages.runtime.rewriting import as_molecules
 from ...stages.runtime.workbench import Workbench
-from ...tables import from_bytes, to_bytes
+from ...tables import from_bytes, tables_in, to_bytes
+from ..columns import joined_schema, table_of
 from ..outcome import Outcome, Payload
 from .base import Collector, Places, Sink
 
@@ -38,7 +40,35 @@ class ArrowSink(PrintSink):
 
     def gather(self, batch: Batch, bench: Workbench) -> tuple[Batch, bytes]:
         batch = bench.in_notation(batch, "smiles")
-        return batch, to_bytes(batch.table())
+        return batch, to_bytes(table_of(batch))
+
+
+class RaggedPrintSink(ArrowSink):
+    """For records that differ in their columns. Only the client can give each column one place in all lines."""
+
+    def gather(self, batch: Batch, bench: Workbench) -> tuple[Batch, bytes]:
+        batch = bench.in_notation(batch, "smiles")
+        return batch, to_bytes(batch.printed_table()) if len(batch) else b""
+
+    def collector(self, session: Session) -> Collector:
+        return _RaggedPrinter(session)
+
+
+@dataclass
+class _RaggedPrinter(Collector):
+    session: Session
+    names: dict[str, None] = field(default_factory=dict)
+
+    def add(self, key: str, outcome: Outcome, places: Places) -> Outcome:
+        for table in tables_in(outcome.payload.data):
+            self.names |= dict.fromkeys(table.column_names)
+            cells = {name: table[name] if name in table.column_names else pa.nulls(len(table)) for name in self.names}
+            # A line ends at its last value, since how many columns are known by then depends on the splits.
+            self.session.show(re.sub(rb"\t+\n", b"\n", formats.printed_lines(pa.table(cells))))
+        return outcome
+
+    def finish(self) -> None:
+        return None
 
 
 @dataclass
@@ -91,10 +121,10 @@ class TableSink(_PartSink):
 
     def gather(self, batch: Batch, bench: Workbench) -> tuple[Batch, pa.Table]:
         batch = bench.in_notation(batch, "smiles")
-        return batch, batch.table()
+        return batch, table_of(batch)
 
     def pack(self, shares: list[pa.Table]) -> Payload:
-        schema = formats.unify_schemas(table.schema for table in shares)
+        schema = joined_schema(table.schema for table in shares)
         data = b"".join(to_bytes(table) for table in shares if len(table))
         return Payload(data, to_bytes(schema.empty_table()), storable=True)
 
