@@ -80,7 +80,7 @@ def prepare(job: Job, unsent: Sink | None = None) -> Preparation:
         if end.output and end.output.path != "-"
     }
     sinks = {
-        branch: destinations[branch].sink(branch) if branch in destinations else unsent or PrintSink()
+        branch: destinations[branch].sink(branch) if branch in destinations else unsent or _printer(results[branch])
         for branch in ends
     }
     if job.resume and (not destinations or any(source.file.version is None for source in plan.sources)):
