@@ -6,6 +6,7 @@ cut the file into blocks of whole records, and `Layout.parse` makes `Records` of
 
 from .base import (
     Block,
+    Declared,
     InputFile,
     Layout,
     Range,
@@ -28,6 +29,7 @@ __all__ = [
     "READ_FORMATS",
     "WRITE_SUFFIXES",
     "Block",
+    "Declared",
     "InputFile",
     "Layout",
     "OutputFormat",

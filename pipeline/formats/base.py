@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import BinaryIO, NamedTuple, Protocol
+from typing import BinaryIO, Literal, NamedTuple, Protocol
 
 import pyarrow as pa
 
@@ -39,12 +39,26 @@ class InputFile(Protocol):
         """Read from byte 0 on. A pipe can be opened again as long as only a few MB have been read."""
 
 
+class Declared(NamedTuple):
+    name: str
+    type: str
+    is_optional: bool
+
+
 @dataclass(frozen=True)
 class ReadOptions:
     format: str | None = None
     smiles_column: str | None = None
     id_column: str | None = None
     encoding: str | None = None
+    expects: Literal["molecules", "columns", "anything", "text"] = "molecules"
+    """What will do for the job. With `columns`, plain text will not; with `text`, a file is that if it can be."""
+    named: tuple[str, ...] = ()
+    """The columns that the job's stages name and cannot compute."""
+    columns: tuple[Declared, ...] = ()
+
+    def insists_on_molecules(self) -> bool:
+        return self.expects == "molecules" or self.smiles_column is not None
 
 
 class Range(NamedTuple):
@@ -59,7 +73,7 @@ class Layout(ABC):
     """What the start of a file shows about how to read it."""
 
     format: str
-    notation: Notation = "smiles"
+    notation: Notation | None = "smiles"
     compression: str | None = None
     first_line: int = 1
     """The number of the first block's first line, which comes after any title and header."""

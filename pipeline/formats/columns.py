@@ -15,6 +15,7 @@ _SMILES_NAME = re.compile(
     r"|compound|mol|molecule|cx) ?)*(smiles?|smi)( (string|code))?"
 )
 _STRUCTURE_NAME = re.compile(r"structures?|mol(ecules?)?|compounds?")
+_OTHER_STRUCTURES = ("scaffold", "word")  # columns of molbag's own results
 # From the surest to the least sure.
 _ID_NAMES = (
     re.compile(r"(.+ )?(id|cid|identifier|idnumber|id (number|no))|(mol|molecule|compound|cpd|cmpd|zinc|chembl)id"),
@@ -66,6 +67,21 @@ def smiles_by_content(cells: Cells) -> list[int]:
 
 def _among(places: list[int], others: list[int]) -> list[int]:
     return sorted(set(places) & set(others))
+
+
+def holds_molecules(names: Sequence[str], cells: Cells, options: ReadOptions) -> bool:
+    """For a job that can do without them, it takes a name or clear cases: `CN` and `NO` may be countries."""
+    if options.insists_on_molecules() or any(map(names_smiles, names)):
+        return True
+    unclaimed = (pair for pair in zip(names, cells, strict=True) if pair[0] not in (*options.named, *_OTHER_STRUCTURES))
+    return any(_is_of_smiles(name, list(filter(None, column))) for name, column in unclaimed)
+
+
+def _is_of_smiles(name: str, values: list[str]) -> bool:
+    is_named = names_structure(name) or "smiles" in name.casefold()
+    if is_smiles(name) and 2 * sum(map(is_smiles, values)) > len(values):
+        return True
+    return 0 < len(values) <= 5 * sum(map(is_smiles if is_named else is_certain_smiles, values))
 
 
 def choose_columns(
@@ -135,13 +151,13 @@ def listed(names: Sequence[str], most: int = 50) -> str:
     return ", ".join(repr(name[:80]) for name in names[:most]) + ", ..." * (len(names) > most) or "none"
 
 
-def distinct_names(names: Iterable[str]) -> list[str]:
+def distinct_names(names: Iterable[str], reserved: Sequence[str] = ("smiles", "id")) -> list[str]:
     """Number the names that repeat, or that clash with `smiles` and `id`: `id_2`, `id_3`."""
     names = list(names)
-    taken = {"smiles", "id", *names}
-    if len(taken) == len(names) + 2:
+    taken = {*reserved, *names}
+    if len(taken) == len(names) + len(reserved):
         return names
-    last_number = {"smiles": 1, "id": 1}
+    last_number = dict.fromkeys(reserved, 1)
     for at, name in enumerate(names):
         if name in last_number:
             while names[at] in taken:

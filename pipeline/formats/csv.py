@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..batch import Notation, Records, Rows
+from ..batch import Notation, Records, Rows, Spans
 from .arrays import from_numpy, gather, holds_any, joined, literal, or_empty, text_array
 from .base import Block, TableWriter
 from .blocks import TextLayout
@@ -18,7 +18,7 @@ from .cells import Grid, last_row_end
 from .encoding import as_utf8
 from .formulas import guarded, unguarded
 from .printing import delimited
-from .scan import HASH, QUOTE, SPACE, ending_in_newline, rows_spelling, trimmed
+from .scan import CR, HASH, QUOTE, SPACE, ending_in_newline, rows_spelling, trimmed
 from .schema import as_text, conform
 from .smi import NO_SMILES
 
@@ -58,11 +58,14 @@ class TableLayout(TextLayout):
 
     def parse(self, block: Block) -> TableRecords:
         data = ending_in_newline(as_utf8(np.frombuffer(block, np.uint8)))
-        return TableRecords(self, Grid.of(data, ord(self.separator), quoted=self.quoted))
+        return self.records(Grid.of(data, ord(self.separator), quoted=self.quoted))
+
+    def records(self, grid: Grid) -> TableRecords:
+        return TableRecords(self, grid)
 
 
 class TableRecords(Records):
-    notation: Notation = "smiles"
+    notation: Notation | None = "smiles"
 
     def __init__(self, layout: TableLayout, grid: Grid):
         self._layout = layout
@@ -105,9 +108,12 @@ class TableRecords(Records):
             rows = rows[rows_spelling(self._grid.column(at, rows)[0], name)]
         return rows
 
+    def _missing_structures(self) -> dict[int, str]:
+        return dict.fromkeys(self._without_smiles().tolist(), NO_SMILES)
+
     def _find_faults(self) -> dict[int, str]:
         grid, width = self._grid, self._layout.width
-        faults = dict.fromkeys(self._without_smiles().tolist(), NO_SMILES)
+        faults = self._missing_structures()
         odd = np.flatnonzero(grid.widths != width)
         for row in odd[(grid.widths[odd] < width) | grid.filled(odd, width)].tolist():
             count = grid.widths[row]
@@ -126,6 +132,11 @@ class TableRecords(Records):
     def text(self, row: int) -> str:
         return self._grid.whole(self._rows[[row]])[0].decode().removesuffix("\r")
 
+    def texts(self, rows: Rows) -> pa.Array:
+        whole = self._grid.whole(self._rows[rows])
+        returns = (whole.data[whole.ends - 1] == CR) & (whole.starts < whole.ends)
+        return gather(Spans(whole.data, whole.starts, whole.ends - returns))
+
     def ids(self, rows: Rows) -> pa.Array:
         if self._layout.id_at is None:
             return pa.repeat(literal(""), len(rows))
@@ -133,6 +144,9 @@ class TableRecords(Records):
 
     def own_columns(self, rows: Rows) -> dict[str, pa.Array]:
         return {name: self._values(at, rows) for at, name in self._layout.others}
+
+    def own_column(self, name: str, rows: Rows) -> pa.Array | None:
+        return next((self._values(at, rows) for at, other in self._layout.others if other == name), None)
 
     def _values(self, at: int, rows: Rows) -> pa.Array:
         cells, quoted = self._grid.column(at, self._rows[rows])
@@ -153,7 +167,10 @@ class CsvWriter(TableWriter):
                 sink.write(self._lines(batch.columns))
 
     def _lines(self, columns: list[pa.Array]) -> Block:
-        return delimited([self._cells(column) for column in columns], self.separator)
+        cells = [self._cells(column) for column in columns]
+        if cells and pc.min(pc.binary_length(cells[0])).as_py() == 0:  # a row of empty cells must not pass for blank
+            cells[0] = pc.if_else(pc.equal(joined(*cells), literal("")), literal('""'), cells[0])
+        return delimited(cells, self.separator)
 
     def _cells(self, values: pa.Array) -> pa.Array:
         texts = or_empty(as_text(values))

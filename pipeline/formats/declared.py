@@ -1,8 +1,130 @@
-"""Columns whose types the job declares."""
+"""Columns whose types the job declares. A record that does not fit them is rejected."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, fields
+from datetime import UTC, datetime
+from decimal import Decimal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ..batch import TEXT, Records
+from ..errors import UsageError
+from .arrays import to_mask
+from .base import Block, Declared, InputFile, Layout, Range
+from .columns import listed
+from .schema import widened
 
 NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
+INT64 = range(-(2**63), 2**63)
+TIME = pa.timestamp("us", "UTC")
+
 _LONGEST_QUOTE = 60
+_TRUTHS = {"true": True, "false": False, "1": True, "0": False}
 
 
 def quoted(text: str) -> str:
     return repr(text if len(text) <= _LONGEST_QUOTE else text[:_LONGEST_QUOTE] + "...")
+
+
+def time_of(text: str) -> datetime | None:
+    """ISO 8601, in UTC unless it has an offset."""
+    try:
+        time = datetime.fromisoformat(text)
+        return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        return None
+
+
+def _matching(texts: pa.Array, pattern: str) -> pa.Array:
+    return pc.if_else(pc.match_substring_regex(texts, pattern), texts, None)
+
+
+def _by_value(texts: pa.Array, read: Callable[[str], object], kind: pa.DataType) -> pa.Array:
+    distinct = pc.dictionary_encode(texts)
+    return pa.array(map(read, distinct.dictionary.to_pylist()), kind).take(distinct.indices)
+
+
+def _integers(texts: pa.Array) -> pa.Array:
+    plain = _matching(texts, r"^-?\d{1,18}$")
+    unusual = _matching(pc.if_else(plain.is_null(), texts, None), r"^[+-]?\d{1,30}(\.0*)?$")
+    return pc.coalesce(plain.cast(pa.int64()), _by_value(unusual, _integer, pa.int64()))
+
+
+def _integer(text: str) -> int | None:
+    return number if (number := int(Decimal(text))) in INT64 else None
+
+
+def _numbers(texts: pa.Array) -> pa.Array:
+    numbers = _matching(texts, NUMBER).cast(pa.float64())
+    return pc.if_else(pc.is_finite(numbers), numbers, None)
+
+
+# Each type, what a message calls it, and how text becomes it. What does not fit becomes null.
+_TYPES: dict[str, tuple[pa.DataType, str, Callable[[pa.Array], pa.Array]]] = {
+    "text": (TEXT, "text", lambda texts: texts),
+    "integer": (pa.int64(), "an integer", _integers),
+    "number": (pa.float64(), "a number", _numbers),
+    "boolean": (pa.bool_(), "true or false", lambda texts: _by_value(pc.ascii_lower(texts), _TRUTHS.get, pa.bool_())),
+    "timestamp": (TIME, "a time such as 2015-05-17 10:05", lambda texts: _by_value(texts, time_of, TIME)),
+}
+
+
+def _typed(column: Declared, values: pa.Array) -> tuple[pa.Array, dict[int, str]]:
+    """The values in the declared type, and why some rows do not fit."""
+    kind, noun, read = _TYPES[column.type]
+    if kind == TEXT or kind == values.type == pa.int64():
+        typed = given = widened(values, kind)
+    else:
+        given = pc.utf8_trim_whitespace(widened(values, TEXT))
+        typed = read(given := pc.if_else(pc.equal(given, ""), None, given))
+    unfit = to_mask(typed.is_null()) & (to_mask(given.is_valid()) | (not column.is_optional))
+    misfits = zip(np.flatnonzero(unfit).tolist(), given.filter(unfit).to_pylist(), strict=True)
+    return typed, {
+        row: f"`{column.name}` " + ("has no value" if text is None else f"is not {noun}: {quoted(text)}")
+        for row, text in misfits
+    }
+
+
+@dataclass(frozen=True, kw_only=True)
+class DeclaredLayout(Layout):
+    inner: Layout
+    declared: tuple[Declared, ...]
+
+    @classmethod
+    def around(cls, inner: Layout, declared: tuple[Declared, ...], file: InputFile) -> DeclaredLayout:
+        fixed = ("smiles", "id") if inner.notation else ()
+        for name, kind, _ in declared:
+            if name in fixed and kind != "text":
+                raise UsageError(f"{file.name}: a molecule's `{name}` is always text")
+            if name not in inner.columns and inner.format not in ("jsonl", "sdf"):
+                raise UsageError(f"{file.name} lacks the declared column `{name}`; it has {listed(inner.columns)}")
+        common = {field.name: getattr(inner, field.name) for field in fields(Layout)}
+        common["columns"] = tuple(dict.fromkeys((*inner.columns, *(column.name for column in declared))))
+        return cls(inner=inner, declared=tuple(column for column in declared if column.name not in fixed), **common)
+
+    def describe(self) -> str:
+        return ", ".join([self.inner.describe(), *(f"{name} as {kind}" for name, kind, _ in self.declared)])
+
+    def parse(self, block: Block) -> Records:
+        records = self.inner.parse(block)
+        rows, columns, faults = np.arange(len(records)), {}, dict(records.faults)
+        for column in self.declared:
+            values = records.own_column(column.name, rows)
+            columns[column.name], misfits = _typed(column, pa.nulls(len(rows)) if values is None else values)
+            faults = misfits | faults
+        records.declared, records.faults = columns, faults
+        records.printed = records.printed and self.columns
+        return records
+
+    def plan_ranges(self, file: InputFile, split_size: int) -> Sequence[Range] | None:
+        return self.inner.plan_ranges(file, split_size)
+
+    def read_range(self, file: InputFile, part: Range) -> Block:
+        return self.inner.read_range(file, part)
+
+    def stream_blocks(self, file: InputFile, split_size: int) -> Iterator[Block]:
+        return self.inner.stream_blocks(file, split_size)

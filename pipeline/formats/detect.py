@@ -3,24 +3,37 @@
 import re
 
 from ..errors import MolbagError, UsageError
+from .apache import ApacheLogLayout, looks_like_log
 from .base import InputFile, Layout, ReadOptions
 from .compression import compression_of
 from .content import Packing
-from .jsonl import JsonLinesLayout, inspect_json_lines
+from .declared import DeclaredLayout
+from .jsonl import JsonKeys, JsonLinesLayout, inspect_json_lines
 from .names import format_named_by
 from .parquet import MAGIC, inspect_parquet
+from .plain_tables import inspect_plain_table
 from .sample import Sample
 from .sdf import SdLayout, holds_sd_records, inspect_sd, looks_like_sd
 from .smi import SmilesLayout
 from .strangers import binary_stranger, text_stranger
 from .tabular import inspect_tabular
+from .text import PlainTextLayout
 
-READ_FORMATS = ("smi", "sdf", "csv", "tsv", "jsonl", "parquet")
+READ_FORMATS = ("smi", "sdf", "csv", "tsv", "jsonl", "parquet", "text", "apache_log")
+_BY_LINE: dict[str | None, type[PlainTextLayout | ApacheLogLayout]] = {
+    "text": PlainTextLayout,
+    "apache_log": ApacheLogLayout,
+}
 _JSON_LINE = re.compile(rb'(?m)^[ \t]*\{[ \t]*"[^\n]*\}[ \t\r]*$')
 
 
 def inspect(file: InputFile, options: ReadOptions) -> Layout:
     """Work out from the start of the file how to read it."""
+    layout = _inspect(file, options)
+    return DeclaredLayout.around(layout, options.columns, file) if options.columns else layout
+
+
+def _inspect(file: InputFile, options: ReadOptions) -> Layout:
     if options.format not in (None, *READ_FORMATS):
         raise UsageError(f"--format {options.format} is not one of {', '.join(READ_FORMATS)}")
     packing = Packing(compression_of(file.head()))
@@ -32,14 +45,22 @@ def inspect(file: InputFile, options: ReadOptions) -> Layout:
     sample = sample.as_text(options.encoding)
     hint = options.format or format_named_by(file.name)
     if not sample.data.strip():
-        return _empty_layout(sample, hint)
+        return _empty_layout(sample, hint, options)
     layout = _text_layout(sample, hint, options)
     if layout is None:
         raise _no_molecules(sample, text_stranger(sample.data) or _guess(sample))
     return layout
 
 
-def _empty_layout(sample: Sample, hint: str | None) -> Layout:
+def _empty_layout(sample: Sample, hint: str | None, options: ReadOptions) -> Layout:
+    """An empty file is no failure, so it has whatever columns the job names."""
+    if hint in _BY_LINE:
+        return _BY_LINE[hint](**sample.after(0))
+    names = tuple(dict.fromkeys((*(column.name for column in options.columns), *options.named)))
+    if hint != "sdf" and set(names) - {"smiles", "id"}:
+        if options.insists_on_molecules() or hint == "smi":
+            return SmilesLayout(columns=tuple(dict.fromkeys(("smiles", "id", *names))), **sample.after(0))
+        return JsonLinesLayout(keys=JsonKeys(None), notation=None, columns=names, **sample.after(0))
     if hint == "sdf":
         return SdLayout(**sample.after(0))
     return JsonLinesLayout(**sample.after(0)) if hint == "jsonl" else SmilesLayout(**sample.after(0))
@@ -52,13 +73,36 @@ def _text_layout(sample: Sample, hint: str | None, options: ReadOptions) -> Layo
         raise MolbagError(
             f"{sample.file.name} is not a Parquet file: it seems to be {text_stranger(sample.data) or 'text'}"
         )
+    if layout := _line_layout(sample, hint, options):
+        return layout
     if _is_sd(sample, hint, options):
         return inspect_sd(sample, options)
     if kind := text_stranger(sample.data):
         raise _no_molecules(sample, kind)
     if _is_json_lines(sample, hint, options):
         return inspect_json_lines(sample, options)
-    return inspect_tabular(sample, hint if hint in ("smi", "csv", "tsv") else None, options)
+    hint = hint if hint in ("smi", "csv", "tsv") else None
+    layout = inspect_tabular(sample, hint, options)
+    if layout or options.insists_on_molecules():
+        return layout
+    layout = inspect_plain_table(sample, hint, options)
+    return layout or (None if options.expects == "columns" else PlainTextLayout(**sample.after(0)))
+
+
+def _line_layout(sample: Sample, hint: str | None, options: ReadOptions) -> Layout | None:
+    """Plain text or a log, where the job asks for one or the content shows it."""
+    if hint is None and options.expects == "text" and not _has_text_key(sample):
+        hint = "text"
+    if hint is None and options.expects != "molecules" and looks_like_log(sample.data):
+        hint = "apache_log"
+    if hint == "apache_log" and (kind := text_stranger(sample.data)):
+        raise MolbagError(f"{sample.file.name} is not an access log: it seems to be {kind}")
+    return _BY_LINE[hint](**sample.after(0)) if hint in _BY_LINE else None
+
+
+def _has_text_key(sample: Sample) -> bool:
+    first = _JSON_LINE.match(sample.data.lstrip())
+    return bool(first and re.search(rb'"text"\s*:', first[0]))
 
 
 def _is_sd(sample: Sample, hint: str | None, options: ReadOptions) -> bool:

@@ -26,7 +26,10 @@ def as_utf8(data: Bytes) -> Bytes:
     """Each line is decoded alone, so that its text does not depend on which lines share its block."""
     if not len(data) or data.max() < 0x80:
         return data
-    lines = data.tobytes().splitlines(keepends=True)
+    text = data.tobytes()
+    if codecs.BOM_UTF8 not in text and text.decode(errors="ignore").encode() == text:  # no line would change
+        return data
+    lines = text.splitlines(keepends=True)
     return np.frombuffer(b"".join([line if line.isascii() else decode_text(line).encode() for line in lines]), np.uint8)
 
 

@@ -6,20 +6,21 @@ import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import lru_cache
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
 from typing import Any, BinaryIO
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..batch import TEXT, Notation, Records, Rows, Spans
+from ..batch import TEXT, Records, Rows, Spans, no_structures
 from ..errors import MolbagError, RecordError
-from .arrays import concatenated, from_numpy, joined, literal, or_empty, text_array
+from ..tables import only_chunk
+from .arrays import concatenated, from_numpy, gather, joined, literal, or_empty, text_array
 from .base import Block, ReadOptions, TableWriter
 from .blocks import TextLayout
-from .columns import choose_columns, distinct_names
+from .columns import choose_columns, distinct_names, holds_molecules
 from .encoding import as_utf8
 from .sample import Sample
 from .scan import LF, SPACE, ending_in_newline, positions, starts_after, trimmed
@@ -30,6 +31,7 @@ _ROWS_SEEN = 40
 _SURELY_SHALLOW = 1500
 """The bytes in which JSON can neither nest too deeply for Python nor spell too long a number."""
 _INT64 = range(-(2**63), 2**63)
+_ARROW_TYPES = {"str": TEXT, "int": pa.int64(), "float": pa.float64(), "float|int": pa.float64(), "bool": pa.bool_()}
 _NUMPY_TYPES = {bool: np.bool_, int: np.int64, float: np.float64}
 
 
@@ -65,28 +67,51 @@ def inspect_json_lines(sample: Sample, options: ReadOptions) -> JsonLinesLayout:
     names = list({name: None for fields in objects for name in fields})
     values = ([fields.get(name) for fields in objects[:_ROWS_SEEN]] for name in names)
     cells = [[value.strip() for value in column if isinstance(value, str)] for column in values]
+    if not holds_molecules(names, cells, options):
+        plain = JsonKeys(None, options.id_column or "id", _usual_types(objects))
+        return JsonLinesLayout(keys=plain, notation=None, columns=plain.usual_columns(), **sample.after(0))
     smiles_at, id_at = choose_columns(sample.file.name, names, cells, options)
     own = distinct_names(name for at, name in enumerate(names) if at not in (smiles_at, id_at))
-    return JsonLinesLayout(
-        smiles_key=names[smiles_at],
-        id_key="id" if id_at is None else names[id_at],
-        columns=("smiles", "id", *own),
-        **sample.after(0),
-    )
+    keys = JsonKeys(names[smiles_at], "id" if id_at is None else names[id_at], _usual_types(objects))
+    return JsonLinesLayout(keys=keys, columns=("smiles", "id", *own), **sample.after(0))
+
+
+def _usual_types(objects: list[dict[str, Any]]) -> dict[str, str]:
+    seen: dict[str, set[str]] = {}
+    for fields in objects:
+        for name, value in fields.items():
+            seen.setdefault(name, set()).update([] if value is None else [type(value).__name__])
+    return {name: "|".join(sorted(types)) for name, types in seen.items()}
+
+
+@dataclass(frozen=True)
+class JsonKeys:
+    smiles: str | None = "smiles"
+    """None for records that are not molecules."""
+    id: str = "id"
+    usual: dict[str, str] = field(default_factory=dict)
+    """The keys of the first lines, and the types that they have there."""
+
+    def usual_columns(self) -> tuple[str, ...]:
+        return tuple(_column_names(tuple(self.usual), ()))
+
+    def quick_types(self) -> dict[str, pa.DataType]:
+        """What Arrow is to expect."""
+        types = {name: _ARROW_TYPES[kind] for name, kind in self.usual.items() if kind in _ARROW_TYPES}
+        return {name: kind for name, kind in types.items() if name.isprintable()}
 
 
 @dataclass(frozen=True, kw_only=True)
 class JsonLinesLayout(TextLayout):
     format: str = "jsonl"
-    smiles_key: str = "smiles"
-    id_key: str = "id"
+    keys: JsonKeys = field(default_factory=JsonKeys)
 
     def describe(self) -> str:
-        keys = [f"SMILES in {self.smiles_key!r}", f"id in {self.id_key!r}"]
+        keys = [f"SMILES in {self.keys.smiles!r}", f"id in {self.keys.id!r}"] if self.notation else []
         return ", ".join(["JSON lines", *keys, *self.packing.describe()])
 
     def parse(self, block: Block) -> JsonRecords:
-        return JsonRecords(self, _lines(block))
+        return JsonRecords(block, self.keys)
 
 
 def _suit_arrow(lines: Spans) -> bool:
@@ -100,50 +125,87 @@ def _suit_arrow(lines: Spans) -> bool:
 
 
 class JsonRecords(Records):
-    notation: Notation = "smiles"
+    """Arrow reads a block of sound and usual lines fast, but cannot go on after another. Python then reads it."""
 
-    def __init__(self, layout: JsonLinesLayout, lines: Spans):
-        self._layout = layout
+    columns_vary = True
+
+    def __init__(self, block: Block, keys: JsonKeys):
+        lines = _lines(block)
+        self.keys = keys
         self.line_count = len(lines)
         self._numbers = np.flatnonzero(lines.starts < lines.ends)
         self._lines = lines.take(self._numbers)
-        smiles, faults = self._smiles_at_once() or self._smiles_line_by_line()
+        self.notation = None if keys.smiles is None else "smiles"
+        if keys.smiles is None:
+            self.structures, self.printed = no_structures(len(self._lines)), keys.usual_columns()
+        else:
+            self._find_structures(keys.smiles)
+
+    def _find_structures(self, key: str) -> None:
+        faults = dict(self.faults)
+        if (smiles := self._quick.get(key)) is None or smiles.type != TEXT:
+            values = [fields.get(key) for fields in self._objects(np.arange(len(self._lines)))]
+            odd = (row for row, value in enumerate(values) if not isinstance(value, str | None))
+            faults |= dict.fromkeys(odd, f"the value of {key!r} is not text")
+            smiles = text_array([value if isinstance(value, str) else None for value in values])
         self.structures = Spans.from_arrow(pc.ascii_trim_whitespace(or_empty(smiles)))
         empty = np.flatnonzero(self.structures.starts == self.structures.ends).tolist()
-        self.faults: Mapping[int, str] = {row: faults.get(row, NO_SMILES) for row in empty}
+        self.faults = {row: faults.get(row, NO_SMILES) for row in empty}
 
-    def _smiles_at_once(self) -> tuple[pa.Array, dict[int, str]] | None:
-        """Arrow reads a block of sound lines fast, but cannot go on after a bad one."""
+    @cached_property
+    def faults(self) -> Mapping[int, str]:  # type: ignore[override]
+        return {} if self._quick else {row: why for row, why in enumerate(self._loaded) if isinstance(why, str)}
+
+    @cached_property
+    def _loaded(self) -> list[dict[str, Any] | str]:
+        """Each line's object, or why it has none."""
+        loaded: list[dict[str, Any] | str] = []
+        for line in gather(self._lines, pa.large_binary()).to_pylist():
+            try:
+                loaded.append(_load(line))
+            except RecordError as error:
+                loaded.append(str(error))
+        return loaded
+
+    def _objects(self, rows: Rows) -> list[dict[str, Any]]:
+        if self._quick:  # so most lines may never be needed
+            return [_fields(self._lines[row]) for row in rows.tolist()]
+        return [{} if isinstance(found := self._loaded[row], str) else found for row in rows.tolist()]
+
+    def _expects_all_keys(self) -> bool:
+        return self.notation is None and len(self.keys.quick_types()) == len(self.keys.usual)
+
+    @cached_property
+    def _quick(self) -> dict[str, pa.Array]:
+        """The columns that Arrow has read; none if it could not."""
         from pyarrow import json as arrow_json
 
-        lines = self._lines
-        if not len(lines) or not _suit_arrow(lines):
-            return None
+        lines, types = self._lines, self.keys.quick_types()
+        if not types or not len(lines) or not _suit_arrow(lines):
+            return {}
+        others = "error" if self._expects_all_keys() else "ignore"
         try:
             table = arrow_json.read_json(
                 pa.BufferReader(pa.py_buffer(lines.data)),
                 arrow_json.ReadOptions(use_threads=False, block_size=len(lines.data) + 1),
-                arrow_json.ParseOptions(pa.schema({self._layout.smiles_key: TEXT}), unexpected_field_behavior="ignore"),
+                arrow_json.ParseOptions(pa.schema(types), unexpected_field_behavior=others),
             )
             table.validate(full=True)
         except pa.ArrowInvalid:
-            return None
-        return (table.column(0).combine_chunks(), {}) if len(table) == len(lines) else None
+            return {}
+        return {name: only_chunk(table[name]) for name in types} if len(table) == len(lines) else {}
 
-    def _smiles_line_by_line(self) -> tuple[pa.Array, dict[int, str]]:
-        smiles: list[str | None] = [None] * len(self._lines)
-        faults = {}
-        for row in range(len(smiles)):
-            try:
-                value = _load(self._lines[row]).get(self._layout.smiles_key)
-            except RecordError as error:
-                faults[row] = str(error)
-                continue
-            if isinstance(value, str | None):
-                smiles[row] = value
-            else:
-                faults[row] = f"the value of {self._layout.smiles_key!r} is not text"
-        return text_array(smiles), faults
+    def _quick_values(self, key: str, rows: Rows) -> pa.Array | None:
+        """Only where they have the type that Python's reading of these rows would give them."""
+        if key not in self._quick:
+            return None
+        values = self._quick[key].take(from_numpy(rows))
+        if values.null_count == len(values):
+            return pa.nulls(len(values))
+        if pa.types.is_floating(values.type):
+            has_fraction = pc.any(pc.not_equal(pc.floor(values), values)).as_py()
+            return values if has_fraction and pc.max(pc.abs(values)).as_py() < _INT64.stop else None
+        return values
 
     def lines(self, rows: Rows) -> Rows:
         return self._numbers[rows]
@@ -151,28 +213,45 @@ class JsonRecords(Records):
     def text(self, row: int) -> str:
         return self._lines[row].decode()
 
+    def texts(self, rows: Rows) -> pa.Array:
+        return gather(self._lines.take(rows))
+
     def ids(self, rows: Rows) -> pa.Array:
-        values = (_fields(self._lines[row]).get(self._layout.id_key) for row in rows.tolist())
+        quick = self._quick_values(self.keys.id, rows)
+        if quick is not None and not pa.types.is_floating(quick.type):
+            return or_empty(widened(quick, TEXT))
+        values = (fields.get(self.keys.id) for fields in self._objects(rows))
         return text_array(
             ["" if value is None else value if isinstance(value, str) else json_text(value) for value in values]
         )
 
+    def own_column(self, name: str, rows: Rows) -> pa.Array | None:
+        is_own = self.notation is None or name not in (self.keys.smiles, self.keys.id, "smiles", "id")
+        quick = self._quick_values(name, rows) if is_own else None
+        return self._slow_columns(rows, only=name).get(name) if quick is None else quick
+
     def own_columns(self, rows: Rows) -> dict[str, pa.Array]:
-        columns: dict[str, list[Any]] = {}
-        for at, row in enumerate(rows.tolist()):
-            fields = _fields(self._lines[row])
-            fields.pop(self._layout.smiles_key, None)
-            fields.pop(self._layout.id_key, None)
-            for name, value in zip(_column_names(tuple(fields)), fields.values(), strict=True):
+        """Records that are not molecules always have the columns of the file's first lines."""
+        if self._expects_all_keys() and self._quick:
+            return {name: self.own_column(name, rows) for name in self._quick}
+        return self._slow_columns(rows)
+
+    def _slow_columns(self, rows: Rows, only: str | None = None) -> dict[str, pa.Array]:
+        taken, reserved = ((self.keys.smiles, self.keys.id), ("smiles", "id")) if self.notation else ((), ())
+        usual = () if self.notation else self.keys.usual_columns()
+        columns: dict[str, list[Any]] = {name: [None] * len(rows) for name in usual}
+        for at, fields in enumerate(self._objects(rows)):
+            keys = tuple([key for key in fields if key not in taken])
+            for name, key in zip(_column_names(keys, reserved), keys, strict=True):
                 if name not in columns:
                     columns[name] = [None] * len(rows)
-                columns[name][at] = value
-        return {name: _typed(values) for name, values in columns.items()}
+                columns[name][at] = fields[key]
+        return {name: _typed(values) for name, values in columns.items() if only in (None, name)}
 
 
 @lru_cache(maxsize=256)
-def _column_names(keys: tuple[str, ...]) -> list[str]:
-    return distinct_names(key.encode(errors="replace").decode() for key in keys)
+def _column_names(keys: tuple[str, ...], reserved: tuple[str, ...]) -> list[str]:
+    return distinct_names((key.encode(errors="replace").decode() for key in keys), reserved)
 
 
 def _typed(values: Sequence[Any]) -> pa.Array:
@@ -204,12 +283,15 @@ def _of_one_type(kind: type, values: Sequence[Any]) -> pa.Array:
 
 class JsonLinesWriter(TableWriter):
     def write(self, schema: pa.Schema, tables: Iterable[pa.Table], sink: BinaryIO) -> None:
-        keys = [f"{', ' if at else '{'}{json_text(name)}: " for at, name in enumerate(schema.names)]
         for table in tables:
-            for batch in conform(table, schema).to_batches() if keys else ():
-                values = [pc.coalesce(_json_values(column), literal("null")) for column in batch.columns]
-                pieces = [piece for pair in zip(keys, values, strict=True) for piece in pair]
-                sink.write(concatenated(joined(*pieces, "}\n")))
+            for batch in conform(table, schema).to_batches() if schema.names else ():
+                sink.write(concatenated(json_objects(schema.names, batch.columns, end="\n")))
+
+
+def json_objects(names: Sequence[str], columns: Sequence[pa.Array], end: str = "") -> pa.Array:
+    keys = [f"{', ' if at else '{'}{json_text(name)}: " for at, name in enumerate(names)]
+    values = [pc.coalesce(_json_values(column), literal("null")) for column in columns]
+    return joined(*(piece for pair in zip(keys, values, strict=True) for piece in pair), "}" + end)
 
 
 def _json_values(values: pa.Array) -> pa.Array:

@@ -1,4 +1,7 @@
-"""Parquet. A block is an Arrow stream whose columns are `smiles`, `id`, then the file's others."""
+"""Parquet. A block is an Arrow stream whose columns are `smiles`, `id`, then the file's others.
+
+Records that are not molecules keep their columns as they are.
+"""
 
 from __future__ import annotations
 
@@ -18,13 +21,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..batch import TEXT, Notation, Records, Rows, Spans
+from ..batch import TEXT, Notation, Records, Rows, Spans, no_structures
 from ..errors import MolbagError
 from .arrays import concatenated, from_numpy, or_empty, text_array
 from .base import Block, InputFile, Layout, Range, ReadOptions, TableWriter
-from .columns import choose_columns, other_columns
+from .columns import choose_columns, distinct_names, holds_molecules, other_columns
 from .content import Packing, open_content
-from .schema import as_text, conform, json_text, widened
+from .jsonl import json_objects
+from .schema import as_text, conform, widened
 from .seeking import SeekableView
 from .smi import NO_SMILES
 
@@ -46,6 +50,9 @@ def inspect_parquet(file: InputFile, packing: Packing, options: ReadOptions) -> 
     with _damage_named(file):
         reader = _reader(SeekableView(file))
         names = reader.schema_arrow.names
+        if not holds_molecules(names, _first_cells(reader, options), options):
+            plain = tuple(distinct_names(names, reserved=()))
+            return ParquetLayout(packing=packing, options=options, notation=None, places=(None, None), columns=plain)
         smiles_at, id_at = _choose_columns(file, reader, options)
     return ParquetLayout(
         packing=packing,
@@ -63,12 +70,16 @@ def _reader(source: object, metadata: object = None) -> Any:
 
 
 def _choose_columns(file: InputFile, reader: Any, options: ReadOptions) -> tuple[int, int | None]:
+    return choose_columns(file.name, reader.schema_arrow.names, _first_cells(reader, options), options)
+
+
+def _first_cells(reader: Any, options: ReadOptions) -> list[list[str]]:
     names = reader.schema_arrow.names
     cells: list[list[str]] = [[] for _ in names]
     if options.smiles_column is None and "smiles" not in map(str.casefold, names):
         for batch in islice(reader.iter_batches(_ROWS_SEEN, use_threads=False), 1):
             cells = [[text.strip() for text in _text(column).to_pylist()] for column in batch.columns]
-    return choose_columns(file.name, names, cells, options)
+    return cells
 
 
 @contextmanager
@@ -85,7 +96,7 @@ class ParquetLayout(Layout):
     format: str = "parquet"
     packing: Packing
     options: ReadOptions
-    places: tuple[int, int | None] | None = None
+    places: tuple[int | None, int | None] | None = None
     """The SMILES and id columns; None for a file that can only be read from its start."""
     sources: tuple[str, str | None] | None = None
     token: str = field(default_factory=lambda: uuid.uuid4().hex, compare=False, repr=False)
@@ -99,8 +110,9 @@ class ParquetLayout(Layout):
 
     def parse(self, block: Block) -> ParquetRecords:
         if not len(block):
-            return ParquetRecords(pa.RecordBatch.from_arrays([text_array([])] * 2, ["smiles", "id"]))
-        return ParquetRecords(pa.ipc.open_stream(pa.py_buffer(block)).read_next_batch())
+            empty = {"smiles": text_array([]), "id": text_array([])} if self.notation else {}
+            return ParquetRecords(pa.record_batch(empty or dict.fromkeys(self.columns, pa.nulls(0))), self.notation)
+        return ParquetRecords(pa.ipc.open_stream(pa.py_buffer(block)).read_next_batch(), self.notation)
 
     def plan_ranges(self, file: InputFile, split_size: int) -> Sequence[Range] | None:
         if self.places is None:
@@ -186,10 +198,13 @@ def _read_groups(file: InputFile, footer: _Footer, groups: range) -> pa.Table:
     return _reader(source, metadata).read_row_groups(list(groups), use_threads=False)
 
 
-def _block(table: pa.Table, smiles_at: int, id_at: int | None) -> Block:
-    ids = pa.nulls(len(table)) if id_at is None else table.column(id_at)
-    others = {name: table.column(at) for at, name in other_columns(table.column_names, smiles_at, id_at)}
-    table = pa.table({"smiles": table.column(smiles_at), "id": ids, **others})
+def _block(table: pa.Table, smiles_at: int | None, id_at: int | None) -> Block:
+    if smiles_at is None:
+        table = table.rename_columns(distinct_names(table.column_names, reserved=()))
+    else:
+        ids = pa.nulls(len(table)) if id_at is None else table.column(id_at)
+        others = {name: table.column(at) for at, name in other_columns(table.column_names, smiles_at, id_at)}
+        table = pa.table({"smiles": table.column(smiles_at), "id": ids, **others})
     sink = pa.BufferOutputStream()
     with pa.ipc.new_stream(sink, table.schema) as writer:
         writer.write_table(table.combine_chunks())
@@ -227,27 +242,37 @@ def _valid_text(texts: pa.Array) -> pa.Array:
 
 
 class ParquetRecords(Records):
-    notation: Notation = "smiles"
-
-    def __init__(self, batch: pa.RecordBatch):
+    def __init__(self, batch: pa.RecordBatch, notation: Notation | None):
         self._batch = batch
+        self._own = batch.schema.names[2 if notation else 0 :]
+        self.notation = notation
         self.line_count = len(batch)
+        self.faults: Mapping[int, str] = {}
+        if notation is None:
+            self.structures, self.printed = no_structures(len(batch)), tuple(self._own)
+            return
         self.structures = Spans.from_arrow(_without_padding(_text(batch["smiles"])))
         empty = np.flatnonzero(self.structures.starts == self.structures.ends)
-        self.faults: Mapping[int, str] = dict.fromkeys(empty.tolist(), NO_SMILES)
+        self.faults = dict.fromkeys(empty.tolist(), NO_SMILES)
 
     def lines(self, rows: Rows) -> Rows:
         return rows
 
     def text(self, row: int) -> str:
-        cells = (as_text(_take(column, np.array([row])))[0].as_py() for column in self._batch.columns)
-        return json_text(dict(zip(self._batch.schema.names, cells, strict=True)))
+        return str(self.texts(np.array([row]))[0].as_py())
+
+    def texts(self, rows: Rows) -> pa.Array:
+        cells = [as_text(_take(column, rows)) for column in self._batch.columns]
+        return json_objects(self._batch.schema.names, cells)
 
     def ids(self, rows: Rows) -> pa.Array:
-        return _text(_take(self._batch["id"], rows))
+        return _text(_take(self._batch["id"], rows) if "id" in self._batch.schema.names else pa.nulls(len(rows)))
 
     def own_columns(self, rows: Rows) -> dict[str, pa.Array]:
-        return {name: _take(self._batch[name], rows) for name in self._batch.schema.names[2:]}
+        return {name: _take(self._batch[name], rows) for name in self._own}
+
+    def own_column(self, name: str, rows: Rows) -> pa.Array | None:
+        return _take(self._batch[name], rows) if name in self._own else None
 
 
 def _without_padding(texts: pa.Array) -> pa.Array:

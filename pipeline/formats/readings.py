@@ -51,7 +51,7 @@ class Reading:
     def width(self) -> int:
         """The header's or the commonest row's, less the columns at the end that have no name and no value."""
         full = len(self.header) if self.header else commonest_width(self.body)
-        return max([1, *(_used_width(row) for row in [self.header or [], *self.body] if len(row) <= full)])
+        return max([1, *(used_width(row) for row in [self.header or [], *self.body] if len(row) <= full)])
 
     @cached_property
     def cells(self) -> list[list[str]]:
@@ -69,10 +69,10 @@ class Reading:
         return any(5 * sum(map(is_certain_smiles, column)) >= len(self.body) for column in self.cells)
 
     def is_regular(self) -> bool:
-        return all(_used_width(row) <= self.width <= len(row) for row in self.body)
+        return all(used_width(row) <= self.width <= len(row) for row in self.body)
 
 
-def _used_width(row: Row) -> int:
+def used_width(row: Row) -> int:
     return max((at + 1 for at, cell in enumerate(row) if cell), default=0)
 
 

@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..batch import Batch, Notation, Records, Rows, Spans
+from ..derived import bare_structures
 from ..errors import UsageError
 from .arrays import concatenated, gather, spans_and_gaps, text_array, to_mask
 from .base import Block, ReadOptions, RecordWriter
@@ -169,6 +170,7 @@ def _with_tables_closed(data: Bytes, starts: Rows, table_ends: Rows) -> Bytes:
 
 class SdRecords(Records):
     notation: Notation = "molblock"
+    columns_vary = True
 
     def __init__(self, data: Bytes, id_tag: str | None):
         dollars, table_ends, self.line_count = _landmarks(data)
@@ -227,14 +229,20 @@ class SdWriter(RecordWriter):
 
     def encode(self, batch: Batch) -> Block:
         records, molblocks = batch.records, batch.structures_as("molblock")
-        if isinstance(records, SdRecords):
+        if isinstance(records, SdRecords) and batch.shown is None and "id" not in batch.added:
             if not batch.added:
                 return records.as_they_came(batch.rows)
             molblocks = records.originals.take(batch.rows)
-            titles, columns = [b""] * len(batch), batch.added
+            titles, columns = [b""] * len(batch), dict(batch.added)
         else:
-            titles = [title_line(text) for text in records.ids(batch.rows).to_pylist()]
-            columns = {**records.own_columns(batch.rows), **batch.added}
+            molblocks = bare_structures(batch) if isinstance(records, SdRecords) else molblocks
+            has_ids = batch.shown is None or "id" in batch.shown
+            titles = [title_line(text) for text in batch.ids().to_pylist()] if has_ids else [b""] * len(batch)
+            if batch.shown is None:
+                columns = {**records.columns(batch.rows), **batch.added}
+            else:
+                columns = {name: batch.column(name) for name in batch.shown if name != "smiles"}
+            columns.pop("id", None)
         values = {name: as_text(column).to_pylist() for name, column in columns.items()}
         return b"".join(
             with_tags(title + molblocks[at], {name: column[at] for name, column in values.items()})

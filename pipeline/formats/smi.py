@@ -31,6 +31,7 @@ from .scan import (
     starts_after,
     trimmed,
 )
+from .schema import as_text
 
 NO_SMILES = "the SMILES is empty"
 _EXTENSION = re.compile(rb"\|(?:[($^&]|\w+:|r[,|])")
@@ -178,6 +179,10 @@ class SmilesRecords(Records):
         end = max(self.structures.ends[row], self._ids.ends[row])
         return self.structures.data[start:end].tobytes().decode()
 
+    def texts(self, rows: Rows) -> pa.Array:
+        structures, ids = self.structures.take(rows), self._ids.take(rows)
+        return gather(Spans(ids.data, np.minimum(structures.starts, ids.starts), np.maximum(structures.ends, ids.ends)))
+
     def ids(self, rows: Rows) -> pa.Array:
         return gather(self._ids.take(rows))
 
@@ -186,4 +191,8 @@ class SmilesWriter(RecordWriter):
     notation: Notation = "smiles"
 
     def encode(self, batch: Batch) -> Block:
-        return tab_separated([gather(batch.structures_as("smiles")), batch.records.ids(batch.rows)])
+        if batch.shown is None:
+            others = [batch.ids()]
+        else:
+            others = [as_text(batch.column(name)) for name in batch.shown if name != "smiles"]
+        return tab_separated([gather(batch.structures_as("smiles")), *others])

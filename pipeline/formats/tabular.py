@@ -6,7 +6,7 @@ from dataclasses import replace
 from ..errors import UsageError
 from .arrays import text_array
 from .base import Layout, ReadOptions
-from .columns import choose_columns, find_column, names_smiles, other_columns, smiles_by_content
+from .columns import choose_columns, find_column, holds_molecules, names_smiles, other_columns, smiles_by_content
 from .csv import TableLayout
 from .formulas import unguarded
 from .headers import is_comment
@@ -25,6 +25,8 @@ def inspect_tabular(sample: Sample, hint: str | None, options: ReadOptions) -> L
     best = next(reading for reading in readings if 3 * reading.evidence >= 2 * most)
     if not best.rows:
         return SmilesLayout(**sample.after(len(sample.data.splitlines())))
+    if hint != "smi" and not _shows_molecules(best, options):
+        return None
     if not (best.header or smiles_by_content(best.cells)) or (hint is None and not best.is_convincing()):
         if hint == "smi" or not best.body:
             best = next(reading for reading in readings if reading.separator == WHITE_SPACE)
@@ -37,6 +39,12 @@ def inspect_tabular(sample: Sample, hint: str | None, options: ReadOptions) -> L
     if best.separator == "\t" and hint not in ("csv", "tsv"):
         return _tabbed_layout(sample, best, hint, options)
     return _table_layout(sample, best, options, "tsv" if best.separator == "\t" else "csv")
+
+
+def _shows_molecules(reading: Reading, options: ReadOptions) -> bool:
+    """With no header, the first row stands in for the names: a header may not have been recognised as one."""
+    names = [*(reading.header or next(iter(reading.body), [])), *[""] * reading.width][: reading.width]
+    return holds_molecules(names, reading.cells, options)
 
 
 def _table_layout(sample: Sample, reading: Reading, options: ReadOptions, format: str) -> TableLayout:

@@ -43,9 +43,10 @@ class Shape:
 
     def naming(self, stage: str, names: Iterable[str]) -> Shape:
         """Refuse the names that cannot be columns. Those that the stage will compute are columns afterwards."""
+        if not (new := [name for name in names if name not in self.columns]):
+            return self
         from .runtime.computed import is_computable
 
-        new = [name for name in names if name not in self.columns]
         computed = [name for name in new if self.has_molecules and is_computable(name)]
         if not self.is_open and (unknown := [name for name in new if name not in computed]):
             folded = {name.casefold(): name for name in self.columns}

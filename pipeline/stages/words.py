@@ -28,11 +28,16 @@ class _OnWords(Stage):
     def reads_text(self) -> bool:
         return self.column == "text"
 
+    def rdkit_seconds(self) -> float:
+        return 0.0
+
     def texts(self, batch: Batch, bench: Workbench) -> tuple[Batch, pa.Array]:
         from .runtime.columns import column_of, texts_of
-        from .runtime.computed import with_computed
 
-        batch = with_computed([self.column], batch, bench)
+        if batch.records.notation:
+            from .runtime.computed import with_computed
+
+            batch = with_computed([self.column], batch, bench)
         return batch, texts_of(column_of(self.column, batch, bench))
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
@@ -15,6 +15,8 @@ import pyarrow as pa
 from ... import formats
 from ...batch import Batch, Mask, Records, Rows, Spans
 from ...formats.arrays import concatenated
+from ...formats.arrays import joined as concatenation
+from ...formats.jsonl import JsonKeys, JsonRecords
 from ...formats.sdf import SdRecords
 from ...ledger import Ledger
 from ...stages.runtime.columns import record_texts, united
@@ -32,7 +34,7 @@ _OWN, _ADDED = "own:", "added:"
 
 def is_carried_raw(records: Records) -> bool:
     """Such records are read again afterwards, so their columns owe nothing to the records that were left behind."""
-    return isinstance(records, SdRecords)
+    return isinstance(records, SdRecords | JsonRecords)
 
 
 def carried_table(batch: Batch, bench: Workbench) -> pa.Table:
@@ -53,6 +55,8 @@ def carried_table(batch: Batch, bench: Workbench) -> pa.Table:
         columns |= {_OWN + name: values.take(batch.rows) for name, values in records.declared.items()}
     if isinstance(records, SdRecords):
         kind["id_tag"], columns["sd"] = records._id_tag, _whole_records(records, batch.rows)
+    elif isinstance(records, JsonRecords):
+        kind["keys"], columns["record"] = asdict(records.keys), record_texts(batch, bench)
     else:
         columns |= {"record": record_texts(batch, bench), "id": records.ids(batch.rows)}
         columns |= {_OWN + name: column for name, column in records.columns(batch.rows).items()}
@@ -123,7 +127,7 @@ class CarriedRows:
 
 def carried_records(carried: pa.Table) -> Records:
     kind = json.loads(kind_of(carried))
-    reader = _CarriedSd if "id_tag" in kind else _CarriedTable
+    reader = _CarriedSd if "id_tag" in kind else _CarriedJson if "keys" in kind else _CarriedTable
     return reader(carried.combine_chunks(), kind)
 
 
@@ -157,20 +161,20 @@ class _Carried(Records):
     def _taken(self, name: str, rows: Rows) -> pa.Array:
         return only_chunk(self.carried[name]).take(rows)
 
-    def _numbers(self, name: str, rows: Rows) -> Rows:
+    def _integers(self, name: str, rows: Rows) -> Rows:
         """Zeros are not carried."""
         if name not in self.carried.column_names:
             return np.zeros(len(rows), np.int64)
         return np.asarray(self._taken(name, rows).fill_null(0).to_numpy())
 
     def lines(self, rows: Rows) -> Rows:
-        return self._numbers("line", rows)
+        return self._integers("line", rows)
 
     def copies(self, rows: Rows) -> Rows:
-        return self._numbers("copy", rows)
+        return self._integers("copy", rows)
 
     def file_numbers(self, rows: Rows) -> Rows:
-        return self._numbers("file_number", rows)
+        return self._integers("file_number", rows)
 
     def files(self, rows: Rows) -> pa.Array:
         return self._taken("file", rows)
@@ -179,6 +183,12 @@ class _Carried(Records):
 class _CarriedSd(_Carried, SdRecords):
     def __init__(self, carried: pa.Table, kind: dict[str, Any]) -> None:
         super().__init__(np.frombuffer(concatenated(only_chunk(carried["sd"])), np.uint8), kind["id_tag"])
+        self._adopt(carried, kind)
+
+
+class _CarriedJson(_Carried, JsonRecords):
+    def __init__(self, carried: pa.Table, kind: dict[str, Any]) -> None:
+        super().__init__(concatenated(concatenation(only_chunk(carried["record"]), "\n")), JsonKeys(**kind["keys"]))
         self._adopt(carried, kind)
 
 

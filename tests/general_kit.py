@@ -1,0 +1,37 @@
+"""What the tests of the general stages share."""
+
+import json
+
+import pytest
+from support import json_lines, run, write
+
+from molbag.engine.sinks import base, grouping, shuffle
+
+
+def write_json(path, records):
+    return write(path, *map(json.dumps, records))
+
+
+def results(tmp_path, input, *stages, **settings):
+    """The job's records, by way of a JSON lines file."""
+    run(input, *stages, output=str(output := tmp_path / "results.jsonl"), overwrite=True, **settings)
+    return json_lines(output)
+
+
+def losses(tmp_path, input, *stages, kind="rejects", **settings):
+    """The run, and `(line, reason)` of each rejected or filtered record."""
+    ran = run(input, *stages, **{kind: str(path := tmp_path / f"{kind}.jsonl")}, **settings)
+    return ran, [(loss["line"], loss["reason"]) for loss in json_lines(path)]
+
+
+@pytest.fixture(params=["in memory", "through buckets"])
+def any_memory(request, monkeypatch):
+    """Makes a few hundred records as hard to hold as many millions."""
+    if request.param == "through buckets":
+        shrink_memory(monkeypatch)
+
+
+def shrink_memory(monkeypatch):
+    monkeypatch.setattr(shuffle, "BUCKET_BYTES", 2000)
+    monkeypatch.setattr(grouping, "LARGEST_FOLDED", 600)
+    monkeypatch.setattr(base, "_PIECE_ROWS", 70)
