@@ -57,6 +57,9 @@ class Bench:
     def data(self, name: str) -> Path:
         return Path(self.options.data) / name
 
+    def wants(self, part: str) -> bool:
+        return part in self.options.only
+
     def scaled(self, count: int) -> int:
         return max(1, round(count * self.options.scale))
 
@@ -71,7 +74,7 @@ class Bench:
     def molbag(self, *arguments: object, workers: int | None = None) -> Timed:
         """Time the whole command, start-up included."""
         report = self.scratch / "report.json"
-        place = ["--workers", str(workers or self.options.workers)]
+        place = ["--workers", str(self.options.workers if workers is None else workers)]
         if self.options.scheduler:
             place = ["--scheduler", self.options.scheduler]
         timed = time_command([sys.executable, "-m", "molbag", *arguments, *place, "--report", report, "--overwrite"])
@@ -148,7 +151,9 @@ def sd_records_of(path: Path) -> list[bytes]:
 
 
 @contextmanager
-def benchmark(description: str | None, parser: argparse.ArgumentParser | None = None) -> Iterator[Bench]:
+def benchmark(
+    description: str | None, parser: argparse.ArgumentParser | None = None, parts: Sequence[str] = ()
+) -> Iterator[Bench]:
     """Parse the common options, and end with status 1 if a target is missed or the answers differ."""
     parser = parser or argparse.ArgumentParser()
     parser.description = description
@@ -158,6 +163,8 @@ def benchmark(description: str | None, parser: argparse.ArgumentParser | None = 
     parser.add_argument("--scheduler", help="run molbag on this Dask scheduler")
     parser.add_argument("--scratch", help="where the inputs are built")
     parser.add_argument("--json", type=Path, help="write the figures here")
+    if parts:
+        parser.add_argument("--only", nargs="+", choices=parts, default=parts, help="run only these parts")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(prefix="molbag-benchmark-", dir=options.scratch) as scratch:
         yield (bench := Bench(options, Path(scratch)))

@@ -1,0 +1,122 @@
+"""How a job scales: two workers against one, the cost of a task, and the parts that only the client does."""
+
+import gzip
+import sys
+from contextlib import closing
+from pathlib import Path
+from statistics import median
+from time import perf_counter
+
+import psutil
+from harness import benchmark, lines_of, sd_records_of, time_command
+
+from molbag import formats
+from molbag.engine.plan import make_plan
+from molbag.job import Job
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+
+SEARCH = ("search", "c1ccccc1", "--count")
+SPLITS = 50_000
+
+LIST_SPLITS = """
+import sys
+from molbag.engine.preparation import prepare
+from molbag.job import Job
+plan = prepare(Job(input=sys.argv[1], split_size=sys.argv[2])).plan
+print(len(list(plan.splits(1000, False, ()))))
+"""
+
+
+def workers(bench, smi):
+    one, two = (bench.molbag(*SEARCH, *[smi] * 4, workers=count) for count in (1, 2))
+    bench.require_same("one worker and two", one.printed, two.printed)
+    bench.figure("2 workers over 1", one.seconds / two.seconds, at_least=1.8, detail=f"{one.seconds:.0f} s on one")
+
+
+def guard(bench, smi):
+    """`--workers 0` has no child process and no guard. Start-up is taken out by running two sizes."""
+
+    def marginal(count):
+        return (
+            bench.molbag(*SEARCH, smi, smi, workers=count).seconds - bench.molbag(*SEARCH, smi, workers=count).seconds
+        )
+
+    bench.figure(
+        "time with a guarded child over none", median(marginal(1) / marginal(0) for _ in range(3)), at_most=1.03
+    )
+
+
+def many_splits(bench, smi):
+    size = smi.stat().st_size // bench.scaled(SPLITS)
+    planned = time_command([sys.executable, "-c", LIST_SPLITS, smi, size])
+    bench.figure(f"planning {int(planned.printed):,} splits", planned.seconds, "s", at_most=10)
+    ran = bench.molbag(*SEARCH, smi, "--split-size", size)
+    bench.figure("running them: memory, client and children", ran.peak_bytes / 1e6, "MB", at_most=500)
+
+
+def task_costs(bench, lines):
+    """CPU time that a further split costs the client and the scheduler."""
+    from dask_cluster import DaskCluster
+
+    def cpu(process):
+        return sum(process.cpu_times()[:2])
+
+    tiny = bench.repeated("tiny.smi", lines, 20_000)
+    with closing(DaskCluster(bench.scratch)) as cluster:
+        cluster.add_worker(threads=32)  # sets the size of a wave; most of the threads only wait
+        costs = []
+        for splits in (500, 3000):
+            before = cpu(cluster.processes[0]), sum(psutil.Process().cpu_times()[2:4])
+            split = f"--split-size={tiny.stat().st_size // splits}"
+            command = [sys.executable, "-m", "molbag", *SEARCH, tiny, split, "--kernel=always"]
+            time_command([*command, "--scheduler", cluster.address])
+            costs.append((cpu(cluster.processes[0]) - before[0], sum(psutil.Process().cpu_times()[2:4]) - before[1]))
+    for name, few, many in zip(("scheduler", "client"), *costs, strict=True):
+        bench.figure(f"CPU time a split on the {name}", (many - few) / 2500 * 1000, "ms")
+
+
+def serial_parts(bench, smi):
+    packed = bench.scratch / "part.smi.gz"
+    with smi.open("rb") as source:
+        packed.write_bytes(gzip.compress(source.read(200_000_000), compresslevel=6))
+    (source,) = make_plan(Job(input=str(packed))).sources
+    started = perf_counter()
+    inflated = sum(map(len, formats.stream_blocks(source.file, source.layout, 16 << 20)))
+    bench.figure("inflating one gzip on the client", inflated / 1e6 / (perf_counter() - started), "MB/s")
+    for suffix in ("smi", "csv", "parquet"):
+        as_file = bench.molbag("convert", packed, "-o", bench.scratch / f"out.{suffix}")
+        seconds = as_file.report["seconds"]["publish"]
+        bench.figure(f"joining the parts of one .{suffix} file", inflated / 1e6 / seconds, "MB/s")
+
+
+def work_a_split(bench):
+    records = sd_records_of(bench.data("pubchem/compounds.sdf.gz"))
+    packed = bench.scratch / "Compound.sdf.gz"
+    packed.write_bytes(gzip.compress(b"".join(records)) * 40)
+    for kernel in ("always", "never"):
+        report = bench.molbag(*SEARCH, packed, "--kernel", kernel, workers=0).report
+        busy = sum(seconds for name, seconds in report["seconds"].items() if name != "elapsed")
+        megabytes = sum(map(len, records)) * 40 / 1e6
+        bench.figure(f"a core's rate on gzipped SD files, --kernel {kernel}", megabytes / busy, "MB/s")
+
+
+def main():
+    with benchmark(__doc__, parts=("workers", "guard", "splits", "tasks", "serial")) as bench:
+        lines = lines_of(bench.data("pubchem/CID-SMILES.gz"))
+        smi = bench.repeated("pubchem.smi", lines, bench.scaled(10_000_000))
+        for part, measure in (
+            ("workers", workers),
+            ("guard", guard),
+            ("splits", many_splits),
+            ("serial", serial_parts),
+        ):
+            if bench.wants(part):
+                measure(bench, smi)
+        if bench.wants("tasks"):
+            task_costs(bench, lines)
+            work_a_split(bench)
+
+
+if __name__ == "__main__":
+    main()
