@@ -1,0 +1,197 @@
+"""Preparing a library: the whole job against a plain RDKit script, a filter on weight and size, and de-duplication."""
+
+from __future__ import annotations
+
+import argparse
+import gzip
+import json
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import pyarrow.parquet as pq
+from harness import Bench, benchmark, lines_of
+from rdkit import Chem, rdBase
+from rdkit.Chem import Descriptors, rdMolDescriptors
+from rdkit.Chem.FilterCatalog import FilterCatalog, FilterCatalogParams
+
+with rdBase.BlockLogs():
+    from chembl_structure_pipeline import get_parent_mol, standardize_mol
+
+PREPARATION = [
+    "standardize",
+    {"descriptors": ["mw", "clogp", "tpsa", "inchikey"]},
+    {"filter": "mw <= 500 and tpsa < 140"},
+    {"rules": "lipinski"},
+    {"alerts": "pains"},
+    "dedupe",
+]
+PAINS = FilterCatalog(FilterCatalogParams.FilterCatalogs.PAINS)
+PEER_SHARE = 6
+"""The plain script needs minutes for the whole library, so it gets the first sixth unless told otherwise."""
+
+
+def plain_preparation(lines: list[bytes]) -> list[tuple[str, tuple[str, float, float, float, str]]]:
+    """Each survivor's canonical SMILES and its row, duplicates still among them."""
+    survivors = []
+    for line in lines:
+        smiles, name = line.decode().split()
+        mol, _ = get_parent_mol(standardize_mol(Chem.MolFromSmiles(smiles)))
+        Chem.SanitizeMol(mol)
+        mw, clogp, tpsa = Descriptors.MolWt(mol), Descriptors.MolLogP(mol), Descriptors.TPSA(mol)
+        row = name, mw, clogp, tpsa, Chem.MolToInchiKey(mol)
+        violations = (mw > 500) + (clogp > 5) + (Descriptors.NHOHCount(mol) > 5) + (Descriptors.NOCount(mol) > 10)
+        if mw <= 500 and tpsa < 140 and violations <= 1 and not PAINS.HasMatch(mol):
+            survivors.append((Chem.MolToSmiles(mol), row))
+    return survivors
+
+
+def prepare(bench: Bench) -> None:
+    library = lines_of(bench.data("libraries/chembl.smi.gz"))
+    lines = library[: bench.scaled(len(library))]
+    shared = lines if bench.options.whole_peer else lines[: max(1, len(lines) // PEER_SHARE)]
+    source, output, job = (bench.scratch / name for name in ("chembl.smi.gz", "library.parquet", "prepare.yaml"))
+    source.write_bytes(gzip.compress(b"".join(lines)))
+    job.write_text(json.dumps({"input": str(source), "stages": PREPARATION, "output": str(output)}))
+    ours = bench.molbag("run", job)
+    seconds, shares = bench.in_processes(plain_preparation, shared)
+    firsts: dict[str, tuple[str, float, float, float, str]] = {}
+    for key, row in (survivor for share in shares for survivor in share):
+        firsts.setdefault(key, row)
+    names = {line.split()[1].decode() for line in shared}
+    kept = [(row["id"], row["inchikey"]) for row in pq.read_table(output).to_pylist() if row["id"] in names]
+    bench.require_same("survivors", kept, [(row[0], row[-1]) for row in firsts.values()])
+    rate, peer_rate = len(lines) / ours.seconds, len(shared) / seconds
+    detail = f"{rate:,.0f} against {peer_rate:,.0f} a second; survivors compared among {len(shared):,} molecules"
+    bench.figure("preparing ChEMBL, against the plain script", rate / peer_rate, at_least=3, detail=detail)
+
+
+def plain_filter(lines: list[bytes]) -> list[bool]:
+    molecules = (Chem.MolFromSmiles(line.split()[1]) for line in lines)
+    return [bool(mol) and Descriptors.MolWt(mol) < 350 and mol.GetNumHeavyAtoms() > 10 for mol in molecules]
+
+
+def filter_pubchem(bench: Bench) -> None:
+    sample, count = lines_of(bench.data("pubchem/CID-SMILES.gz")), bench.scaled(10_000_000)
+    source, output = bench.repeated("CID-SMILES", sample, count), bench.scratch / "small.smi"
+    ours = bench.molbag("filter", "mw < 350 and heavy_atoms > 10", source, "-o", output)
+    seconds, shares = bench.in_processes(plain_filter, sample)
+    passes = [passed for share in shares for passed in share]
+    expected = [line.split()[0] for line, passed in zip(sample[:count], passes, strict=False) if passed]
+    with output.open("rb") as kept:
+        bench.require_same("first hits", [next(kept).split()[1] for _ in expected], expected)
+    rounds, rest = divmod(count, len(sample))
+    bench.require_same("number of hits", ours.report["records"]["kept"], rounds * sum(passes) + sum(passes[:rest]))
+    rate, peer_rate = count / ours.seconds, len(sample) / seconds
+    detail = f"{rate:,.0f} against {peer_rate:,.0f} a second"
+    bench.figure("filter on mw and heavy_atoms, against RDKit", rate / peer_rate, at_least=30, detail=detail)
+    source.unlink()
+
+
+def dedupe_many_keys(bench: Bench) -> None:
+    distinct = bench.scaled(20_000_000)
+    repeats = range(0, distinct, 20)
+    source = bench.scratch / "keys.csv"
+    with source.open("w") as file:
+        file.write("key,copy\n")
+        for copy, numbers in enumerate([range(distinct), repeats]):
+            file.writelines(f"{number * 0x9E3779B97F4A7C15F39CC:027X},{copy}\n" for number in numbers)
+    output = bench.scratch / "distinct.parquet"
+    ours = bench.molbag("dedupe", "--key", "key", source, "--format", "csv", "-o", output)
+    copies = pq.read_table(output, columns=["copy"])["copy"].value_counts().to_pylist()
+    bench.require_same("records kept", copies, [{"values": "0", "counts": distinct}])
+    detail = f"{distinct:,} keys in {ours.seconds:.1f} s"
+    bench.figure("peak memory of dedupe", ours.peak_bytes / 1e9, "GB", at_most=2, detail=detail)
+
+
+def plain_inchikeys(smiles: list[str]) -> list[str]:
+    return [Chem.MolToInchiKey(Chem.MolFromSmiles(text)) for text in smiles]
+
+
+def inchikeys(bench: Bench) -> None:
+    header, *lines = lines_of(bench.data("libraries/chembl_30_chemreps_10k.txt.gz"))
+    lines = lines[: bench.scaled(len(lines))]
+    source = bench.repeated("chemreps.txt", lines, len(lines), header)
+    ours = [row.split("\t")[-1] for row in bench.molbag("descriptors", "inchikey", source).printed.splitlines()]
+    _, smiles, _, chembls = zip(*(line.decode().rstrip("\r\n").split("\t") for line in lines), strict=True)
+    rdkits = [key for share in bench.in_processes(plain_inchikeys, smiles)[1] for key in share]
+    agree = [our == chembl for our, rdkit, chembl in zip(ours, rdkits, chembls, strict=True) if rdkit == chembl]
+    detail = f"RDKit's agree for {len(agree):,} of {len(lines):,}"
+    bench.figure(
+        "InChIKeys that are ChEMBL's, where RDKit's are", 100 * sum(agree) / len(agree), "%", 100, None, detail
+    )
+
+
+def _sample_smiles(bench: Bench, odd: list[str]) -> Iterator[tuple[str, list[str]]]:
+    patterns = ("pubchem/CID-SMILES.gz", "pubchem/*.smi.gz", "libraries/*", "ring-systems/*")
+    for path in sorted(path for pattern in patterns for path in bench.data("").glob(pattern)):
+        if ".sdf" not in path.name:
+            smiles = [row.split("\t")[0] for row in bench.molbag("convert", path).printed.splitlines()]
+            yield path.name, smiles[: bench.scaled(len(smiles))]
+    yield "generated odd chemistry", odd
+
+
+def _wrong_parents(rows: list[dict[str, str]]) -> list[str]:
+    from odd_chemistry import is_pipeline_parent
+
+    return [row["input_smiles"] for row in rows if not is_pipeline_parent(row["smiles"], row["input_smiles"])]
+
+
+MEASURES = {
+    "mw": Descriptors.MolWt,
+    "heavy_atoms": Descriptors.HeavyAtomCount,
+    "rings": Descriptors.RingCount,
+    "formula": rdMolDescriptors.CalcMolFormula,
+    "NHOHCount": Descriptors.NHOHCount,
+    "NOCount": Descriptors.NOCount,
+}
+
+
+def _wrong_measures(rows: list[dict[str, str]]) -> list[str]:
+    pairs = ((row, Chem.MolFromSmiles(row["smiles"])) for row in rows)
+    return [row["smiles"] for row, mol in pairs if any(row[name] != of(mol) for name, of in MEASURES.items())]
+
+
+def _wrong_pains(rows: list[dict[str, str]]) -> list[str]:
+    def alerts(smiles: str) -> str:
+        return "; ".join(f"pains: {entry.GetDescription()}" for entry in PAINS.GetMatches(Chem.MolFromSmiles(smiles)))
+
+    return [row["smiles"] for row in rows if row["why"] != alerts(row["smiles"])]
+
+
+COMPARISONS = {
+    "parents": (["standardize"], _wrong_parents),
+    "measures": (["descriptors", ",".join(MEASURES)], _wrong_measures),
+    "pains": (["alerts", "pains", "--annotate", "why"], _wrong_pains),
+}
+
+
+def compare(bench: Bench) -> None:
+    """Every shortcut against the slow way, molecule by molecule."""
+    sys.path.append(str(Path(__file__).parents[1] / "tests"))
+    from odd_chemistry import odd_smiles, pipeline_parent
+
+    source, output, rejects = (bench.scratch / name for name in ("sample.smi", "sample.parquet", "rejects.jsonl"))
+    for name, smiles in _sample_smiles(bench, odd_smiles(bench.scaled(30_000), seed=1)):
+        source.write_text("".join(f"{text}\t{number}\n" for number, text in enumerate(smiles)))
+        for subject in bench.options.compare:
+            command, find_wrong = COMPARISONS[subject]
+            bench.molbag(*command, source, "--kernel", "always", "-o", output, "--rejects", rejects)
+            rows = pq.read_table(output).to_pylist()
+            wrong = [text for share in bench.in_processes(find_wrong, rows)[1] for text in share]
+            lost = [smiles[int(json.loads(line)["id"])] for line in lines_of(rejects)]
+            wrong += [text for text in lost if subject != "parents" or pipeline_parent(text)]
+            bench.require_same(f"{subject} of {name}", wrong, [])
+            bench.figure(f"{subject} compared in {name}", len(smiles), "", detail=f"{len(wrong)} differ")
+
+
+PARTS = {"prepare": prepare, "filter": filter_pubchem, "dedupe": dedupe_many_keys, "inchikeys": inchikeys}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
+    parser.add_argument("--whole-peer", action="store_true", help="run the plain script on the whole library")
+    parser.add_argument("--compare", nargs="+", choices=COMPARISONS, help="in place of timing; takes minutes for each")
+    with benchmark(__doc__, parser) as bench, rdBase.BlockLogs():
+        for part in [compare] if bench.options.compare else [PARTS[name] for name in bench.options.only]:
+            part(bench)
