@@ -35,7 +35,7 @@ def in_dask(bench: Bench, bag: dask.bag.Bag) -> tuple[float, Any]:
 
 def in_duckdb(bench: Bench, query: str, path: Path) -> tuple[float, pa.Table]:
     with duckdb.connect(config={"threads": bench.options.workers}) as connection:
-        return timed(lambda: pa.table(connection.execute(query, [str(path)]).arrow()))
+        return timed(lambda: connection.execute(query, [str(path)]).to_arrow_table())
 
 
 def rows_of(table: pa.Table) -> list[tuple[Any, ...]]:

@@ -22,6 +22,12 @@ def from_numpy(values: NDArray[Any], present: Mask | None = None) -> pa.Array:
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [nulls, data])
 
 
+def to_numpy(integers: pa.Array) -> NDArray[Any]:
+    """View an array of signed integers that has no nulls."""
+    size = integers.type.byte_width
+    return np.frombuffer(integers.buffers()[1] or b"", f"i{size}", len(integers), integers.offset * size)
+
+
 def _bitmap(mask: Mask) -> pa.Buffer:
     return pa.py_buffer(np.packbits(mask, bitorder="little"))
 

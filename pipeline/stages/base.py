@@ -205,7 +205,8 @@ class Summary(Stage):
 class Grouping(Summary):
     """A summary with a row for each key, of which there may be too many for any one process.
 
-    `finish` then gets the keys range by range, in order and with the same schema each time.
+    `finish` then gets the keys range by range, in order and with the same schema each time. A partial table has
+    the column `count`, for how many rows went into each of its own.
     """
 
     def key_columns(self) -> list[str]:

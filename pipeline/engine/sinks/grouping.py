@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from functools import partial
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ...stages.base import Grouping
 from ...tables import from_bytes, to_bytes
@@ -19,6 +21,8 @@ if TYPE_CHECKING:
     from ..session import Session
 
 LARGEST_FOLDED = 2 * 1024**2
+_REPETITIVE = 4
+_BUCKETS_HELD = 4
 
 
 class GroupingSink(SummarySink):
@@ -29,7 +33,9 @@ class GroupingSink(SummarySink):
 
     def pack(self, shares: list[pa.Table]) -> Payload:
         merged = self.stage.merge(shares)
-        if merged.nbytes <= LARGEST_FOLDED:
+        # Keys that repeat within a split tend to recur in the others, and then folding shrinks them further.
+        repeats = pc.sum(merged["count"], min_count=0).as_py() >= _REPETITIVE * len(merged)
+        if merged.nbytes <= LARGEST_FOLDED * (_REPETITIVE if repeats else 1):
             return Payload(to_bytes(merged))
         return Payload(to_bytes(in_key_order(merged, ascending(self.stage.key_columns()))), storable=True)
 
@@ -41,7 +47,7 @@ sink_for.register(Grouping, GroupingSink)
 
 
 def _result_of(stage: Grouping, bucket: pa.Table) -> pa.Table:
-    return stage.finish(stage.merge([bucket]) if bucket.num_columns else None)
+    return stage.finish(stage.merge([bucket]))
 
 
 class _GroupingCollector(Collector):
@@ -61,8 +67,8 @@ class _GroupingCollector(Collector):
         """Many small tables can still add up to too many keys."""
         self._folded.append(partial)
         self._folded_bytes += partial.get_total_buffer_size()
-        if self._folded_bytes > 2 * shuffle.BUCKET_BYTES:
-            self._merge_folded(shuffle_over=shuffle.BUCKET_BYTES)
+        if self._folded_bytes > 2 * (held := _BUCKETS_HELD * shuffle.BUCKET_BYTES):
+            self._merge_folded(shuffle_over=held)
 
     def _merge_folded(self, shuffle_over: int) -> None:
         merged = self._stage.merge(self._folded)
@@ -71,9 +77,14 @@ class _GroupingCollector(Collector):
             self._shuffle.add(in_key_order(merged, self._order))
             self._folded, self._folded_bytes = [], 0
 
-    def finish(self) -> Account:
+    def _results(self) -> Iterable[pa.Table]:
+        if not self._shuffle.schema.names:
+            return [self._stage.finish(self._stage.merge(self._folded) if self._folded else None)]
         if self._folded:
             self._merge_folded(shuffle_over=0)
+        return self._shuffle.reduced(partial(_result_of, self._stage))
+
+    def finish(self) -> Account:
         # Buckets depend on what was folded together. The pieces of the next pass must not.
-        slices = in_slices(self._shuffle.reduced(partial(_result_of, self._stage)), rows_a_piece(self._then))
+        slices = in_slices(self._results(), rows_a_piece(self._then))
         return self._session.run_pass(self._then, result_splits(self._stage, self._then, slices))

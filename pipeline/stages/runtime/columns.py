@@ -9,9 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...batch import TEXT, Batch, Rows
-from ...formats.arrays import or_empty
+from ...formats.arrays import from_numpy, or_empty, to_numpy
 from ...formats.schema import conform, unify_schemas, widened
 from .workbench import Workbench
+
+_SPARSEST = 4
+"""A table with a slot for each possible key may have this many slots a row."""
 
 
 def column_of(name: str, batch: Batch, bench: Workbench) -> pa.Array:
@@ -53,17 +56,30 @@ def united(tables: list[pa.Table], schema: pa.Schema | None = None) -> pa.Table:
 
 def groups_of(columns: Sequence[pa.Array], rows: int) -> tuple[Rows, Rows]:
     """Number the groups of rows that agree in all columns: each row's group, and each group's first row."""
-    groups, count = np.zeros(rows, np.int64), min(rows, 1)
+    groups, size = np.zeros(rows, np.int64), 1
     for column in columns:
         codes, distinct = _codes(column)
-        groups, count = (codes, distinct) if count == 1 else _codes(pa.array(groups * distinct + codes))
-    firsts = np.empty(count, np.int64)
-    firsts[groups[::-1]] = np.arange(rows)[::-1]
-    return groups, firsts
+        groups, size = (codes, distinct) if size == 1 else (groups * distinct + codes, size * distinct)
+        if size > _SPARSEST * rows:
+            groups, size = _hashed_codes(from_numpy(groups))
+    firsts = np.full(size, rows)
+    np.minimum.at(firsts, groups, np.arange(rows))
+    is_used = firsts < rows
+    return (groups, firsts) if is_used.all() else ((np.cumsum(is_used) - 1).take(groups), firsts[is_used])
 
 
 def _codes(values: pa.Array) -> tuple[Rows, int]:
-    if pa.types.is_null(values.type):
-        return np.zeros(len(values), np.int64), min(len(values), 1)
+    """A number for each value, and a bound on those. Integers that lie close together need no hashing."""
+    if pa.types.is_null(values.type) or not len(values):
+        return np.zeros(len(values), np.int64), 1
+    if values.type == pa.int64() and not values.null_count:
+        integers = to_numpy(values)
+        lowest, highest = int(integers.min()), int(integers.max())
+        if highest - lowest < len(values):
+            return integers - lowest, highest - lowest + 1
+    return _hashed_codes(values)
+
+
+def _hashed_codes(values: pa.Array) -> tuple[Rows, int]:
     encoded = pc.dictionary_encode(values, null_encoding="encode")
-    return encoded.indices.to_numpy().astype(np.int64), len(encoded.dictionary)
+    return to_numpy(encoded.indices).astype(np.int64), len(encoded.dictionary)

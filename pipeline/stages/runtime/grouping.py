@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 
 from ...batch import Batch
 from ...errors import MolbagError
+from ...formats.arrays import from_numpy, to_numpy
 from ...tables import only_chunk
 from .columns import as_key, column_of, groups_of, united
 from .numbers import Numbers, is_time, numbers_in
@@ -72,9 +73,9 @@ class Totals:
     def _combined(self, keys: list[pa.Array], columns: dict[str, pa.Array], rows: int) -> pa.Table:
         groups, firsts = groups_of(keys, rows)
         counts = np.zeros(len(firsts), np.int64)
-        np.add.at(counts, groups, columns.pop("count").to_numpy() if "count" in columns else np.int64(1))
-        combined = {name: key.take(firsts) for name, key in zip(self.key_columns(), keys, strict=True)}
-        combined["count"] = pa.array(counts)
+        np.add.at(counts, groups, to_numpy(columns.pop("count")) if "count" in columns else np.int64(1))
+        combined = {name: key.take(from_numpy(firsts)) for name, key in zip(self.key_columns(), keys, strict=True)}
+        combined["count"] = from_numpy(counts)
         combined |= {name: pa.nulls(len(firsts)) for name, values in columns.items() if pa.types.is_null(values.type)}
         functions = {name: name[:3] if name[:3] in _EXTREMES else "sum" for name in columns if name not in combined}
         if functions:

@@ -7,15 +7,13 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from ...batch import TEXT, Rows, Spans
-from ...formats.arrays import concatenated, from_numpy, gather, joined, text_array, to_mask
-from ...formats.scan import CACHE_SIZED, SPACE, Bytes
+from ...formats.arrays import concatenated, from_numpy, gather, joined, text_array, to_mask, to_numpy
+from ...formats.scan import SPACE, Bytes
 
 _SHORT = 8
-_BLANKS = np.uint64(int.from_bytes(b" " * _SHORT, "little"))
-_MASKS = np.array([*((1 << 8 * length) - 1 for length in range(_SHORT + 1)), 0], np.uint64)
+_PIECE = 1 << 17
 _FIRST_SEPARATOR = 0x1C  # from here to the space, Python sees white space and Arrow's quick split does not
 
 
@@ -25,15 +23,11 @@ def words_of(texts: pa.Array, ignore_case: bool) -> tuple[pa.Array, Rows]:
     is_ascii = data.max(initial=0) < 0x80
     is_plain = is_ascii and (data - np.uint8(_FIRST_SEPARATOR)).min(initial=0xFF) >= SPACE - _FIRST_SEPARATOR
     lists = (pc.ascii_split_whitespace if is_plain else pc.utf8_split_whitespace)(texts)
-    words, positions = lists.flatten(), _integers(pc.list_parent_indices(lists))
-    filled = _integers(pc.binary_length(words)) > 0
+    words, positions = lists.flatten(), to_numpy(pc.list_parent_indices(lists))
+    filled = to_numpy(pc.binary_length(words)) > 0
     if not filled.all():
         words, positions = words.filter(from_numpy(filled)), positions[filled]
     return _lowered(words) if ignore_case else words, positions
-
-
-def _integers(values: pa.Array) -> Rows:
-    return np.frombuffer(values.buffers()[1] or b"", np.int64, len(values), values.offset * 8)
 
 
 def _lowered(words: pa.Array) -> pa.Array:
@@ -52,32 +46,41 @@ def counted_words(texts: pa.Array, ignore_case: bool) -> list[pa.Array]:
 
     What stands between plain spaces is counted first, so only distinct tokens are searched for other white space.
     """
-    tokens, counts = _counted_tokens(np.frombuffer(concatenated(joined(texts, " ")), np.uint8))
+    data = np.frombuffer(concatenated(joined(texts, " ")), np.uint8)
+    if data.min(initial=SPACE):
+        tokens, counts = _counted_tokens(data)
+    else:  # a zero byte would pass for padding
+        tokens, counts = texts, from_numpy(np.ones(len(texts), np.int64))
     words, positions = words_of(tokens, ignore_case)
     return [words, counts.take(from_numpy(positions))]
 
 
 def _counted_tokens(data: Bytes) -> tuple[pa.Array, pa.Array]:
     """Most tokens fit in eight bytes, and are counted as integers, which is several times as fast."""
-    data = np.concatenate([data, np.zeros(_SHORT, np.uint8)])
+    data = np.concatenate([np.zeros(_SHORT, np.uint8), data])
     packed, long_starts, long_ends = zip(*_packed_tokens(data), strict=True)
-    short = pc.value_counts(from_numpy(np.concatenate(packed).view(np.int64)))
-    long = pc.value_counts(gather(Spans(data, np.concatenate(long_starts), np.concatenate(long_ends))))
-    padded = _integers(short.field("values")).view(np.uint64) ^ _BLANKS
-    edges = np.arange(len(padded) + 1) * _SHORT
-    spelled = pa.Array.from_buffers(TEXT, len(padded), [None, pa.py_buffer(edges), pa.py_buffer(padded)])
-    tokens = pa.concat_arrays([pc.ascii_rtrim(spelled, " "), long.field("values")])
+    short = pc.value_counts(pa.chunked_array(packed))
+    long = pc.value_counts(gather(Spans(data[_SHORT:], np.concatenate(long_starts), np.concatenate(long_ends))))
+    padded = to_numpy(short.field("values")).view(np.uint8)
+    edges = np.arange(0, len(padded) + 1, _SHORT)
+    spelled = pa.Array.from_buffers(TEXT, len(short), [None, pa.py_buffer(edges), pa.py_buffer(padded)])
+    tokens = pa.concat_arrays([pc.ascii_rtrim(spelled, "\0"), long.field("values")])
     return tokens, pa.concat_arrays([short.field("counts"), long.field("counts")])
 
 
-def _packed_tokens(data: Bytes) -> Iterator[tuple[NDArray[np.uint64], Rows, Rows]]:
-    """Piece by piece, to stay in the cache: the short tokens as integers, and where the long ones start and end."""
-    eight_from = np.ndarray(len(data) - _SHORT + 1, np.uint64, data, strides=(1,))
-    start = 0
-    for offset in range(0, len(data), CACHE_SIZED):
-        ends = np.flatnonzero(data[offset : offset + CACHE_SIZED] == SPACE) + offset
-        starts = np.append(start, ends + 1)
-        starts, start = starts[:-1], starts[-1]
-        lengths = ends - starts
-        long = np.flatnonzero(lengths > _SHORT)
-        yield (eight_from[starts] ^ _BLANKS) & _MASKS.take(lengths, mode="clip"), starts[long], ends[long]
+def _packed_tokens(padded: Bytes) -> Iterator[tuple[pa.Array, Rows, Rows]]:
+    """Piece by piece, to stay in the cache: the tokens as integers, 0 if long, and where the long ones start and end."""
+    data = padded[_SHORT:]
+    eight_before = np.ndarray(len(data) + 1, "V8", padded, strides=(1,))
+    last_end = -1
+    for offset in range(0, len(data) + 1, _PIECE):
+        ends = np.flatnonzero(data[offset : offset + _PIECE] == SPACE)
+        steps = np.empty_like(ends)
+        np.subtract(ends[1:], ends[:-1], out=steps[1:])
+        steps[:1] = ends[:1] + (offset - last_end)
+        last_end = int(ends[-1]) + offset if len(ends) else last_end
+        long = np.flatnonzero(steps > _SHORT + 1)
+        packed = eight_before[offset:][ends].view("<u8")
+        packed >>= ((_SHORT + 1 - steps) << 3).view(np.uint64)  # NumPy gives 0 for a shift of 64 or more
+        long_ends = ends[long] + offset
+        yield from_numpy(packed.view(np.int64)), long_ends - steps[long] + 1, long_ends
