@@ -18,7 +18,7 @@ from documents import documents, write_documents
 from harness import Bench, Timed, benchmark
 from pyarrow import csv, parquet
 
-TEXT_BYTES, DOCUMENTS, TOPICS, KEYS = 10**9, 2_000_000, 10, 20_000_000
+TEXT_BYTES, DOCUMENTS, TOPICS, KEYS = 10**9, 5_000_000, 10, 20_000_000
 _DISTINCT_LINES = 500_000
 _BLOCK = "16MiB"
 
@@ -35,7 +35,7 @@ def in_dask(bench: Bench, bag: dask.bag.Bag) -> tuple[float, Any]:
 
 def in_duckdb(bench: Bench, query: str, path: Path) -> tuple[float, pa.Table]:
     with duckdb.connect(config={"threads": bench.options.workers}) as connection:
-        return timed(lambda: connection.execute(query, [str(path)]).to_arrow_table())
+        return timed(lambda: connection.sql(query, params=[str(path)]).to_arrow_table())
 
 
 def rows_of(table: pa.Table) -> list[tuple[Any, ...]]:
@@ -44,7 +44,7 @@ def rows_of(table: pa.Table) -> list[tuple[Any, ...]]:
 
 def run_job(bench: Bench, path: Path, *stages: object) -> tuple[Timed, Path]:
     job, output = bench.scratch / "job.yaml", bench.scratch / "result.parquet"
-    job.write_text(json.dumps({"input": str(path), "stages": stages, "output": str(output)}))
+    job.write_text(json.dumps({"input": path.name, "stages": stages, "output": output.name}))
     return bench.molbag("run", job), output
 
 
