@@ -105,14 +105,13 @@ def test_many_small_files_make_few_tasks_and_keep_their_line_numbers(folder):
 
 def test_workers_that_share_compressed_files_give_the_same_bytes(nci):
     Path("d").mkdir()
-    for number in range(9):  # the first is so much the largest that it is striped
-        lines = nci if number == 0 else nci[number * 50 :][:40]
-        Path(f"d/{number}.smi.gz").write_bytes(gzip.compress("\n".join(lines).encode()))
+    for number in range(6):  # fewer files than workers, so each is striped
+        Path(f"d/{number}.smi.gz").write_bytes(gzip.compress("\n".join(nci[number * 201 :][:201]).encode()))
     run("d", output="a/", split_size="1KB")
-    run("d", output="b/", split_size="1KB", cluster={"workers": 3})
+    run("d", output="b/", split_size="1KB", cluster={"workers": 7})
     assert files_in("a") == files_in("b")
     assert Path("a.rejects.jsonl").read_bytes() == Path("b.rejects.jsonl").read_bytes()
-    assert [each["line"] for each in json_lines("b.rejects.jsonl")] == [1, 601, 1203]
+    assert [each["line"] for each in json_lines("b.rejects.jsonl")] == [1, 199, 198]
 
 
 def test_an_empty_file_is_no_failure(folder):

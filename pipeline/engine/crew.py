@@ -123,7 +123,9 @@ class _Child:
         return error
 
     def kill(self) -> None:
-        self._process.kill()
+        if self._process.returncode is None:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._process.pid, signal.SIGKILL)  # with what it has started, such as the kernel's compiler
         self._process.wait()
 
     def close(self) -> None:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
 
@@ -31,7 +31,7 @@ _REPAYS_LOADING, _REPAYS_COMPILING = 1.0, 10.0  # seconds of RDKit's time
 _USUAL_SPLITS = 64
 _SMALL_FILES_INSPECTED = 8
 _FILES_IN_A_BUNDLE = 256
-_STREAMS_FOR_WORKERS = 8
+_SHARE_FOR_THE_CLIENT = 0.2
 _MOST_STRIPES = 16
 
 
@@ -72,34 +72,37 @@ class Plan:
         `sends_records`: results go to the client, so no task may hold a whole big file's.
         `complete`: key prefixes of streams that an earlier run has finished, which the client need not inflate again.
         """
-        numbers_lines = any(stage.needs_line_numbers() for stage in self.job.all_stages())
-        for is_small, run in groupby(self.sources, lambda source: _is_small(source, self.split_size)):
+        for is_small, sources in groupby(self.sources, lambda source: _is_small(source, self.split_size)):
             if is_small:
-                yield from (StreamSplit(bundle, self.split_size, numbers_lines) for bundle in self._bundles(run))
-                continue
-            for source in run:
-                ranges = None if numbers_lines or source.file.version is None else self._ranges(source)
-                whole = StreamSplit([source], self.split_size, numbers_lines)
-                if ranges:
-                    progress = (source.file.size or 0) / len(ranges)
-                    yield from (RangeSplit(source, span, number, progress) for number, span in enumerate(ranges))
-                elif whole.prefix() in complete:
-                    yield whole
-                elif sends_records or len(self.sources) < _STREAMS_FOR_WORKERS or source.file.version is None:
-                    yield from map(FedSplit, whole.pieces())
-                else:
-                    stripes = self._stripes(source, cores)
-                    yield from (
-                        StreamSplit([source], self.split_size, numbers_lines, n, stripes) for n in range(stripes)
-                    )
+                yield from map(self._stream, self._bundles(sources))
+            else:
+                for source in sources:
+                    yield from self._ranges(source) or self._streams(source, cores, sends_records, complete)
 
-    def _ranges(self, source: Source) -> Sequence[formats.Range] | None:
-        assert source.layout is not None, "every big file has been inspected"
-        return formats.plan_ranges(source.file, source.layout, self.split_size)
+    @cached_property
+    def _numbers_lines(self) -> bool:
+        return any(stage.needs_line_numbers() for stage in self.job.all_stages())
 
-    def _stripes(self, source: Source, cores: int) -> int:
-        share = (source.file.size or 0) / (self.stored_bytes or 1)
-        return max(1, min(math.ceil(cores * share), _MOST_STRIPES, _text_size(source) // self.split_size))
+    def _stream(self, sources: list[Source]) -> StreamSplit:
+        return StreamSplit(sources, self.split_size, self._numbers_lines)
+
+    def _ranges(self, source: Source) -> list[RangeSplit]:
+        if self._numbers_lines or source.file.version is None or source.layout is None:
+            return []
+        ranges = formats.plan_ranges(source.file, source.layout, self.split_size) or []
+        return [RangeSplit(source, span, n, (source.file.size or 0) / len(ranges)) for n, span in enumerate(ranges)]
+
+    def _streams(self, source: Source, cores: int, sends_records: bool, complete: Container[str]) -> Iterable[Split]:
+        """A file that must be read from its start: by workers if it is one of many, or else by the client."""
+        whole = self._stream([source])
+        if whole.prefix() in complete:
+            return [whole]
+        share = (source.file.size or 0) / self.stored_bytes if self.stored_bytes else 1
+        stripes = max(1, min(math.ceil(cores * share), _MOST_STRIPES, _text_size(source) // self.split_size))
+        fetches_twice = stripes > 1 and not (source.layout and source.layout.compression)
+        if sends_records or source.file.version is None or share > _SHARE_FOR_THE_CLIENT or fetches_twice:
+            return map(FedSplit, whole.pieces())
+        return [replace(whole, stripe=stripe, stripes=stripes) for stripe in range(stripes)]
 
     def _bundles(self, sources: Iterator[Source]) -> Iterator[list[Source]]:
         bundle: list[Source] = []
