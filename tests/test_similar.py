@@ -1,3 +1,4 @@
+import json
 import shutil
 from functools import cache
 
@@ -194,3 +195,11 @@ def test_the_example_jobs(tmp_path):
     molbag("run", configs / "similar-many.yaml", "-j", 0)
     names = [line.split()[1] for line in (configs / "samples" / "similar-queries.smi").read_text().splitlines()]
     assert pd.read_csv(configs / "results" / "neighbours.csv")["query"].tolist() == [n for n in names for _ in range(3)]
+
+
+def test_columns_that_vary_by_record_do_not_depend_on_the_splits(queries, tmp_path):
+    records = ({"smiles": line.split()[0], f"key{number % 9}": number} for number, line in enumerate(LINES[:100]))
+    source = write(tmp_path / "in.jsonl", *map(json.dumps, records))
+    for size in (400, 10**6):
+        run(source, {"similar": {"queries": queries, "top": 1}}, output=f"{tmp_path}/{size}.csv", split_size=size)
+    assert (tmp_path / "400.csv").read_bytes() == (tmp_path / f"{10**6}.csv").read_bytes()
