@@ -59,7 +59,8 @@ def word_count(bench: Bench) -> None:
     counts = [(word, int(count)) for word, count in map(str.split, ours.printed.splitlines())]
     seconds, theirs = in_dask(bench, dask.bag.read_text(path, blocksize=_BLOCK).map(str.split).flatten().frequencies())
     lines = "read_csv(?, columns = {text: varchar}, header = false, auto_detect = false)"
-    query = f"select word, count(*) from (select unnest(string_split(text, ' ')) as word from {lines}) group by 1 order by 1"
+    words = f"select unnest(string_split(text, ' ')) as word from {lines}"
+    query = f"select word, count(*) from ({words}) group by 1 order by 1"
     duck_seconds, ducks = in_duckdb(bench, query, path)
     bench.require_same("word count", counts, sorted(theirs))
     bench.require_same("word count in DuckDB", counts, rows_of(ducks))

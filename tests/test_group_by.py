@@ -8,7 +8,10 @@ from general_kit import any_memory, losses, results, shrink_memory, write_json  
 from pydantic import ValidationError
 from support import SHARED, json_lines, molbag, needs_shared, run, write
 
-from molbag.errors import MolbagError
+from molbag.engine.checkpoint import Checkpoint
+from molbag.engine.splits import piece_key
+from molbag.errors import MolbagError, ResumableError
+from molbag.stages.runtime import splitting
 
 EVERYTHING = {"keys": "k,j", "sum": "x,n", "min": "x", "max": "n", "mean": "x,n"}
 
@@ -33,9 +36,14 @@ def exact_groups(records):
     for (_, k, j), members in sorted(groups.items()):
         xs, ns = [float(each["x"]) for each in members if each["x"] is not None], [each["n"] for each in members]
         yield {
-            **{"k": k, "j": j, "count": len(members)},
-            **{"sum_x": math.fsum(xs) if xs else None, "sum_n": sum(ns), "min_x": min(xs, default=None)},
-            **{"max_n": max(ns), "mean_x": float(sum(map(Fraction, xs)) / len(xs)) if xs else None},
+            "k": k,
+            "j": j,
+            "count": len(members),
+            "sum_x": math.fsum(xs) if xs else None,
+            "sum_n": sum(ns),
+            "min_x": min(xs, default=None),
+            "max_n": max(ns),
+            "mean_x": float(sum(map(Fraction, xs)) / len(xs)) if xs else None,
             "mean_n": sum(ns) / len(ns),
         }
 
@@ -132,7 +140,8 @@ def test_words_by_topic(tmp_path):
 
 @pytest.mark.parametrize("alphabet", ["ab  \tB", "ab \x1c\0", "aΣİé\u00a0\u3000\u200b  B"])
 @pytest.mark.parametrize("ignore_case", [False, True])
-def test_words_are_those_of_python(tmp_path, alphabet, ignore_case):
+def test_words_are_those_of_python(tmp_path, monkeypatch, alphabet, ignore_case):
+    monkeypatch.setattr(splitting, "_PIECE", 13)
     rng = random.Random(3)
     lines = [f"{'a' * rng.randrange(12)}{''.join(rng.choices(alphabet, k=rng.randrange(30)))}" for _ in range(200)]
     path = write_json(tmp_path / "in.jsonl", [{"text": line} for line in lines])
@@ -155,3 +164,33 @@ def test_the_word_commands(tmp_path):
 @needs_shared
 def test_word_search_on_real_text():
     assert run(str(SHARED / "data/text/*.txt"), {"word_search": "the"}).rows == [["the", "805"]]
+
+
+@pytest.mark.parametrize("stage", ["word_count", {"sort": {"by": "text", "alphabetical": True}}, {"dedupe": "text"}])
+def test_a_run_that_failed_in_its_second_pass_resumes(tmp_path, monkeypatch, stage):
+    shrink_memory(monkeypatch)
+    path = write(tmp_path / "in.txt", *(f"w{n * 7 % 400}" for n in range(600)))
+    wanted, save = results(tmp_path, path, stage), Checkpoint.save
+
+    def save_until_the_disk_is_full(checkpoint, receipt, ends_stream):
+        if receipt.key == piece_key(1, 0, 2):
+            raise ResumableError("the disk is full")
+        save(checkpoint, receipt, ends_stream)
+
+    settings = {"output": str(tmp_path / "resumed.jsonl"), "split_size": 500}
+    with monkeypatch.context() as faulty, pytest.raises(ResumableError):
+        faulty.setattr(Checkpoint, "save", save_until_the_disk_is_full)
+        run(path, stage, **settings)
+    splits = run(path, stage, resume=True, **settings).report["splits"]
+    assert splits["resumed"] == splits["total"] > 1
+    assert json_lines(settings["output"]) == wanted
+
+
+def test_buckets_need_no_shared_disk(tmp_path, monkeypatch, dask_cluster):
+    """With no output there is no work folder, so all goes by way of the client."""
+    shrink_memory(monkeypatch)
+    dask_cluster.add_worker()
+    words = [f"w{n * 7 % 500}" for n in range(800)]
+    stages = ["word_count", {"sort": "count"}, {"dedupe": "word"}]
+    ran = run(write(tmp_path / "in.txt", *words), *stages, split_size=1500, cluster={"scheduler": dask_cluster.address})
+    assert ran.rows == [[word, str(n)] for word, n in sorted(Counter(words).items(), key=lambda item: item[::-1])]

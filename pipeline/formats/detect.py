@@ -48,7 +48,7 @@ def _inspect(file: InputFile, options: ReadOptions) -> Layout:
         return _empty_layout(sample, hint, options)
     layout = _text_layout(sample, hint, options)
     if layout is None:
-        raise _no_molecules(sample, text_stranger(sample.data) or _guess(sample))
+        raise _unreadable(sample, options, text_stranger(sample.data) or _guess(sample))
     return layout
 
 
@@ -68,7 +68,7 @@ def _empty_layout(sample: Sample, hint: str | None, options: ReadOptions) -> Lay
 
 def _text_layout(sample: Sample, hint: str | None, options: ReadOptions) -> Layout | None:
     if kind := binary_stranger(sample.data):
-        raise _no_molecules(sample, kind)
+        raise _unreadable(sample, options, kind)
     if options.format == "parquet":
         raise MolbagError(
             f"{sample.file.name} is not a Parquet file: it seems to be {text_stranger(sample.data) or 'text'}"
@@ -78,7 +78,7 @@ def _text_layout(sample: Sample, hint: str | None, options: ReadOptions) -> Layo
     if _is_sd(sample, hint, options):
         return inspect_sd(sample, options)
     if kind := text_stranger(sample.data):
-        raise _no_molecules(sample, kind)
+        raise _unreadable(sample, options, kind)
     if _is_json_lines(sample, hint, options):
         return inspect_json_lines(sample, options)
     hint = hint if hint in ("smi", "csv", "tsv") else None
@@ -125,9 +125,10 @@ def _guess(sample: Sample) -> str:
     start = sample.data.strip()[:60].splitlines()[0].decode(errors="replace")
     return (
         f"text with no SMILES or molblock in its first lines (it starts with {start!r}); "
-        "if it has some further on, give --format and --smiles-column"
+        "if it has some further on, give --format and --smiles-column; for plain text, --format text"
     )
 
 
-def _no_molecules(sample: Sample, kind: str) -> MolbagError:
-    return MolbagError(f"{sample.file.name} holds no molecules that molbag can read: it seems to be {kind}")
+def _unreadable(sample: Sample, options: ReadOptions, kind: str) -> MolbagError:
+    wanted = "records" if options.named and not options.insists_on_molecules() else "molecules"
+    return MolbagError(f"{sample.file.name} holds no {wanted} that molbag can read: it seems to be {kind}")

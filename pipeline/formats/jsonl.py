@@ -114,10 +114,15 @@ class JsonLinesLayout(TextLayout):
         return JsonRecords(block, self.keys)
 
 
-def _suit_arrow(lines: Spans) -> bool:
-    """Whether every line that Arrow accepts is also one object to Python, which reads the other columns."""
+def _suit_arrow(lines: Spans, types: Iterable[pa.DataType] | None) -> bool:
+    """Whether every line that Arrow accepts is also one object to Python, which reads the other columns.
+
+    `types` are those that Arrow will insist on for all values, if it does.
+    """
     if (lines.data[lines.starts] != ord("{")).any() or (lines.data[lines.ends - 1] != ord("}")).any():
         return False
+    if types is not None and not any(map(pa.types.is_floating, types)):
+        return True
     text = lines.data.tobytes()
     if b"-NaN" in text or (b"Inf" in text and re.search(rb"Inf\s*[,}\]]", text)):
         return False
@@ -181,9 +186,10 @@ class JsonRecords(Records):
         from pyarrow import json as arrow_json
 
         lines, types = self._lines, self.keys.quick_types()
-        if not types or not len(lines) or not _suit_arrow(lines):
+        is_strict = self._expects_all_keys()
+        if not types or not len(lines) or not _suit_arrow(lines, types.values() if is_strict else None):
             return {}
-        others = "error" if self._expects_all_keys() else "ignore"
+        others = "error" if is_strict else "ignore"
         try:
             table = arrow_json.read_json(
                 pa.BufferReader(pa.py_buffer(lines.data)),

@@ -9,8 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...batch import TEXT, Batch, Rows
-from ...formats.arrays import from_numpy, or_empty, to_numpy
+from ...formats.arrays import concatenated, from_numpy, or_empty, to_numpy
+from ...formats.scan import Bytes
 from ...formats.schema import conform, unify_schemas, widened
+from .packing import SHORT, eight_before, packed
 from .workbench import Workbench
 
 _SPARSEST = 4
@@ -77,7 +79,21 @@ def _codes(values: pa.Array) -> tuple[Rows, int]:
         lowest, highest = int(integers.min()), int(integers.max())
         if highest - lowest < len(values):
             return integers - lowest, highest - lowest + 1
+    if values.type == TEXT and not values.null_count:
+        data = np.frombuffer(concatenated(values), np.uint8)
+        if len(data) < SHORT * len(values) and data.min(initial=1):
+            return _codes_of_short_texts(values, data)
     return _hashed_codes(values)
+
+
+def _codes_of_short_texts(texts: pa.Array, data: Bytes) -> tuple[Rows, int]:
+    edges = np.frombuffer(texts.buffers()[1], np.int64, len(texts) + 1, texts.offset * 8)
+    lengths = np.diff(edges)
+    codes, short_count = _hashed_codes(packed(eight_before(data), edges[1:] - edges[0], lengths))
+    long = np.flatnonzero(lengths > SHORT)
+    long_codes, long_count = _hashed_codes(texts.take(from_numpy(long)))
+    codes[long] = long_codes + short_count
+    return codes, short_count + long_count
 
 
 def _hashed_codes(values: pa.Array) -> tuple[Rows, int]:

@@ -8,11 +8,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...batch import TEXT, Rows, Spans
+from ...batch import Rows, Spans
 from ...formats.arrays import concatenated, from_numpy, gather, joined, text_array, to_mask, to_numpy
 from ...formats.scan import SPACE, Bytes
+from .packing import SHORT, eight_before, packed, unpacked
 
-_SHORT = 8
 _PIECE = 1 << 17
 _FIRST_SEPARATOR = 0x1C  # from here to the space, Python sees white space and Arrow's quick split does not
 
@@ -51,36 +51,31 @@ def counted_words(texts: pa.Array, ignore_case: bool) -> list[pa.Array]:
         tokens, counts = _counted_tokens(data)
     else:  # a zero byte would pass for padding
         tokens, counts = texts, from_numpy(np.ones(len(texts), np.int64))
+    if not ignore_case and np.frombuffer(concatenated(tokens), np.int8).min(initial=SPACE + 1) > SPACE:
+        filled = from_numpy(to_numpy(pc.binary_length(tokens)) > 0)  # and all is printable ASCII
+        return [tokens.filter(filled), counts.filter(filled)]
     words, positions = words_of(tokens, ignore_case)
     return [words, counts.take(from_numpy(positions))]
 
 
 def _counted_tokens(data: Bytes) -> tuple[pa.Array, pa.Array]:
-    """Most tokens fit in eight bytes, and are counted as integers, which is several times as fast."""
-    data = np.concatenate([np.zeros(_SHORT, np.uint8), data])
-    packed, long_starts, long_ends = zip(*_packed_tokens(data), strict=True)
-    short = pc.value_counts(pa.chunked_array(packed))
-    long = pc.value_counts(gather(Spans(data[_SHORT:], np.concatenate(long_starts), np.concatenate(long_ends))))
-    padded = to_numpy(short.field("values")).view(np.uint8)
-    edges = np.arange(0, len(padded) + 1, _SHORT)
-    spelled = pa.Array.from_buffers(TEXT, len(short), [None, pa.py_buffer(edges), pa.py_buffer(padded)])
-    tokens = pa.concat_arrays([pc.ascii_rtrim(spelled, "\0"), long.field("values")])
+    integers, long_starts, long_ends = zip(*_packed_tokens(data), strict=True)
+    short = pc.value_counts(pa.chunked_array(integers))
+    long = pc.value_counts(gather(Spans(data, np.concatenate(long_starts), np.concatenate(long_ends))))
+    tokens = pa.concat_arrays([unpacked(short.field("values")), long.field("values")])
     return tokens, pa.concat_arrays([short.field("counts"), long.field("counts")])
 
 
-def _packed_tokens(padded: Bytes) -> Iterator[tuple[pa.Array, Rows, Rows]]:
-    """Piece by piece, to stay in the cache: the tokens as integers, 0 if long, and where the long ones start and end."""
-    data = padded[_SHORT:]
-    eight_before = np.ndarray(len(data) + 1, "V8", padded, strides=(1,))
+def _packed_tokens(data: Bytes) -> Iterator[tuple[pa.Array, Rows, Rows]]:
+    """Piece by piece, to stay in the cache: the tokens as integers, and where the long ones start and end."""
+    windows = eight_before(data)
     last_end = -1
     for offset in range(0, len(data) + 1, _PIECE):
         ends = np.flatnonzero(data[offset : offset + _PIECE] == SPACE)
-        steps = np.empty_like(ends)
-        np.subtract(ends[1:], ends[:-1], out=steps[1:])
-        steps[:1] = ends[:1] + (offset - last_end)
+        lengths = ends - 1
+        lengths[1:] -= ends[:-1]
+        lengths[:1] += offset - last_end
         last_end = int(ends[-1]) + offset if len(ends) else last_end
-        long = np.flatnonzero(steps > _SHORT + 1)
-        packed = eight_before[offset:][ends].view("<u8")
-        packed >>= ((_SHORT + 1 - steps) << 3).view(np.uint64)  # NumPy gives 0 for a shift of 64 or more
+        long = np.flatnonzero(lengths > SHORT)
         long_ends = ends[long] + offset
-        yield from_numpy(packed.view(np.int64)), long_ends - steps[long] + 1, long_ends
+        yield packed(windows[offset:], ends, lengths), long_ends - lengths[long], long_ends
