@@ -48,6 +48,11 @@ def run_job(bench: Bench, path: Path, *stages: object) -> tuple[Timed, Path]:
     return bench.molbag("run", job), output
 
 
+def report(bench: Bench, name: str, ours: Timed, dask_seconds: float, duck_seconds: float) -> None:
+    detail = f"molbag {ours.seconds:.1f} s, dask.bag {dask_seconds:.1f} s, DuckDB {duck_seconds:.1f} s"
+    bench.figure(f"{name}, against dask.bag", dask_seconds / ours.seconds, at_least=5, detail=detail)
+
+
 def word_count(bench: Bench) -> None:
     blocks = ["\n".join([*texts, ""]).encode() for texts, _ in documents(bench.scaled(_DISTINCT_LINES), TOPICS)]
     path = bench.scratch / "words.txt"
@@ -64,9 +69,7 @@ def word_count(bench: Bench) -> None:
     duck_seconds, ducks = in_duckdb(bench, query, path)
     bench.require_same("word count", counts, sorted(theirs))
     bench.require_same("word count in DuckDB", counts, rows_of(ducks))
-    detail = f"molbag {ours.seconds:.1f} s, dask.bag {seconds:.1f} s, DuckDB {duck_seconds:.1f} s"
-    name = f"word count, {path.stat().st_size / 1e9:.2f} GB, against dask.bag"
-    bench.figure(name, seconds / ours.seconds, at_least=5, detail=detail)
+    report(bench, f"word count, {path.stat().st_size / 1e9:.2f} GB", ours, seconds, duck_seconds)
     path.unlink()
 
 
@@ -83,9 +86,7 @@ def topical_word_count(bench: Bench) -> None:
     )
     bench.require_same("topical word count", counts, sorted((*pair, count) for pair, count in theirs))
     bench.require_same("topical word count in DuckDB", counts, rows_of(ducks))
-    detail = f"molbag {ours.seconds:.1f} s, dask.bag {seconds:.1f} s, DuckDB {duck_seconds:.1f} s"
-    name = f"topical word count, {records:,} documents, against dask.bag"
-    bench.figure(name, seconds / ours.seconds, at_least=5, detail=detail)
+    report(bench, f"topical word count, {records:,} documents", ours, seconds, duck_seconds)
     path.unlink()
 
 

@@ -149,6 +149,9 @@ class Batch:
     def origins(self) -> Rows:
         return self.records.origins(self.rows)
 
+    def copies(self) -> Rows:
+        return self.records.copies(self.rows)
+
     def structures(self) -> Spans:
         return self.records.structures.take(self.rows)
 

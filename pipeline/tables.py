@@ -48,6 +48,7 @@ class TableRecords(Records):
         origins: Rows | None = None,
         structures: Spans | None = None,
         notation: Notation | None = None,
+        copies: Rows | None = None,
     ) -> None:
         self.table = table
         self.notation = notation
@@ -55,6 +56,10 @@ class TableRecords(Records):
         self.faults = {}
         self.line_count = table.num_rows
         self._origins = origins
+        self._copies = copies
+
+    def copies(self, rows: Rows) -> Rows:
+        return super().copies(rows) if self._copies is None else self._copies[rows]
 
     def origins(self, rows: Rows) -> Rows:
         return rows if self._origins is None else self._origins[rows]

@@ -3,6 +3,8 @@
 import re
 from pathlib import PurePosixPath
 
+from .apache import COLUMNS as LOG_COLUMNS
+from .base import ReadOptions
 from .compression import SUFFIXES as COMPRESSION_SUFFIXES
 
 FORMAT_SUFFIXES = {
@@ -33,7 +35,7 @@ def format_named_by(name: str) -> str | None:
     return FORMAT_SUFFIXES.get(split_suffixes(name)[0])
 
 
-def is_data_file(name: str) -> bool:
+def is_data_file(name: str, options: ReadOptions | None = None) -> bool:
     """Whether to read a file that was found in a folder.
 
     An unknown kind of file is taken: refusing it later is better than leaving its molecules out without a word.
@@ -41,6 +43,14 @@ def is_data_file(name: str) -> bool:
     base = PurePosixPath(name).name.lower()
     if base.startswith((".", "_", "~$")) or base.endswith("~") or _SAVED_REJECTS.search(base):
         return False
-    if format_named_by(base):
+    if format_named_by(base) or (split_suffixes(base)[0] == ".log" and _wants_log(base, options)):
         return True
     return not (_COMPANION_SUFFIXES.fullmatch(split_suffixes(base)[0]) or _DOCUMENT.match(base))
+
+
+def _wants_log(name: str, options: ReadOptions | None) -> bool:
+    """Beside molecule files, a log is what the program that made them said."""
+    if options is None or options.insists_on_molecules():
+        return False
+    reads_lines = options.expects == "text" or options.format in ("text", "apache_log")
+    return reads_lines or "access" in name or not set(options.named).isdisjoint(LOG_COLUMNS)

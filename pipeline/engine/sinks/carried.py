@@ -41,7 +41,7 @@ def carried_table(batch: Batch, bench: Workbench) -> pa.Table:
     """Tables with the same metadata are of one kind, and can be joined."""
     source, records, origins = bench.ledger.source, batch.records, batch.origins()
     files = source.files(origins)
-    numbers = {"file_number": source.file_numbers(origins), "copy": records.copies(batch.rows)}
+    numbers = {"file_number": source.file_numbers(origins), "copy": batch.copies()}
     columns = {
         "origin": origins + bench.first_origin,
         "block": np.full(len(batch), bench.block, np.int32),

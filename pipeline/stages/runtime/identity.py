@@ -21,7 +21,7 @@ _DASHES_BEFORE = [8, 12, 16, 20]
 
 def _coordinates(batch: Batch, bench: Workbench) -> tuple[Rows, Rows, Rows]:
     _, lines = bench.places(batch)
-    return bench.ledger.source.file_numbers(batch.origins()), lines, batch.records.copies(batch.rows)
+    return bench.ledger.source.file_numbers(batch.origins()), lines, batch.copies()
 
 
 def draws(batch: Batch, bench: Workbench, seed: int) -> Floats:
