@@ -72,7 +72,7 @@ class Records(ABC):
     columns_vary = False
     """Which own columns there are, and their types, depend on the rows that are asked for."""
     printed: tuple[str, ...] | None = None
-    """The own columns that are printed for records that are not molecules; None for all."""
+    """The own columns that every batch has, of records that are not molecules. They are printed first."""
     declared: Mapping[str, pa.Array] = MappingProxyType({})
     """The own columns whose types the job has declared, with a value for every record."""
     file_number = 0
@@ -194,8 +194,13 @@ class Batch:
 
     def printed_table(self) -> pa.Table:
         """Molecules print without the input's own columns, unless a stage has chosen the columns."""
-        brief = ("smiles", "id") if self.records.notation else self.records.printed
-        return self.table() if brief is None or self.shown is not None else self._table_of((*brief, *self.added))
+        if self.records.notation and self.shown is None:
+            return pa.table({**self.identity(), **self.added})
+        table = self.table()
+        if self.shown is not None or self.records.printed is None:
+            return table
+        # Columns that only some batches have come last, so that they shift no other.
+        return table.select(list(dict.fromkeys((*self.records.printed, *self.added, *table.column_names))))
 
     def _table_of(self, names: Iterable[str]) -> pa.Table:
         columns = {name: self.column(name) for name in names}

@@ -95,7 +95,9 @@ def test_keys_that_come_late_are_written_and_printing_stays_aligned(tmp_path):
     path = write_json(tmp_path / "in.jsonl", [{"a": 1, "b": 2}, {"b": 3}, *[{"a": 0, "b": 0}] * 3000, {"late": 4}])
     assert results(tmp_path, path)[-1] == {"a": None, "b": None, "late": 4}
     assert run(path).rows[:2] == [["1", "2"], ["", "3"]]
-    assert run(path).rows == run(path, split_size=9000).rows
+    printed = run(path, "uuid").rows
+    assert printed == run(path, "uuid", split_size=9000).rows
+    assert [len(cell) for cell in printed[-1]] == [0, 0, 36, 1]
 
 
 def test_declared_columns_reject_what_does_not_fit(tmp_path):
