@@ -14,17 +14,18 @@ from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
 
 import pyarrow as pa
 
-from . import formats
 from .config import load_job, validate_job
 from .engine.bags import bag_of_records
-from .engine.columns import joined_schema
+from .engine.preview import preview
 from .engine.run import run_job
-from .engine.sinks.outputs import ArrowSink
-from .errors import UsageError
+from .engine.sinks.outputs import ArrowSink, joined_table
+from .errors import MolbagError, UsageError
 from .inputs import Input
 from .job import Cluster, Job, Output
+from .pictures.glimpse import Glimpse
+from .pictures.sights import KEPT_SHOWN, is_picture
 from .progress import Progress, summary
-from .report import Report
+from .report import Monitor, Report
 from .stages.base import Stage
 from .storage.location import Location
 from .tables import tables_in
@@ -129,6 +130,24 @@ class Result:
     def __repr__(self) -> str:
         return "\n".join(summary(self.report))
 
+    def _repr_html_(self) -> str:
+        from .pictures.pages import notebook_fragment
+
+        branch = next((name for name, end in self._job.branches.items() if end.output is None), None)
+        return notebook_fragment(self.report, self._job, self._glimpse(), branch)
+
+    def _glimpse(self) -> Glimpse | None:
+        """Of an output, only the first records are read back."""
+        if self._tables:
+            return Glimpse.of_table(self.to_arrow(), KEPT_SHOWN)
+        try:
+            job = self._output_again()._with(cluster={"workers": 0}).job()
+            first = Glimpse.of_table(preview(job, KEPT_SHOWN, Monitor()).results[None], KEPT_SHOWN)
+        except MolbagError:  # not every output can be read
+            return None
+        rows = self.report.tally.stages[-1].left
+        return first if rows == first.rows else replace(first, rows=rows, largest=[])
+
     @cached_property
     def rejects(self) -> list[dict[str, Any]]:
         """Each with `file`, `line`, `id`, `stage`, `reason` and `record`."""
@@ -139,8 +158,7 @@ class Result:
         """The result that had no output, or else the output as molbag reads it back."""
         if not self._tables:
             return self._output_again().run().to_arrow()
-        schema = joined_schema(table.schema for table in self._tables).remove_metadata()
-        return pa.concat_tables(formats.conform(table, schema) for table in self._tables)
+        return joined_table(self._tables)
 
     def to_pandas(self) -> pandas.DataFrame:
         frame: pandas.DataFrame = self.to_arrow().to_pandas()
@@ -156,7 +174,7 @@ class Result:
 
     def _output_again(self) -> Pipeline:
         output = self._job.output
-        if output is None or output.path is None:
+        if output is None or output.path is None or is_picture(output.path):
             raise UsageError("the results are in the job's outputs; read them from there")
         return read(output.path, storage_options=output.storage_options or self._job.storage_options)
 

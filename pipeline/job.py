@@ -51,7 +51,7 @@ class Output(Settings):
     main = "path"
 
     path: PublicPath | None = None
-    """A file with a known extension, or a folder of parts if it ends in `/`."""
+    """A file with a known extension, or a folder of parts if it ends in `/`. With .html or .svg, a picture."""
     database: Annotated[str, BeforeValidator(_database_url), PlainSerializer(public_name)] | None = None
     """In place of `path`: a URL such as `sqlite:///logs.db` or `postgresql://user@host/name`."""
     table: Annotated[str, Field(min_length=1)] | None = None
@@ -72,8 +72,11 @@ class Output(Settings):
 
 class Tls(Settings):
     ca_file: JobPath
+    """The certificate of the authority."""
     cert: JobPath
+    """The client's certificate."""
     key: JobPath | None = None
+    """The client's private key, unless `cert` holds it."""
 
 
 class Slurm(Settings):
@@ -118,7 +121,7 @@ class Cluster(Settings):
         return self
 
 
-def _stage(given: Any, info: ValidationInfo) -> Stage:
+def stage_from(given: Any, info: ValidationInfo) -> Stage:
     if isinstance(given, Stage):
         return given
     if isinstance(given, str):
@@ -136,7 +139,7 @@ def _described(stage: Stage) -> dict[str, Any]:
 
 
 Stages = Annotated[
-    tuple[Annotated[Stage, PlainValidator(_stage), PlainSerializer(_described)], ...], BeforeValidator(as_list)
+    tuple[Annotated[Stage, PlainValidator(stage_from), PlainSerializer(_described)], ...], BeforeValidator(as_list)
 ]
 
 
@@ -150,7 +153,9 @@ def _count_or_share(limit: str) -> str:
 
 class Branch(Settings):
     stages: Stages = ()
+    """What this branch does after the job's own stages."""
     output: Output | None = None
+    """Where its result goes. One branch may have none, and prints its result."""
 
 
 class Job(Settings):
@@ -165,7 +170,7 @@ class Job(Settings):
     cluster: Cluster = Field(default_factory=Cluster)
     """Where the job runs."""
     report: PublicPath | None = None
-    """Write the run's report here, as JSON."""
+    """Write the run's report here: a page with pictures if the name ends in .html, or else JSON."""
     rejects: PublicPath | None = None
     """Write the rejected records here, as JSON lines. The default is beside the output."""
     filtered: PublicPath | None = None

@@ -26,6 +26,7 @@ LOSSES = pa.schema(
         "reason": TEXT,
         "record": TEXT,
         "rejected": pa.bool_(),
+        "structure": pa.large_binary(),
     }
 )
 """A record that was rejected or filtered out. Until the client has placed it, `line` counts from the block's start."""
@@ -104,7 +105,7 @@ class Ledger:
     def note_drops(self, step: int, reasons: Mapping[int, str]) -> None:
         self._drops.update({origin: (step, reason) for origin, reason in reasons.items()})
 
-    def losses(self, block: int, first_origin: int) -> pa.Table:
+    def losses(self, block: int, first_origin: int, with_structures: bool = False) -> pa.Table:
         """The block's rejects, and its filtered records if those are saved. `origin` counts on from `first_origin`."""
         reached_end = self.trail.flow[-1]
         lost = {origin: why for origin, why in self._drops.items() if not reached_end[origin]} | self._rejects
@@ -113,6 +114,7 @@ class Ledger:
         origins = sorted(lost)
         rows = np.array(origins, np.int64)
         files = self.source.files(rows)
+        drawn = self._rejects if with_structures and self.source.notation else {}
         columns = {
             "block": np.full(len(rows), block),
             "origin": rows + first_origin,
@@ -123,5 +125,6 @@ class Ledger:
             "reason": [lost[origin][1].encode(errors="replace") for origin in origins],
             "record": [self.source.text(origin) for origin in origins],
             "rejected": [origin in self._rejects for origin in origins],
+            "structure": [self.source.structures[origin] if origin in drawn else None for origin in origins],
         }
         return pa.table(columns, LOSSES)

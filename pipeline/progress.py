@@ -19,14 +19,18 @@ _CONTROL_CHARACTERS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 
 def say(text: str) -> None:
+    print(harmless(text), file=sys.stderr, flush=True)
+
+
+def harmless(text: str) -> str:
     """Messages quote files, which must not get to steer the terminal."""
-    print(_CONTROL_CHARACTERS.sub("?", text), file=sys.stderr, flush=True)
+    return _CONTROL_CHARACTERS.sub("?", text)
 
 
 def summary(report: Report) -> Iterator[str]:
     rate = report.tally.read / report.elapsed
-    yield f"{_counts(report.tally)} in {report.elapsed:.1f} s ({rate:,.0f} records/s)"
-    yield from (f"  {name}: {_counts(tally)}" for name, tally in report.branches.items())
+    yield f"{counts(report.tally)} in {report.elapsed:.1f} s ({rate:,.0f} records/s)"
+    yield from (f"  {name}: {counts(tally)}" for name, tally in report.branches.items())
     for reason, count in report.reject_reasons.most_common(_REASONS_SHOWN):
         yield f"  {count:,} rejected: {reason}"
     if report.stopped_by_machine:
@@ -40,7 +44,7 @@ def summary(report: Report) -> Iterator[str]:
     yield from (f"wrote {output}" for output in report.outputs)
 
 
-def _counts(tally: Tally) -> str:
+def counts(tally: Tally) -> str:
     return f"read {tally.read:,}, kept {tally.kept:,}, filtered {tally.filtered:,}, rejected {tally.rejected:,}"
 
 

@@ -88,7 +88,7 @@ def as_list(given: Any) -> Any:
     return given if isinstance(given, list | tuple) else [given]
 
 
-def _split_names(given: Any) -> Any:
+def split_names(given: Any) -> Any:
     return [name.strip() for name in given.split(",")] if isinstance(given, str) else given
 
 
@@ -114,7 +114,7 @@ JobPath = Annotated[str, BeforeValidator(from_job_folder)]
 FreeOptions = Annotated[dict[str, Any], BeforeValidator(with_evident_types)]
 """Options that are handed to another library or to the user's function."""
 
-Names = Annotated[tuple[str, ...], BeforeValidator(_split_names)]
+Names = Annotated[tuple[str, ...], BeforeValidator(split_names)]
 """A list of names, or one text with commas between them."""
 
 PublicPath = Annotated[JobPath, PlainSerializer(public_name)]

@@ -43,6 +43,8 @@ def _run() -> int:
     except click.ClickException as error:
         error.show()
         return error.exit_code
+    except BrokenPipeError:  # as with `molbag schema | head`
+        return 0
     except MolbagError as error:
         _say(f"error: {error}", error)
         return error.exit_status

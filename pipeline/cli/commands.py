@@ -11,7 +11,12 @@ import click
 from ..job import Job
 from ..stages import STAGES
 from ..stages.base import Filter, Stage
-from .flags import COMMON_NAMES, common_changes, common_flags, flag_for, spelled, typed
+from .flags import COMMON_NAMES, common_changes, common_flags, example, flag_for, help_of, setting_from, spelled, typed
+from .guides import GUIDES
+
+_MOST_PREVIEWED = 10_000
+_MAIN_COMMANDS = ("search", "count-atoms", "count-matches", "similar", "pharmacophore", "convert")
+_JOB_COMMANDS = ("init", "run", "check", "stages", "schema")
 
 
 class _Command(click.Command):
@@ -26,11 +31,23 @@ class _Command(click.Command):
                     formatter.write_dl(rows)
 
 
-def _example(command: str) -> str:
-    return f"\b\nExample:\n  molbag {command}"
+class _Group(click.Group):
+    """Lists first the commands that a newcomer needs."""
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        stages = [name for name in map(_command_name, STAGES.values()) if name not in _MAIN_COMMANDS]
+        sections = {"Main commands": _MAIN_COMMANDS, "Job files": _JOB_COMMANDS, "Other stages": stages}
+        listed = {name for names in sections.values() for name in names}
+        for title, names in {**sections, "Set-up": sorted(set(self.commands) - listed)}.items():
+            with formatter.section(title):
+                formatter.write_dl([(f"{name:<13}", self.commands[name].get_short_help_str(200)) for name in names])
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.group(
+    cls=_Group,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    epilog=example("search 'NC(=O)C(=O)N' library.sdf.gz -o hits.html", "search --help", "init oxamide-search"),
+)
 @click.version_option(package_name="molbag")
 def molbag() -> None:
     """MapReduce for molecule files: RDKit's answers over all of PubChem, on a laptop or a cluster.
@@ -39,26 +56,50 @@ def molbag() -> None:
     """
 
 
-def _job_file_command(name: str, act: Any, summary: str, example: str) -> click.Command:
-    def callback(job_file: str, **flags: Any) -> None:
-        from ..config import load_job
+def _job_file_params() -> list[click.Parameter]:
+    return [click.Argument(["job_file"], metavar="JOB.yaml", type=click.Path()), *common_flags()]
 
-        act(load_job(job_file, common_changes(flags)))
 
-    argument = click.Argument(["job_file"], metavar="JOB.yaml", type=click.Path())
-    return _Command(name, callback=callback, params=[argument, *common_flags()], help=summary, epilog=_example(example))
+def _load(job_file: str, flags: dict[str, Any]) -> Job:
+    from ..config import load_job
+
+    return load_job(job_file, common_changes(flags))
+
+
+@molbag.command(
+    cls=_Command,
+    params=_job_file_params(),
+    epilog=example("run job.yaml --set cluster.workers=4 --report run.html", "run job.yaml --preview 10"),
+)
+@click.option(
+    "--preview",
+    type=click.IntRange(1, _MOST_PREVIEWED),
+    metavar="N",
+    help="Show what the first N input records become. Runs on this machine, and writes nothing.",
+)
+def run(job_file: str, preview: int | None, **flags: Any) -> None:
+    """Run a job file."""
+    job = _load(job_file, flags)
+    if preview is None:
+        _run(job)
+    else:
+        from .preview import show_preview
+
+        show_preview(job, preview)
+
+
+@molbag.command(cls=_Command, params=_job_file_params(), epilog=example("check job.yaml"))
+def check(job_file: str, **flags: Any) -> None:
+    """Validate a job file and show its plan, running nothing."""
+    from .check import describe
+
+    click.echo(describe(_load(job_file, flags)))
 
 
 def _run(job: Job) -> None:
     from .console import run_in_console
 
     run_in_console(job)
-
-
-def _check(job: Job) -> None:
-    from .check import describe
-
-    click.echo(describe(job))
 
 
 def _run_flags(inputs: tuple[str, ...], stages: list[Any], flags: dict[str, Any]) -> None:
@@ -72,6 +113,10 @@ def _run_flags(inputs: tuple[str, ...], stages: list[Any], flags: dict[str, Any]
     _run(validate_job(settings, place=lambda _: "", spell=spelled))
 
 
+def _command_name(stage: type[Stage]) -> str:
+    return stage.name.replace("_", "-")
+
+
 def _stage_command(stage: type[Stage]) -> click.Command:
     main = stage.main
     fields = sorted(stage.model_fields.items(), key=lambda item: item[0] in Filter.model_fields)
@@ -79,14 +124,14 @@ def _stage_command(stage: type[Stage]) -> click.Command:
     words = click.Argument(["words"], nargs=-1, metavar=f"{(main or '').upper()} INPUT...".strip(), type=click.Path())
     summary = inspect.cleandoc(stage.__doc__ or "")
     if main:
-        summary += f"\n\n{main.upper()}: {stage.model_fields[main].description}".replace("`", "")
-    command = stage.name.replace("_", "-")
+        summary += f"\n\n{main.upper()}: {help_of(stage.model_fields[main])}"
+    command = _command_name(stage)
     return _Command(
         command,
         callback=partial(_run_stage, stage),
         params=[words, *own, *(_FILTER_FLAGS if issubclass(stage, Filter) else ()), *common_flags()],
         help=summary,
-        epilog=_example(f"{command} {stage.example}"),
+        epilog=example(f"{command} {stage.example}"),
     )
 
 
@@ -97,7 +142,9 @@ _FILTER_FLAGS = (
 
 
 def _run_stage(stage: type[Stage], /, words: tuple[str, ...], **flags: Any) -> None:
-    settings = {name: typed(flags[name]) for name in stage.model_fields if flags.get(name) is not None}
+    settings = {
+        name: setting_from(name, flags[name]) for name in stage.model_fields if flags.get(name) not in (None, ())
+    }
     if stage.main and stage.instead_of_main not in settings:
         if not words:
             raise click.UsageError(f"Missing argument '{stage.main.upper()}'.")
@@ -108,18 +155,14 @@ def _run_stage(stage: type[Stage], /, words: tuple[str, ...], **flags: Any) -> N
     _run_flags(words, [*stages, "count"] if flags.get("then_count") else stages, flags)
 
 
-molbag.add_command(_job_file_command("run", _run, "Run a job file.", "run job.yaml --set cluster.workers=4"))
-molbag.add_command(
-    _job_file_command("check", _check, "Validate a job file and show its plan, running nothing.", "check job.yaml")
-)
 molbag.add_command(
     _Command(
         "convert",
         callback=lambda inputs, **flags: _run_flags(inputs, [], flags),
         params=[click.Argument(["inputs"], nargs=-1, metavar="INPUT...", type=click.Path()), *common_flags()],
         help="Change the format.",
-        epilog=_example("convert vendor.sdf.gz -o vendor.parquet"),
+        epilog=example("convert vendor.sdf.gz -o vendor.parquet"),
     )
 )
-for _stage in STAGES.values():
-    molbag.add_command(_stage_command(_stage))
+for _command in (*GUIDES, *map(_stage_command, STAGES.values())):
+    molbag.add_command(_command)

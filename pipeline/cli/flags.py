@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any, Literal, get_args, get_origin
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
 
 import click
+from click.shell_completion import CompletionItem
 from pydantic.fields import FieldInfo
 
 from ..inputs import Input
 from ..job import Cluster, Job, Output
 from ..settings import FromCommandLine, Settings
+from .fields import Kind, choices_of, default_of, description_of, kind_of
 
 # The flag's name, where its value goes in a job, the class that describes it, and its placeholder.
 _COMMON: tuple[tuple[str, str, type[Settings], str], ...] = (
@@ -33,20 +35,61 @@ _COMMON: tuple[tuple[str, str, type[Settings], str], ...] = (
     ("resume", "resume", Job, ""),
 )
 _SHORT = {"output": ["-o"], "workers": ["-j"]}
+_PLACEHOLDERS = {
+    Kind.PATH: "FILE",
+    Kind.FUNCTION: "FILE.py:NAME",
+    Kind.NAMES: "A,B,...",
+    Kind.MAPPING: "KEY=VALUE",
+    Kind.INTEGER: "N",
+    Kind.NUMBER: "NUMBER",
+    Kind.TEXT: "TEXT",
+}
+_ADVICE = {Kind.NAMES: " Put commas between several.", Kind.MAPPING: " Give the flag once for each."}
+_FILES = (Kind.PATH, Kind.FUNCTION)
 COMMON_NAMES = frozenset(name for name, *_ in _COMMON)
 
 
 def flag_for(name: str, field: FieldInfo, placeholder: str = "") -> click.Option:
     flag = spelled(field.alias or name)
-    description = (field.description or "").replace("`", "")
-    if field.annotation is bool:
+    description, kind = help_of(field), kind_of(field)
+    if kind is Kind.SWITCH:
         switch = f"{flag}/--no-{flag[2:]}" if field.default else flag
         return click.Option([switch, name], is_flag=True, default=None, help=description)
-    if get_origin(field.annotation) is Literal:
-        placeholder = "|".join(map(str, get_args(field.annotation)))
-    if not field.is_required() and field.default_factory is None and field.default not in (None, (), ""):
-        description += f"  [default: {field.default}]"
-    return click.Option([*_SHORT.get(name, []), flag, name], metavar=placeholder or "VALUE", help=description)
+    if default := default_of(field):
+        description += f"  [default: {default}]"
+    return click.Option(
+        [*_SHORT.get(name, []), flag, name],
+        metavar="|".join(choices_of(field)) or placeholder or _PLACEHOLDERS.get(kind, "VALUE"),
+        multiple=kind is Kind.MAPPING,
+        help=description,
+        shell_complete=completing(_formats if name == "format" else lambda: choices_of(field), kind in _FILES),
+    )
+
+
+def help_of(field: FieldInfo) -> str:
+    return description_of(field).replace("`", "") + _ADVICE.get(kind_of(field), "")
+
+
+def completing(
+    words: Callable[[], Iterable[str]], files: bool = False
+) -> Callable[[click.Context, click.Parameter, str], list[CompletionItem]]:
+    def complete(_: click.Context, __: click.Parameter, start: str) -> list[CompletionItem]:
+        if files:
+            return [CompletionItem(start, type="file")]
+        return [CompletionItem(word) for word in words() if word.startswith(start)]
+
+    return complete
+
+
+def _formats() -> Iterable[str]:
+    from ..formats import READ_FORMATS
+
+    return READ_FORMATS
+
+
+def example(*commands: str) -> str:
+    """For the end of a command's help."""
+    return "\n  molbag ".join(["\b\nExample:" if len(commands) == 1 else "\b\nExamples:", *commands])
 
 
 def spelled(name: str) -> str:
@@ -66,6 +109,15 @@ def common_flags() -> list[click.Parameter]:
 
 def typed(value: Any) -> Any:
     return FromCommandLine(value) if isinstance(value, str) else value
+
+
+def setting_from(flag: str, given: Any) -> Any:
+    """A flag that can be repeated gives a mapping."""
+    if not isinstance(given, tuple):
+        return typed(given)
+    if not all(pair.partition("=")[0] and "=" in pair for pair in given):
+        raise click.UsageError(f"{spelled(flag)} takes KEY=VALUE, such as {spelled(flag)} limit=7")
+    return {key: typed(value) for key, _, value in (pair.partition("=") for pair in given)}
 
 
 def common_changes(values: Mapping[str, Any]) -> list[tuple[str, Any]]:

@@ -17,6 +17,8 @@ import pyarrow as pa
 from .. import formats
 from ..errors import UsageError
 from ..job import Job, Output
+from ..pictures.sights import PICTURE_SUFFIXES, is_page, is_picture
+from ..stages.base import Stage
 from ..storage.listing import REJECTS, SUCCESS, UNFINISHED
 from ..storage.location import Location
 from ..tables import tables_in
@@ -72,6 +74,10 @@ class Destination(ABC):
 
     @abstractmethod
     def publish(self) -> None: ...
+
+    def remark(self) -> str | None:
+        """What the user should know of the finished output."""
+        return None
 
 
 class _Stored(Destination):
@@ -208,8 +214,8 @@ def _read_ahead(parts: list[Location]) -> Iterator[bytes]:
             yield reading.popleft().result()
 
 
-def destination_for(output: Output, job: Job, usual_suffix: str) -> Destination:
-    """`usual_suffix` is the format of a folder whose name does not give one."""
+def destination_for(output: Output, job: Job, stages: tuple[Stage, ...], usual_suffix: str) -> Destination:
+    """`stages` make the result. `usual_suffix` is the format of a folder whose name does not give one."""
     if output.path is None:
         from .database import DatabaseDestination
 
@@ -219,12 +225,16 @@ def destination_for(output: Output, job: Job, usual_suffix: str) -> Destination:
         raise UsageError(f"cannot write {location.name}: molbag only reads over HTTP")
     if location.is_local:
         location = replace(location, url=os.path.realpath(location.url))  # write through a link, not over it
+    if is_picture(output.path):
+        from .picture_output import PictureDestination
+
+        return PictureDestination(location, is_page(output.path), stages)
     form = formats.output_format(PurePosixPath(output.path).name)
     if output.path.endswith("/"):
         form = form or formats.output_format(f"part{usual_suffix}")
         assert form is not None, "the usual suffix is one that molbag writes"
         return FolderDestination(location, form)
     if form is None:
-        known = ", ".join(formats.WRITE_SUFFIXES)
+        known = ", ".join((*formats.WRITE_SUFFIXES, *PICTURE_SUFFIXES))
         raise UsageError(f"{location.name}: end the name in one of {known} for a file, or in / for a folder of parts")
     return FileDestination(location, form)

@@ -14,6 +14,9 @@ from typing import Any, BinaryIO
 import pyarrow as pa
 
 from ..errors import MolbagError, ResumableError
+from ..pictures.cards import drawable, shortened
+from ..pictures.drops import EXAMPLES
+from ..pictures.sights import Reject
 from ..report import StageTally
 from ..storage.location import Location
 from .guard import TOO_LARGE, TOO_SLOW
@@ -23,6 +26,7 @@ _FIELDS = ("file", "line", "id", "stage", "reason", "record")
 _PARTICULARS = re.compile(
     r" (while parsing|for input):.*| Unkekulized atoms:.*| ?# ?\d+| (on|at) line ?\d+.*|(?<=atom) \d+|(?<=: )['\"].*"
 )
+_DANGERS = (TOO_SLOW, TOO_LARGE, "crashed the process")
 _MOST_REASONS = 200
 _RECORDS_BEFORE_JUDGING, _REJECTS_BEFORE_JUDGING = 1000, 100
 _NEARLY_ALL = 0.95
@@ -61,11 +65,20 @@ class Spool:
                 shutil.copyfileobj(file, sink)
 
 
+def _example(reject: dict[str, Any]) -> Reject:
+    is_safe = reject["structure"] is not None and not reject["reason"].startswith(_DANGERS)
+    id, stage, reason, record = (shortened(reject[key] or "") for key in ("id", "stage", "reason", "record"))
+    place = f"{reject['file']}, line {reject['line']:,}"
+    return Reject(place, id, stage, reason, record, drawable(reject["structure"]) if is_safe else None)
+
+
 class Losses:
     def __init__(self, folder: Path, max_rejects: str | None, keeps_rejects: bool) -> None:
         self.rejects = Spool(folder / "rejects")
         self.filtered = Spool(folder / "filtered")
         self.reasons: Counter[str] = Counter()
+        self.examples: dict[str, list[Reject]] = {}
+        """The first few for each of the reasons."""
         self.stopped_by_machine = 0
         self._keeps_rejects = keeps_rejects
         self._limit = max_rejects
@@ -95,7 +108,10 @@ class Losses:
         self._by_stage[reject["stage"]] += 1
         self.stopped_by_machine += reject["reason"].startswith((TOO_SLOW, TOO_LARGE))
         kind = _PARTICULARS.sub("", reject["reason"]).strip(" :")[:160]
-        self.reasons[kind if kind in self.reasons or len(self.reasons) < _MOST_REASONS else "other reasons"] += 1
+        kind = kind if kind in self.reasons or len(self.reasons) < _MOST_REASONS else "other reasons"
+        self.reasons[kind] += 1
+        if self.reasons[kind] <= EXAMPLES:
+            self.examples.setdefault(kind, []).append(_example(reject))
 
     def _judge(self, read: int | None) -> None:
         """At each reject rather than each piece, so that the verdict does not depend on the splits."""

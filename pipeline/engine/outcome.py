@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from ..pictures.drops import Drops
+from ..pictures.glimpse import Glimpse
 from ..report import Tally
 
 
@@ -23,6 +25,15 @@ class Payload:
 
 
 @dataclass
+class Notes:
+    """For an HTML report."""
+
+    drops: list[Drops]
+    """Of each step."""
+    kept: Glimpse
+
+
+@dataclass
 class Outcome:
     """Of one route."""
 
@@ -32,6 +43,7 @@ class Outcome:
     payload: Payload
     trail: bytes = b""
     branches: list[Outcome] = field(default_factory=list)
+    notes: Notes | None = None
 
     def with_branches(self) -> Iterator[Outcome]:
         yield self

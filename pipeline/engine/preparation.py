@@ -11,6 +11,7 @@ from typing import Any
 from .. import formats
 from ..errors import UsageError
 from ..job import Branch, Job, Output
+from ..pictures.sights import is_page
 from ..stages.base import Shape, Stage
 from ..stages.functions import UserStage
 from ..storage.location import Location
@@ -63,6 +64,7 @@ class Preparation:
                 "split_size": self.plan.split_size,
                 "record_timeout": job.record_timeout,
                 "filtered": job.filtered is not None,
+                "report as HTML": is_page(job.report),
             },
             "the version of": versions(),
         }
@@ -75,7 +77,7 @@ def prepare(job: Job, unsent: Sink | None = None) -> Preparation:
     ends = dict(_ends(job)) or {None: Branch(output=job.output)}
     results = {branch: shapes(plan, (*job.stages, *end.stages))[-1] for branch, end in ends.items()}
     destinations = {
-        branch: _destination(plan, end.output, results[branch])
+        branch: _destination(plan, end.output, (*job.stages, *end.stages), results[branch])
         for branch, end in ends.items()
         if end.output and end.output.path != "-"
     }
@@ -135,12 +137,12 @@ def _printer(result: Shape) -> Sink:
     return RaggedPrintSink() if result.is_open and prints_own_columns else PrintSink()
 
 
-def _destination(plan: Plan, output: Output, result: Shape) -> Destination:
+def _destination(plan: Plan, output: Output, stages: tuple[Stage, ...], result: Shape) -> Destination:
     # A folder's parts are in the input's format, if that can hold the result.
     suffix = f".{plan.layouts()[0].format}"
     holds_all = suffix != ".smi" or result.columns == ("smiles", "id")
     holds_result = suffix in formats.WRITE_SUFFIXES and holds_all and (result.has_molecules or suffix != ".sdf")
-    destination = destination_for(output, plan.job, suffix if holds_result else ".tsv")
+    destination = destination_for(output, plan.job, stages, suffix if holds_result else ".tsv")
     if isinstance(destination.sink(None), RecordSink) and not _may_be_molecules(result):
         raise UsageError(f"{result.source} has no molecules; write it as .tsv, .csv, .jsonl or .parquet")
     return destination

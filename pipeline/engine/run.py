@@ -7,13 +7,15 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ..chem import kernel
 from ..errors import MolbagError, ResumableError, UsageError
 from ..job import Job
+from ..pictures.sights import is_page
 from ..report import Monitor, Report
 from ..storage.location import StorageError
+from ..storage.secrets import public_name
 from .checkpoint import Checkpoint, Finished
 from .clusters import open_cluster
 from .clusters.base import Needs
@@ -35,8 +37,13 @@ def run_job(
 ) -> Report:
     """A result that has no output goes to `show`: as printed text, or as `unsent` makes it."""
     started = time.perf_counter()
-    preparation = prepare(job, unsent)
-    side_files = preparation.side_files
+    return run_prepared(prepare(job, unsent), show, monitor, client, started)
+
+
+def run_prepared(
+    preparation: Preparation, show: Callable[[bytes], None], monitor: Monitor, client: Client | None, started: float
+) -> Report:
+    job, side_files = preparation.plan.job, preparation.side_files
     with _claimed(preparation, monitor) as checkpoint, tempfile.TemporaryDirectory(prefix="molbag-") as scratch:
         losses = Losses(Path(scratch), job.max_rejects, keeps_rejects=side_files.rejects is not None)
         with _session(preparation, checkpoint, losses, Path(scratch), show, monitor, client) as session:
@@ -56,9 +63,11 @@ def run_job(
         for destination in preparation.destinations.values():
             destination.workspace.lease.require_held(look=True)
             destination.publish()
+            if remark := destination.remark():
+                session.warn(remark)
         side_files.write_losses(losses)
         report = _report(preparation, session, account, time.perf_counter() - started)
-        side_files.write_report(report)
+        side_files.write_report(_page(report, session) if is_page(job.report) else report.to_json())
     return report
 
 
@@ -160,6 +169,21 @@ def _report(preparation: Preparation, session: Session, account: Account, elapse
         rejects if losses.rejects.lines else None,
         session.warnings,
         elapsed,
-        preparation.plan.job.model_dump(mode="json", exclude_defaults=True, exclude={"cluster"}),
+        _public(preparation.plan.job.model_dump(mode="json", exclude_defaults=True, exclude={"cluster"})),
         versions(),
     )
+
+
+def _public(settings: Any) -> Any:
+    """A stage's own file may be at a URL with a password."""
+    if isinstance(settings, dict):
+        return {key: _public(value) for key, value in settings.items()}
+    if isinstance(settings, list):
+        return [_public(value) for value in settings]
+    return public_name(settings) if isinstance(settings, str) else settings
+
+
+def _page(report: Report, session: Session) -> str:
+    from ..pictures.pages import report_page
+
+    return report_page(report, session.plan.job, session.sights, session.losses.examples)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 import time
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -13,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..batch import TEXT
+from ..pictures.sights import Sights, is_page
 from ..report import Monitor, StageTally, Tally
 from ..stages.base import Summary
 from ..stages.functions import UserStage
@@ -23,11 +25,13 @@ from .clusters.base import Cluster
 from .destination import Destination
 from .graph import in_order
 from .losses import Losses
+from .opening import Opening
 from .outcome import BlockNote, Outcome, Receipt
 from .plan import Plan
 from .route import Route
 from .sinks.base import Account, Places
 from .splits import Split, StreamSplit
+from .survey import RouteSurvey
 from .task import Call, Partial, ResumedCall, SplitCall, Task
 from .traversal import Runner, Work
 
@@ -50,6 +54,8 @@ class Session:
     pieces: int = 0
     resumed: int = 0
     warnings: list[str] = field(default_factory=list)
+    sights: dict[str | None, Sights] = field(default_factory=dict)
+    """By branch, if the report is a page."""
     _input_checked: float = field(default_factory=time.monotonic)
 
     def read_input(self, route: Route) -> Account:
@@ -89,7 +95,9 @@ class Session:
                     group = []
 
     def _task(self, route: Route) -> Task:
-        work = Work(route, self.use_kernel, saves_filtered=self.plan.job.filtered is not None)
+        job = self.plan.job
+        first_records = self.plan.first_records if isinstance(self.plan, Opening) and route.validates else sys.maxsize
+        work = Work(route, self.use_kernel, job.filtered is not None, is_page(job.report), first_records)
         last_stages = {each.number: each.steps()[-1] for each in route.with_branches()}
         return Task(
             self.cluster.run,
@@ -158,12 +166,17 @@ class _Course:
         self.route = route
         self.tally = Tally(tuple(map(StageTally, route.step_names())))
         self.collector = route.sink.collector(session) if route.sink else None
+        self.survey = None
+        if is_page(session.plan.job.report):
+            self.survey = RouteSurvey(route, session.sights.setdefault(route.branch, Sights()))
         self.branches = [_Course(branch, session) for branch in route.branches]
 
     def add(self, key: str, outcome: Outcome, places: Places) -> list[pa.Table]:
         """Returns the losses that count."""
         counted = self.collector.add(key, outcome, places) if self.collector else outcome
         self.tally += counted.tally
+        if self.survey:
+            self.survey.add(outcome, counted.tally.read)
         losses = [self._labelled(from_bytes(counted.losses))] if counted.losses else []
         for branch, branch_outcome in zip(self.branches, outcome.branches, strict=True):
             losses += branch.add(key, branch_outcome, places)

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 
 from ..errors import UsageError
 from ..job import Job
-from ..report import Report
+from ..pictures.sights import is_page
 from ..storage.location import Location
 from .destination import Destination
 from .losses import Losses
 
 _LOSSES_START, _REPORT_START = b'{"file": ', b'{\n  "version": '
+_PAGE_START = b"<!DOCTYPE html>\n<!-- molbag report -->"
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,8 @@ class SideFiles:
                 continue
             if (info := location.info()) and info["type"] == "directory":
                 raise UsageError(f"{location.name} is a folder; name a file")
-            start = _REPORT_START if location is self.report else _LOSSES_START
+            report_start = _PAGE_START if is_page(location.url) else _REPORT_START
+            start = report_start if location is self.report else _LOSSES_START
             if not overwrite and location.read_if_present(len(start)) not in (None, b"", start):
                 raise UsageError(f"{location.name} exists; use --overwrite to replace it")
 
@@ -58,6 +60,6 @@ class SideFiles:
         if self.filtered:
             self.filtered.write_with(losses.filtered.copy_to)
 
-    def write_report(self, report: Report) -> None:
+    def write_report(self, text: str) -> None:
         if self.report:
-            self.report.write(report.to_json().encode(errors="replace"))
+            self.report.write(text.encode(errors="replace"))

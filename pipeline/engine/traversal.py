@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 import time
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -20,6 +21,7 @@ from ..tables import to_bytes
 from .outcome import BlockNote, Outcome, Payload, Receipt
 from .route import Route
 from .splits import Block, Piece
+from .survey import Surveyor
 
 _LARGEST_BATCH = 65536
 _ANSWERS_IN_A_BATCH = 8_000_000
@@ -33,6 +35,10 @@ class Work:
     route: Route
     use_kernel: bool
     saves_filtered: bool
+    takes_notes: bool = False
+    """For an HTML report."""
+    first_records: int = sys.maxsize
+    """How many of a piece's records are taken; a preview wants only a few."""
 
 
 class Runner:
@@ -55,7 +61,7 @@ class Runner:
             records = block.layout.parse(block.data)
             traversal.seconds = added(traversal.seconds, {"split": time.perf_counter() - started})
             traversal.start_block(block, records, index, first_origin)
-            self._push_in_batches(records, traversal)
+            self._push_in_batches(records, traversal, min(len(records), self.work.first_records - first_origin))
             notes.append(BlockNote(block.file, block.file_index, block.layout.first_line, records.line_count))
             first_origin += len(records)
         self._user_code.flush()
@@ -64,18 +70,19 @@ class Runner:
 
     def _traversal(self, route: Route, guard: Guard) -> _Traversal:
         branches = [self._traversal(branch, guard) for branch in route.branches]
-        return _Traversal(route, self._screens[route], guard, self._user_code, self.work.saves_filtered, branches)
+        screen, surveyor = self._screens[route], Surveyor() if self.work.takes_notes else None
+        return _Traversal(route, screen, guard, self._user_code, self.work.saves_filtered, surveyor, branches)
 
-    def _push_in_batches(self, records: Records, traversal: _Traversal) -> None:
+    def _push_in_batches(self, records: Records, traversal: _Traversal, end: int) -> None:
         """Batches are as large as they can be with all their RDKit molecules alive at once."""
         start = 0
         while True:  # even an empty block goes through, so that sinks learn its columns
-            rows = np.arange(start, min(start + self._batch_size, len(records)))
+            rows = np.arange(start, min(start + self._batch_size, end))
             traversal.push(records.batch(rows), molecules := Molecules())
             if len(rows) == self._batch_size:
                 self._batch_size = min(self._largest_batch, 1 + len(rows) * LIVE_MOLECULES // (molecules.built + 1))
             start += len(rows)
-            if start == len(records):
+            if start == end:
                 return
 
 
@@ -86,6 +93,7 @@ class _Traversal:
     guard: Guard
     user_code: UserCode
     saves_filtered: bool
+    surveyor: Surveyor | None
     branches: list[_Traversal]
     seconds: dict[str, float] = field(default_factory=dict)
     benches: list[Workbench] = field(default_factory=list)
@@ -99,11 +107,9 @@ class _Traversal:
     def start_block(self, block: Block, records: Records, index: int, first_origin: int) -> None:
         ledger = Ledger(records, self.names, self.saves_filtered)
         first_step = self.route.number * _STEPS_A_ROUTE
-        self.benches.append(
-            Workbench(
-                ledger, self.screen, self.guard, self.user_code, first_step, block.file, block.line, index, first_origin
-            )
-        )
+        place = block.file, block.line, index, first_origin
+        on_drop = self.surveyor.note_drops if self.surveyor else None
+        self.benches.append(Workbench(ledger, self.screen, self.guard, self.user_code, first_step, *place, on_drop))
         for branch in self.branches:
             branch.start_block(block, records, index, first_origin)
 
@@ -131,6 +137,8 @@ class _Traversal:
         if self.route.sink:
             batch, share = self.route.sink.gather(batch, bench)
             self.shares.append(share)
+            if self.surveyor and self.route.sink.stage is None:
+                self.surveyor.note_kept(batch)
         return batch
 
     def outcome(self) -> Outcome:
@@ -139,7 +147,10 @@ class _Traversal:
         payload = sink.pack(self.shares) if sink else Payload()
         self.step_seconds[-1] += time.perf_counter() - started
         trail = Trail.joined([bench.ledger.trail for bench in self.benches])
-        losses = pa.concat_tables(bench.ledger.losses(bench.block, bench.first_origin) for bench in self.benches)
+        losses = pa.concat_tables(
+            bench.ledger.losses(bench.block, bench.first_origin, with_structures=self.surveyor is not None)
+            for bench in self.benches
+        )
         return Outcome(
             self.route.number,
             replace(trail.tally(self.names, self._stage_seconds(), DEFERRAL_REASONS), seconds=self._activity_seconds()),
@@ -147,6 +158,7 @@ class _Traversal:
             payload,
             to_bytes(trail.to_table()) if sink and sink.needs_trail else b"",
             [branch.outcome() for branch in self.branches],
+            self.surveyor.notes(len(self.steps)) if self.surveyor else None,
         )
 
     def _stage_seconds(self) -> list[float]:

@@ -43,6 +43,12 @@ class ArrowSink(PrintSink):
         return batch, to_bytes(table_of(batch))
 
 
+def joined_table(tables: list[pa.Table]) -> pa.Table:
+    """One table of those that an `ArrowSink` has sent."""
+    schema = joined_schema(table.schema for table in tables).remove_metadata()
+    return pa.concat_tables([schema.empty_table(), *(formats.conform(table, schema) for table in tables)])
+
+
 class RaggedPrintSink(ArrowSink):
     """For records that differ in their columns. Only the client can give each column one place in all lines."""
 

@@ -69,6 +69,7 @@ class Workbench:
     """The block's place in its piece."""
     first_origin: int
     """How many records the piece has before this block."""
+    on_drop: Callable[[Workbench, Batch, Mask, Callable[[int], str]], None] | None = None
     molecules: Molecules = field(default_factory=Molecules)
     step: int = 0
     seconds: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
@@ -139,6 +140,8 @@ class Workbench:
 
     def drop(self, batch: Batch, passes: Mask, objection: Callable[[int], str]) -> Batch:
         """Filter out the rows that do not pass. `objection` is asked only if the user wants to know."""
+        if self.on_drop:
+            self.on_drop(self, batch, passes, objection)
         if self.ledger.saves_filtered:
             origins = batch.origins().tolist()
             dropped = np.flatnonzero(~passes).tolist()
