@@ -12,7 +12,7 @@ from rdkit.Chem import rdDepictor
 from rdkit.Chem.Draw import rdMolDraw2D
 
 from ..errors import RecordError
-from .molecules import Molecule, quietly
+from .molecules import Molecule, quietly, read_molecule
 from .query import Query
 
 WIDTH, HEIGHT = 240, 170
@@ -23,7 +23,8 @@ _MOST_ATOMS, _MOST_RINGS, _MOST_NEIGHBOURS = 250, 25, 12
 _LONGEST_LABEL = 24
 _MOST_QUERY_FRAGMENTS = 2  # each further one multiplies the time that a match can take
 _MOST_MATCHES = 20
-_SOURCE_INDEX = "molbag_index"
+_MARKED = "molbag_marked"
+_NOT_DRAWN = "cannot be drawn"
 
 # Each colour has a name, by which a style sheet can change it.
 _INKS = {
@@ -52,11 +53,11 @@ class Shape:
 
 
 def draw(structure: str, queries: Sequence[Query] = (), atoms: Collection[int] = ()) -> list[Shape]:
-    """Draw a SMILES or molblock, marking what the queries match and the `atoms`, numbered as it has them."""
+    """Draw a SMILES or molblock, marking what the queries match and a molblock's `atoms`, numbered from 0."""
     try:
         return quietly(lambda: _shapes(_svg(structure, queries, atoms)))
     except (RecordError, ElementTree.ParseError):
-        raise NotDrawnError("cannot be drawn") from None
+        raise NotDrawnError(_NOT_DRAWN) from None
 
 
 def _svg(structure: str, queries: Sequence[Query], atoms: Collection[int]) -> str:
@@ -66,8 +67,7 @@ def _svg(structure: str, queries: Sequence[Query], atoms: Collection[int]) -> st
         raw.UpdatePropertyCache(strict=False)
         Chem.FastFindRings(raw)
         return _drawn(raw, set(faults), set(), is_sound=False)
-    mol = _sanitised(raw, structure)
-    marked = {atom.GetIdx() for atom in mol.GetAtoms() if atom.GetIntProp(_SOURCE_INDEX) in atoms}
+    mol, marked = _sanitised(structure, atoms)
     bonds = {bond.GetIdx() for bond in mol.GetBonds() if {bond.GetBeginAtomIdx(), bond.GetEndAtomIdx()} <= marked}
     for query in queries:
         for match in _matches(mol, query):
@@ -88,14 +88,9 @@ def _unsanitised(structure: str) -> Molecule:
     else:
         mol = Chem.MolFromSmiles(structure, sanitize=False)
     if mol is None or not mol.GetNumAtoms():
-        raise NotDrawnError("cannot be drawn")
+        raise NotDrawnError(_NOT_DRAWN)
     if not _is_tame(mol):
         raise NotDrawnError(TOO_LARGE)
-    for atom in mol.GetAtoms():
-        atom.SetIntProp(_SOURCE_INDEX, atom.GetIdx())
-        for name in ("atomLabel", "atomNote", "dummyLabel"):
-            if atom.HasProp(name):
-                atom.SetProp(name, atom.GetProp(name)[:_LONGEST_LABEL])
     return mol
 
 
@@ -113,18 +108,23 @@ def _atoms_at_fault(problem: Chem.MolSanitizeException) -> Iterable[int]:
     return [problem.GetAtomIdx()] if hasattr(problem, "GetAtomIdx") else []
 
 
-def _sanitised(raw: Molecule, structure: str) -> Molecule:
-    """As the job had it, stereochemistry included, and with each atom knowing its number in the record."""
+def _sanitised(structure: str, atoms: Collection[int]) -> tuple[Molecule, set[int]]:
+    """The molecule as the job had it, and where a molblock's `atoms` are in it."""
     if not _is_molblock(structure):
-        mol = Chem.RemoveHs(raw)
-        Chem.AssignStereochemistry(mol, cleanIt=True, force=True)
-        return mol
+        return read_molecule(structure.encode(), "smiles"), set()
     mol = Chem.MolFromMolBlock(structure, removeHs=False)
     if mol is None:
-        raise NotDrawnError("cannot be drawn")
+        raise NotDrawnError(_NOT_DRAWN)
     for atom in mol.GetAtoms():
-        atom.SetIntProp(_SOURCE_INDEX, atom.GetIdx())
-    return Chem.RemoveHs(mol)
+        atom.SetBoolProp(_MARKED, atom.GetIdx() in atoms)
+    mol = Chem.RemoveHs(mol)
+    return mol, {atom.GetIdx() for atom in mol.GetAtoms() if atom.GetBoolProp(_MARKED)}
+
+
+def _shorten_labels(mol: Molecule) -> None:
+    for atom in mol.GetAtoms():
+        for name in filter(atom.HasProp, ("atomLabel", "atomNote", "dummyLabel")):
+            atom.SetProp(name, atom.GetProp(name)[:_LONGEST_LABEL])
 
 
 def _matches(mol: Molecule, query: Query) -> Sequence[Sequence[int]]:
@@ -142,6 +142,7 @@ def _matched_bonds(mol: Molecule, query: Query, match: Sequence[int]) -> Iterabl
 
 
 def _drawn(mol: Molecule, atoms: set[int], bonds: set[int], is_sound: bool) -> str:
+    _shorten_labels(mol)
     rdDepictor.Compute2DCoords(mol)  # a file's own may be 3D, all zero or of any size
     with suppress(ValueError):  # it only makes the layout level
         rdDepictor.StraightenDepiction(mol)

@@ -25,7 +25,8 @@ class _Command(click.Command):
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, is_common in (("Options", False), ("Common options", True)):
             shared = {*COMMON_NAMES, "assignments", "help"}
-            flags = [flag for flag in self.get_params(ctx) if (flag.name in shared) == is_common]
+            options = (flag for flag in self.get_params(ctx) if isinstance(flag, click.Option))
+            flags = [flag for flag in options if (flag.name in shared) == is_common]
             if rows := list(filter(None, (flag.get_help_record(ctx) for flag in flags))):
                 with formatter.section(title):
                     formatter.write_dl(rows)

@@ -18,8 +18,8 @@ _INTRODUCTION = """\
 
 <!-- Generated from the classes: molbag stages --markdown > docs/stages.md -->
 
-Each stage is a key under `stages:` in a job file, a command and a Python class. As a command it is spelled with `-` for
-`_`, and its settings are flags. The setting in **bold** may be given bare, as in `limit: 100`, and is the command's first
+Each stage is a key under `stages:` in a job file, a command and a Python class. A command has `-` for `_`, and takes
+the settings as flags. The setting in **bold** may be given bare, as in `limit: 100`, and is the command's first
 argument. *Names* are a list, or one text with commas. The [keys of the job itself](#job) follow the stages.
 """
 
@@ -34,7 +34,8 @@ def stage_reference() -> str:
     for name, stage in STAGES.items():
         command = f"```sh\nmolbag {name.replace('_', '-')} {stage.example}\n```"
         parts += [f"## {name}", _doc(stage), f"Python: `molbag.{stage.__name__}`.", command, _table(stage)]
-    for section in dict.fromkeys(each for owner in (Job, *STAGES.values()) for each in _with_sections(owner)):
+    owners: list[type[Settings]] = [Job, *STAGES.values()]
+    for section in dict.fromkeys(each for owner in owners for each in _with_sections(owner)):
         if not issubclass(section, Stage):
             parts += [f"## {section.__name__}", _doc(section), _table(section)]
     return "\n\n".join(filter(None, parts)) + "\n"

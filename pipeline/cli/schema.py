@@ -9,7 +9,7 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue, models_jso
 from pydantic_core import core_schema
 
 from ..job import Job, stage_from
-from ..settings import as_list, split_names
+from ..settings import Settings, as_list, split_names
 from ..stages import STAGES
 from .reference import summary_of
 
@@ -18,7 +18,7 @@ _VARIABLE = {"type": "string", "pattern": r"\$\{\w+\}"}
 
 
 def job_schema() -> dict[str, Any]:
-    models = [Job, *STAGES.values()]
+    models: list[type[Settings]] = [Job, *STAGES.values()]
     references, schema = models_json_schema([(model, "validation") for model in models], schema_generator=_AsTyped)
     settings = {name: references[stage, "validation"] for name, stage in STAGES.items()}
     job = schema["$defs"].pop(Job.__name__)

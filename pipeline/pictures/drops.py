@@ -64,7 +64,8 @@ class Cause:
 def _range_of(numbers: tuple[str, ...]) -> str:
     if len(set(numbers)) == 1:
         return numbers[0]
-    return f"{number_text(min(map(float, numbers)))} to {number_text(max(map(float, numbers)))}"
+    least, most = min(map(float, numbers)), max(map(float, numbers))
+    return (" to " if least < 0 else "\N{EN DASH}").join(map(number_text, (least, most)))
 
 
 def _parts(reason: str) -> dict[Kind, list[str]]:
