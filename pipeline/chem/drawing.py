@@ -12,7 +12,7 @@ from rdkit.Chem import rdDepictor
 from rdkit.Chem.Draw import rdMolDraw2D
 
 from ..errors import RecordError
-from .molecules import Molecule, quietly, read_molecule
+from .molecules import Molecule, quietly
 from .query import Query
 
 WIDTH, HEIGHT = 240, 170
@@ -62,12 +62,12 @@ def draw(structure: str, queries: Sequence[Query] = (), atoms: Collection[int] =
 
 def _svg(structure: str, queries: Sequence[Query], atoms: Collection[int]) -> str:
     raw = _unsanitised(structure)
-    faults = [atom for problem in Chem.DetectChemistryProblems(raw) for atom in _atoms_at_fault(problem)]
-    if faults:
+    mol, marked = _sanitised(structure, atoms)
+    if mol is None:
+        faults = {atom for problem in Chem.DetectChemistryProblems(raw) for atom in _atoms_at_fault(problem)}
         raw.UpdatePropertyCache(strict=False)
         Chem.FastFindRings(raw)
-        return _drawn(raw, set(faults), set(), is_sound=False)
-    mol, marked = _sanitised(structure, atoms)
+        return _drawn(raw, faults, set(), is_sound=False)
     bonds = {bond.GetIdx() for bond in mol.GetBonds() if {bond.GetBeginAtomIdx(), bond.GetEndAtomIdx()} <= marked}
     for query in queries:
         for match in _matches(mol, query):
@@ -108,13 +108,13 @@ def _atoms_at_fault(problem: Chem.MolSanitizeException) -> Iterable[int]:
     return [problem.GetAtomIdx()] if hasattr(problem, "GetAtomIdx") else []
 
 
-def _sanitised(structure: str, atoms: Collection[int]) -> tuple[Molecule, set[int]]:
+def _sanitised(structure: str, atoms: Collection[int]) -> tuple[Molecule | None, set[int]]:
     """The molecule as the job had it, and where a molblock's `atoms` are in it."""
     if not _is_molblock(structure):
-        return read_molecule(structure.encode(), "smiles"), set()
+        return Chem.MolFromSmiles(structure), set()
     mol = Chem.MolFromMolBlock(structure, removeHs=False)
     if mol is None:
-        raise NotDrawnError(_NOT_DRAWN)
+        return None, set()
     for atom in mol.GetAtoms():
         atom.SetBoolProp(_MARKED, atom.GetIdx() in atoms)
     mol = Chem.RemoveHs(mol)

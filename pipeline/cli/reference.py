@@ -11,7 +11,7 @@ from ..job import Job
 from ..settings import Settings
 from ..stages import STAGES
 from ..stages.base import Filter, Stage
-from .fields import Kind, choices_of, default_of, description_of, kind_of, sections_of
+from .fields import Kind, bare_key, choices_of, default_of, description_of, kind_of, sections_of
 
 _INTRODUCTION = """\
 # Stages and settings
@@ -19,8 +19,8 @@ _INTRODUCTION = """\
 <!-- Generated from the classes: molbag stages --markdown > docs/stages.md -->
 
 Each stage is a key under `stages:` in a job file, a command and a Python class. A command has `-` for `_`, and takes
-the settings as flags. The setting in **bold** may be given bare, as in `limit: 100`, and is the command's first
-argument. *Names* are a list, or one text with commas. The [keys of the job itself](#job) follow the stages.
+the settings as flags. The setting in **bold** may be given bare, as in `limit: 100`.
+*Names* are a list, or one text with commas. The [keys of the job itself](#job) follow the stages.
 """
 
 
@@ -56,13 +56,13 @@ def _table(settings: type[Settings]) -> str:
     fields = sorted(
         settings.model_fields.items(), key=lambda item: (item[0] != settings.main, item[0] in Filter.model_fields)
     )
-    rows = [_row(field.alias or name, field, name == settings.main) for name, field in fields]
+    rows = [_row(field.alias or name, field, (field.alias or name) == bare_key(settings)) for name, field in fields]
     return "\n".join(["| Setting | Takes | Default | Meaning |", "|---|---|---|---|", *rows]) if rows else ""
 
 
-def _row(key: str, field: FieldInfo, is_main: bool) -> str:
+def _row(key: str, field: FieldInfo, is_bare: bool) -> str:
     default = "required" if field.is_required() else default_of(field) and f"`{default_of(field)}`"
-    cells = f"**`{key}`**" if is_main else f"`{key}`", _takes(field), default, description_of(field).replace("|", r"\|")
+    cells = f"**`{key}`**" if is_bare else f"`{key}`", _takes(field), default, description_of(field).replace("|", r"\|")
     return f"| {' | '.join(cells)} |"
 
 

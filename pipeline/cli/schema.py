@@ -11,6 +11,7 @@ from pydantic_core import core_schema
 from ..job import Job, stage_from
 from ..settings import Settings, as_list, split_names
 from ..stages import STAGES
+from .fields import bare_key
 from .reference import summary_of
 
 _STAGE = "https://molbag.invalid/stage"  # pydantic lets a reference that it did not make pass only as a URL
@@ -69,7 +70,7 @@ class _AsTyped(GenerateJsonSchema):
 
     def model_schema(self, schema: core_schema.ModelSchema) -> JsonSchemaValue:
         whole = super().model_schema(schema)
-        if (main := schema["cls"].main) is None:
+        if (main := bare_key(schema["cls"])) is None:
             return whole
         return _either(whole, {"allOf": [whole["properties"][main], {"not": {"type": ["object", "null"]}}]})
 
@@ -80,8 +81,10 @@ class _AsTyped(GenerateJsonSchema):
 
     def function_before_schema(self, schema: core_schema.BeforeValidatorFunctionSchema) -> JsonSchemaValue:
         whole = super().function_before_schema(schema)
-        takes_one = schema["function"]["function"] in (as_list, split_names)
-        return _either(whole, whole["items"]) if takes_one else whole
+        if schema["function"]["function"] in (as_list, split_names):
+            return _either(whole, whole["items"])
+        takes_words_for_numbers = schema["schema"]["type"] in ("int", "nullable")  # as in `count: all`
+        return _either(whole, {"type": "string"}) if takes_words_for_numbers else whole
 
     def str_schema(self, schema: core_schema.StringSchema) -> JsonSchemaValue:
         """An editor reads `007` as a number and `NO` as false, where molbag keeps the text."""

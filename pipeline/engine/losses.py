@@ -68,7 +68,7 @@ class Spool:
 def _example(reject: dict[str, Any]) -> Reject:
     is_safe = reject["structure"] is not None and not reject["reason"].startswith(_DANGERS)
     id, stage, reason, record = (shortened(reject[key] or "") for key in ("id", "stage", "reason", "record"))
-    place = f"{reject['file']}, line {reject['line']:,}"
+    place = f"{reject['file'].rpartition('/')[2]}, line {reject['line']:,}"
     return Reject(place, id, stage, reason, record, drawable(reject["structure"]) if is_safe else None)
 
 

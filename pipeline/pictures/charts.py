@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -40,9 +41,19 @@ def bars(amounts: Iterable[tuple[str, float]], spelling: str = "{:,}") -> list[B
 
 
 def count_bars(cards: Sequence[Card]) -> list[Bar]:
-    """A row's keys are the columns before its count."""
+    """The largest comes first. A row's keys are the columns before its count."""
     keys = (list(card.cells.values())[: list(card.cells).index(COUNT)] for card in cards)
-    return bars((", ".join(key) or COUNT, int(card.cells[COUNT])) for key, card in zip(keys, cards, strict=True))
+    counts = [int(card.cells[COUNT]) for card in cards]
+    sizes = [math.log10(count) + 0.2 for count in counts] if needs_log_scale(cards) else list(map(float, counts))
+    return [
+        Bar(", ".join(key) or COUNT, f"{count:,}", length(size, sizes[0]))
+        for key, count, size in zip(keys, counts, sizes, strict=True)
+    ]
+
+
+def needs_log_scale(cards: Sequence[Card]) -> bool:
+    """Or most bars would be too short to tell apart."""
+    return bool(cards) and int(cards[0].cells[COUNT]) > 200 * int(cards[len(cards) // 2].cells[COUNT])
 
 
 @dataclass(frozen=True)

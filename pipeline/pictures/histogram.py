@@ -76,7 +76,8 @@ class Histogram:
         finest = 1.0 if self.is_of_whole_numbers() else 0.0
         finest = max(finest, float(_resolution(np.array([low, high])).max()))
         widths = (digit * finest * 10.0**power for power in count() for digit in (1, 2, 5))
-        width = next(width for width in widths if (high - low) / width < _MOST_BINS)
+        most = _MOST_BINS if finest == 1 else min(_MOST_BINS, 6 + 2 * math.sqrt(self.total()))
+        width = next(width for width in widths if (high - low) / width < most)
         first, last = (math.floor(edge / width + _ROUNDING) for edge in (low, high))
         places = np.floor(self.values / width + _ROUNDING).clip(first - 1, last + 1) - first + 1
         below, *counts, above = np.bincount(places.astype(np.int64), self.counts, last - first + 3).astype(int).tolist()

@@ -94,7 +94,7 @@ def report_page(
         stage_times=charts.bars(_stage_seconds(courses), "{:,.2f} s"),
         kernel=facts["kernel"],
         deferrals=charts.bars(facts["kernel"]["deferrals"].items()),
-        job=yaml.safe_dump(report.job, sort_keys=False, allow_unicode=True, width=200),
+        job=yaml.safe_dump(report.job, sort_keys=False, allow_unicode=True, default_flow_style=None, width=200),
     )
 
 
@@ -158,6 +158,7 @@ def _environment() -> Environment:
         style_hash=base64.b64encode(hashlib.sha256(style.encode()).digest()).decode(),
         length=charts.length,
         share=charts.share,
+        needs_log_scale=charts.needs_log_scale,
         tile_width=drawing.WIDTH,
         tile_height=drawing.HEIGHT,
         most_plots=_MOST_PLOTS,

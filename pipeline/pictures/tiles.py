@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from ..chem.catalogs import catalog_alerts
 from ..chem.drawing import TOO_LARGE, NotDrawnError, Shape, draw
 from ..chem.query import Query
+from ..report import READ
 from ..stages.alerts import Alerts
 from ..stages.base import Stage
 from ..stages.pharmacophore import ATOMS, Pharmacophore
@@ -49,8 +50,9 @@ def dropped_tile(example: Example, stage: Stage, cause: Cause) -> Tile:
 
 
 def rejected_tile(reject: Reject) -> Tile:
+    stage = "" if reject.stage == READ else f", at {reject.stage}"
     tile = _tile(Card(reject.structure, reject.id, {}))
-    return Tile(reject.id, {}, tile.shapes, reject.record, f"{reject.place}, at {reject.stage}")
+    return Tile(reject.id, {}, tile.shapes, reject.record, reject.place + stage)
 
 
 def _tile(card: Card, queries: Iterable[Query] = (), atoms: Iterable[int] = ()) -> Tile:
