@@ -21,7 +21,7 @@ DATA = SHARED / "data"
         ("pubchem/sample-50k.smi.gz", 50_000, 15),
         ("pubchem/compounds.sdf.gz", 1000, 0),
         ("pubchem/hard.sdf.gz", 1181, 0),
-        ("pubchem/organometallic.sdf.gz", 187, 21),
+        ("pubchem/organometallic.sdf.gz", 187, 14),  # the README's 21 are RDKit's with removeHs=False
         ("libraries/chembl.smi.gz", 60_615, 0),
         ("libraries/chembl_30_chemreps_10k.txt.gz", 10_000, 0),
         ("libraries/zinc-np-50k.smi.gz", 50_000, 1),
