@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
+from functools import cache
 from typing import Any
 
 import click
@@ -96,7 +97,8 @@ def spelled(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-def common_flags() -> list[click.Parameter]:
+@cache
+def common_flags() -> tuple[click.Parameter, ...]:
     flags = (flag_for(name, owner.model_fields[key.split(".")[-1]], hint) for name, key, owner, hint in _COMMON)
     assignments = click.Option(
         ["--set", "assignments"],
@@ -104,7 +106,7 @@ def common_flags() -> list[click.Parameter]:
         metavar="KEY=VALUE",
         help="Change any setting of the job, such as cluster.workers=4 or search.smarts=c1ccncc1.",
     )
-    return [*flags, assignments]
+    return (*flags, assignments)
 
 
 def typed(value: Any) -> Any:

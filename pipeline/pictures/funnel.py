@@ -90,7 +90,7 @@ def steps_of(tally: Tally, stages: Sequence[Stage], drops: Sequence[tuple[str, D
 def _settings(stage: Stage) -> str:
     given = stage.model_dump(mode="json", by_alias=True, exclude_defaults=True)
     main = [_spelled(given.pop(stage.main))] if stage.main in given else []
-    return shortened("  ".join([*main, *(f"{key}: {_spelled(value)}" for key, value in given.items())]))
+    return shortened(" · ".join([*main, *(f"{key}: {_spelled(value)}" for key, value in given.items())]))
 
 
 def _spelled(value: Any) -> str:
