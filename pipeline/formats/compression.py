@@ -14,11 +14,11 @@ from contextlib import contextmanager
 from typing import Any, BinaryIO, cast
 
 import pyarrow as pa
-from isal import igzip, isal_zlib
+from zlib_ng import gzip_ng, zlib_ng
 
 SUFFIXES = {".gz": "gzip", ".bz2": "bzip2", ".xz": "xz", ".zst": "zstd"}
 SUFFIXES |= {".gzip": "gzip", ".bgz": "gzip", ".zstd": "zstd"}
-DAMAGE = (EOFError, OSError, cast(type[Exception], isal_zlib.error), lzma.LZMAError)
+DAMAGE = (EOFError, OSError, cast(type[Exception], zlib_ng.error), lzma.LZMAError)
 """What reading from `inflating` raises on bad data."""
 
 _MAGIC = {
@@ -27,6 +27,7 @@ _MAGIC = {
     "xz": re.compile(rb"\xfd7zXZ\x00"),
     "zstd": re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18"),
 }
+_GZIP_WRAPPER = 31
 _READ_SIZE = 1 << 17
 _MEMBER_SIZE = 1 << 22
 _THREADS = min(4, os.cpu_count() or 1)
@@ -42,7 +43,7 @@ def inflating(stored: io.RawIOBase, compression: str | None) -> BinaryIO:
         case None:
             return io.BufferedReader(stored)
         case "gzip":
-            return cast(BinaryIO, igzip.IGzipFile(fileobj=stored, mode="rb"))  # type: ignore[no-untyped-call]
+            return cast(BinaryIO, gzip_ng.GzipNGFile(fileobj=stored, mode="rb"))  # type: ignore[no-untyped-call]
         case "zstd":  # unlike the zstandard package, Arrow notices a frame that is cut short
             return cast(BinaryIO, pa.CompressedInputStream(stored, "zstd"))
         case _:
@@ -99,7 +100,7 @@ def compressing(sink: BinaryIO, compression: str | None) -> Iterator[BinaryIO]:
 def _compress(content: bytearray, compression: str) -> bytes:
     match compression:
         case "gzip":
-            return igzip.compress(content, compresslevel=2, mtime=0)
+            return bytes(zlib_ng.compress(content, level=2, wbits=_GZIP_WRAPPER))
         case "bzip2":
             return bz2.compress(content)
         case "xz":
