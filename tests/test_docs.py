@@ -1,0 +1,82 @@
+"""Runs the samples of each page in order, in a folder that has `configs/`.
+
+A block that starts with `# name.ext` is saved as that file. Commands that set up or measure the project are left to
+`.ci/run` and to `test_benchmarks.py`.
+"""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import uuid
+from pathlib import Path
+
+import pytest
+from support import CHECKOUT, write
+
+PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
+PROJECT_COMMAND = re.compile(r"^(\w+=\S+ )*(make|pip|pytest|python benchmarks/|\.ci/).*$", re.MULTILINE)
+SERVERS = {"configs/slurm.yaml": "MOLBAG_TEST_SLURM", "on-s3.yaml": "MOLBAG_TEST_S3"}
+
+
+def blocks_of(page):
+    return re.findall(r"^```(\w+)\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+
+
+def lacks_server(code):
+    missing = [variable for word, variable in SERVERS.items() if word in code and variable not in os.environ]
+    assert not (missing and os.environ.get("MOLBAG_REQUIRE_SERVERS"))
+    return bool(missing)
+
+
+def environment_for(page, request):
+    text, environment = page.read_text(), {**os.environ, "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    if "$SCHEDULER" in text:
+        cluster = request.getfixturevalue("dask_cluster")
+        cluster.add_worker()
+        environment["SCHEDULER"] = cluster.address
+    if "${BUCKET}" in text and "MOLBAG_TEST_S3" in os.environ:
+        import s3fs
+
+        store = s3fs.S3FileSystem(endpoint_url=os.environ["MOLBAG_TEST_S3"], key="test", secret="testsecret")
+        store.mkdir(bucket := uuid.uuid4().hex)
+        store.put_file("configs/samples/molecules.smi", f"{bucket}/molecules/sample.smi")
+        environment["BUCKET"] = bucket
+    return environment
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks_of(page)], ids=lambda page: page.name)
+def test_the_samples_work(page, folder, request):
+    shutil.copytree(CHECKOUT / "configs", "configs", ignore=shutil.ignore_patterns("results"))
+    environment, script = environment_for(page, request), []
+
+    def execute(*command):
+        done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+        assert done.returncode == 0, f"{command[-1]}\n{done.stderr}"
+
+    for language, code in blocks_of(page):
+        if named := re.match(r"# (\S+\.(yaml|py))\n", code):
+            write(named[1], code)
+        elif language == "yaml":
+            assert code.startswith(("input:", "groups:")), "name the file in the first line, and run it"
+            is_job = code.startswith("input:")
+            write("configs/sample-in-docs.yaml", code)
+            job = ["run", "configs/sample-in-docs.yaml", "--preview=3"]
+            execute(sys.executable, "-m", "molbag", *(job if is_job else ["pharmacophore", job[1], write("empty.sdf")]))
+        elif language == "sh" and not lacks_server(code):
+            execute("bash", "-euo", "pipefail", "-c", PROJECT_COMMAND.sub("", code))
+        elif language == "python":
+            script.append(code)
+    if script:
+        execute(sys.executable, write("samples.py", *script))
+
+
+def test_links_lead_somewhere():
+    for page in PAGES:
+        for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / path if path else page
+            assert target.exists(), f"{page.name}: {path}"
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE) if anchor else []
+            slugs = [re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings]
+            assert not anchor or anchor in slugs, f"{page.name}: {path}#{anchor}"
