@@ -12,10 +12,14 @@ from .batch import Batch, Notation, Records, Rows, Spans, no_structures, runs_in
 _MOLBLOCK_AFTER_TITLE = re.compile(rb"\n.*?\nM  END[^\n]*\n?", re.DOTALL)
 
 
-def repeated(batch: Batch, positions: Rows) -> Batch:
-    """One row for each of the ascending `positions`, which may repeat or leave out rows of the batch."""
+def repeated(batch: Batch, positions: Rows, numbers: Rows | None = None) -> Batch:
+    """One row for each of the ascending `positions`, which may repeat or leave out rows of the batch.
+
+    `numbers` tell the copies of a row apart, where their order would depend on the splits.
+    """
     structures = _taken(bare_structures(batch), positions) if batch.records.notation else no_structures(len(positions))
     records = _Derived(batch.records, batch.rows[positions], structures, batch.records.notation)
+    records.numbers = numbers
     added = {name: column.take(positions) for name, column in batch.added.items()}
     converted = None if batch.converted is None else _taken(batch.converted, positions)
     return Batch(records, np.arange(len(positions)), added, converted, batch.shown)
@@ -41,6 +45,8 @@ def _taken(spans: Spans, positions: Rows) -> Spans:
 
 
 class _Derived(Records):
+    numbers: Rows | None = None
+
     def __init__(self, parent: Records, parent_rows: Rows, structures: Spans, notation: Notation | None) -> None:
         self._parent = parent
         self._parent_rows = parent_rows
@@ -62,7 +68,8 @@ class _Derived(Records):
 
     def copies(self, rows: Rows) -> Rows:
         parents = self._parent_rows[rows]
-        return scrambled(self._parent.copies(parents), rows - np.searchsorted(self._parent_rows, parents))
+        numbers = rows - np.searchsorted(self._parent_rows, parents) if self.numbers is None else self.numbers[rows]
+        return scrambled(self._parent.copies(parents), numbers)
 
     def ids(self, rows: Rows) -> pa.Array:
         distinct, which = runs_in(self._parent_rows[rows])

@@ -57,6 +57,8 @@ class Tally:
     decided: int = 0
     deferrals: dict[str, int] = field(default_factory=dict)
     seconds: dict[str, float] = field(default_factory=dict)
+    sightings: dict[str, int] = field(default_factory=dict)
+    """For each column that a stage looked for, how many batches had it."""
 
     def __add__(self, other: Tally) -> Tally:
         """Two pieces of the input that went through the same stages."""
@@ -69,6 +71,7 @@ class Tally:
             self.decided + other.decided,
             added(self.deferrals, other.deferrals),
             added(self.seconds, other.seconds),
+            added(self.sightings, other.sightings),
         )
 
     def followed_by(self, later: Tally, same_records: bool) -> Tally:

@@ -152,3 +152,12 @@ def test_selected_molecules_stay_molecules(tmp_path):
         assert (Chem.MolToSmiles(mol), mol.GetProp("_Name"), mol.GetPropsAsDict()) == ("CCO", "E1", {"cost": 5})
         run(path, {"select": "smiles"}, output=str(smi := tmp_path / f"{number}.smi"))
         assert smi.read_text() == "CCO\nc1ccccc1\n"
+
+
+@pytest.mark.parametrize("stage", [{"filter": "lvel == 'error'"}, {"select": "lvel"}, {"group_by": "lvel"}])
+def test_a_column_that_no_record_has_is_named(tmp_path, stage):
+    records = [{"level": "error"}] * 3000
+    absent = run(write_json(tmp_path / "in.jsonl", records), stage, {"limit": 9000})
+    assert absent.report["warnings"] == ["a stage names the column `lvel`, which no record has"]
+    late = run(write_json(tmp_path / "in.jsonl", [*records, {"lvel": "error"}]), stage, split_size=20_000)
+    assert late.report["warnings"] == []

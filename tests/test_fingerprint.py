@@ -11,7 +11,9 @@ from rdkit.Chem import MACCSkeys, rdMolDescriptors
 from sklearn.datasets import load_svmlight_file
 from support import nci_lines, rdkit_molecules, run, write
 
+from molbag.engine.preparation import prepare
 from molbag.errors import MolbagError, UsageError
+from molbag.job import Job
 
 LINES = [*nci_lines()[:150], "C[C@H](N)C(=O)O\tL-alanine", "C1CC\tbroken"]
 MOLECULES = rdkit_molecules(LINES)
@@ -146,7 +148,7 @@ def test_no_records_make_a_valid_file(tmp_path, lines):
 @pytest.mark.parametrize("name", ["out.fps", "out.svmlight"])
 def test_an_output_without_fingerprints_is_refused(library, tmp_path, name):
     with pytest.raises(UsageError, match=r"needs the column.*add the.*`fingerprint`"):
-        run(library, output=str(tmp_path / name))
+        prepare(Job.model_validate({"input": library, "output": str(tmp_path / name)}))
     source = write(tmp_path / "in.csv", "smiles,id,fingerprint", "CCO,good,0f00", "CCN,short,0f")
     with pytest.raises(MolbagError, match="hex of one length, and the record 'short' has '0f'"):
         run(source, output=str(tmp_path / name), overwrite=True)

@@ -128,3 +128,10 @@ def test_uuids_are_unique_and_repeatable(tmp_path, monkeypatch, between):
 def test_molecules_get_uuids_too(tmp_path):
     found = results(tmp_path, write(tmp_path / "in.smi", *nci_lines()[:3] * 2), "uuid")
     assert len({each["uuid"] for each in found}) == 6
+
+
+def test_uuids_tell_apart_the_rows_that_a_function_made(tmp_path, monkeypatch):
+    shrink_memory(monkeypatch)
+    code = write(tmp_path / "mine.py", "def spread(record): return [{'n': n} for n in range(40)]", "same = lambda r: r")
+    stages = [{"flat_map": f"{code}:spread"}, {"sort": "n"}, {"map": f"{code}:same"}, "uuid"]
+    assert len({each["uuid"] for each in results(tmp_path, write(tmp_path / "in.txt", *["x y"] * 5), *stages)}) == 200

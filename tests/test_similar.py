@@ -203,3 +203,8 @@ def test_columns_that_vary_by_record_do_not_depend_on_the_splits(queries, tmp_pa
     for size in (400, 10**6):
         run(source, {"similar": {"queries": queries, "top": 1}}, output=f"{tmp_path}/{size}.csv", split_size=size)
     assert (tmp_path / "400.csv").read_bytes() == (tmp_path / f"{10**6}.csv").read_bytes()
+
+
+def test_a_later_uuid_does_not_depend_on_the_splits(library, queries):
+    stages = {"similar": {"queries": queries, "top": 30}}, "uuid"
+    assert run(library, *stages, split_size=1500).printed == run(library, *stages).printed

@@ -6,7 +6,7 @@ import math
 from collections.abc import Container, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import groupby
 
 from .. import formats
@@ -148,7 +148,7 @@ def _find_sources(job: Job) -> list[Source]:
         options = entry.read_options(list(job.all_stages()))
         storage_options = entry.storage_options or job.storage_options or {}
         for path in entry.path:
-            files = find_files(path, storage_options, formats.is_data_file)
+            files = find_files(path, storage_options, partial(formats.is_data_file, options=options))
             sources += [Source(index, file, options) for index, file in enumerate(files, len(sources))]
     pipes = [source.file.name for source in sources if isinstance(source.file, Pipe)]
     if len(pipes) > len(set(pipes)):

@@ -15,7 +15,7 @@ from ..pictures.sights import is_page
 from ..stages.base import Shape, Stage
 from ..stages.functions import UserStage
 from ..storage.location import Location
-from .destination import Destination, FolderDestination, destination_for
+from .destination import Destination, FileDestination, FolderDestination, destination_for
 from .plan import Plan, make_plan
 from .route import Route
 from .routing import route_for
@@ -144,7 +144,11 @@ def _destination(plan: Plan, output: Output, stages: tuple[Stage, ...], result: 
     holds_result = suffix in formats.WRITE_SUFFIXES and holds_all and (result.has_molecules or suffix != ".sdf")
     destination = destination_for(output, plan.job, stages, suffix if holds_result else ".tsv")
     if isinstance(destination.sink(None), RecordSink) and not _may_be_molecules(result):
-        raise UsageError(f"{result.source} has no molecules; write it as .tsv, .csv, .jsonl or .parquet")
+        advice = "write it as .tsv, .csv, .jsonl or .parquet, or name its SMILES with --smiles-column"
+        raise UsageError(f"{result.source} has no molecules; {advice}")
+    writer = destination.form.writer if isinstance(destination, FileDestination | FolderDestination) else None
+    if isinstance(writer, formats.TableWriter):
+        writer.check(result.columns)
     return destination
 
 

@@ -77,6 +77,8 @@ class Session:
             if course.collector and course.collector.satisfied:
                 break
         self.losses.judge_functions(course.user_stages(), is_final=True)
+        for name in course.absent_columns():
+            self.warn(f"a stage names the column `{name}`, which no record has")
         if route.validates:  # before a count is printed
             self.plan.require_unchanged()
             self.losses.judge_whole(course.tally.read, course.is_all_rejected())
@@ -86,7 +88,7 @@ class Session:
         task = self._task(route)
         calls = (self._call(task, split) for split in splits)
         group: list[Receipt] = []
-        for results, partials in in_order(self.cluster, calls, self._sends_records(route), self._tick):
+        for results, partials in in_order(self.cluster, calls, self._sends_records(route), self.tick):
             course.add_folded(partials)
             for receipts, ends_group in results:
                 group += receipts
@@ -127,7 +129,7 @@ class Session:
         if receipt.kernel_trouble:
             self.warn(f"the kernel is off, so RDKit does all the work: {receipt.kernel_trouble}")
 
-    def _tick(self) -> None:
+    def tick(self) -> None:
         self.monitor.tick()
         self.cluster.tend()
         for destination in self.destinations.values():
@@ -138,7 +140,7 @@ class Session:
 
     def run_calls(self, calls: Sequence[Call]) -> None:
         """Run calls for their effect alone."""
-        for _ in in_order(self.cluster, calls, False, self._tick):
+        for _ in in_order(self.cluster, calls, False, self.tick):
             pass
 
     def warn(self, text: str) -> None:
@@ -202,6 +204,11 @@ class _Course:
                 yield "/".join(filter(None, (self.route.branch, stage.name))), tally
         for branch in self.branches:
             yield from branch.user_stages()
+
+    def absent_columns(self) -> Iterator[str]:
+        yield from (name for name, batches in self.tally.sightings.items() if not batches)
+        for branch in self.branches:
+            yield from branch.absent_columns()
 
     def is_all_rejected(self) -> bool:
         return 0 < self.tally.rejected == self.tally.read or any(branch.is_all_rejected() for branch in self.branches)

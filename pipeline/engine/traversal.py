@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 import time
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -151,9 +152,14 @@ class _Traversal:
             bench.ledger.losses(bench.block, bench.first_origin, with_structures=self.surveyor is not None)
             for bench in self.benches
         )
+        sightings = reduce(added, (dict(bench.sightings) for bench in self.benches))
         return Outcome(
             self.route.number,
-            replace(trail.tally(self.names, self._stage_seconds(), DEFERRAL_REASONS), seconds=self._activity_seconds()),
+            replace(
+                trail.tally(self.names, self._stage_seconds(), DEFERRAL_REASONS),
+                seconds=self._activity_seconds(),
+                sightings=sightings,
+            ),
             to_bytes(losses) if len(losses) else b"",
             payload,
             to_bytes(trail.to_table()) if sink and sink.needs_trail else b"",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import BinaryIO, Literal, NamedTuple, Protocol
 
@@ -124,6 +124,9 @@ class TableWriter(ABC):
     """A format that needs the columns of the whole output before its first row."""
 
     notation: Notation = "smiles"
+
+    def check(self, columns: Collection[str]) -> None:  # noqa: B027
+        """Raises `UsageError` if the format needs a column that is not among these."""
 
     @abstractmethod
     def write(self, schema: pa.Schema, tables: Iterable[pa.Table], sink: BinaryIO) -> None:

@@ -156,7 +156,9 @@ class _BestFirst(Ranking):
         keeps_losers = bench.ledger.saves_filtered or batch.records.columns_vary
         found, best = hits(by_query, len(batch), threshold, search.top, keeps_losers)
         bench.drop(batch, best.scores >= threshold, lambda position: search.too_low(best, position))
-        batch = repeated(batch, found.positions) if search.queries else batch.keep(found.mask(len(batch)))
+        batch = (
+            repeated(batch, found.positions, found.queries) if search.queries else batch.keep(found.mask(len(batch)))
+        )
         groups = [from_numpy(found.queries)] if search.queries else []
         return search.with_scores(batch, found), groups, [from_numpy(found.scores)]
 

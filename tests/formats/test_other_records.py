@@ -159,3 +159,9 @@ def test_a_real_log(tmp_path):
     ran, rejects = losses(tmp_path, str(path), {"group_by": {"keys": "status", "sum": "bytes"}})
     assert {status: int(total) for status, _, total in ran.rows} == sent
     assert [line for line, _ in rejects] == [8899]
+
+
+def test_a_folder_of_logs(tmp_path):
+    for name in "site.log", "site.log.1":
+        write(tmp_path / "logs" / name, COMMON)
+    assert run(str(tmp_path / "logs"), {"group_by": "status"}).rows == [["200", "2"]]

@@ -87,4 +87,6 @@ def _cut(outcome: Outcome, records: int) -> Outcome:
     steps = outcome.tally.stages
     tally = trail.tally([step.name for step in steps], [step.seconds for step in steps], DEFERRAL_REASONS)
     losses = outcome.losses and to_bytes(from_bytes(outcome.losses).filter(pc.field("origin") < records))
-    return replace(outcome, tally=replace(tally, seconds=outcome.tally.seconds), losses=losses)
+    return replace(
+        outcome, tally=replace(tally, seconds=outcome.tally.seconds, sightings=outcome.tally.sightings), losses=losses
+    )

@@ -99,7 +99,7 @@ class Shuffle:
             return
         self._spool_held()
         calls = (_Reduction(reduce, self.schema, _taken_from(bucket)) for bucket in self._fill_buckets())
-        for results, _ in in_order(self._session.cluster, calls, True, self._session._tick):
+        for results, _ in in_order(self._session.cluster, calls, True, self._session.tick):
             yield from map(from_bytes, results)
 
     def _fill_buckets(self) -> list[Location]:
@@ -109,7 +109,7 @@ class Shuffle:
         name = uuid.uuid4().hex
         buckets = [Location(str(self._session.scratch / f"{name}-{number}")) for number in range(len(splitters) + 1)]
         for runs in self._runs_in_groups():
-            self._session._tick()
+            self._session.tick()
             edges = [list(pairwise([0, *self._cuts(run, splitters).tolist(), len(run)])) for run in runs]
             for bucket, spans in zip(buckets, zip(*edges, strict=True), strict=True):
                 slices = [run[start:end] for run, (start, end) in zip(runs, spans, strict=True) if start < end]

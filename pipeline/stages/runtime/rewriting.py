@@ -22,15 +22,14 @@ def rewritten(batch: Batch, parents: Rows, table: pa.Table, bench: Workbench) ->
     """Row `n` of the table came of the batch's row `parents[n]`. With no new `smiles`, it keeps that row's molecule."""
     columns = {name: table[name].combine_chunks() for name in table.column_names}
     rows, shown = np.arange(len(parents)), tuple(columns)
-    if batch.records.notation is None:
-        return Batch(
-            TableRecords(pa.table({"": rows}).select([]), batch.origins()[parents]), rows, columns, shown=shown
-        )
     old = repeated(batch, parents)
+    if batch.records.notation is None:
+        records = TableRecords(pa.table({"": rows}).select([]), old.origins(), copies=old.copies())
+        return Batch(records, rows, columns, shown=shown)
     old_smiles, old_ids = old.identity().values()
     smiles, ids = _texts(columns, "smiles", old_smiles), _texts(columns, "id", old_ids)
     added = {name: column for name, column in columns.items() if name not in _IDENTITY or column.null_count}
-    records = TableRecords(pa.table({"id": ids}), old.origins(), old.structures(), old.records.notation)
+    records = TableRecords(pa.table({"id": ids}), old.origins(), old.structures(), old.records.notation, old.copies())
     changed = pc.not_equal(smiles, old_smiles).to_numpy(zero_copy_only=False)
     return _with_smiles(Batch(records, rows, added, old.converted, shown), Spans.from_arrow(smiles), changed, bench)
 
@@ -67,6 +66,8 @@ def as_molecules(batch: Batch, bench: Workbench) -> Batch:
     columns = {name: table[name].combine_chunks() for name in table.column_names}
     blank = pa.repeat(pa.scalar("", TEXT), len(batch))
     structures = Spans.from_arrow(_texts(columns, "smiles", blank))
-    records = TableRecords(pa.table({"id": _texts(columns, "id", blank)}), batch.origins(), structures, "smiles")
+    records = TableRecords(
+        pa.table({"id": _texts(columns, "id", blank)}), batch.origins(), structures, "smiles", batch.copies()
+    )
     added = {name: column for name, column in columns.items() if name not in _IDENTITY}
     return _valid(Batch(records, np.arange(len(batch)), added), np.ones(len(batch), bool), bench)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -73,6 +73,8 @@ class Workbench:
     molecules: Molecules = field(default_factory=Molecules)
     step: int = 0
     seconds: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
+    sightings: Counter[str] = field(default_factory=Counter)
+    """As in `Tally`."""
 
     @contextmanager
     def timing(self, activity: str) -> Iterator[None]:
