@@ -119,7 +119,7 @@ def _command_name(stage: type[Stage]) -> str:
 
 
 def _stage_command(stage: type[Stage]) -> click.Command:
-    main = stage.main
+    main = None if stage.main_is_flag else stage.main
     fields = sorted(stage.model_fields.items(), key=lambda item: item[0] in Filter.model_fields)
     own = [flag_for(name, field) for name, field in fields if name != main]
     words = click.Argument(["words"], nargs=-1, metavar=f"{(main or '').upper()} INPUT...".strip(), type=click.Path())
@@ -146,7 +146,7 @@ def _run_stage(stage: type[Stage], /, words: tuple[str, ...], **flags: Any) -> N
     settings = {
         name: setting_from(name, flags[name]) for name in stage.model_fields if flags.get(name) not in (None, ())
     }
-    if stage.main and stage.instead_of_main not in settings:
+    if stage.main and not stage.main_is_flag and stage.instead_of_main not in settings:
         if not words:
             raise click.UsageError(f"Missing argument '{stage.main.upper()}'.")
         settings[stage.main], words = typed(words[0]), words[1:]

@@ -69,13 +69,6 @@ def sections_of(field: FieldInfo) -> list[type[Settings]]:
     return [part for part in classes if issubclass(part, Settings)]
 
 
-def bare_key(settings: type[Settings]) -> str | None:
-    """The setting that a job file may give without its name. Some that are not `main` are taken so by a validator."""
-    validators = settings.__pydantic_decorators__.model_validators.values()
-    spelled_out = (each.func("bare") for each in validators if each.info.mode == "before")
-    return next((key for given in spelled_out if isinstance(given, dict) for key in given), None)
-
-
 def choices_of(field: FieldInfo) -> list[str]:
     return [str(choice) for part in _parts(field) if get_origin(part) is Literal for choice in get_args(part)]
 

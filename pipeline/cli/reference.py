@@ -11,7 +11,7 @@ from ..job import Job
 from ..settings import Settings
 from ..stages import STAGES
 from ..stages.base import Filter, Stage
-from .fields import Kind, bare_key, choices_of, default_of, description_of, kind_of, sections_of
+from .fields import Kind, choices_of, default_of, description_of, kind_of, sections_of
 
 _INTRODUCTION = """\
 # Stages and settings
@@ -56,7 +56,7 @@ def _table(settings: type[Settings]) -> str:
     fields = sorted(
         settings.model_fields.items(), key=lambda item: (item[0] != settings.main, item[0] in Filter.model_fields)
     )
-    rows = [_row(field.alias or name, field, (field.alias or name) == bare_key(settings)) for name, field in fields]
+    rows = [_row(field.alias or name, field, name == settings.main) for name, field in fields]
     return "\n".join(["| Setting | Takes | Default | Meaning |", "|---|---|---|---|", *rows]) if rows else ""
 
 

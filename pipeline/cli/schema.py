@@ -11,7 +11,6 @@ from pydantic_core import core_schema
 from ..job import Job, stage_from
 from ..settings import Settings, as_list, split_names
 from ..stages import STAGES
-from .fields import bare_key
 from .reference import summary_of
 
 _STAGE = "https://molbag.invalid/stage"  # pydantic lets a reference that it did not make pass only as a URL
@@ -70,7 +69,7 @@ class _AsTyped(GenerateJsonSchema):
 
     def model_schema(self, schema: core_schema.ModelSchema) -> JsonSchemaValue:
         whole = super().model_schema(schema)
-        if (main := bare_key(schema["cls"])) is None:
+        if (main := schema["cls"].main) is None:
             return whole
         return _either(whole, {"allOf": [whole["properties"][main], {"not": {"type": ["object", "null"]}}]})
 

@@ -14,7 +14,7 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -143,6 +143,8 @@ class Crew:
         self._busy: set[_Child] = set()
         self._tasks = 0
         self._stopped = False
+        self.news: deque[Receipt] = deque(maxlen=None if size else 0)
+        """Pieces as they are finished, for a client in the same process to show progress within a long task."""
 
     def start_early(self, children: int, hints: Sequence[str]) -> None:
         """They load RDKit and the kernel while the client gets ready."""
@@ -177,6 +179,7 @@ class Crew:
                     )
         if isinstance(answer, Exception):
             raise answer
+        self.news.append(answer)
         return answer
 
     def _ask(self, request: Request) -> Receipt | Exception | _Death:

@@ -6,6 +6,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -60,12 +61,15 @@ def run_prepared(
             monitor.begin("Writing", None)
             for destination in preparation.destinations.values():
                 destination.prepare(session.run_calls)
+        publishing = time.perf_counter()
         for destination in preparation.destinations.values():
             destination.workspace.lease.require_held(look=True)
             destination.publish()
             if remark := destination.remark():
                 session.warn(remark)
         side_files.write_losses(losses)
+        seconds = {**account.tally.seconds, "publish": time.perf_counter() - publishing}
+        account = replace(account, tally=replace(account.tally, seconds=seconds))
         report = _report(preparation, session, account, time.perf_counter() - started)
         side_files.write_report(_page(report, session) if is_page(job.report) else report.to_json())
     return report

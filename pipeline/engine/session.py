@@ -56,6 +56,7 @@ class Session:
     warnings: list[str] = field(default_factory=list)
     sights: dict[str | None, Sights] = field(default_factory=dict)
     """By branch, if the report is a page."""
+    _shown: set[str] = field(default_factory=set)
     _input_checked: float = field(default_factory=time.monotonic)
 
     def read_input(self, route: Route) -> Account:
@@ -73,7 +74,7 @@ class Session:
             if losses:
                 self.losses.add(pa.concat_tables(losses), places, read_before if route.validates else None)
                 self.losses.judge_functions(course.user_stages(), is_final=False)
-            self._note(receipt, route, course.tally.read - read_before)
+            self._note(receipt, route)
             if course.collector and course.collector.satisfied:
                 break
         self.losses.judge_functions(course.user_stages(), is_final=True)
@@ -121,8 +122,14 @@ class Session:
         sinks = [each.sink for each in route.with_branches() if each.sink]
         return self.plan.job.filtered is not None or any(sink.sends_records(bool(self.checkpoint)) for sink in sinks)
 
-    def _note(self, receipt: Receipt, route: Route, records: int) -> None:
-        self.monitor.advance(receipt.progress, records if route.validates else 0)
+    def _show_progress(self, receipts: Iterable[Receipt]) -> None:
+        for receipt in receipts:
+            if receipt.key not in self._shown and receipt.outcome.route == 0:
+                self._shown.add(receipt.key)
+                self.monitor.advance(receipt.progress, receipt.outcome.tally.read)
+
+    def _note(self, receipt: Receipt, route: Route) -> None:
+        self._show_progress([receipt])
         if route.validates:
             self.pieces += 1
             self.resumed += receipt.resumed
@@ -130,6 +137,7 @@ class Session:
             self.warn(f"the kernel is off, so RDKit does all the work: {receipt.kernel_trouble}")
 
     def tick(self) -> None:
+        self._show_progress(self.cluster.news())
         self.monitor.tick()
         self.cluster.tend()
         for destination in self.destinations.values():

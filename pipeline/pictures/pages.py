@@ -36,6 +36,7 @@ _ACTIVITIES = {
     "rdkit": "RDKit",
     "write": "storing parts",
     "other": "all else",
+    "publish": "joining the output",
 }
 
 

@@ -60,6 +60,8 @@ class Stage(Settings):
     name: ClassVar[str]
     example: ClassVar[str]
     """The arguments of a typical command."""
+    main_is_flag: ClassVar[bool] = False
+    """The command can do without the main setting, so it is a flag there and not the first argument."""
     instead_of_main: ClassVar[str | None] = None
     """A flag with which the command takes no main argument."""
     needs_molecules: ClassVar[bool] = False

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from .base import RowStage, Shape
 
@@ -19,6 +19,8 @@ class Conformers(RowStage):
     """Replace each molecule by 3D conformers of it, from RDKit's ETKDG. Write them to an SD file, or search them."""
 
     name = "conformers"
+    main = "count"
+    main_is_flag = True
     example = "library.smi --count 20 -o library-3d.sdf.gz"
     needs_molecules = True
 
@@ -28,12 +30,6 @@ class Conformers(RowStage):
     """The same seed gives the same conformers."""
     min_rmsd: float = Field(0, ge=0, allow_inf_nan=False)
     """Leave out a conformer whose heavy atoms are within this RMSD, in Å, of an earlier one's."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _accept_bare_count(cls, given: Any) -> Any:
-        """`conformers: 20`. As the `main` setting, the count could not be left out of the command."""
-        return {"count": given} if isinstance(given, str | int) else given
 
     def shape_after(self, shape: Shape) -> Shape:
         return shape.with_columns(_NUMBER_COLUMN)

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
-
-from pydantic import model_validator
+from typing import TYPE_CHECKING
 
 from ..errors import UsageError
 from ..settings import Names
@@ -21,17 +19,13 @@ class Dedupe(Deduplicating):
     """Keep only the first record of each substance, or of each value of a key."""
 
     name = "dedupe"
+    main = "key"
+    main_is_flag = True
     example = "vendor-a.sdf.gz vendor-b.sdf.gz -o distinct.sdf.gz"
 
     key: Names = ()
     """Columns or descriptors, such as inchikey. The default is the substance, however it is spelled.
     A record with an empty value in its key duplicates nothing."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _takes_the_key_bare(cls, given: Any) -> Any:
-        """It is not the `main` setting, since the command can do without it."""
-        return {"key": given} if isinstance(given, str | list | tuple) else given
 
     def named_columns(self) -> tuple[str, ...]:
         return self.key

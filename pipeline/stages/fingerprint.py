@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -50,16 +50,12 @@ class Fingerprint(Labelled, WithFingerprints):
     """Add each molecule's fingerprint, in hex, for Parquet, FPS or SVMlight output."""
 
     name = "fingerprint"
+    main = "type"
+    main_is_flag = True
     example = "library.smi --radius 3 -o library.fps.gz"
 
     into: str = "fingerprint"
     """The new column. An .fps or .svmlight output takes the one named `fingerprint`."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _accept_bare_type(cls, given: Any) -> Any:
-        """The type is not `main`, which the command would demand."""
-        return {"type": given} if isinstance(given, str) else given
 
     def shape_after(self, shape: Shape) -> Shape:
         return super().shape_after(shape).with_columns(self.into)

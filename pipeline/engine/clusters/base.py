@@ -3,7 +3,7 @@ from __future__ import annotations
 import sys
 import uuid
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -13,6 +13,7 @@ from ...batch import Notation
 from ...stages.functions import UserStage
 from ...stages.runtime.user_code import UserCode
 from ...storage.location import Location
+from ..outcome import Receipt
 from ..plan import Plan
 from ..task import Call
 
@@ -64,6 +65,10 @@ class Cluster(ABC):
 
     def start(self) -> None:  # noqa: B027
         """`close` is called even if this fails."""
+
+    def news(self) -> Iterator[Receipt]:
+        """Pieces that have been finished since the last call, if they can be known before their turn."""
+        return iter(())
 
     def tend(self) -> None:  # noqa: B027
         """Called often while the run waits."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
@@ -11,6 +11,7 @@ from ...stages.runtime.user_code import UserCode
 from ..child import NO_USER_CODE
 from ..crew import crew_of
 from ..graph import bag_of
+from ..outcome import Receipt
 from ..task import Call
 from .base import Cluster, Needs
 
@@ -42,6 +43,10 @@ class LocalCores(Cluster):
 
     def submit(self, calls: Sequence[Call]) -> Future[list[Any]]:
         return self._waves.submit(bag_of(calls, pickled=False).compute, scheduler="threads", pool=self._threads)
+
+    def news(self) -> Iterator[Receipt]:
+        while self._crew.news:
+            yield self._crew.news.popleft()
 
     def close_user_classes(self) -> None:
         self._crew.finish()

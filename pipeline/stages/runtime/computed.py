@@ -67,13 +67,13 @@ def _with_missing(descriptors: dict[str, Descriptor], batch: Batch, bench: Workb
         return batch
     computed = {name: batch.added[name].to_pylist() for name in stated}
 
-    def values(at: int) -> list[Any]:
+    def chosen(at: int) -> list[Any]:
         return [
             computed[name][at] if given[at] in (None, "") else _as_kind(name, given[at], descriptors[name].kind)
             for name, given in stated.items()
         ]
 
-    batch, rows = bench.each(batch, values)
+    batch, rows = bench.each(batch, chosen)
     for place, name in enumerate(stated):
         batch = batch.with_column(name, pa.array([row[place] for row in rows], batch.added[name].type))
     return batch
