@@ -13,7 +13,7 @@ import uuid
 from pathlib import Path
 
 import pytest
-from support import CHECKOUT, write
+from support import CHECKOUT, run, write
 
 PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
 PROJECT_COMMAND = re.compile(r"^(\w+=\S+ )*(make|pip|pytest|python benchmarks/|\.ci/).*$", re.MULTILINE)
@@ -28,6 +28,20 @@ def lacks_server(code):
     missing = [variable for word, variable in SERVERS.items() if word in code and variable not in os.environ]
     assert not (missing and os.environ.get("MOLBAG_REQUIRE_SERVERS"))
     return bool(missing)
+
+
+def make_the_files_that_examples_name():
+    write("library.csv", "smiles,id,price,activity", "NCCc1ccc(O)cc1,a,3,0.5", "CC(=O)[O-].[Na+],b,2,7")
+    for name in ("library.smi", "library.smi.gz", "library.sdf.gz", "library.parquet", "assay.csv", "catalogue.sdf.gz"):
+        run("library.csv", output=name)
+    for name in ("vendor", "vendor-a", "vendor-b", "conformers"):
+        run("library.csv", {"conformers": 1}, output=f"{name}.sdf.gz")
+    samples = {"query.xml": "pharmacophores.xml", "access.log": "requests.log", "books/notes.txt": "notes.txt"}
+    for name, sample in {**samples, "alerts.smarts": "alerts.smarts", "documents.jsonl": "documents.jsonl"}.items():
+        write(name, Path("configs/samples", sample).read_text())
+    shutil.copy("library.smi.gz", "CID-SMILES.gz")
+    functions = "add_charge = lambda total, _: total + 1", "fragments = lambda record: [record]"
+    write("mine.py", *functions, "is_small = add_price = predict = lambda given: given")
 
 
 def environment_for(page, request):
@@ -49,6 +63,8 @@ def environment_for(page, request):
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks_of(page)], ids=lambda page: page.name)
 def test_the_samples_work(page, folder, request):
     shutil.copytree(CHECKOUT / "configs", "configs", ignore=shutil.ignore_patterns("results"))
+    if page.name == "stages.md":
+        make_the_files_that_examples_name()
     environment, script = environment_for(page, request), []
 
     def execute(*command):
@@ -74,7 +90,7 @@ def test_the_samples_work(page, folder, request):
 
 def test_links_lead_somewhere():
     for page in PAGES:
-        for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", re.sub(r"`[^`]*`", "", page.read_text())):
             target = page.parent / path if path else page
             assert target.exists(), f"{page.name}: {path}"
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE) if anchor else []
