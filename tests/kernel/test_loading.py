@@ -31,7 +31,7 @@ def compilations(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> Iterator[li
     """An empty cache, and a compiler that takes no time and counts its runs."""
     object_file, runs = cache.object_file(), list[None]()
 
-    def compile_quickly() -> bytes:
+    def compile_quickly(entry_point: str) -> bytes:
         runs.append(None)
         time.sleep(0.1)
         return object_file

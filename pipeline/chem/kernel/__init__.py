@@ -27,6 +27,7 @@ __all__ = [
     "Scanner",
     "is_compiled",
     "load",
+    "load_entry_point",
 ]
 
 
@@ -54,3 +55,15 @@ def load(notation: Notation) -> Kernel:
     if Chem.GetUseLegacyRingFinding():
         raise KernelUnavailable("RDKit's legacy ring finding is switched on, and finds other rings")
     return Kernel(_checked_code(), notation)
+
+
+@functools.cache
+def load_entry_point(module: str) -> MachineCode:
+    """Load a module of this package whose compiled `scan` takes a `MOLECULE`, a `PROGRAM` and a record of its own.
+
+    It is compiled when it is first asked for, so jobs that do not use it do not wait for it.
+    """
+    from . import cache, machine
+
+    load("smiles")  # what the entry points share must agree with RDKit
+    return machine.MachineCode(cache.object_file(module))

@@ -1,9 +1,10 @@
-"""Turn the compiled modules into one object file. Runs as a program, in a process of its own.
+"""Turn an entry point, and all that it calls, into one object file. Runs as a program, in a process of its own.
 
 numba only translates here. LLVM then optimises the whole kernel once, where numba would optimise each function again
 for every caller. Loading the result needs no numba, which saves each worker most of a second.
 """
 
+import importlib
 import re
 import sys
 from pathlib import Path
@@ -16,21 +17,19 @@ from .machine import ENTRY, target_machine
 _ALWAYS_AVAILABLE = re.compile(r"llvm\.|mem(chr|set|cpy|move)$")
 
 
-def _translate() -> tuple[str, str]:
+def _translate(entry_point: str) -> tuple[str, str]:
     """Return the kernel as LLVM's assembly, and the name of its entry."""
     from numba.cpython import slicing
 
     # No index in the kernel counts from the end. This spares each a test, and lets bounds checks catch negative ones.
     slicing.fix_index = lambda builder, index, size: index
 
-    from . import driver
-
-    (result,) = vars(driver)["scan"].overloads.values()
+    (result,) = importlib.import_module(f"{__package__}.{entry_point}").scan.overloads.values()
     return result.library.get_llvm_str(), result.fndesc.mangled_name
 
 
-def build() -> bytes:
-    assembly, entry = _translate()
+def build(entry_point: str) -> bytes:
+    assembly, entry = _translate(entry_point)
     module = llvm.parse_assembly(assembly)
     for symbol in (*module.functions, *module.global_variables):
         if not symbol.is_declaration and symbol.name != entry and not symbol.name.startswith(".numba.unresolved"):
@@ -46,4 +45,4 @@ def build() -> bytes:
 
 
 if __name__ == "__main__":
-    Path(sys.argv[1]).write_bytes(build())
+    Path(sys.argv[2]).write_bytes(build(sys.argv[1]))

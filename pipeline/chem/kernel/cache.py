@@ -1,4 +1,4 @@
-"""The kernel's object file, and the note that it agrees with an RDKit, in the user's cache folder."""
+"""An object file for each entry point, and the note that the kernel agrees with an RDKit, in the user's cache folder."""
 
 import hashlib
 import os
@@ -15,6 +15,8 @@ from rdkit import rdBase
 
 from . import machine
 from .errors import KernelUnavailable
+
+MAIN_ENTRY_POINT = "driver"
 
 _CHECKSUM_SIZE = hashlib.sha256().digest_size
 _SOURCES = Path(__file__).parent
@@ -49,16 +51,16 @@ def _store(path: Path, content: bytes) -> None:
         partial.replace(path)
 
 
-def stored_object_file() -> bytes | None:
+def stored_object_file(entry_point: str = MAIN_ENTRY_POINT) -> bytes | None:
     try:
-        content = _path(".o").read_bytes()
+        content = _path(f"-{entry_point}.o").read_bytes()
     except OSError:
         return None
     checksum, object_file = content[:_CHECKSUM_SIZE], content[_CHECKSUM_SIZE:]
     return object_file if hashlib.sha256(object_file).digest() == checksum else None
 
 
-def _compile() -> bytes:
+def _compile(entry_point: str) -> bytes:
     """Run numba in a process of its own, so that its settings and the user's stay apart."""
     environment = {name: value for name, value in os.environ.items() if not name.startswith("NUMBA_")}
     environment |= {"NUMBA_OPT": "0", "NUMBA_BOUNDSCHECK": str(int(_checks_bounds()))}
@@ -66,7 +68,7 @@ def _compile() -> bytes:
     try:
         with tempfile.TemporaryDirectory() as folder:  # also keeps numba from reading the settings file of this one
             output = Path(folder) / "kernel.o"
-            command = [sys.executable, "-m", f"{__package__}.build", str(output)]
+            command = [sys.executable, "-m", f"{__package__}.build", entry_point, str(output)]
             result = subprocess.run(command, env=environment, cwd=folder, capture_output=True, text=True, check=False)
             if result.returncode == 0:
                 return output.read_bytes()
@@ -76,25 +78,25 @@ def _compile() -> bytes:
     raise KernelUnavailable(f"it could not be compiled: {last_line}")
 
 
-def _lock() -> AbstractContextManager[object]:
+def _lock(entry_point: str) -> AbstractContextManager[object]:
     from filelock import FileLock
 
     stack = ExitStack()
     with suppress(OSError, NotImplementedError):  # without a lock, each process compiles for itself
         _path("").parent.mkdir(parents=True, exist_ok=True)
-        stack.enter_context(FileLock(_path(".lock")))
+        stack.enter_context(FileLock(_path(f"-{entry_point}.lock")))
     return stack
 
 
-def object_file() -> bytes:
+def object_file(entry_point: str = MAIN_ENTRY_POINT) -> bytes:
     """From the cache, or else compiled by the first process to ask, while the others wait."""
-    if stored := stored_object_file():
+    if stored := stored_object_file(entry_point):
         return stored
-    with _lock():
-        if stored := stored_object_file():
+    with _lock(entry_point):
+        if stored := stored_object_file(entry_point):
             return stored
-        compiled = _compile()
-        _store(_path(".o"), hashlib.sha256(compiled).digest() + compiled)
+        compiled = _compile(entry_point)
+        _store(_path(f"-{entry_point}.o"), hashlib.sha256(compiled).digest() + compiled)
         return compiled
 
 

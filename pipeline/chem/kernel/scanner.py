@@ -54,7 +54,7 @@ def _periodic_table() -> tuple[NDArray[np.void], dict[str, int]]:
     return facts, {symbol: element for symbol, element in symbols.items() if len(symbol) <= 2}
 
 
-def _new_molecule() -> NDArray[np.void]:
+def new_molecule() -> NDArray[np.void]:
     memory = layout.allocate(layout.MOLECULE)
     molecule = memory[0]
     molecule["periodic"], symbols = _periodic_table()
@@ -71,7 +71,7 @@ class Scanner:
         self, kernel: Kernel, gates: Sequence[Gate], count_elements: bool, always_needs: int | None = None
     ) -> None:
         self._code = kernel.code
-        self._molecule = _new_molecule()
+        self._molecule = new_molecule()
         self._program = compile_gates(gates)
         self._program["needs"] |= always_needs or 0
         self._query_count = sum(len(gate.queries) for gate in gates)
