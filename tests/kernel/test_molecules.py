@@ -144,7 +144,7 @@ def test_every_cut_of_a_molblock() -> None:
 
 
 def test_v3000_is_deferred() -> None:
-    assert reason_for(Chem.MolToV3KMolBlock(Chem.MolFromSmiles("CC")), "molblock") == "not a plain V2000 record"
+    assert reason_for(Chem.MolToV3KMolBlock(Chem.MolFromSmiles("N->[Pt]")), "molblock") == "not a plain molblock"
 
 
 @pytest.mark.parametrize("notation", ["smiles", "molblock"])

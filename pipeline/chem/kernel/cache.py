@@ -1,4 +1,4 @@
-"""An object file for each entry point, and the note that the kernel agrees with an RDKit, in the user's cache folder."""
+"""Each entry point's object file, and the note that the kernel agrees with an RDKit, in the user's cache folder."""
 
 import hashlib
 import os

@@ -11,7 +11,7 @@ def _reason(phrase: str) -> int:
 DECIDED = 0
 SYNTAX = _reason("invalid or rare SMILES syntax")
 EXTENSION = _reason("CXSMILES extension")
-MOLFILE = _reason("not a plain V2000 record")
+MOLFILE = _reason("not a plain molblock")
 GEOMETRY = _reason("depends on coordinates")
 TOO_LARGE = _reason("too many atoms or rings")
 HYDROGENS = _reason("unusual hydrogen atom")

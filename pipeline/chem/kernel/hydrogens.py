@@ -43,7 +43,11 @@ def _sort_hydrogen(mol: Molecule, bond: Bond, index: int, host_index: int) -> in
     if is_odd or bond.kind != SINGLE or host.valence > MAX_VALENCE or hydrogen.valence > 2:
         return why.HYDROGENS
     stays = hydrogen.degree > 1 or hydrogen.isotope or hydrogen.charge or host.element in (DUMMY, HYDROGEN)
-    if stays or (bond.mark == DIRECTED and host.degree == 2 and _has_double_bond(mol, host_index)):
+    if (
+        stays
+        or mol.keeps_hydrogens
+        or (bond.mark == DIRECTED and host.degree == 2 and _has_double_bond(mol, host_index))
+    ):
         host.hydrogen_neighbours += 1
         return why.DECIDED
     # In 3D a heavier atom may be found square planar or the like, and then keeps its hydrogens.

@@ -43,6 +43,15 @@ def _lowest_bit(_typing: Any, word: Any) -> Any:
     return numba.int64(numba.int64), emit
 
 
+def _square_root(_typing: Any, number: Any) -> Any:
+    """`math.sqrt` would call the C library."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.call(builder.module.declare_intrinsic("llvm.sqrt", [args[0].type]), args)
+
+    return numba.float64(numba.float64), emit
+
+
 def _find_byte(_typing: Any, text: Any, byte: Any) -> Any:
     """The position of a byte, or the length of the text, by the C library's `memchr`."""
 
@@ -73,10 +82,11 @@ def _array_at(item: Any) -> Any:
 
 count_bits: Callable[[int], int] = intrinsic(_count_bits)
 lowest_bit: Callable[[int], int] = intrinsic(_lowest_bit)
+square_root: Callable[[float], float] = intrinsic(_square_root)
 find_byte: Callable[[Any, int], int] = intrinsic(_find_byte)
 bytes_at: Callable[[int, int], Any] = _array_at(numba.uint8)
 words_at: Callable[[int, int], Any] = _array_at(numba.int64)
-as_int: Callable[[int], int] = numba.int64  # numba's own `int` leaves a narrow field narrow
+as_int: Callable[[float], int] = numba.int64  # numba's own `int` leaves a narrow field narrow
 _unsigned: Callable[[int], int] = numba.uint64
 
 _GOLDEN_RATIO = 0x9E3779B97F4A7C15

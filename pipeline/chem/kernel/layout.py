@@ -27,6 +27,7 @@ MAX_RING_MEMBERS = 1 << 18  # the sizes of all rings and ring systems together
 MAX_PATHS = 4096
 MAX_CANDIDATES = 32768
 MAX_MATCH_STEPS = 1_000_000  # for one query on one molecule
+TRANSCRIPT_SIZE = 1 << 17  # has room for 999 atoms with three property lines each, and 999 bonds
 ATOM_SLOTS = 4096  # has room for an atom a character of SMILES, or for added hydrogens
 BOND_SLOTS = MAX_BONDS + MAX_ATOMS
 
@@ -127,7 +128,7 @@ STAR_GUARDS = _EVERY_SET * (2 * STAR_SELF + 16 * STAR_NEIGHBOUR + 16 * STAR_MULT
 I8, I16, I32, I64 = np.int8, np.int16, np.int32, np.int64
 
 
-def _record(**fields: Any) -> np.dtype[np.void]:
+def record_type(**fields: Any) -> np.dtype[np.void]:
     return np.dtype(list(fields.items()), align=True)
 
 
@@ -146,7 +147,7 @@ def allocate(record: np.dtype[np.void]) -> NDArray[np.void]:
 
 
 ATOM = _with_words(
-    _record(
+    record_type(
         # `state`: all that the valence rules read
         element=I8,
         charge=I8,
@@ -187,7 +188,7 @@ ATOM = _with_words(
 # What a field adds to `state`.
 CHARGE_UNIT, HYDROGEN_UNIT, FLAG_UNIT, DEGREE_UNIT, LOWERCASE_UNIT, VALENCE_UNIT = (1 << 8 * at for at in range(1, 7))
 
-BOND = _record(
+BOND = record_type(
     cycles=I64,  # the independent cycles that pass through it
     first=I16,  # the end nearer the root of the spanning tree, or the donor of a dative bond
     second=I16,
@@ -196,8 +197,8 @@ BOND = _record(
     mark=I8,
     visits=I8,
 )
-LINK = _record(atom=I16, bond=I16)
-PERIODIC = _record(
+LINK = record_type(atom=I16, bond=I16)
+PERIODIC = record_type(
     valences=I16,  # a bit for each allowed one
     usual=I8,  # the lowest of them, or -1 if anything goes
     highest=I8,  # -1 if there is no limit
@@ -205,17 +206,17 @@ PERIODIC = _record(
     metal=I8,
     common_isotope=I16,
 )
-MEMO = _record(key=I64, value=I64)
-FRAGMENT = _record(end=I16, cycle_count=I16)  # its bonds follow the last one's; dative bonds are in none
-CYCLE = _record(overlaps=I64, bond_count=I32, system=I32)
-RING = _record(start=I32, size=I32)  # its bonds, in `Molecule.members`
-SYSTEM = _record(cycles=I64, start=I32, size=I32)
-CANDIDATE = _record(cycles=I64, residue=I64, bonds=I64, size=I64)
-PATH = _record(cycles=I64, atom=I16, first_step=I16)
-RING_SUBSET = _record(rings=I64, frontier=I64, barred=I64)
-FRAME = _record(untried=I64, atom=I32, window=I32)  # a bit for each candidate, counted from `window`
+MEMO = record_type(key=I64, value=I64)
+FRAGMENT = record_type(end=I16, cycle_count=I16)  # its bonds follow the last one's; dative bonds are in none
+CYCLE = record_type(overlaps=I64, bond_count=I32, system=I32)
+RING = record_type(start=I32, size=I32)  # its bonds, in `Molecule.members`
+SYSTEM = record_type(cycles=I64, start=I32, size=I32)
+CANDIDATE = record_type(cycles=I64, residue=I64, bonds=I64, size=I64)
+PATH = record_type(cycles=I64, atom=I16, first_step=I16)
+RING_SUBSET = record_type(rings=I64, frontier=I64, barred=I64)
+FRAME = record_type(untried=I64, atom=I32, window=I32)  # a bit for each candidate, counted from `window`
 
-MOLECULE = _record(
+MOLECULE = record_type(
     atom_count=I64,
     bond_count=I64,
     atoms_with_hydrogens=I64,
@@ -226,10 +227,13 @@ MOLECULE = _record(
     ring_count=I64,
     member_count=I64,
     steps_left=I64,
+    cursor=I64,  # in a V3000 record
+    transcript_size=I64,  # if not 0, the atoms' lines are in `transcript`
     doubt=I64,  # a reason to defer that matters only if a query looks closely
     progress=I64,
     census=I64,
     from_molfile=I8,
+    keeps_hydrogens=I8,  # as `removeHs=False` does
     spatial=I8,  # it has 3D coordinates
     has_hydrogen_atoms=I8,
     has_lowercase=I8,
@@ -246,6 +250,7 @@ MOLECULE = _record(
     valence_memo=(MEMO, 1 << MEMO_BITS),
     electron_memo=(MEMO, 1 << MEMO_BITS),
     # Scratch.
+    transcript=(np.uint8, TRANSCRIPT_SIZE),  # a V3000 record as V2000
     branches=(I32, 2 * MAX_SMILES_LENGTH + 3),
     ring_marks=(I32, MAX_SMILES_LENGTH + 1),
     open_rings=(I32, 100),
@@ -265,8 +270,8 @@ MOLECULE = _record(
 # Steps that are taken at most once a molecule, as bits of `progress`.
 TREE_ORDERED, LINKED, RING_BONDS_FOUND, COUNTED, STARS_FOUND, PREPARED = 1, 2, 4, 8, 16, 32
 
-CHECK = _record(trait=I16, negated=I16, low=I32, high=I32, if_true=I32, if_false=I32)
-STEP = _record(
+CHECK = record_type(trait=I16, negated=I16, low=I32, high=I32, if_true=I32, if_false=I32)
+STEP = record_type(
     test=I32,
     late_check=I32,  # where the test starts, if an atom's class does not settle it; otherwise ACCEPT
     parent=I16,  # the earlier step that it is bonded to, or -1
@@ -276,10 +281,10 @@ STEP = _record(
     first_closure=I32,
     last_closure=I32,
 )
-CLOSURE = _record(step=I32, bond_kinds=I32)
-PATTERN = _record(first_step=I32, size=I16, exact=I16)
-PAIR = _record(first_test=I32, second_test=I32)
-QUERY = _record(
+CLOSURE = record_type(step=I32, bond_kinds=I32)
+PATTERN = record_type(first_step=I32, size=I16, exact=I16)
+PAIR = record_type(first_test=I32, second_test=I32)
+QUERY = record_type(
     pattern=I32,  # -1 if only RDKit can match it
     first_part=I32,  # if it has several fragments, the patterns of each alone
     last_part=I32,
@@ -291,10 +296,10 @@ QUERY = _record(
     first_star=I64,  # with the next, the two ends of one bond; zero if not worth a look
     second_star=I64,
 )
-GATE = _record(first_query=I32, last_query=I32, needs_all=I8, inverted=I8, exhaustive=I8)
-CLASS_SLOT = _record(state=I64, notes=I64, marks=I64, row=I64)  # row 0 is an empty slot
+GATE = record_type(first_query=I32, last_query=I32, needs_all=I8, inverted=I8, exhaustive=I8)
+CLASS_SLOT = record_type(state=I64, notes=I64, marks=I64, row=I64)  # row 0 is an empty slot
 
-PROGRAM = _record(
+PROGRAM = record_type(
     gate_count=I64,
     query_count=I64,
     test_count=I64,
@@ -324,7 +329,7 @@ PROGRAM = _record(
 )
 
 # One call's input and output. Arrays are given by address.
-BLOCK = _record(
+BLOCK = record_type(
     data=I64,
     data_size=I64,
     starts=I64,

@@ -70,7 +70,7 @@ def _next_window(mol: Molecule, program: Program, step: Step, frame: Frame, leve
 
 
 @compiled
-def _next_candidate(mol: Molecule, program: Program, step: Step, frame: Frame, level: int) -> int:
+def next_candidate(mol: Molecule, program: Program, step: Step, frame: Frame, level: int) -> int:
     """The next atom whose class and bonds suit a step, or -1."""
     base = level * MAX_QUERY_ATOMS
     if step.parent < 0 and not frame.untried:
@@ -87,7 +87,7 @@ def _next_candidate(mol: Molecule, program: Program, step: Step, frame: Frame, l
 
 
 @compiled
-def _enter(mol: Molecule, program: Program, step: Step, frame: Frame, level: int) -> None:
+def enter(mol: Molecule, program: Program, step: Step, frame: Frame, level: int) -> None:
     frame.untried, frame.window = 0, -WINDOW
     if step.twin >= 0:
         frame.window += mol.frames[level * MAX_QUERY_ATOMS + step.twin].atom + 1
@@ -97,7 +97,7 @@ def _enter(mol: Molecule, program: Program, step: Step, frame: Frame, level: int
 
 
 @compiled
-def _release(mol: Molecule, level: int, count: int) -> None:
+def release(mol: Molecule, level: int, count: int) -> None:
     for depth in range(count):
         mol.atoms[mol.frames[level * MAX_QUERY_ATOMS + depth].atom].matched ^= 1 << level
 
@@ -119,7 +119,7 @@ def match(mol: Molecule, program: Program, index: int, root: int, level: int) ->
         mol.steps_left -= 1
         step, frame = program.steps[first + depth], mol.frames[base + depth]
         is_spent = depth == 0 and root != ANY_ATOM and not frame.untried
-        atom = -1 if is_spent else _next_candidate(mol, program, step, frame, level)
+        atom = -1 if is_spent else next_candidate(mol, program, step, frame, level)
         if atom < 0:
             if depth == 0:
                 return NO
@@ -139,8 +139,8 @@ def match(mol: Molecule, program: Program, index: int, root: int, level: int) ->
             mol.atoms[atom].matched ^= 1 << level
             depth += 1
             if depth < pattern.size:
-                _enter(mol, program, program.steps[first + depth], mol.frames[base + depth], level)
-    _release(mol, level, depth)
+                enter(mol, program, program.steps[first + depth], mol.frames[base + depth], level)
+    release(mol, level, depth)
     return UNSURE if in_doubt or mol.steps_left < 0 else YES
 
 

@@ -68,7 +68,7 @@ STRAIGHT_COSINE = -0.998
 
 
 @compiled
-def _next_line(text: Bytes, at: int) -> tuple[Bytes, int]:
+def next_line(text: Bytes, at: int) -> tuple[Bytes, int]:
     """The line that starts here, without its ending, and where the next starts: past the end if there is none."""
     end = at + find_byte(text[at:], NEWLINE)
     is_crlf = at < end <= len(text) and text[end - 1] == RETURN
@@ -112,7 +112,7 @@ def _small_integer(line: Bytes, at: int) -> int:
 
 
 @compiled
-def _coordinate(text: Bytes, at: int) -> float:
+def coordinate(text: Bytes, at: int) -> float:
     """NaN, which fails every comparison, unless the field is a plain decimal number."""
     end = at + COORDINATE_WIDTH
     while at < end - 1 and text[at] == SPACE:
@@ -138,9 +138,9 @@ def _dot_product(text: Bytes, centre: Atom, first: Atom, second: Atom, axes: int
     total = 0.0
     for axis in range(axes):
         column = axis * COORDINATE_WIDTH
-        middle = _coordinate(text, centre.origin + column)
-        total += (_coordinate(text, first.origin + column) - middle) * (
-            _coordinate(text, second.origin + column) - middle
+        middle = coordinate(text, centre.origin + column)
+        total += (coordinate(text, first.origin + column) - middle) * (
+            coordinate(text, second.origin + column) - middle
         )
     return total
 
@@ -271,7 +271,7 @@ def _read_entries(mol: Molecule, line: Bytes, kind: int) -> bool:
 def _read_properties(mol: Molecule, text: Bytes, at: int) -> bool:
     charges_are_from_atom_block = True
     while True:
-        line, at = _next_line(text, at)
+        line, at = next_line(text, at)
         kind = _word(line, 0, 6)
         if kind == END:
             return True
@@ -344,11 +344,11 @@ def _check_geometry(mol: Molecule, text: Bytes) -> int:
 @compiled
 def _read_header(mol: Molecule, text: Bytes) -> int:
     """Return where the atoms start."""
-    line, at = _next_line(text, 0)
-    line, at = _next_line(text, at)
+    line, at = next_line(text, 0)
+    line, at = next_line(text, at)
     mol.spatial = len(line) > DIMENSION and line[DIMENSION] == THREE
-    line, at = _next_line(text, at)
-    line, at = _next_line(text, at)
+    line, at = next_line(text, at)
+    line, at = next_line(text, at)
     mol.atom_count, mol.bond_count = _small_integer(line, 0), _small_integer(line, 3)
     is_v2000 = 6 <= len(line) <= VERSION or _word(line, VERSION, 5) == V2000
     return at if is_v2000 and mol.atom_count > 0 and mol.bond_count >= 0 else MALFORMED
@@ -361,11 +361,11 @@ def read_molfile(mol: Molecule, text: Bytes) -> int:
         return why.MOLFILE
     for index in range(mol.atom_count):
         mol.atoms[index].origin = at
-        line, at = _next_line(text, at)
+        line, at = next_line(text, at)
         if not _read_atom(mol, line, mol.atoms[index]):
             return why.MOLFILE
     for index in range(mol.bond_count):
-        line, at = _next_line(text, at)
+        line, at = next_line(text, at)
         if not _read_bond(mol, line, index):
             return why.MOLFILE
     if at >= 1 << 31 or not _read_properties(mol, text, at):

@@ -20,6 +20,7 @@ from .molfile import read_molfile
 from .rings import count_rings, find_ring_systems, find_rings
 from .screens import classify_atoms, find_features
 from .smiles import read_smiles
+from .v3000 import transcribe_v3000
 from .valence import settle_valences
 
 # A system of more cycles can have so many rings that RDKit never finishes, so they are found even if no query asks.
@@ -41,6 +42,9 @@ def _check_ring_limits(mol: Molecule) -> int:
 def _read(mol: Molecule, text: Bytes) -> int:
     mol.progress = mol.doubt = 0
     mol.has_hydrogen_atoms = mol.spatial = 0
+    mol.transcript_size = transcribe_v3000(mol, text) if mol.from_molfile else 0
+    if mol.transcript_size:
+        text = mol.transcript[: mol.transcript_size]
     reason = read_molfile(mol, text) if mol.from_molfile else read_smiles(mol, text)
     if not reason and mol.has_hydrogen_atoms:
         reason = remove_hydrogens(mol)

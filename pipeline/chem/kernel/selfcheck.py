@@ -137,7 +137,7 @@ def _molblocks(smiles: Sequence[str]) -> Iterator[str]:
     for text in smiles:
         if mol := read_with_rdkit(text, "smiles"):
             mol.SetProp("_Name", text)
-            yield from (Chem.MolToMolBlock(mol), Chem.MolToMolBlock(Chem.AddHs(mol)))
+            yield from (Chem.MolToMolBlock(mol), Chem.MolToMolBlock(Chem.AddHs(mol)), Chem.MolToV3KMolBlock(mol))
 
 
 def first_mismatch(kernel: Kernel) -> str | None:

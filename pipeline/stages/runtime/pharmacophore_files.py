@@ -63,7 +63,7 @@ def _worded(error: ErrorDetails) -> str:
 
 
 def _read_yaml(text: str, name: str) -> tuple[Any, Callable[[yaml_text.KeyPath], int]]:
-    if name.lower().endswith(".xml") or "\nM  END" in text:
+    if (name.lower().endswith(".xml") and text.strip()) or "\nM  END" in text:
         raise UsageError(f"{name} is not a pharmacophore query in CDK's XML or in YAML; the query comes first")
     root = yaml_text.compose(text, name)
     settings = yaml_text.plain(root, name)

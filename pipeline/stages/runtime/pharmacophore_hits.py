@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
 
-from ...batch import Batch, Rows
+from ...batch import Batch, Mask, Rows
+from ...chem.kernel import KernelUnavailable
+from ...chem.kernel.pharmacophore_scanner import PharmacophoreScanner
 from ...chem.molecules import quietly
 from ...chem.pharmacophore.model import Hit, Match, Query
 from ...chem.pharmacophore.search import NO_COORDINATES, find_hits
@@ -39,8 +43,37 @@ def search(stage: Pharmacophore, batch: Batch, bench: Workbench) -> tuple[Batch,
     if batch.records.notation != "molblock":
         return bench.reject(batch, dict.fromkeys(range(len(batch)), NO_COORDINATES)), []
     molblocks, queries, every_match = batch.structures(), stage.queries, stage.per == "match"
+    with bench.timing("kernel"):
+        undecided, hits = _search_in_kernel(queries, every_match, batch, bench)
+
+    def search_with_rdkit(position: int) -> None:
+        hits[position] = quietly(lambda: find_hits(molblocks[position], queries, every_match))
+
     with bench.timing("rdkit"):
-        return bench.each(batch, lambda at: quietly(lambda: find_hits(molblocks[at], queries, every_match)))
+        survivors, _ = bench.each(batch, search_with_rdkit, only=undecided)
+    return survivors, [hits.get(at, ()) for at in np.searchsorted(batch.rows, survivors.rows).tolist()]
+
+
+@lru_cache(maxsize=8)
+def _scanner(queries: tuple[Query, ...], every_match: bool, thread: int) -> PharmacophoreScanner:
+    """Each thread has its own, since it holds scratch memory."""
+    return PharmacophoreScanner(queries, every_match)
+
+
+def _search_in_kernel(
+    queries: tuple[Query, ...], every_match: bool, batch: Batch, bench: Workbench
+) -> tuple[Mask, dict[int, list[Hit]]]:
+    """Which records are left to RDKit, and the hits of the others."""
+    screen = bench.screen
+    if screen.use_kernel and len(batch):
+        try:
+            deferrals, hits = _scanner(queries, every_match, threading.get_ident()).scan(batch.structures())
+        except KernelUnavailable as error:
+            screen.use_kernel, screen.trouble = False, str(error)
+        else:
+            np.maximum.at(bench.ledger.trail.deferral, batch.origins(), deferrals)
+            return deferrals != 0, hits
+    return np.ones(len(batch), bool), {}
 
 
 def as_rows(stage: Pharmacophore, batch: Batch, hits: list[Sequence[Hit]]) -> HitRows:
