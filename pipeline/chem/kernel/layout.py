@@ -227,8 +227,6 @@ MOLECULE = record_type(
     ring_count=I64,
     member_count=I64,
     steps_left=I64,
-    cursor=I64,  # in a V3000 record
-    transcript_size=I64,  # if not 0, the atoms' lines are in `transcript`
     doubt=I64,  # a reason to defer that matters only if a query looks closely
     progress=I64,
     census=I64,
@@ -250,7 +248,6 @@ MOLECULE = record_type(
     valence_memo=(MEMO, 1 << MEMO_BITS),
     electron_memo=(MEMO, 1 << MEMO_BITS),
     # Scratch.
-    transcript=(np.uint8, TRANSCRIPT_SIZE),  # a V3000 record as V2000
     branches=(I32, 2 * MAX_SMILES_LENGTH + 3),
     ring_marks=(I32, MAX_SMILES_LENGTH + 1),
     open_rings=(I32, 100),
@@ -266,6 +263,9 @@ MOLECULE = record_type(
     subsets=(RING_SUBSET, 8),
     frames=(FRAME, MAX_NESTING * MAX_QUERY_ATOMS),
     features=(I64, (MAX_TESTS + MAX_PAIRS) // 64),
+    cursor=I64,  # in a V3000 record
+    transcript_size=I64,  # if not 0, the atoms' lines are in `transcript`
+    transcript=(np.uint8, TRANSCRIPT_SIZE),  # a V3000 record as V2000
 )
 # Steps that are taken at most once a molecule, as bits of `progress`.
 TREE_ORDERED, LINKED, RING_BONDS_FOUND, COUNTED, STARS_FOUND, PREPARED = 1, 2, 4, 8, 16, 32

@@ -39,13 +39,16 @@ def _check_ring_limits(mol: Molecule) -> int:
 
 
 @compiled
+def _read_molblock(mol: Molecule, text: Bytes) -> int:
+    mol.transcript_size = transcribe_v3000(mol, text)
+    return read_molfile(mol, mol.transcript[: mol.transcript_size] if mol.transcript_size else text)
+
+
+@compiled
 def _read(mol: Molecule, text: Bytes) -> int:
     mol.progress = mol.doubt = 0
     mol.has_hydrogen_atoms = mol.spatial = 0
-    mol.transcript_size = transcribe_v3000(mol, text) if mol.from_molfile else 0
-    if mol.transcript_size:
-        text = mol.transcript[: mol.transcript_size]
-    reason = read_molfile(mol, text) if mol.from_molfile else read_smiles(mol, text)
+    reason = _read_molblock(mol, text) if mol.from_molfile else read_smiles(mol, text)
     if not reason and mol.has_hydrogen_atoms:
         reason = remove_hydrogens(mol)
     return reason or settle_valences(mol)
