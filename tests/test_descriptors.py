@@ -1,6 +1,7 @@
 """Computed columns against RDKit's own functions."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +12,8 @@ from rdkit import Chem, rdBase
 from rdkit.Chem import QED, Descriptors, rdMolDescriptors
 from rdkit.Chem.Scaffolds import MurckoScaffold
 from support import json_lines, nci_lines, rdkit_molecules, run, write
+
+from molbag.chem import descriptors
 
 KNOWN_TO_THE_KERNEL = {
     "mw": Descriptors.MolWt,
@@ -88,3 +91,22 @@ def test_a_molecule_that_rdkit_fails_on_is_rejected_and_its_neighbours_keep_thei
 def test_a_mistaken_name_gets_the_nearest(given, meant):
     with pytest.raises(ValueError, match=f"did you mean `{meant}`"):
         run("in.smi", {"descriptors": given})
+
+
+def _replace_rdkits_weight(monkeypatch, function):
+    monkeypatch.setitem(descriptors._COMMON, "mw", replace(descriptors._COMMON["mw"], function=function))
+    monkeypatch.setitem(descriptors._COMMON, "MolWt", descriptors._COMMON["mw"])
+
+
+def test_rdkit_weighs_only_what_the_kernel_defers(folder, monkeypatch):
+    weighed = []
+    _replace_rdkits_weight(monkeypatch, lambda mol: weighed.append(Chem.MolToSmiles(mol)) or Descriptors.MolWt(mol))
+    computed(write(folder / "in.smi", "CCCCN amine", "*CCCC butyl"), ["mw"], kernel="always")
+    assert "*CCCC" in weighed
+    assert "CCCCN" not in weighed
+
+
+def test_an_rdkit_that_weighs_differently_has_the_last_word(folder, monkeypatch):
+    _replace_rdkits_weight(monkeypatch, Descriptors.ExactMolWt)
+    table = computed(write(folder / "in.smi", "CCCl chloroethane"), ["mw"], kernel="always")
+    assert table["mw"].to_pylist() == [Descriptors.ExactMolWt(Chem.MolFromSmiles("CCCl"))]

@@ -59,6 +59,11 @@ _COMMON = {
 _COMMON |= {"MolWt": _COMMON["mw"], "HeavyAtomCount": _COMMON["heavy_atoms"], "RingCount": _COMMON["rings"]}
 
 
+def measured_descriptors() -> dict[str, Descriptor]:
+    """By their names in the kernel."""
+    return {descriptor.measure: descriptor for descriptor in _COMMON.values() if descriptor.measure}
+
+
 @cache
 def all_descriptors() -> dict[str, Descriptor]:
     listed = import_module("rdkit.Chem.Descriptors").descList

@@ -89,14 +89,27 @@ def _as_kind(name: str, value: object, kind: type[int | float | str]) -> Any:
 def compute(
     names: Sequence[str], batch: Batch, bench: Workbench, only: Mask | None = None
 ) -> tuple[Batch, dict[str, pa.Array]]:
-    """The batch less any rejects, and these descriptors of it, whatever columns it has. Null outside `only`."""
+    """The batch less any rejects, and these descriptors of it, whatever columns it has.
+
+    With `only`, the other rows may be null.
+    """
     descriptors = _descriptors(names)
-    wanted = np.ones(len(batch), bool) if only is None else only
-    survivors, rows = bench.each_molecule(batch, lambda mol: [each.of(mol) for each in descriptors.values()], wanted)
-    wanted = wanted[survived(batch, survivors)]
+    measures = {each.measure for each in descriptors.values() if each.measure}
+    if len(measures) < len(
+        set(descriptors.values())
+    ):  # RDKit has to build every molecule, and the rest costs it little
+        measures = set()
+    with bench.timing("kernel"):
+        for_rdkit, measured = bench.screen.measures(batch, measures)
+    if only is not None:
+        for_rdkit &= only
+    survivors, rows = bench.each_molecule(batch, lambda mol: [each.of(mol) for each in descriptors.values()], for_rdkit)
+    left = survived(batch, survivors)
     columns = {}
     for place, (name, descriptor) in enumerate(descriptors.items()):
         kind = _TYPES[descriptor.kind]
+        column = measured.get(descriptor.measure or "", pa.nulls(len(batch), kind))
+        column = column if isinstance(left, slice) else column.filter(left)
         found = pa.array([row[place] for row in rows], kind)
-        columns[name] = pc.replace_with_mask(pa.nulls(len(survivors), kind), pa.array(wanted), found)
+        columns[name] = pc.replace_with_mask(column, pa.array(for_rdkit[left]), found) if rows else column
     return survivors, columns

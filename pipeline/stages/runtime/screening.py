@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from ...batch import Batch, Mask, Notation, Rows
 from ...chem import kernel
+from ...chem.kernel.measures import Measurer, checked_measurer
 from ...chem.query import Gate
 from ..base import Filter, Stage
 
@@ -50,6 +52,7 @@ class Screen:
         self._steps = steps
         self._scanners: dict[tuple[int, Notation], tuple[_Group, kernel.Scanner]] = {}
         self._current: tuple[_Group, Batch, kernel.Scan] | None = None
+        self._measurer: Measurer | None = None
 
     def next_batch(self) -> None:
         self._current = None
@@ -68,6 +71,17 @@ class Screen:
         first = sum(len(gate.queries) for gate in earlier)
         answers = scan.answers[positions, first : first + len(group.gates[step].queries)]
         return Findings(deferrals != 0, deferrals, scan.passed[positions] > len(earlier), answers)
+
+    def measures(self, batch: Batch, names: Collection[str]) -> tuple[Mask, dict[str, pa.Array]]:
+        """Which records are left to RDKit, and these descriptors of the others, by their names in the kernel."""
+        notation = batch.records.notation
+        if self.use_kernel and notation and names and len(batch):
+            try:
+                self._measurer = self._measurer or checked_measurer()
+                return self._measurer.measure(batch.structures(), notation, names)
+            except kernel.KernelUnavailable as error:
+                self.use_kernel, self.trouble = False, str(error)
+        return np.ones(len(batch), bool), {}
 
     def _scan(self, batch: Batch, step: int) -> tuple[_Group, Batch, kernel.Scan] | None:
         notation = batch.records.notation
