@@ -62,6 +62,8 @@ def test_own_alerts_may_be_molecules_and_bad_ones_are_placed(folder):
     assert run(path, {"alerts": {"queries": "rings.smi", "as": "smiles"}}).rows == [["CCO", "ethanol"]]
     with pytest.raises(UsageError, match=r"bad\.smarts, line 2"):
         run(path, {"alerts": write(folder / "bad.smarts", "C fine", "C( open")})
+    with pytest.raises(UsageError, match="holds no queries"):
+        run(path, {"alerts": write(folder / "header.csv", "name,smarts")})
 
 
 def test_a_bare_file_starts_from_the_job_files_folder(folder):

@@ -46,9 +46,10 @@ def read_queries(path: str) -> tuple[NamedQuery, ...]:
     name = Location.of(path).name
     lines = io.StringIO(read_small_file(path), newline=None).readlines()
     try:
-        queries = tuple(_table_queries(lines, name) or _listed_queries(lines))
+        table = _table_queries(lines, name)
     except csv.Error as error:
         raise UsageError(f"{name}: {error}") from None
+    queries = tuple(_listed_queries(lines) if table is None else table)
     if not queries:
         raise UsageError(f"{name} holds no queries")
     return queries
