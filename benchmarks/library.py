@@ -12,8 +12,11 @@ from pathlib import Path
 import pyarrow.parquet as pq
 from harness import Bench, benchmark, lines_of
 from rdkit import Chem, rdBase
-from rdkit.Chem import Descriptors, rdMolDescriptors
+from rdkit.Chem import Descriptors
 from rdkit.Chem.FilterCatalog import FilterCatalog, FilterCatalogParams
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from odd_chemistry import KNOWN_TO_THE_KERNEL, is_pipeline_parent, odd_smiles, pipeline_parent
 
 with rdBase.BlockLogs():
     from chembl_structure_pipeline import get_parent_mol, standardize_mol
@@ -132,24 +135,14 @@ def _sample_smiles(bench: Bench, odd: list[str]) -> Iterator[tuple[str, list[str
 
 
 def _wrong_parents(rows: list[dict[str, str]]) -> list[str]:
-    from odd_chemistry import is_pipeline_parent
-
     return [row["input_smiles"] for row in rows if not is_pipeline_parent(row["smiles"], row["input_smiles"])]
-
-
-MEASURES = {
-    "mw": Descriptors.MolWt,
-    "heavy_atoms": Descriptors.HeavyAtomCount,
-    "rings": Descriptors.RingCount,
-    "formula": rdMolDescriptors.CalcMolFormula,
-    "NHOHCount": Descriptors.NHOHCount,
-    "NOCount": Descriptors.NOCount,
-}
 
 
 def _wrong_measures(rows: list[dict[str, str]]) -> list[str]:
     pairs = ((row, Chem.MolFromSmiles(row["smiles"])) for row in rows)
-    return [row["smiles"] for row, mol in pairs if any(row[name] != of(mol) for name, of in MEASURES.items())]
+    return [
+        row["smiles"] for row, mol in pairs if any(row[name] != of(mol) for name, of in KNOWN_TO_THE_KERNEL.items())
+    ]
 
 
 def _wrong_pains(rows: list[dict[str, str]]) -> list[str]:
@@ -161,16 +154,13 @@ def _wrong_pains(rows: list[dict[str, str]]) -> list[str]:
 
 COMPARISONS = {
     "parents": (["standardize"], _wrong_parents),
-    "measures": (["descriptors", ",".join(MEASURES)], _wrong_measures),
+    "measures": (["descriptors", ",".join(KNOWN_TO_THE_KERNEL)], _wrong_measures),
     "pains": (["alerts", "pains", "--annotate", "why"], _wrong_pains),
 }
 
 
 def compare(bench: Bench) -> None:
     """Every shortcut against the slow way, molecule by molecule."""
-    sys.path.append(str(Path(__file__).parents[1] / "tests"))
-    from odd_chemistry import odd_smiles, pipeline_parent
-
     source, output, rejects = (bench.scratch / name for name in ("sample.smi", "sample.parquet", "rejects.jsonl"))
     for name, smiles in _sample_smiles(bench, odd_smiles(bench.scaled(30_000), seed=1)):
         source.write_text("".join(f"{text}\t{number}\n" for number, text in enumerate(smiles)))

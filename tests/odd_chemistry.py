@@ -1,13 +1,23 @@
-"""Molecules that libraries rarely have, and what ChEMBL's pipeline makes of a molecule when called the plain way."""
+"""Molecules that libraries rarely have, and the slow ways to the answers for which molbag has shortcuts."""
 
 import random
 from functools import cache
 from unittest import mock
 
 from rdkit import Chem, rdBase
+from rdkit.Chem import Descriptors, rdMolDescriptors
 
 with rdBase.BlockLogs():
     from chembl_structure_pipeline import get_parent_mol, standardize_mol
+
+KNOWN_TO_THE_KERNEL = {
+    "mw": Descriptors.MolWt,
+    "heavy_atoms": Descriptors.HeavyAtomCount,
+    "rings": Descriptors.RingCount,
+    "formula": rdMolDescriptors.CalcMolFormula,
+    "NHOHCount": Descriptors.NHOHCount,
+    "NOCount": Descriptors.NOCount,
+}
 
 # Each `{}` takes a further piece. `%` becomes a ring label.
 _ENDS = """
@@ -71,7 +81,7 @@ def pipeline_parent(smiles):
             Chem.SanitizeMol(parent)
         except (ValueError, RuntimeError):
             return None
-    return respelled(canonical(parent))
+        return respelled(canonical(parent))
 
 
 def respelled(smiles):

@@ -7,22 +7,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from odd_chemistry import odd_smiles
+from odd_chemistry import KNOWN_TO_THE_KERNEL, odd_smiles
 from rdkit import Chem, rdBase
-from rdkit.Chem import QED, Descriptors, rdMolDescriptors
+from rdkit.Chem import QED, Descriptors
 from rdkit.Chem.Scaffolds import MurckoScaffold
 from support import json_lines, nci_lines, rdkit_molecules, run, write
 
 from molbag.chem import descriptors
 
-KNOWN_TO_THE_KERNEL = {
-    "mw": Descriptors.MolWt,
-    "heavy_atoms": Descriptors.HeavyAtomCount,
-    "rings": Descriptors.RingCount,
-    "formula": rdMolDescriptors.CalcMolFormula,
-    "NHOHCount": Descriptors.NHOHCount,
-    "NOCount": Descriptors.NOCount,
-}
 SHORT_NAMES = {
     **KNOWN_TO_THE_KERNEL,
     "clogp": Descriptors.MolLogP,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -47,7 +48,7 @@ class Measurer:
     ) -> tuple[Mask, dict[str, pa.Array]]:
         """Which records are deferred, and the named measures of the others."""
         size = len(structures)
-        arrays = {
+        arrays: dict[str, NDArray[Any]] = {
             "data": np.ascontiguousarray(structures.data, np.uint8),
             "starts": np.ascontiguousarray(structures.starts, np.int64),
             "ends": np.ascontiguousarray(structures.ends, np.int64),
