@@ -70,8 +70,7 @@ def canonical(mol):
 _parsed_once = cache(Chem.MolFromSmarts)
 
 
-def pipeline_parent(smiles):
-    """As a canonical SMILES, or None if the molecule or its parent is not valid."""
+def _pipeline_molecule(smiles):
     # The pipeline spends most of its time parsing the same salts again.
     with rdBase.BlockLogs(), mock.patch.object(Chem, "MolFromSmarts", _parsed_once):
         try:
@@ -81,7 +80,14 @@ def pipeline_parent(smiles):
             Chem.SanitizeMol(parent)
         except (ValueError, RuntimeError):
             return None
-        return respelled(canonical(parent))
+    return parent
+
+
+def pipeline_parent(smiles):
+    """As a canonical SMILES, or None if the molecule or its parent is not valid."""
+    with rdBase.BlockLogs():
+        parent = _pipeline_molecule(smiles)
+        return parent and respelled(canonical(parent))
 
 
 def respelled(smiles):
@@ -95,4 +101,13 @@ def is_pipeline_parent(ours, original):
     theirs = pipeline_parent(original)
     if ours is None or theirs is None:
         return ours == theirs
-    return ours == theirs or respelled(ours) == theirs or respelled(respelled(ours)) == respelled(theirs)
+    if ours == theirs or respelled(ours) == theirs or respelled(respelled(ours)) == respelled(theirs):
+        return True
+    # RDKit's SMILES can garble the double bonds of a conjugated ring, so those are compared by InChI.
+    first, second = map(_skeleton_and_inchi, [Chem.MolFromSmiles(ours), _pipeline_molecule(original)])
+    return "/" in ours and first == second
+
+
+def _skeleton_and_inchi(mol):
+    with rdBase.BlockLogs():
+        return Chem.MolToSmiles(mol, isomericSmiles=False), len(mol.GetStereoGroups()), Chem.MolToInchi(mol) or object()
