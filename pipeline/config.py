@@ -12,10 +12,11 @@ from pydantic_core import ErrorDetails
 from .errors import UsageError
 from .inputs import Input
 from .job import Job, Output
-from .settings import FromCommandLine, Settings
+from .settings import FromCommandLine, Settings, Unquoted
 from .stages import STAGES
 from .yaml_text import QUOTE_IT, KeyPath, compose, line_of, plain
 
+_NULLS = ("null", "~")
 _BARE_SETTINGS: dict[str, type[Settings]] = {"input": Input, "output": Output, **STAGES}
 
 
@@ -29,6 +30,7 @@ def load_job(path: str, changes: Sequence[tuple[str, Any]] = ()) -> Job:
     settings = plain(root, name)
     if not isinstance(settings, dict):
         raise UsageError(f"{name} is not a job file, which has keys such as `input:` and `stages:`")
+    settings = {key: value for key, value in settings.items() if not (isinstance(value, Unquoted) and value in _NULLS)}
     for key, value in changes:
         apply_change(settings, key, value)
 

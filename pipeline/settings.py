@@ -92,11 +92,17 @@ def split_names(given: Any) -> Any:
     return [name.strip() for name in given.split(",")] if isinstance(given, str) else given
 
 
+def _as_text(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _as_text(item) for name, item in value.items()}
+    return str(value) if isinstance(value, Unquoted) else value
+
+
 def with_evident_types(value: Any) -> Any:
     """With no schema to go by, only what can be nothing else becomes a number or a truth value."""
     if isinstance(value, dict):
         return {
-            name: str(item) if isinstance(item, str) and SECRET_NAME.search(name) else with_evident_types(item)
+            name: _as_text(item) if name == "headers" or SECRET_NAME.search(name) else with_evident_types(item)
             for name, item in value.items()
         }
     if isinstance(value, list):

@@ -21,10 +21,11 @@ _VARIABLE = re.compile(r"\$\{(\w+)\}")
 
 def compose(text: str, name: str) -> yaml.Node:
     try:
-        root: yaml.Node | None = yaml.compose(text, yaml.BaseLoader)
+        root: yaml.Node | None = yaml.compose(re.sub(r"\n---\s*\Z", "\n", text), yaml.BaseLoader)
     except yaml.MarkedYAMLError as error:
         mark = _open_bracket(text) or (error.context_mark if "quoted" in str(error.context) else error.problem_mark)
         advice = "indent with spaces, not tabs" if "'\\t'" in str(error.problem) else f"check the indents; {QUOTE_IT}"
+        advice = "replace the no-break spaces by plain ones" if "\xa0" in text else advice
         raise UsageError(f"{name}, line {mark.line + 1 if mark else 1}: {error.problem}; {advice}") from None
     except (yaml.YAMLError, RecursionError):
         raise UsageError(f"{name} is not a YAML file") from None

@@ -8,6 +8,7 @@ import pytest
 from support import run
 
 from molbag.errors import UsageError
+from molbag.storage.secrets import public_name
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -64,8 +65,13 @@ def test_a_refusal_is_named_without_secrets(server, status, said):
     assert "hunter" not in str(refusal.value)
 
 
+def test_a_secret_may_have_slashes():
+    assert public_name("s3://KEY:se/cr/et@bucket/a.smi") == "s3://bucket/a.smi"
+    assert public_name("http://host:8080/a@b.smi") == "http://host:8080/a@b.smi"
+
+
 def test_secrets_stay_out_of_the_report_and_the_rejects(server):
-    url = server.url.replace("://", "://me:hunter2@") + "/nci.smi?token=hunter3"
+    url = server.url.replace("://", "://me:hunter2@") + "/nci.smi?hunter3"
     ran = run(url, rejects="bad.jsonl")
     assert ran.records["kept"] == 1200
     assert "hunter" not in str(ran.report) + Path("bad.jsonl").read_text()

@@ -94,6 +94,52 @@ def test_globs_folders_and_lists_are_read_in_order(folder):
     assert ids(["odd [1].smi", "d/*.smi"]) == ["odd [1].smi", "d/f2.smi", "d/f10.smi"]
 
 
+def test_a_glob_means_its_own_folder_and_no_hidden_ones(folder, monkeypatch):
+    for name in ("lib[1]/_a.smi", "lib[1]/sub/b.smi", "lib[1]/.checkpoints/c.smi", "lib1/d.smi"):
+        write(name, f"CCO {name}")
+    monkeypatch.chdir("lib[1]")
+    assert ids("**/*.smi") == ["lib[1]/_a.smi", "lib[1]/sub/b.smi"]
+
+
+def test_a_folder_is_read_once_and_says_what_it_leaves_out(folder):
+    write("d/v1/a.smi", "CCO a"), write("d/more.json", '{"smiles": "CCN"}')
+    Path("d/latest").symlink_to("v1")
+    ran = run("d")
+    assert ran.rows == [["CCO", "a"]]
+    assert "more.json left out" in ran.report["warnings"][0]
+
+
+@pytest.mark.parametrize("source", ["out", "out/*.smi"])
+def test_a_folder_that_lacks_a_part_is_refused(few, source):
+    run("few.smi", output="out/", split_size="1KB")
+    Path("out/part-00001.smi").unlink()
+    with pytest.raises(UsageError, match=r"lacks part-00001\.smi"):
+        run(source)
+
+
+@pytest.mark.parametrize("split_size", ["10B", "1MB"])
+def test_one_table_among_many_smiles_files_keeps_its_columns(folder, split_size):
+    for number in range(40):
+        write(f"d/{number}.smi", "CCCCCCCCCO a")
+    write("d/z.csv", "smiles,id,price", "CCN,b,3")
+    run("d", output="out/", split_size=split_size)
+    assert max(Path("out").glob("part-*.tsv")).read_text().endswith("CCN\tb\t3\n")
+
+
+@pytest.mark.parametrize(
+    ("name", "lines", "kept", "rejected"),
+    [
+        ("in.csv", ["id,smiles,p", "#1,CCO,1", "#2,,2", "#3,CCN", "# a note, too", "#5,CC,2"], ["#1", "#5"], 2),
+        ("in.csv", ["N/A,aspirin", "CCO,Z1", "CCN,Z2", "c1ccccc1O,Z3"], ["Z1", "Z2", "Z3"], 1),
+        ("in.csv", ["smiles,id", "CCO ethanol,a"], ["a"], 0),
+        ("in.smi", ["CCO PCPP"], ["PCPP"], 0),
+    ],
+)
+def test_rows_that_look_like_something_else(folder, name, lines, kept, rejected):
+    assert run(write(name, *lines), output="out.smi").records["rejected"] == rejected
+    assert ids("out.smi") == kept
+
+
 def test_many_small_files_make_few_tasks_and_keep_their_line_numbers(folder):
     for number in range(600):
         write(f"d/{number}.smi", "smiles id", f"CCO {number}", "C(C bad" if number == 555 else "")
@@ -148,6 +194,16 @@ def test_an_output_that_would_do_harm_is_refused(folder, settings, said):
         run("in.smi", **settings)
     assert sorted(path.name for path in folder.iterdir()) == ["d", "in.smi", "link.smi", "old.csv"]
     assert Path("old.csv").read_text() == "precious\n"
+
+
+def test_a_file_of_queries_is_an_input_and_somebodys_json_is_no_report(folder):
+    write("in.smi", "CCO"), write("q.tsv", "CC"), write("package.json", "{", '  "version": 1', "}")
+    with pytest.raises(UsageError, match="is an input"):
+        run("in.smi", {"count_matches": "q.tsv"}, output="q.tsv", overwrite=True)
+    with pytest.raises(UsageError, match="exists"):
+        run("in.smi", report="package.json")
+    run("in.smi", report="report.json")
+    assert run("in.smi", report="report.json").records["kept"] == 1
 
 
 def test_overwrite_removes_only_what_molbag_wrote(few):

@@ -60,12 +60,15 @@ def test_resume_redoes_only_what_is_missing_and_gives_the_same_bytes(source, sta
     assert not list(Path().rglob("*.unfinished"))
 
 
-def test_a_part_that_went_missing_is_made_again():
+def test_what_is_missing_or_damaged_is_made_again():
     job = {"output": "out.smi", "split_size": "4KB"}
     interrupted("nci.smi", KEEP, **job)
-    first, second, *_ = sorted(Path("out.smi.unfinished").glob("run-*/*.part"))
+    first, second, third, *_ = sorted(Path("out.smi.unfinished").glob("run-*/*.part"))
     first.unlink()
     second.write_bytes(b"cut")
+    third.write_bytes(bytes(third.stat().st_size))
+    max(receipts("out.smi.unfinished")).write_bytes(bytes(50))
+    Path("out.smi.unfinished/lease-0.json").write_bytes(bytes(50))
     run("nci.smi", KEEP, resume=True, **job)
     assert content("out.smi").decode() == run("nci.smi").printed
 
@@ -119,6 +122,16 @@ def test_an_unfinished_output_is_recognised():
     with pytest.raises(UsageError, match="has not finished"):
         run("out")
     assert run("nci.smi", output="out/", overwrite=True).report["splits"]["resumed"] == 0
+
+
+def test_resume_replaces_only_what_overwrite_gave_up():
+    job = {"output": "out.smi", "split_size": "4KB"}
+    interrupted("nci.smi", KEEP, **job)
+    write("out.smi", "made since")
+    with pytest.raises(UsageError, match=r"out\.smi exists"):
+        run("nci.smi", KEEP, resume=True, **job)
+    interrupted("nci.smi", KEEP, overwrite=True, **job)
+    assert run("nci.smi", KEEP, resume=True, **job).report["splits"]["resumed"]
 
 
 def test_two_runs_on_one_output_do_not_mix():

@@ -48,6 +48,9 @@ def _run() -> int:
     except MolbagError as error:
         _say(f"error: {error}", error)
         return error.exit_status
+    except OSError as error:  # such as a full temporary folder
+        _say(f"error: {error}", error)
+        return 1
     except _Interrupted as interruption:
         _say("interrupted", interruption)
         return interruption.status

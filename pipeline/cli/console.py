@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import select
 import sys
@@ -22,6 +23,8 @@ def run_in_console(job: Job) -> None:
     from ..engine.run import run_job
     from ..engine.startup import keep_arrow_from_pandas
 
+    if job.cluster.scheduler or job.cluster.scheduler_file or job.cluster.slurm:
+        logging.disable()  # Dask logs a lost scheduler with a traceback, even after its client is closed
     if not job.has_user_code():
         keep_arrow_from_pandas()
     console = _Console(prints_results=len(job.outputs()) < max(1, len(job.branches)))

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
+from functools import cache
 
 import msgpack
 from pydantic import TypeAdapter
+from zlib_ng import zlib_ng
 
-from ..errors import MolbagError
 from ..storage.location import Location
 from .outcome import Receipt
 
@@ -44,18 +46,25 @@ class Checkpoint:
             payload = outcome.payload
             if payload.storable and payload.data:
                 self.part(receipt.key, outcome.route).write(payload.data)
-                payload.data, payload.stored = b"", len(payload.data)
+                payload.data, payload.stored, payload.checksum = b"", len(payload.data), zlib_ng.crc32(payload.data)
         stored = sum(outcome.payload.stored for outcome in receipt.outcome.with_branches())
         name = f"{receipt.key}.{stored}.{_LAST_RECEIPT if ends_stream else _RECEIPT}"
         (self.folder / name).write(msgpack.packb(asdict(receipt)))
 
     def load(self, name: str) -> Receipt:
-        location = self.folder / name
-        try:
-            receipt = TypeAdapter(Receipt).validate_python(msgpack.unpackb(location.read()))
-        except ValueError:
-            raise MolbagError(f"{location.name} is damaged; remove it and resume again") from None
+        receipt = _receipt_reader().validate_python(msgpack.unpackb((self.folder / name).read()))
         return replace(receipt, resumed=True)
+
+    def discard_if_damaged(self, name: str) -> None:
+        """After a power cut, a file can have its full size and not its content."""
+        with suppress(ValueError):
+            receipt = self.load(name)
+            stored = (outcome for outcome in receipt.outcome.with_branches() if outcome.payload.stored)
+            if all(
+                zlib_ng.crc32(self.part(receipt.key, each.route).read()) == each.payload.checksum for each in stored
+            ):
+                return
+        (self.folder / name).remove()
 
     def finished(self) -> Finished:
         """A receipt counts only if its parts are all there, which its name lets one listing show."""
@@ -72,6 +81,11 @@ class Checkpoint:
                     lengths[_prefix(key)] = int(key.rpartition("-")[2]) + 1
         complete = frozenset(prefix for prefix, length in lengths.items() if len(receipts[prefix]) == length)
         return Finished(dict(receipts), complete)
+
+
+@cache
+def _receipt_reader() -> TypeAdapter[Receipt]:
+    return TypeAdapter(Receipt)
 
 
 def _prefix(key: str) -> str:

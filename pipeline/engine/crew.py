@@ -57,7 +57,7 @@ class _Child:
         self._connection.settimeout(None)
         self._connection.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SOCKET_BUFFER)
         with theirs, tempfile.TemporaryFile() as shared:
-            shared.truncate(Noteboard.size)
+            os.write(shared.fileno(), bytes(Noteboard.size))  # a hole would be a SIGBUS on a full disk
             self._board = Noteboard(shared.fileno())
             self._board.write(None)
             descriptors = theirs.fileno(), shared.fileno()

@@ -19,7 +19,7 @@ from ..errors import UsageError
 from ..job import Job, Output
 from ..pictures.sights import PICTURE_SUFFIXES, is_page, is_picture
 from ..stages.base import Stage
-from ..storage.listing import REJECTS, SUCCESS, UNFINISHED
+from ..storage.listing import PARTS_LIST, REJECTS, SUCCESS, UNFINISHED, listed_parts
 from ..storage.location import Location
 from ..tables import tables_in
 from .columns import joined_schema
@@ -30,7 +30,6 @@ from .workspace import MANIFEST_VERSION, Workspace
 
 RunCalls = Callable[[Sequence[Call]], None]
 
-_PARTS_LIST = "_manifest.json"
 _PARTS_READ_AHEAD = 4
 
 
@@ -59,8 +58,9 @@ class Destination(ABC):
         return self.location.with_suffix_added(REJECTS)
 
     def require_free(self, job: Job) -> None:
-        if self._is_taken() and not job.overwrite and not self.workspace.is_unfinished():
-            state = "exists, and has no unfinished run to resume" if job.resume else "exists"
+        is_unfinished = self.workspace.is_unfinished()
+        if self._is_taken() and not job.overwrite and not (is_unfinished and self.workspace.may_replace()):
+            state = "exists, and has no unfinished run to resume" if job.resume and not is_unfinished else "exists"
             raise UsageError(f"{self.name} {state}; use --overwrite to replace it")
 
     @abstractmethod
@@ -129,16 +129,15 @@ class FolderDestination(_Stored):
         return bool(names)
 
     def _listed_parts(self) -> list[str]:
-        listing = self.location / _PARTS_LIST
-        try:
-            names = json.loads(listing.read_if_present() or '{"parts": []}')["parts"]
-            return [name for name in names if name.startswith("part-") and "/" not in name]
-        except (ValueError, KeyError, TypeError, AttributeError):
-            raise UsageError(f"{listing.name} is not molbag's list of parts; choose another folder") from None
+        if (names := listed_parts(self.location)) is None:
+            raise UsageError(
+                f"{(self.location / PARTS_LIST).name} is not molbag's list of parts; choose another folder"
+            )
+        return names
 
     def _list_parts(self, names: Iterable[str]) -> None:
         listing = {"version": MANIFEST_VERSION, "parts": sorted(names)}
-        (self.location / _PARTS_LIST).write(json.dumps(listing, indent=1).encode() + b"\n")
+        (self.location / PARTS_LIST).write(json.dumps(listing, indent=1).encode() + b"\n")
 
     def prepare(self, run_calls: RunCalls) -> None:
         if isinstance(self.form.writer, formats.TableWriter):
@@ -223,7 +222,7 @@ def destination_for(output: Output, job: Job, stages: tuple[Stage, ...], usual_s
     location = Location.of(output.path, output.storage_options or job.storage_options)
     if location.protocol in ("http", "https"):
         raise UsageError(f"cannot write {location.name}: molbag only reads over HTTP")
-    if location.is_local:
+    if location.is_local and not location.is_stream:
         location = replace(location, url=os.path.realpath(location.url))  # write through a link, not over it
     if is_picture(output.path):
         from .picture_output import PictureDestination

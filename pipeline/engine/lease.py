@@ -56,7 +56,9 @@ class Lease:
         """Removes the lease if its holder is dead."""
         if (seen := lease.read_if_present()) is None:
             return None
-        holder: dict[str, Any] = json.loads(seen or "{}")
+        holder: dict[str, Any] = {}
+        with suppress(ValueError):  # as after a power cut
+            holder = json.loads(seen)
         if holder.get("machine") == _machine():
             is_alive = _is_running(holder["pid"], holder["started"])
         else:

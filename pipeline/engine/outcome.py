@@ -22,6 +22,7 @@ class Payload:
     """If the run has a work folder, the worker puts `data` there instead of sending it to the client."""
     stored: int = 0
     """The size of what was put there."""
+    checksum: int = 0
 
 
 @dataclass

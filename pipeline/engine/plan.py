@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Container, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import groupby
+from pathlib import PurePosixPath
 
 from .. import formats
 from ..batch import Notation
@@ -29,7 +31,9 @@ _RECORD_BYTES = {"smiles": 80, "molblock": 3000}
 _RDKIT_PARSE_SECONDS, _RDKIT_MATCH_SECONDS = 150e-6, 4e-6
 _REPAYS_LOADING, _REPAYS_COMPILING = 1.0, 10.0  # seconds of RDKit's time
 _USUAL_SPLITS = 64
-_SMALL_FILES_INSPECTED = 8
+_SMALL_FILES_INSPECTED = 32
+_LARGEST_USUAL_SPLIT = 16 * MB
+_MAYBE_DATA = re.compile(r"(?!read_?me|licen[cs]e|\W|_).*\.(json|txt)(\.\w+)?", re.IGNORECASE)
 _FILES_IN_A_BUNDLE = 256
 _SHARE_FOR_THE_CLIENT = 0.2
 _MOST_STRIPES = 16
@@ -43,8 +47,12 @@ class Plan:
     warnings: list[str]
 
     def layouts(self) -> list[formats.Layout]:
-        """Of the files that have been inspected."""
-        return [source.layout for source in self.sources if source.layout]
+        """Of the files that are inspected at any split size."""
+        return [layout for index in self._typical if (layout := self.sources[index].layout)]
+
+    @cached_property
+    def _typical(self) -> list[int]:
+        return sorted(_typical(self.sources))
 
     def notation(self) -> Notation | None:
         return next((layout.notation for layout in self.layouts() if layout.notation), None)
@@ -117,7 +125,7 @@ class Plan:
 
     def require_unchanged(self) -> None:
         try:
-            now = {source.file.location.url: source.file for source in _find_sources(self.job)}
+            now = {source.file.location.url: source.file for source in _find_sources(self.job, [])}
         except UsageError as error:
             raise input_changed(f"the input ({error})") from None
         for file in (source.file for source in self.sources if source.file.version is not None):
@@ -128,32 +136,50 @@ class Plan:
 
 def make_plan(job: Job) -> Plan:
     warnings = [warning for stage in job.all_stages() for warning in stage.check()]
+    left_out: list[str] = []
     try:
-        sources = _find_sources(job)
+        sources = _find_sources(job, left_out)
     except StorageError as error:
         raise UsageError(str(error)) from None
+    if left_out:
+        warnings.append(
+            f"{', '.join(left_out[:3])} left out of the folder's input ({len(left_out)} in all); name any that is data"
+        )
     split_size = int(job.split_size or _default_split_size(job, _text_bytes(sources)))
-    looked_at = [
-        source for source in sources if source.index < _SMALL_FILES_INSPECTED or not _is_small(source, split_size)
-    ]
+    typical = _typical(sources)
+    looked_at = [source for source in sources if source.index in typical or not _is_small(source, split_size)]
     _inspect(looked_at[0])
     with ThreadPoolExecutor(16) as pool:
         list(pool.map(_inspect, looked_at[1:]))
     return Plan(job, sources, split_size, warnings)
 
 
-def _find_sources(job: Job) -> list[Source]:
+def _find_sources(job: Job, left_out: list[str]) -> list[Source]:
     sources: list[Source] = []
     for entry in job.input:
         options = entry.read_options(list(job.all_stages()))
         storage_options = entry.storage_options or job.storage_options or {}
         for path in entry.path:
-            files = find_files(path, storage_options, partial(formats.is_data_file, options=options))
+            files = find_files(path, storage_options, partial(_is_data, options=options, left_out=left_out))
             sources += [Source(index, file, options) for index, file in enumerate(files, len(sources))]
     pipes = [source.file.name for source in sources if isinstance(source.file, Pipe)]
     if len(pipes) > len(set(pipes)):
         raise UsageError(f"{max(pipes, key=pipes.count)} is named twice, but can be read only once")
     return sources
+
+
+def _typical(sources: list[Source]) -> set[int]:
+    """The first files, the first of each kind, and all that are big."""
+    kinds = {"".join(PurePosixPath(source.file.name).suffixes[-2:]): source.index for source in reversed(sources)}
+    big = (source.index for source in sources if not _is_small(source, _LARGEST_USUAL_SPLIT))
+    firsts = sorted(kinds.values())[:_SMALL_FILES_INSPECTED]
+    return {*range(min(len(sources), _SMALL_FILES_INSPECTED)), *firsts, *big}
+
+
+def _is_data(name: str, options: formats.ReadOptions, left_out: list[str]) -> bool:
+    is_data = formats.is_data_file(name, options)
+    left_out += [name] if not is_data and _MAYBE_DATA.fullmatch(name) else []
+    return is_data
 
 
 def _inspect(source: Source) -> None:
@@ -183,5 +209,5 @@ def _default_split_size(job: Job, text_bytes: int) -> int:
     bytes_a_second = _RECORD_BYTES["smiles"] / max(sum(stage.rdkit_seconds() for stage in job.all_stages()), 1e-9)
     stops_early = any(isinstance(stage, Limit) for stage in job.stages)
     smallest = min(256 * KB, bytes_a_second)
-    largest = min(2 * MB if stops_early else 16 * MB, bytes_a_second * (2 if stops_early else 30))
+    largest = min(2 * MB if stops_early else _LARGEST_USUAL_SPLIT, bytes_a_second * (2 if stops_early else 30))
     return max(KB, int(min(max(text_bytes / _USUAL_SPLITS, smallest), largest)))

@@ -154,7 +154,11 @@ def _destination(plan: Plan, output: Output, stages: tuple[Stage, ...], result: 
 
 def _require_distinct(preparation: Preparation) -> None:
     """An output is never an input, nor another output."""
-    inputs = {source.file.location.identity for source in preparation.plan.sources}
+    job = preparation.plan.job
+    named = [Location.of("/dev/stdin" if path == "-" else path).identity for entry in job.input for path in entry.path]
+    settings = (value for stage in job.all_stages() for value in stage.model_dump(mode="json").values())
+    inputs = {*named, *(source.file.location.identity for source in preparation.plan.sources)}
+    inputs |= {Location.of(value).identity for value in settings if isinstance(value, str) and "." in value}
     folders = [each.location for each in preparation.destinations.values() if isinstance(each, FolderDestination)]
     written: list[Location] = [each.location for each in preparation.destinations.values()]
     written += [location for location in preparation.side_files.locations() if not location.is_stream]
@@ -166,3 +170,5 @@ def _require_distinct(preparation: Preparation) -> None:
     for folder in folders:
         if any(identity.startswith(f"{folder.identity}/") for identity in inputs):
             raise UsageError(f"{folder.name} holds an input, so it cannot be the output")
+        if any(folder.identity.startswith(f"{identity}/") for identity in named):
+            raise UsageError(f"{folder.name} is inside an input folder, so the job would read its own parts")

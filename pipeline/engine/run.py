@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import errno
+import os
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -50,8 +52,9 @@ def run_prepared(
         with _session(preparation, checkpoint, losses, Path(scratch), show, monitor, client) as session:
             try:
                 account = session.read_input(preparation.route)
-            except RejectLimitError:
-                side_files.write_losses(losses)
+            except RejectLimitError as error:
+                if saved := side_files.write_rejects_of_failure(losses):
+                    error.add_note(f"The rejects so far are in {saved.name}.")
                 raise
             except ResumableError:
                 _blame_changed_input(preparation)
@@ -64,6 +67,7 @@ def run_prepared(
         publishing = time.perf_counter()
         for destination in preparation.destinations.values():
             destination.workspace.lease.require_held(look=True)
+            destination.workspace.allow_replacing()
             destination.publish()
             if remark := destination.remark():
                 session.warn(remark)
@@ -100,6 +104,9 @@ def _claimed(preparation: Preparation, monitor: Monitor) -> Iterator[Checkpoint 
                 destination.require_free(job)  # another run may have finished since the first look
                 checkpoints.append(destination.workspace.open(preparation.fingerprint(), job.resume, job.overwrite))
         except StorageError as error:
+            if os.strerror(errno.ENOSPC).lower() in str(error):
+                error.add_note("Make room. Removing an `.unfinished` folder gives up the work of the run that left it.")
+                raise
             raise UsageError(str(error)) from None
         holder = preparation.part_holder()
         checkpoint = checkpoints[workspaces.index(holder)] if holder else None
@@ -151,12 +158,13 @@ def _session(
     with open_cluster(plan.job.cluster, needs, monitor, client) as cluster:
         if use_kernel and notation and cluster.is_local and not kernel.is_compiled(notation):
             monitor.notice("Compiling the kernel. This happens once on this machine and takes about 20 seconds.")
-        finished = checkpoint.finished() if checkpoint and workspace and workspace.is_resumed else Finished()
         session = Session(
-            plan, cluster, preparation.destinations, checkpoint, finished, losses, use_kernel, scratch, show, monitor
+            plan, cluster, preparation.destinations, checkpoint, Finished(), losses, use_kernel, scratch, show, monitor
         )
         for warning in plan.warnings:
             session.warn(warning)
+        if workspace and workspace.is_resumed:
+            session.take_up_earlier_work()
         yield session
 
 

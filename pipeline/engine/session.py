@@ -32,7 +32,7 @@ from .route import Route
 from .sinks.base import Account, Places
 from .splits import Split, StreamSplit
 from .survey import RouteSurvey
-from .task import Call, Partial, ResumedCall, SplitCall, Task
+from .task import Call, Partial, ResumedCall, SplitCall, Task, Verification
 from .traversal import Runner, Work
 
 _INPUT_CHECK_SECONDS = 60
@@ -59,6 +59,12 @@ class Session:
     _shown: set[str] = field(default_factory=set)
     _input_checked: float = field(default_factory=time.monotonic)
 
+    def take_up_earlier_work(self) -> None:
+        if checkpoint := self.checkpoint:
+            names = (name for receipts in checkpoint.finished().receipts.values() for name in receipts.values())
+            self.run_calls([Verification(checkpoint, name) for name in names])
+            self.finished = checkpoint.finished()
+
     def read_input(self, route: Route) -> Account:
         self.monitor.begin("Reading", self.plan.stored_bytes)
         splits = self.plan.splits(self.cluster.planned_cores(), self._sends_records(route), self.finished.complete)
@@ -66,7 +72,7 @@ class Session:
 
     def run_pass(self, route: Route, splits: Iterable[Split]) -> Account:
         course = _Course(route, self)
-        lines = _LineCounter()
+        lines = _LineCounter(self.plan)
         for receipt in self._receipts(route, splits, course):
             read_before = course.tally.read
             places = lines.places(receipt.blocks)
@@ -231,7 +237,8 @@ class _Course:
 
 
 class _LineCounter:
-    def __init__(self) -> None:
+    def __init__(self, plan: Plan) -> None:
+        self._sources = plan.sources
         self._file_index: int | None = None
         self._next_line = 0
 
@@ -240,6 +247,8 @@ class _LineCounter:
         for block in blocks:
             if block.file_index != self._file_index:
                 self._file_index, self._next_line = block.file_index, block.first_line
-            places.append((block.file, self._next_line))
+            # A receipt may be from a run in another folder, which had another name for the file.
+            file = block.file if block.file_index < 0 else self._sources[block.file_index].file.name
+            places.append((file, self._next_line))
             self._next_line += block.lines
         return places

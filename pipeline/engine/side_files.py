@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ..errors import UsageError
 from ..job import Job
-from ..pictures.sights import is_page
 from ..storage.location import Location
 from .destination import Destination
 from .losses import Losses
 
-_LOSSES_START, _REPORT_START = b'{"file": ', b'{\n  "version": '
-_PAGE_START = b"<!DOCTYPE html>\n<!-- molbag report -->"
+_OUR_LOSSES = re.compile(rb'\{"file": ".*?", "line": \d+, "id": ".*?", "stage": "')
+_OUR_REPORT = re.compile(rb'\{\s+"version": \d+,\s+"records": \{\s+"read":|<!DOCTYPE html>\n<!-- molbag report -->')
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,8 @@ class SideFiles:
         first = next(iter(destinations), None)
         options = job.storage_options or (first.location.options if first else None)
         report, rejects, filtered = (
-            Location.of(path, options) if path else None for path in (job.report, job.rejects, job.filtered)
+            Location.of("/dev/stdout" if path == "-" else path, options) if path else None
+            for path in (job.report, job.rejects, job.filtered)
         )
         return cls(report, rejects or (first.rejects_location() if first else None), filtered, rejects is not None)
 
@@ -42,9 +43,8 @@ class SideFiles:
                 continue
             if (info := location.info()) and info["type"] == "directory":
                 raise UsageError(f"{location.name} is a folder; name a file")
-            report_start = _PAGE_START if is_page(location.url) else _REPORT_START
-            start = report_start if location is self.report else _LOSSES_START
-            if not overwrite and location.read_if_present(len(start)) not in (None, b"", start):
+            ours = _OUR_REPORT if location is self.report else _OUR_LOSSES
+            if not overwrite and (start := location.read_if_present(8192)) and not ours.match(start):
                 raise UsageError(f"{location.name} exists; use --overwrite to replace it")
 
     def require_writable(self) -> None:
@@ -59,6 +59,13 @@ class SideFiles:
             self.rejects.remove()  # an earlier run's would pass for this one's
         if self.filtered:
             self.filtered.write_with(losses.filtered.copy_to)
+
+    def write_rejects_of_failure(self, losses: Losses) -> Location | None:
+        """Not over those beside an earlier result, which stays."""
+        if self.rejects is None or (not self.rejects_were_asked_for and self.rejects.exists()):
+            return None
+        self.rejects.write_with(losses.rejects.copy_to)
+        return self.rejects
 
     def write_report(self, text: str) -> None:
         if self.report:

@@ -115,3 +115,16 @@ class ResumedCall:
 
     def held_bytes(self) -> int:
         return 0
+
+
+@dataclass(frozen=True)
+class Verification:
+    checkpoint: Checkpoint
+    receipt_name: str
+
+    def run(self) -> Done:
+        self.checkpoint.discard_if_damaged(self.receipt_name)
+        return Done(None)
+
+    def held_bytes(self) -> int:
+        return 0

@@ -15,7 +15,8 @@ from .lease import Lease
 
 MANIFEST_VERSION = 1
 _MANIFEST = "manifest.json"
-_OURS = re.compile(r"run-[0-9a-f]{32}|\.[0-9a-f]{32}\.draft")
+_REPLACING = "replacing"
+_OURS = re.compile(rf"{_REPLACING}|run-[0-9a-f]{{32}}|\.[0-9a-f]{{32}}\.draft")
 _DIFFERENCES_NAMED = 5
 
 
@@ -29,6 +30,13 @@ class Workspace:
 
     def is_unfinished(self) -> bool:
         return self.manifest.exists()
+
+    def allow_replacing(self) -> None:
+        """From now on, what is at the output is this run's own, or the user has given it up."""
+        (self.folder / _REPLACING).write(b"")
+
+    def may_replace(self) -> bool:
+        return (self.folder / _REPLACING).exists()
 
     def open(self, fingerprint: Mapping[str, Any], resume: bool, overwrite: bool) -> Checkpoint:
         """The lease must be held."""
@@ -50,6 +58,8 @@ class Workspace:
         self.clear()
         run = f"run-{uuid.uuid4().hex}"
         manifest = {"version": MANIFEST_VERSION, "run": run, "fingerprint": fingerprint}
+        if overwrite:
+            self.allow_replacing()
         self.manifest.write(json.dumps(manifest, indent=1).encode())
         return self._checkpoint(run)
 

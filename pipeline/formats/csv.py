@@ -96,9 +96,12 @@ class TableRecords(Records):
         grid, layout = self._grid, self._layout
         starts = grid.borders[grid.firsts] + 1
         rows = np.flatnonzero(grid.data[starts] == HASH)
-        prose = (grid.data[starts[rows] + 1] <= SPACE) & (layout.smiles_at == 0)
-        smiles = self.structures.take(rows)
-        return np.compress(prose | (grid.widths[rows] != layout.width) | (smiles.starts == smiles.ends), rows)
+        second = grid.data[starts[rows] + 1]
+        smiles, widths = self.structures.take(rows), grid.widths[rows]
+        is_no_row = (layout.smiles_at == 0) | (widths != layout.width) | (smiles.starts == smiles.ends)
+        return np.compress(
+            (((second <= SPACE) | (second == HASH)) & is_no_row) | (widths == 1) & (layout.width > 1), rows
+        )
 
     def _repeated_headers(self) -> Rows:
         if self._layout.header is None:

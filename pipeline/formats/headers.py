@@ -8,6 +8,7 @@ from .columns import is_certain_smiles, is_smiles, names_id, names_smiles, names
 
 Row = list[str]
 
+_MISSING = ("n/a", "na", "nan", "none", "null", "unknown", "error", "invalid")
 _WORDY = re.compile(r"[^\W\d][^\d=\[\]]*\d*")
 _DIGIT = re.compile(r"\d")
 _ROW_NUMBER_NAMES = ("N", "No")  # which also read as SMILES
@@ -77,7 +78,7 @@ def _differs_from_data(row: Row, below: list[Row]) -> bool:
         return False
     cells = columns_of(below, len(row))
     smiles = set(smiles_by_content(cells))
-    if not smiles or not all(_WORDY.fullmatch(row[at]) for at in smiles):
+    if not smiles or not all(_WORDY.fullmatch(row[at]) and row[at].lower() not in _MISSING for at in smiles):
         return False
     return len(smiles) > 1 or any(_heads(row[at], cells[at]) for at in range(len(row)) if at not in smiles)
 

@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ..batch import Batch, Notation, Records, Rows, Spans
-from .arrays import gather
+from .arrays import gather, holds_any
 from .base import Block, RecordWriter
 from .blocks import TextLayout
 from .encoding import as_utf8
@@ -195,4 +196,7 @@ class SmilesWriter(RecordWriter):
             others = [batch.ids()]
         else:
             others = [as_text(batch.column(name)) for name in batch.shown if name != "smiles"]
-        return tab_separated([gather(batch.structures_as("smiles")), *others])
+        smiles = gather(batch.structures_as("smiles"))
+        if holds_any(smiles, b" \t"):  # a name in a table's SMILES cell would read back as the start of the id
+            smiles = pc.replace_substring_regex(smiles, r"(?s)^(\S+(?:\s+\|[^|]*\|)?).*", r"\1")
+        return tab_separated([smiles, *others])

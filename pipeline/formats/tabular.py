@@ -6,7 +6,7 @@ from dataclasses import replace
 from ..errors import UsageError
 from .arrays import text_array
 from .base import Layout, ReadOptions
-from .columns import choose_columns, find_column, holds_molecules, names_smiles, other_columns, smiles_by_content
+from .columns import is_smiles, choose_columns, find_column, holds_molecules, names_smiles, other_columns, smiles_by_content
 from .csv import TableLayout
 from .formulas import unguarded
 from .headers import is_comment
@@ -98,7 +98,8 @@ def _smiles_position(sample: Sample, reading: Reading, options: ReadOptions) -> 
     found = [at for at, name in enumerate(header) if names_smiles(name)] or smiles_by_content(reading.cells)
     if id_at == 0:
         return next((at for at in found if at), 1)
-    if 0 in found or not found or not any(reading.cells[0]):
+    all_could_be = not header and all(map(is_smiles, reading.cells[0] if reading.cells else ()))
+    if 0 in found or not found or all_could_be or not any(reading.cells[0]):
         return 0
     return found[0]
 

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import glob
+import json
 import os
 import re
 import stat
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
@@ -22,7 +23,9 @@ STANDARD_INPUT = "-"
 SUCCESS = "_SUCCESS"
 UNFINISHED = ".unfinished"
 REJECTS = ".rejects.jsonl"
+PARTS_LIST = "_manifest.json"
 
+_BOOKKEEPING = (SUCCESS, PARTS_LIST, "_temporary", "_metadata", "_common_metadata", "__MACOSX", "__pycache__")
 _VERSION_KEYS = ("ETag", "etag", "md5Hash", "modificationTime", "mtime", "last_modified", "LastModified", "modify")
 
 
@@ -37,52 +40,86 @@ def find_files(path: str, options: Mapping[str, Any], is_data: Callable[[str], b
         return [Pipe(location.name, lambda: Path(location.path).open("rb"))]
     info = location.info()
     if info is None:
-        return _matching_files(location, is_data, is_glob=glob.has_magic(path))
-    if info["type"] == "directory" or (location.is_local and Path(location.path).is_dir()):
-        return _require_some(_files_below(location, is_data), f"the folder {location.name} holds no data files")
+        location.require_bucket()
+        if glob.has_magic(path):
+            return _matching_files(location, is_data)
+        raise UsageError(f"cannot open {location.name}: no such file or folder")
+    if _is_folder(location, info):
+        return _require_some(_files_below(location, is_data, set()), f"the folder {location.name} holds no data files")
     return [_stored_file(location, info)]
 
 
-def _matching_files(pattern: Location, is_data: Callable[[str], bool], is_glob: bool) -> list[InputFile]:
-    pattern.require_bucket()
-    if not is_glob:
-        raise UsageError(f"cannot open {pattern.name}: no such file or folder")
-    matches = pattern.attempt("list", lambda: pattern.fs.glob(pattern.path, detail=True))
+def _matching_files(pattern: Location, is_data: Callable[[str], bool]) -> list[InputFile]:
+    folder, wild = _split_at_wildcards(pattern)
+    matches = pattern.attempt("list", lambda: pattern.fs.glob(f"{glob.escape(folder)}/{wild}", detail=True))
     files: list[InputFile] = []
     for path in sorted(matches, key=_natural_order):
         location = _sibling(pattern, path)
-        if _is_bookkeeping(path.rpartition("/")[2]) or f"{UNFINISHED}/" in path:
+        if any(_is_bookkeeping(name) and name not in wild.split("/") for name in path[len(folder) + 1 :].split("/")):
             continue
-        if matches[path]["type"] != "directory":
+        if not _is_folder(location, matches[path]):
             files.append(_stored_file(location, matches[path]))
-        elif "**" not in pattern.url:  # which has matched the folder's files itself
-            files += _files_below(location, is_data)
+        elif "**" not in wild:  # which has matched the folder's files itself
+            files += _files_below(location, is_data, set())
+    for parent in {file.location.parent for file in files if "/part-" in file.location.url}:
+        _require_whole(parent, parent.sizes())
     return _require_some(files, f"no file matches {pattern.name}")
 
 
-def _files_below(folder: Location, is_data: Callable[[str], bool]) -> list[InputFile]:
+def _split_at_wildcards(pattern: Location) -> tuple[str, str]:
+    """A folder that exists is meant as it is, even if its name has brackets."""
+    *folders, last = pattern.path.split("/")
+    literal = 0
+    while literal < len(folders) and (
+        not glob.has_magic(folders[literal]) or pattern.fs.isdir("/".join(folders[: literal + 1]))
+    ):
+        literal += 1
+    return "/".join(folders[:literal]), "/".join([*folders[literal:], last])
+
+
+def _files_below(folder: Location, is_data: Callable[[str], bool], visited: set[str]) -> list[InputFile]:
+    if folder.identity in visited:  # by way of a link
+        return []
+    visited.add(folder.identity)
     entries = folder.attempt("list", lambda: folder.fs.ls(folder.path, detail=True))
-    by_name = {
-        entry["name"].rstrip("/").rpartition("/")[2]: entry
-        for entry in entries
-        if not entry["name"].endswith("/") or entry["type"] == "directory"
-    }
-    if UNFINISHED in by_name and SUCCESS not in by_name:
-        raise UsageError(f"{folder.name} is the output of a run that has not finished")
+    if any(entry["name"].rstrip("/") == folder.path.rstrip("/") and entry["type"] == "directory" for entry in entries):
+        raise UsageError(f"{folder.name} has keys with `//` in them, which are no files of a folder; name them")
+    by_name = {entry["name"].rpartition("/")[2]: entry for entry in entries}
+    _require_whole(folder, by_name)
     files: list[InputFile] = []
     for name in sorted(by_name, key=_natural_order):
-        entry = by_name[name]
-        if _is_bookkeeping(name) or entry["name"].rstrip("/") == folder.path.rstrip("/"):
+        if not name or name.startswith("_") or _is_bookkeeping(name):
             continue
-        if entry["type"] == "directory" or (folder.is_local and Path(entry["name"]).is_dir()):
-            files += _files_below(folder / name, is_data)
+        if _is_folder(folder / name, by_name[name]):
+            files += _files_below(folder / name, is_data, visited)
         elif is_data(name):
-            files.append(_stored_file(folder / name, entry))
+            files.append(_stored_file(folder / name, by_name[name]))
     return files
 
 
+def _is_folder(location: Location, info: Mapping[str, Any]) -> bool:
+    return bool(info["type"] == "directory" or (location.is_local and Path(location.path).is_dir()))
+
+
+def _require_whole(folder: Location, names: Container[str]) -> None:
+    """A folder of molbag's parts says when it is whole."""
+    if UNFINISHED in names and SUCCESS not in names:
+        raise UsageError(f"{folder.name} is the output of a run that has not finished")
+    if PARTS_LIST in names and (missing := [part for part in listed_parts(folder) or () if part not in names]):
+        raise UsageError(f"{folder.name} lacks {missing[0]}; to read the rest all the same, remove its {PARTS_LIST}")
+
+
+def listed_parts(folder: Location) -> list[str] | None:
+    """The parts that molbag has written there. None if the list is some other program's."""
+    try:
+        names = json.loads((folder / PARTS_LIST).read_if_present() or '{"parts": []}')["parts"]
+        return [name for name in names if name.startswith("part-") and "/" not in name]
+    except (ValueError, KeyError, TypeError, AttributeError):
+        return None
+
+
 def _is_bookkeeping(name: str) -> bool:
-    return name.startswith((".", "_")) or name.endswith((UNFINISHED, REJECTS))
+    return name.startswith(".") or name in _BOOKKEEPING or name.endswith((UNFINISHED, REJECTS))
 
 
 def _natural_order(name: str) -> tuple[list[str | int], str]:

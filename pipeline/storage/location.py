@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import os
 import shutil
 import uuid
@@ -37,7 +38,7 @@ class Location:
     @classmethod
     def of(cls, path: str, options: Mapping[str, Any] | None = None) -> Location:
         path = path.removeprefix("file://")
-        return cls(path, options or {}) if "://" in path else cls(str(Path(path).expanduser().absolute()))
+        return cls(path, options or {}) if "://" in path else cls(str(Path(os.path.expanduser(path)).absolute()))  # noqa: PTH111
 
     @property
     def protocol(self) -> str:
@@ -53,19 +54,24 @@ class Location:
         path = Path(self.url)
         if not self.is_local or not os.access(path, os.F_OK):
             return False
-        return path.is_fifo() or path.is_char_device() or self.url in ("/dev/stdout", "/dev/stderr")
+        return path.is_fifo() or path.is_char_device() or self.url.startswith(("/dev/std", "/dev/fd/"))
 
     @property
     def name(self) -> str:
         """For users: free of secrets, and short if the file is below the current folder."""
-        if self.is_local and Path(self.url).is_relative_to(Path.cwd()):
-            return str(Path(self.url).relative_to(Path.cwd()))
-        return public_name(self.url)
+        name = public_name(self.url)
+        with suppress(ValueError, OSError):
+            name = str(Path(self.url).relative_to(Path.cwd()))
+        return name.encode(errors="backslashreplace").decode()
 
     @property
     def identity(self) -> str:
         """Equal for two spellings of one place."""
-        return os.path.realpath(self.url) if self.is_local else public_name(self.url).rstrip("/")
+        return (
+            os.path.realpath(self.url)
+            if self.is_local
+            else public_name(self.url).rstrip("/").replace("s3a://", "s3://")
+        )
 
     @property
     def fs(self) -> AbstractFileSystem:
@@ -206,6 +212,8 @@ class Location:
 
     def _rename(self, target: Location) -> None:
         if self.is_local:
+            with suppress(OSError):
+                shutil.copymode(target.path, self.path)  # a private file stays private
             shutil.move(self.path, target.path)
         elif self.protocol in _OBJECT_STORES:
             self.fs.cp_file(self.path, target.path)
@@ -225,7 +233,13 @@ class Location:
     def remove(self, recursive: bool = False) -> None:
         def delete() -> None:
             with suppress(FileNotFoundError):
-                self.fs.rm(self.path, recursive=True) if recursive else self.fs.rm_file(self.path)
+                if not recursive:
+                    self.fs.rm_file(self.path)
+                elif self.protocol in _OBJECT_STORES and glob.has_magic(self.path):  # `rm` would expand it
+                    for path in self.fs.find(self.path):
+                        self.fs.rm_file(path)
+                else:
+                    self.fs.rm(self.path, recursive=True)
 
         self.attempt("remove", delete)
 
