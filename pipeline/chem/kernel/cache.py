@@ -95,6 +95,8 @@ def object_file(entry_point: str = MAIN_ENTRY_POINT) -> bytes:
     with _lock(entry_point):
         if stored := stored_object_file(entry_point):
             return stored
+        part = "the kernel" if entry_point == MAIN_ENTRY_POINT else "a further part of the kernel"
+        print(f"Compiling {part}. This happens once on this machine, and takes up to half a minute.", file=sys.stderr)
         compiled = _compile(entry_point)
         _store(_path(f"-{entry_point}.o"), hashlib.sha256(compiled).digest() + compiled)
         return compiled

@@ -103,7 +103,7 @@ def _queue_atoms(mol: Molecule, system: System) -> int:
 
 @compiled
 def _search(mol: Molecule, count: int, barred_bond: int, dead_ends: int) -> int:
-    """Pair the waiting atoms of the queue by backtracking. `ring_marks` is the stack of places that chose."""
+    """Pair the waiting atoms of the queue by backtracking. `choices` is the stack of places that chose."""
     place = depth = 0
     tried = -1
     while place < count:
@@ -114,7 +114,7 @@ def _search(mol: Molecule, count: int, barred_bond: int, dead_ends: int) -> int:
         mate = _next_neighbour(mol, atom, tried, True, barred_bond)
         if mate != NO_ATOM:
             mol.atoms[atom].mate, mol.atoms[mate].mate = mate, atom
-            mol.ring_marks[depth] = place
+            mol.choices[depth] = place
             depth += 1
             tried = -1
             continue
@@ -122,7 +122,7 @@ def _search(mol: Molecule, count: int, barred_bond: int, dead_ends: int) -> int:
         if depth == 0 or dead_ends < 0:
             return GAVE_UP if depth else IMPOSSIBLE
         depth -= 1
-        place = mol.ring_marks[depth]
+        place = mol.choices[depth]
         tried = mol.atoms[mol.queue[place]].mate
         mol.atoms[mol.queue[place]].mate = mol.atoms[tried].mate = WAITING
     return FOUND

@@ -97,7 +97,7 @@ NEEDS_RING_BONDS, NEEDS_RING_SET, NEEDS_AROMATICITY, NEEDS_HYDROGEN_ATOMS = 1, 2
 FIRST_LATE_TRAIT = HEAVY_DEGREE
 ACCEPT, REFUSE = -1, -2  # where a test's chain of checks ends
 
-# The fields of an atom from which each of the other traits comes.
+# The fields of an atom from which each trait of a class comes.
 TRAIT_FIELDS = {
     ELEMENT: ["element"],
     IS_AROMATIC: ["aromatic"],
@@ -179,6 +179,9 @@ ATOM = _with_words(
         mate=I16,  # the other end of its Kekulé double bond
         distance=I16,
         renumbered=I16,
+        fragment=I16,  # SMILES: the first atom of its tree
+        stated_valence=I16,  # molfile
+        in_extension=I8,  # SMILES: the CXSMILES block names it
         lowercase=I8,  # SMILES: a copy of the flag, which can be read while `state` is being added to
     ),
     state="element",
@@ -250,7 +253,9 @@ MOLECULE = record_type(
     # Scratch.
     branches=(I32, 2 * MAX_SMILES_LENGTH + 3),
     ring_marks=(I32, MAX_SMILES_LENGTH + 1),
-    open_rings=(I32, 100),
+    open_rings=(I32, 100),  # by label
+    openings=(I32, MAX_SMILES_LENGTH + 1),
+    choices=(I16, MAX_ATOMS),
     queue=(I16, MAX_BONDS + 1),
     ring_bonds=(I16, MAX_BONDS + 1),
     spare_bonds=(BOND, MAX_BONDS),

@@ -168,7 +168,7 @@ def _read_symbol(mol: Molecule, line: Bytes, atom: Atom) -> bool:
 
 @compiled
 def _read_atom_fields(mol: Molecule, line: Bytes, atom: Atom) -> bool:
-    """The columns after the symbol. A stated valence waits in `electrons` until the bonds are known."""
+    """The columns after the symbol."""
     for column in range(PARITY, ATOM_LINE_WIDTH, 3):
         if _small_integer(line, column) < 0:
             return False
@@ -179,7 +179,7 @@ def _read_atom_fields(mol: Molecule, line: Bytes, atom: Atom) -> bool:
         atom.isotope = mol.periodic[atom.element].common_isotope + mass
     atom.charge = RADICAL_CODE - code if code else 0
     atom.radicals = UNSTATED if code == RADICAL_CODE else 0
-    atom.electrons = _small_integer(line, VALENCE)
+    atom.stated_valence = _small_integer(line, VALENCE)
     return bool(atom.isotope >= 0)
 
 
@@ -188,7 +188,7 @@ def _read_atom(mol: Molecule, line: Bytes, atom: Atom) -> bool:
     if len(line) < MASS:
         return False
     atom.state = atom.notes = atom.marks = atom.cycles = 0
-    atom.electrons = 0
+    atom.stated_valence = 0
     foreign = nonzero = False
     for place in range(SYMBOL + 1):  # a round number of columns, which the CPU checks side by side
         character = line[place]
@@ -287,7 +287,7 @@ def _read_properties(mol: Molecule, text: Bytes, at: int) -> bool:
 
 @compiled
 def _finish_atom(atom: Atom) -> bool:
-    stated = atom.electrons
+    stated = atom.stated_valence
     if stated:
         if stated > ZERO_VALENCE or atom.flags & WRITTEN_AROMATIC:
             return False

@@ -244,7 +244,7 @@ def _are_bonded(mol: Molecule, first: int, second: int) -> bool:
 
 @compiled
 def _pair_ring_marks(mol: Molecule, marks: int) -> bool:
-    """Move each mark that closes a ring to the front, and put the origin of its opening in `branches`."""
+    """Move each mark that closes a ring to the front, and note the origin of its opening."""
     pairs = 0
     for index in range(marks):
         mark = mol.ring_marks[index]
@@ -252,7 +252,7 @@ def _pair_ring_marks(mol: Molecule, marks: int) -> bool:
         opening = mol.open_rings[label]  # an origin plus one, or zero
         mol.open_rings[label] = 0 if opening else (mark >> LABEL_WIDTH) + 1
         mol.ring_marks[pairs] = mark
-        mol.branches[pairs] = opening - 1
+        mol.openings[pairs] = opening - 1
         pairs += opening != 0
     mol.cycle_count = pairs
     if 2 * pairs != marks:
@@ -264,7 +264,7 @@ def _pair_ring_marks(mol: Molecule, marks: int) -> bool:
 @compiled
 def _close_rings(mol: Molecule) -> bool:
     for cycle in range(mol.cycle_count):
-        opening, closing = mol.branches[cycle], mol.ring_marks[cycle] >> LABEL_WIDTH
+        opening, closing = mol.openings[cycle], mol.ring_marks[cycle] >> LABEL_WIDTH
         first, second = opening >> SYMBOL_WIDTH, closing >> SYMBOL_WIDTH
         first_symbol, second_symbol = opening & BYTE, closing & BYTE
         conflict = (first_symbol != second_symbol) & (first_symbol != IMPLIED) & (second_symbol != IMPLIED)
@@ -282,10 +282,10 @@ def _joins_fragments(mol: Molecule, chain_bonds: int) -> bool:
     """Whether some ring mark reaches across a dot, and so perhaps closes no ring."""
     for index in range(mol.atom_count):
         atom = mol.atoms[index]
-        atom.renumbered = index if atom.origin & NO_BOND else mol.atoms[atom.origin >> SYMBOL_WIDTH].renumbered
+        atom.fragment = index if atom.origin & NO_BOND else mol.atoms[atom.origin >> SYMBOL_WIDTH].fragment
     joins = False
     for index in range(chain_bonds, mol.bond_count):
-        joins |= mol.atoms[mol.bonds[index].first].renumbered != mol.atoms[mol.bonds[index].second].renumbered
+        joins |= mol.atoms[mol.bonds[index].first].fragment != mol.atoms[mol.bonds[index].second].fragment
     return joins
 
 
@@ -306,9 +306,9 @@ def _read_atom_list(mol: Molecule, text: Bytes, at: int, of_radicals: bool) -> i
         if not 0 <= index < mol.atom_count:
             return FAILED
         atom = mol.atoms[index]
-        if atom.distance or not (_is_harmless_radical(atom) if of_radicals else atom.flags & WRITTEN_CHIRAL != 0):
+        if atom.in_extension or not (_is_harmless_radical(atom) if of_radicals else atom.flags & WRITTEN_CHIRAL != 0):
             return FAILED
-        atom.distance = 1
+        atom.in_extension = 1
         if _peek(text, at) != COMMA or not _is_digit(_peek(text, at + 1)):
             return at
 
@@ -336,7 +336,7 @@ def _is_harmless_extension(mol: Molecule, text: Bytes, at: int) -> bool:
     if _peek(text, at + 1) != BAR:
         return False
     for index in range(mol.atom_count):
-        mol.atoms[index].distance = 0
+        mol.atoms[index].in_extension = 0
         if mol.atoms[index].element == DUMMY:  # any block makes it a query atom
             return False
     at = _read_extension_field(mol, text, at + 2)
