@@ -139,7 +139,7 @@ def _printer(result: Shape) -> Sink:
 
 def _destination(plan: Plan, output: Output, stages: tuple[Stage, ...], result: Shape) -> Destination:
     # A folder's parts are in the input's format, if that can hold the result.
-    suffix = f".{plan.layouts()[0].format}"
+    suffix = ".sdf" if any(stage.makes_coordinates for stage in stages) else f".{plan.layouts()[0].format}"
     holds_all = suffix != ".smi" or result.columns == ("smiles", "id")
     holds_result = suffix in formats.WRITE_SUFFIXES and holds_all and (result.has_molecules or suffix != ".sdf")
     destination = destination_for(output, plan.job, stages, suffix if holds_result else ".tsv")

@@ -12,7 +12,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..chem import kernel
 from ..errors import MolbagError, ResumableError, UsageError
 from ..job import Job
 from ..pictures.sights import is_page
@@ -156,8 +155,6 @@ def _session(
     workspace = preparation.part_holder()
     needs = Needs(plan, workspace.manifest if workspace else None, notation if use_kernel else None)
     with open_cluster(plan.job.cluster, needs, monitor, client) as cluster:
-        if use_kernel and notation and cluster.is_local and not kernel.is_compiled(notation):
-            monitor.notice("Compiling the kernel. This happens once on this machine and takes about 20 seconds.")
         session = Session(
             plan, cluster, preparation.destinations, checkpoint, Finished(), losses, use_kernel, scratch, show, monitor
         )

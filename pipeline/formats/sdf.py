@@ -178,7 +178,7 @@ class SdRecords(Records):
         self.originals = Spans(data, starts, ends)
         self.structures = Spans(_with_tables_closed(data, starts, table_ends), starts, ends)
         self.faults: Mapping[int, str] = {}
-        self._id_tag = id_tag
+        self.id_tag = id_tag
 
     @cached_property
     def _line_ends(self) -> Rows:
@@ -191,8 +191,8 @@ class SdRecords(Records):
         return _decoded(self.originals[row])
 
     def ids(self, rows: Rows) -> pa.Array:
-        if self._id_tag is not None:
-            return text_array([dict(reversed(self.tags(row))).get(self._id_tag, "").strip() for row in rows])
+        if self.id_tag is not None:
+            return text_array([dict(reversed(self.tags(row))).get(self.id_tag, "").strip() for row in rows])
         data = self.structures.data.data
         titles = (_FIRST_LINE.match(data, start) for start in self.structures.starts[rows].tolist())
         return text_array([decode_text(title[0]).strip() if title else "" for title in titles])
@@ -203,7 +203,7 @@ class SdRecords(Records):
     def own_columns(self, rows: Rows) -> dict[str, pa.Array]:
         columns: dict[str, list[str | None]] = {}
         for at, row in enumerate(rows):
-            tags = [tag for tag in self.tags(row) if not tag[0] == self._id_tag == "id"]
+            tags = [tag for tag in self.tags(row) if not tag[0] == self.id_tag == "id"]
             for name, (_, value) in zip(distinct_names(name for name, _ in tags), tags, strict=True):
                 if name not in columns:
                     columns[name] = [None] * len(rows)
@@ -239,7 +239,11 @@ class SdWriter(RecordWriter):
             has_ids = batch.shown is None or "id" in batch.shown
             titles = [title_line(text) for text in batch.ids().to_pylist()] if has_ids else [b""] * len(batch)
             if batch.shown is None:
-                columns = {**records.columns(batch.rows), **batch.added}
+                own = records.columns(batch.rows)  # if they vary, their order depends on what shares the batch
+                columns = {
+                    **{name: own[name] for name in (sorted(own) if records.columns_vary else own)},
+                    **batch.added,
+                }
             else:
                 columns = {name: batch.column(name) for name in batch.shown if name != "smiles"}
             columns.pop("id", None)

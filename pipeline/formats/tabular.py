@@ -98,10 +98,10 @@ def _smiles_position(sample: Sample, reading: Reading, options: ReadOptions) -> 
     found = [at for at, name in enumerate(header) if names_smiles(name)] or smiles_by_content(reading.cells)
     if id_at == 0:
         return next((at for at in found if at), 1)
-    all_could_be = not header and all(map(is_smiles, reading.cells[0] if reading.cells else ()))
-    if 0 in found or not found or all_could_be or not any(reading.cells[0]):
+    if 0 in found or not found or not any(reading.cells[0]):
         return 0
-    return found[0]
+    may_be_names = not header and all(map(str.isalpha, reading.cells[found[0]]))
+    return 0 if may_be_names and all(map(is_smiles, reading.cells[0])) else found[0]
 
 
 def _white_space_layout(sample: Sample, reading: Reading, options: ReadOptions) -> Layout:

@@ -65,6 +65,7 @@ class Stage(Settings):
     instead_of_main: ClassVar[str | None] = None
     """A flag with which the command takes no main argument."""
     needs_molecules: ClassVar[bool] = False
+    makes_coordinates: ClassVar[bool] = False
 
     def check(self) -> list[str]:
         """Runs on the client before any work. Raises `UsageError`, or returns warnings."""

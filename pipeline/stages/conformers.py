@@ -21,6 +21,7 @@ class Conformers(RowStage):
     name = "conformers"
     main = "count"
     main_is_flag = True
+    makes_coordinates = True
     example = "library.smi --count 20 -o library-3d.sdf.gz"
     needs_molecules = True
 

@@ -38,7 +38,6 @@ def missing_package(packages: Iterable[str]) -> str | None:
 
 
 class Cluster(ABC):
-    is_local = True
     user_code: UserCode | None = None
     """Set if the work is done in this process."""
 

@@ -44,8 +44,6 @@ class _Wave:
 
 
 class RemoteCluster(Cluster):
-    is_local = False
-
     def __init__(
         self, settings: job.Cluster, needs: Needs, monitor: Monitor, client: distributed.Client | None = None
     ) -> None:

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from ..route import Route
     from ..session import Session
 
-_OWN, _ADDED = "own:", "added:"
+_OWN, ADDED = "own:", "added:"
 
 
 def is_carried_raw(records: Records) -> bool:
@@ -48,13 +48,13 @@ def carried_table(batch: Batch, bench: Workbench) -> pa.Table:
         "line": source.lines(origins),
         **({} if files is None else {"file": files}),
         **{name: values for name, values in numbers.items() if values.any()},
-        **{_ADDED + name: column for name, column in batch.added.items()},
+        **{ADDED + name: column for name, column in batch.added.items()},
     }
     kind: dict[str, Any] = {"shown": batch.shown, "printed": records.printed, "notation": records.notation}
     if is_carried_raw(records):
         columns |= {_OWN + name: values.take(batch.rows) for name, values in records.declared.items()}
     if isinstance(records, SdRecords):
-        kind["id_tag"], columns["sd"] = records._id_tag, _whole_records(records, batch.rows)
+        kind["id_tag"], columns["sd"] = records.id_tag, _whole_records(records, batch.rows)
     elif isinstance(records, JsonRecords):
         kind["keys"], columns["record"] = asdict(records.keys), record_texts(batch, bench)
     else:
@@ -155,7 +155,7 @@ class _Carried(Records):
         return self._first_of_origin[rows]
 
     def batch(self, rows: Rows) -> Batch:
-        added = {name: column.take(rows) for name, column in _columns(self.carried, _ADDED).items()}
+        added = {name: column.take(rows) for name, column in _columns(self.carried, ADDED).items()}
         return Batch(self, rows, added, shown=self.shown)
 
     def _taken(self, name: str, rows: Rows) -> pa.Array:

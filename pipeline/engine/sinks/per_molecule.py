@@ -25,7 +25,7 @@ from ...tables import tables_in, text_array, to_bytes
 from ..outcome import Outcome, Payload
 from ..splits import Block, FedSplit, Piece, piece_key
 from .base import Account, Collector, Places, Sink, sink_for
-from .carried import _ADDED, CarriedRows, carried_table, placed
+from .carried import ADDED, CarriedRows, carried_table, placed
 
 if TYPE_CHECKING:
     from ..route import Route
@@ -93,7 +93,7 @@ class _OpenMolecule:
         self.conformers += conformers
         for at, query in enumerate(rows[_QUERY].to_pylist()):
             self.rows.setdefault(query, rows.take([at]))
-            self.hits[query] = self.hits.get(query, 0) + rows[_ADDED + HITS][at].as_py()
+            self.hits[query] = self.hits.get(query, 0) + rows[ADDED + HITS][at].as_py()
 
     def results(self) -> Iterator[pa.Table]:
         for query, row in self.rows.items():
@@ -102,7 +102,7 @@ class _OpenMolecule:
 
 
 def _with_count(row: pa.Table, name: str, count: int) -> pa.Table:
-    return row.set_column(row.column_names.index(_ADDED + name), _ADDED + name, pa.array([count], pa.int64()))
+    return row.set_column(row.column_names.index(ADDED + name), ADDED + name, pa.array([count], pa.int64()))
 
 
 @dataclass
