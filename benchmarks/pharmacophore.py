@@ -6,6 +6,7 @@ from pathlib import Path
 
 import cdk_pharmacophore as cdk
 from harness import Bench, benchmark, sd_records_of, time_command
+from peers import cdk_program
 from rdkit import Chem, rdBase
 
 RECORDS = 200_000
@@ -50,7 +51,7 @@ def compare(bench: Bench, peer: list[str], files: list[Path], records: int, name
 
 def main() -> None:
     with benchmark(__doc__) as bench:
-        peer = cdk.build(bench.scratch)
+        peer = cdk_program("CdkPharmacophore", bench.scratch)
         samples = [record for path in sorted(bench.data("3d").iterdir()) for record in sd_records_of(path)]
         samples = [b"%d\n%s" % (number, record.partition(b"\n")[2]) for number, record in enumerate(samples)]
         workers = bench.options.workers

@@ -68,6 +68,13 @@ def test_a_table_is_whole_or_as_it_was_and_has_no_row_twice(nci, output, monkeyp
     assert not list(Path().glob("*.unfinished"))
 
 
+def test_the_work_folder_is_where_it_is_told_to_be(folder):
+    write("mine.py", "import glob", "def look(record): return {'seen': len(glob.glob('work/*.unfinished'))}")
+    output = {"database": "sqlite:///results.db", "table": "t", "work_folder": "work"}
+    run(write("in.smi", "CCO"), {"map": "mine.py:look"}, output=output)
+    assert rows(output) == [{"seen": 1}]
+
+
 def test_a_failed_run_leaves_no_table(output):
     with pytest.raises(MolbagError):
         run(write("in.smi", "c1cccc1 bad"), output=output)

@@ -159,6 +159,17 @@ def test_aggregate(molecules, mode):
     assert [(stage["in"], stage["out"]) for stage in ran.report["stages"]] == [(len(molecules), len(ran.rows))]
 
 
+def test_aggregate_starts_from_initial_and_ends_with_finish(molecules):
+    write(
+        "least.py",
+        "def step(total, record): return min(total, int(record['id']))",
+        "def named(total): return {'first': total}",
+    )
+    least = {"function": "least.py:step", "combine": "builtins:min", "initial": 10**6, "finish": "least.py:named"}
+    run("nci.smi", {"aggregate": least}, output="out.jsonl", split_size="9KB")
+    assert json_lines("out.jsonl") == [{"first": min(int(id) for _, id, _ in molecules)}]
+
+
 @MODES
 def test_a_class_is_set_up_once_a_worker_and_closed(molecules, folder, mode):
     Path("store").mkdir()

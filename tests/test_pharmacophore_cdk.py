@@ -10,6 +10,7 @@ from support import CHECKOUT, needs_server, needs_shared, run
 
 from molbag.chem.pharmacophore.groups import READY_MADE
 
+peers = runpy.run_path(str(CHECKOUT / "benchmarks" / "peers.py"))
 cdk = runpy.run_path(str(CHECKOUT / "benchmarks" / "cdk_pharmacophore.py"))
 
 
@@ -18,7 +19,7 @@ def conformer_records(tmp_path):
     return numbered(read_sd(tmp_path / "3d.sdf"))
 
 
-@needs_server(cdk["is_installed"](), "libcdk-java and a JDK")
+@needs_server(peers["has_cdk"](), "libcdk-java and a JDK")
 @pytest.mark.parametrize("source", ["generated", pytest.param("real", marks=needs_shared)])
 def test_agrees_with_cdk(source, tmp_path):
     chance = random.Random(source)
@@ -32,7 +33,12 @@ def test_agrees_with_cdk(source, tmp_path):
         queries[name] = [(*(name + at for at in each["between"]), each["lower"], each["upper"]) for each in distances]
     (query_file := tmp_path / "query.xml").write_text(cdk["as_xml"](groups, queries))
     path = write_sd(tmp_path / "in.sdf", real_records() if source == "real" else conformer_records(tmp_path))
-    theirs = subprocess.run([*cdk["build"](tmp_path), query_file, path], capture_output=True, text=True, check=True)
+    theirs = subprocess.run(
+        [*peers["cdk_program"]("CdkPharmacophore", tmp_path), query_file, path],
+        capture_output=True,
+        text=True,
+        check=True,
+    )
     ours = [row[1:4] for row in run(path, {"pharmacophore": str(query_file)}, kernel="always").rows]
     assert ours == [line.split("\t") for line in theirs.stdout.splitlines()]
     assert len(ours) > 20

@@ -34,7 +34,7 @@ class LineRecords(Records):
     notation: Notation | None = None
 
     def __init__(self, block: Block) -> None:
-        self._data = data = ending_in_newline(as_utf8(np.frombuffer(block, np.uint8)))
+        data = ending_in_newline(as_utf8(np.frombuffer(block, np.uint8)))
         ends = positions(data, lambda piece: piece == LF)
         starts = starts_after(ends)
         lines = Spans(data, starts, ends - ((data[ends - 1] == CR) & (starts < ends)))

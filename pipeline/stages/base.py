@@ -45,11 +45,13 @@ class Shape:
         """Refuse the names that cannot be columns. Those that the stage will compute are columns afterwards."""
         if not (new := [name for name in names if name not in self.columns]):
             return self
+        from ..chem.descriptors import all_descriptors
         from .runtime.computed import is_computable
 
         computed = [name for name in new if self.has_molecules and is_computable(name)]
         if not self.is_open and (unknown := [name for name in new if name not in computed]):
-            folded = {name.casefold(): name for name in self.columns}
+            known = (*(all_descriptors() if self.has_molecules else ()), *self.columns)
+            folded = {name.casefold(): name for name in known}
             nearest = difflib.get_close_matches(unknown[0].casefold(), folded, n=1)
             advice = f"did you mean `{folded[nearest[0]]}`?" if nearest else f"it has {', '.join(self.columns[:50])}"
             raise UsageError(f"`{stage}` names the column `{unknown[0]}`, which {self.source} lacks; {advice}")

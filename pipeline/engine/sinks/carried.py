@@ -51,6 +51,7 @@ def carried_table(batch: Batch, bench: Workbench) -> pa.Table:
         **{ADDED + name: column for name, column in batch.added.items()},
     }
     kind: dict[str, Any] = {"shown": batch.shown, "printed": records.printed, "notation": records.notation}
+    kind["columns_vary"] = records.columns_vary
     if is_carried_raw(records):
         columns |= {_OWN + name: values.take(batch.rows) for name, values in records.declared.items()}
     if isinstance(records, SdRecords):
@@ -138,7 +139,7 @@ def _columns(carried: pa.Table, prefix: str) -> dict[str, pa.Array]:
 
 class _Carried(Records):
     def _adopt(self, carried: pa.Table, kind: dict[str, Any]) -> None:
-        self.carried, self.line_count = carried, 0
+        self.carried, self.line_count, self.columns_vary = carried, 0, kind["columns_vary"]
         self.shown, self.printed = (None if kind[key] is None else tuple(kind[key]) for key in ("shown", "printed"))
         if is_carried_raw(self):
             self.declared = _columns(carried, _OWN)
