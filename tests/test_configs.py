@@ -33,7 +33,9 @@ def test_own_functions(sample):
 def test_logs_to_a_database(sample):
     molbag("run", "configs/logs-to-database.yaml")
     lines = Path("configs/samples/requests.log").read_text().splitlines()
-    humans = [line.split()[0] for line in lines if line.count('"') % 2 == 0 and "bot" not in line.split('"')[-2].lower()]
+    humans = [
+        line.split()[0] for line in lines if line.count('"') % 2 == 0 and "bot" not in line.split('"')[-2].lower()
+    ]
     with closing(sqlite3.connect("configs/results/logs.db")) as database:
         rows = database.execute("select remote_addr, uuid from access").fetchall()
     assert [address for address, _ in rows] == humans

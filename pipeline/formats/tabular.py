@@ -6,7 +6,15 @@ from dataclasses import replace
 from ..errors import UsageError
 from .arrays import text_array
 from .base import Layout, ReadOptions
-from .columns import is_smiles, choose_columns, find_column, holds_molecules, names_smiles, other_columns, smiles_by_content
+from .columns import (
+    choose_columns,
+    find_column,
+    holds_molecules,
+    is_smiles,
+    names_smiles,
+    other_columns,
+    smiles_by_content,
+)
 from .csv import TableLayout
 from .formulas import unguarded
 from .headers import is_comment
