@@ -192,7 +192,8 @@ def from_table(table: pandas.DataFrame | pa.Table, **options: Any) -> Pipeline:
     import pyarrow.parquet
 
     try:
-        arrow = pa.table(table)
+        has_named_index = any(getattr(getattr(table, "index", None), "names", ()))
+        arrow = pa.table(table.reset_index() if has_named_index else table)
         arrow = arrow.select([name for name in arrow.column_names if not name.startswith("__index_level_")])
         pyarrow.parquet.write_table(arrow.replace_schema_metadata(), stored := pa.BufferOutputStream(), 65536)
     except (pa.ArrowException, TypeError, ValueError) as error:
@@ -206,10 +207,12 @@ def from_smiles(smiles: Iterable[str | None], ids: Iterable[object] | None = Non
     """Start from a list of SMILES."""
     if isinstance(smiles, str):
         raise UsageError("from_smiles takes a list of SMILES")
-    columns = {"smiles": pa.array(smiles, pa.string(), from_pandas=True)}
-    return from_table(
-        pa.table(columns if ids is None else {**columns, "id": list(map(str, ids))}), smiles_column="smiles"
-    )
+    try:
+        columns = {"smiles": pa.array(smiles, pa.string(), from_pandas=True)}
+        table = pa.table(columns if ids is None else {**columns, "id": list(map(str, ids))})
+    except pa.ArrowException as error:
+        raise UsageError(f"from_smiles takes texts, and as many ids: {error}") from None
+    return from_table(table, smiles_column="smiles")
 
 
 def load(job: Path | Job) -> Pipeline:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from types import MappingProxyType
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pyarrow as pa
@@ -125,6 +125,10 @@ class Records(ABC):
 
     def files(self, rows: Rows) -> pa.Array | None:
         """Each record's file, for records that an earlier pass has read."""
+        return None
+
+    def python_values(self, rows: Rows) -> Sequence[Mapping[str, Any]] | None:
+        """The values as they were before a column of mixed types widened them, where they are known."""
         return None
 
     def batch(self, rows: Rows) -> Batch:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -59,6 +61,9 @@ class _Derived(Records):
 
     def origins(self, rows: Rows) -> Rows:
         return self._parent.origins(self._parent_rows[rows])
+
+    def python_values(self, rows: Rows) -> Sequence[Mapping[str, Any]] | None:
+        return self._parent.python_values(self._parent_rows[rows])
 
     def lines(self, rows: Rows) -> Rows:
         return self._parent.lines(self._parent_rows[rows])

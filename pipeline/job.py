@@ -131,7 +131,9 @@ def stage_from(given: Any, info: ValidationInfo) -> Stage:
     ((name, settings),) = given.items()
     if name.replace("-", "_") not in STAGES:
         raise unknown_name("stage", name, STAGES)
-    return STAGES[name.replace("-", "_")].model_validate(settings or {}, context=info.context)
+    return STAGES[name.replace("-", "_")].model_validate(
+        {} if settings in (None, "") else settings, context=info.context
+    )
 
 
 def _described(stage: Stage) -> dict[str, Any]:

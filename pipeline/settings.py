@@ -9,9 +9,19 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer, ValidationInfo, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
 from pydantic_core import PydanticCustomError
 
+from .errors import UsageError
 from .storage.secrets import SECRET_NAME, public_name
 
 
@@ -46,7 +56,15 @@ class Settings(BaseModel):
             raise TypeError(
                 f"{type(self).__name__} takes {'one setting' if self.main else 'no setting'} without its name"
             )
-        super().__init__(**({str(self.main): bare[0]} if bare else {}), **settings)
+        try:
+            super().__init__(**({str(self.main): bare[0]} if bare else {}), **settings)
+        except ValidationError as invalid:
+            error = invalid.errors()[0]
+            raise UsageError(
+                ": ".join(
+                    map(str, (type(self).__name__, *error["loc"][-1:], error["msg"].removeprefix("Value error, ")))
+                )
+            ) from None
 
     __init__.__pydantic_base_init__ = True  # type: ignore[attr-defined] # or validation would lose its context
 

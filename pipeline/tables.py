@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
 import pyarrow as pa
 
@@ -41,6 +42,8 @@ class TableRecords(Records):
     """With `structures`, the table's rows are molecules and it has the column `id`."""
 
     columns_vary = True
+    returned: Sequence[Mapping[str, Any]] | None = None
+    """The dicts that a user's function gave for the rows."""
 
     def __init__(
         self,
@@ -63,6 +66,9 @@ class TableRecords(Records):
 
     def origins(self, rows: Rows) -> Rows:
         return rows if self._origins is None else self._origins[rows]
+
+    def python_values(self, rows: Rows) -> Sequence[Mapping[str, Any]] | None:
+        return None if self.returned is None else [self.returned[row] for row in rows.tolist()]
 
     def lines(self, rows: Rows) -> Rows:
         return rows

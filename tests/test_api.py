@@ -76,3 +76,10 @@ def test_a_script_needs_no_main_guard_and_its_modules_travel(nci):
 def test_a_mistake_shows_where_it_is_made():
     with pytest.raises(molbag.UsageError, match="did you mean `search`"):
         molbag.read("any.smi").then({"serch": "C"})
+    with pytest.raises(molbag.UsageError, match="did you mean `count`"):
+        molbag.Top("mw", cout=3)
+
+
+def test_a_named_index_is_a_column():
+    frame = pandas.DataFrame({"ID": [1, 2], "smiles": ["CCO", "CCN"]}).set_index("ID")
+    assert molbag.from_table(frame).run(workers=0).to_arrow()["id"].to_pylist() == ["1", "2"]

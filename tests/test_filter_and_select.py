@@ -66,7 +66,7 @@ def test_filter_agrees_with_python_on_typed_and_on_text_columns(tmp_path, expres
     ],
 )
 def test_a_bad_expression_is_refused_with_the_cause(expression, message):
-    with pytest.raises(ValidationError, match=message):
+    with pytest.raises(UsageError, match=message):
         FilterByExpression(expression=expression)
 
 

@@ -186,6 +186,40 @@ def test_records_with_different_keys_print_in_fixed_columns(folder, split_size):
     assert ran.rows == [["CC"], ["", "CO"], ["CN"]]
 
 
+@pytest.mark.parametrize("split_size", ["10B", "1MB"])
+def test_a_records_values_and_columns_owe_nothing_to_its_neighbours(folder, split_size):
+    write("in.jsonl", '{"price": 5}', '{"price": "N/A"}', '{"price": 2.5, "late": 1}')
+    write(
+        "mine.py",
+        "def same(record): return record",
+        "def kind(record): return {**record, 'kind': repr(record['price'])}",
+    )
+    stages = {"map": "mine.py:same"}, {"map": "mine.py:kind"}, "uuid"
+    run("in.jsonl", *stages, output="out.jsonl", split_size=split_size)
+    assert [row["kind"] for row in json_lines("out.jsonl")] == ["5", "'N/A'", "2.5"]
+    assert list(json_lines("out.jsonl")[0])[-1] == "uuid"
+    assert [len(row[-1]) for row in run("in.jsonl", stages[0], "uuid", split_size=split_size).rows[:2]] == [36, 36]
+
+
+@pytest.mark.parametrize("change", ["standardize", {"map": "mine.py:first"}])
+def test_a_named_descriptor_follows_a_changed_molecule(folder, change):
+    write("mine.py", "def first(record): return {**record, 'smiles': record['smiles'].split('.')[0]}")
+    ran = run(write("in.smi", "CCCN.I salt"), {"filter": "heavy_atoms == 5"}, change, {"filter": "heavy_atoms == 4"})
+    assert [row[:3] for row in ran.rows] == [["CCCN", "salt", "4"]]
+
+
+@pytest.mark.parametrize(
+    ("stage", "code", "said"),
+    [
+        ("map_batches", "def work(table): return table.select(['id']).sort_by('id')", "must keep the column `_row`"),
+        ("keep", "def work(record): yield False", "yields"),
+    ],
+)
+def test_a_function_that_would_go_wrong_unseen_is_stopped(folder, stage, code, said):
+    with pytest.raises(MolbagError, match=said):
+        run(write("in.smi", "CCO b", "CCN a"), {stage: write("mine.py", code) + ":work"})
+
+
 def test_an_edited_file_is_picked_up_in_the_same_process(molecules):
     write("in.smi", "CCO a")
     assert run("in.smi", {"keep": "code/mine.py:is_small"}).rows

@@ -168,6 +168,11 @@ def test_a_limit_stops_reading_at_its_last_hit(nci, mode):
     assert (ran.records["read"], ran.records["kept"]) == (nci.index(hits[-1]) + 1, 20)
 
 
+def test_no_stage_writes_over_the_structure(nci):
+    with pytest.raises(UsageError, match="in place of a molecule's `smiles`"):
+        run("nci.smi", {"search": {"smarts": "C", "annotate": "smiles"}})
+
+
 def test_branches_share_one_pass(nci):
     branches = {
         "phenols": {"stages": [{"search": "c[OH]"}], "output": "phenols.smi"},

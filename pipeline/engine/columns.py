@@ -19,11 +19,19 @@ def table_of(batch: Batch) -> pa.Table:
     return batch.table().replace_schema_metadata({_TRAILING: json.dumps(added)})
 
 
+def putting_last(names: list[str]) -> pa.Schema:
+    """Joined with other schemas, it adds no column, and moves these to the end."""
+    return pa.schema([], {_TRAILING: json.dumps(names)})
+
+
 def joined_schema(schemas: Iterable[pa.Schema]) -> pa.Schema:
     """The same in any grouping of the schemas."""
     schemas = list(schemas)
     marks = (json.loads((schema.metadata or {}).get(_TRAILING, "[]")) for schema in schemas)
     trailing = list(dict.fromkeys(name for names in marks for name in names))
     joined = formats.unify_schemas(schemas)
-    names = [*(name for name in joined.names if name not in trailing), *trailing]
+    names = [
+        *(name for name in joined.names if name not in trailing),
+        *(name for name in trailing if name in joined.names),
+    ]
     return pa.schema(map(joined.field, names), {_TRAILING: json.dumps(trailing)})

@@ -13,8 +13,8 @@ from ..errors import UsageError
 from ..job import Branch, Job, Output
 from ..pictures.sights import is_page
 from ..stages.base import Shape, Stage
-from ..stages.functions import UserStage
 from ..storage.location import Location
+from .columns import putting_last
 from .destination import Destination, FileDestination, FolderDestination, destination_for
 from .plan import Plan, make_plan
 from .route import Route
@@ -72,7 +72,7 @@ class Preparation:
 
 def prepare(job: Job, unsent: Sink | None = None) -> Preparation:
     """`unsent` takes a result that has no output; by default it is printed."""
-    plan = _with_user_code(make_plan(job))
+    plan = _with_stages_bound(make_plan(job))
     job = plan.job
     ends = dict(_ends(job)) or {None: Branch(output=job.output)}
     results = {branch: shapes(plan, (*job.stages, *end.stages))[-1] for branch, end in ends.items()}
@@ -85,6 +85,8 @@ def prepare(job: Job, unsent: Sink | None = None) -> Preparation:
         branch: destinations[branch].sink(branch) if branch in destinations else unsent or _printer(results[branch])
         for branch in ends
     }
+    for branch, destination in destinations.items():
+        destination.widen(putting_last(_added_since_a_function(results[branch])))
     if job.resume and (not destinations or any(source.file.version is None for source in plan.sources)):
         raise UsageError("--resume needs an output (-o), and an input that can be read again")
     preparation = Preparation(plan, route_for(job, sinks), destinations, SideFiles.of(job, destinations.values()))
@@ -121,20 +123,26 @@ def _may_be_molecules(shape: Shape) -> bool:
     return shape.has_molecules or "smiles" in shape.columns or (shape.is_open and not shape.columns)
 
 
-def _with_user_code(plan: Plan) -> Plan:
+def _with_stages_bound(plan: Plan) -> Plan:
     def bound(before: tuple[Stage, ...], stages: tuple[Stage, ...]) -> tuple[Stage, ...]:
         entering = shapes(plan, (*before, *stages))[len(before) :]
         pairs = zip(stages, entering, strict=False)
-        return tuple(stage.for_run(shape) if isinstance(stage, UserStage) else stage for stage, shape in pairs)
+        return tuple(stage.for_run(shape) for stage, shape in pairs)
 
     job = plan.job
     branches = {name: end.model_copy(update={"stages": bound(job.stages, end.stages)}) for name, end in _ends(job)}
     return replace(plan, job=job.model_copy(update={"stages": bound((), job.stages), "branches": branches}))
 
 
+def _added_since_a_function(result: Shape) -> list[str]:
+    return [name for name in result.columns if name not in result.implied] if result.is_rewritten else []
+
+
 def _printer(result: Shape) -> Sink:
     prints_own_columns = not result.has_molecules or result.columns[:2] != ("smiles", "id")
-    return RaggedPrintSink() if result.is_open and prints_own_columns else PrintSink()
+    return (
+        RaggedPrintSink(bool(_added_since_a_function(result))) if result.is_open and prints_own_columns else PrintSink()
+    )
 
 
 def _destination(plan: Plan, output: Output, stages: tuple[Stage, ...], result: Shape) -> Destination:

@@ -177,6 +177,9 @@ class JsonRecords(Records):
             return [_fields(self._lines[row]) for row in rows.tolist()]
         return [{} if isinstance(found := self._loaded[row], str) else found for row in rows.tolist()]
 
+    def python_values(self, rows: Rows) -> Sequence[Mapping[str, Any]]:
+        return self._objects(rows)
+
     def _expects_all_keys(self) -> bool:
         return self.notation is None and len(self.keys.quick_types()) == len(self.keys.usual)
 

@@ -8,7 +8,9 @@ from __future__ import annotations
 import difflib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+from pydantic import PrivateAttr
 
 from ..errors import UsageError
 from ..settings import Settings
@@ -32,11 +34,15 @@ class Shape:
     columns: tuple[str, ...]
     is_open: bool = False
     """There may be other columns too, as with SD tags or a user's function."""
+    implied: tuple[str, ...] = ()
+    """The descriptors that are columns only because a stage named them."""
+    is_rewritten: bool = False
+    """A user's function has chosen the columns, so `columns` has only those that were added since."""
 
     def with_columns(self, *names: str | None) -> Shape:
         return replace(self, columns=tuple(dict.fromkeys((*self.columns, *filter(None, names)))))
 
-    def adding(self, stage: str, name: str) -> Shape:
+    def adding(self, stage: str, name: str | None) -> Shape:
         if self.has_molecules and name == "smiles":
             raise UsageError(f"`{stage}` cannot put its values in place of a molecule's `smiles`")
         return self.with_columns(name)
@@ -55,7 +61,7 @@ class Shape:
             nearest = difflib.get_close_matches(unknown[0].casefold(), folded, n=1)
             advice = f"did you mean `{folded[nearest[0]]}`?" if nearest else f"it has {', '.join(self.columns[:50])}"
             raise UsageError(f"`{stage}` names the column `{unknown[0]}`, which {self.source} lacks; {advice}")
-        return self.with_columns(*computed)
+        return replace(self, implied=(*self.implied, *computed)).with_columns(*computed)
 
 
 class Stage(Settings):
@@ -84,6 +90,10 @@ class Stage(Settings):
     def shape_after(self, shape: Shape) -> Shape:
         """Raises `UsageError` if the stage names a column that cannot be there."""
         return shape.naming(self.name, names) if (names := self.named_columns()) else shape
+
+    def for_run(self, shape: Shape) -> Self:
+        """The stage as it is run on records of this shape."""
+        return self
 
     def steps(self) -> tuple[Stage, ...]:
         """The stages that run for this one, if it is short for several."""
@@ -124,12 +134,23 @@ class RowStage(Stage):
         raise NotImplementedError
 
 
+class Restructuring(RowStage):
+    """May give a record another molecule, which the descriptors that earlier stages named must then follow."""
+
+    _implied: tuple[str, ...] = PrivateAttr(default=())
+
+    def for_run(self, shape: Shape) -> Self:
+        stage = super().for_run(shape).model_copy()
+        stage._implied = shape.implied
+        return stage
+
+
 class Filter(RowStage):
     annotate: str | None = None
     """Keep every record, and say in this column why it would have been dropped; empty if it passes."""
 
     def shape_after(self, shape: Shape) -> Shape:
-        return super().shape_after(shape).with_columns(self.annotate)
+        return super().shape_after(shape).adding(self.name, self.annotate)
 
     def judge(self, batch: Batch, bench: Workbench) -> tuple[Batch, Mask, Callable[[int], str]]:
         """The batch less any rejects, which of its rows pass, and why the row at a position does not."""

@@ -58,7 +58,7 @@ class Fingerprint(Labelled, WithFingerprints):
     """The new column. An .fps or .svmlight output takes the one named `fingerprint`."""
 
     def shape_after(self, shape: Shape) -> Shape:
-        return super().shape_after(shape).with_columns(self.into)
+        return super().shape_after(shape).adding(self.name, self.into)
 
     def apply(self, batch: Batch, bench: Workbench) -> Batch:
         from ..formats.fps import fingerprint_column

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, PrivateAttr, ValidationInfo
 
 from ..settings import FreeOptions, from_job_folder, with_evident_types
-from .base import Filter, RowStage, Shape, Stage
+from .base import Filter, Restructuring, Shape, Stage
 
 if TYPE_CHECKING:
     from ..batch import Batch, Mask
@@ -94,9 +95,12 @@ class Keep(UserStage, Filter):
         return batch, passes, lambda _: f"{described(self.function).rpartition(':')[2]} said no"
 
 
-class _Rewriting(UserStage, RowStage):
+class _Rewriting(Restructuring, UserStage):
     def shape_after(self, shape: Shape) -> Shape:
-        return Shape(f"the result of `{self.name}`", shape.has_molecules, (), is_open=True)
+        return Shape(f"the result of `{self.name}`", shape.has_molecules, (), True, shape.implied, is_rewritten=True)
+
+    def calls(self, bench: Workbench) -> UserCalls:
+        return replace(super().calls(bench), implied=self._implied)
 
 
 class Map(_Rewriting):

@@ -98,7 +98,7 @@ class Search(WithQueries, Filter):
         return []
 
     def shape_after(self, shape: Shape) -> Shape:
-        return super().shape_after(shape.with_columns(self.queries and self.into))
+        return super().shape_after(shape.adding(self.name, self.queries and self.into))
 
     def gate(self) -> Gate:
         from ..chem.query import Gate

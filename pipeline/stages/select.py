@@ -54,7 +54,8 @@ class Select(RowStage):
                 "`select` cannot put another column in place of a molecule's `smiles`; use --smiles-column"
             )
         super().shape_after(shape)
-        return Shape(f"the selection from {shape.source}", shape.has_molecules, tuple(choices))
+        implied = tuple(name for name in shape.implied if choices.get(name) == name)
+        return Shape(f"the selection from {shape.source}", shape.has_molecules, tuple(choices), implied=implied)
 
     def apply(self, batch: Batch, bench: Workbench) -> Batch:
         from .runtime.columns import column_of, texts_of

@@ -95,7 +95,7 @@ class Similar(Filter, WithFingerprints, _Cut):
         return {**super().fingerprint(), "queries": [[query.text, query.name] for query in self.named]}
 
     def shape_after(self, shape: Shape) -> Shape:
-        return super().shape_after(shape.with_columns(self.into, self.queries and _QUERY))
+        return super().shape_after(shape.adding(self.name, self.into).with_columns(self.queries and _QUERY))
 
     def steps(self) -> tuple[Stage, ...]:
         return (_BestFirst(search=self) if self.annotate is None else self,)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from .base import RowStage, Shape
+from .base import Restructuring, Shape
 
 if TYPE_CHECKING:
     from ..batch import Batch, Mask, Notation
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 _ORIGINAL = "input_smiles"
 
 
-class Standardize(RowStage):
+class Standardize(Restructuring):
     """Replace each molecule by its parent: cleaned up, without salts and solvents, and neutral.
 
     The rules are the ChEMBL Structure Pipeline's. The original stays in the column `input_smiles`.
@@ -49,6 +49,7 @@ class Standardize(RowStage):
 
         from ..batch import Spans
         from ..derived import bare_structures, with_structures
+        from .runtime.computed import with_descriptors
         from .runtime.matching import survived
 
         notation = batch.records.notation
@@ -68,7 +69,8 @@ class Standardize(RowStage):
         )
         if _ORIGINAL not in survivors.added:
             survivors = survivors.with_column(_ORIGINAL, survivors.structures_as("smiles").to_arrow())
-        return with_structures(survivors, Spans.from_arrow(pc.coalesce(parents, unchanged)), notation)
+        batch = with_structures(survivors, Spans.from_arrow(pc.coalesce(parents, unchanged)), notation)
+        return with_descriptors(self._implied, batch, bench) if self._implied else batch
 
     def _screen(self, batch: Batch, bench: Workbench) -> tuple[Batch, Mask]:
         """The batch less any rejects, and the molecules that the pipeline might change. It takes 5 ms for each."""

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ... import formats
 from ...batch import Batch
@@ -49,25 +50,30 @@ def joined_table(tables: list[pa.Table]) -> pa.Table:
     return pa.concat_tables([schema.empty_table(), *(formats.conform(table, schema) for table in tables)])
 
 
+@dataclass
 class RaggedPrintSink(ArrowSink):
     """For records that differ in their columns. Only the client can give each column one place in all lines."""
+
+    by_first_value: bool
+    """Order the columns by the row that first has them, since the tables' own order depends on the splits."""
 
     def gather(self, batch: Batch, bench: Workbench) -> tuple[Batch, bytes]:
         batch = bench.in_notation(batch, "smiles")
         return batch, to_bytes(batch.printed_table()) if len(batch) else b""
 
     def collector(self, session: Session) -> Collector:
-        return _RaggedPrinter(session)
+        return _RaggedPrinter(session, self.by_first_value)
 
 
 @dataclass
 class _RaggedPrinter(Collector):
     session: Session
+    by_first_value: bool
     names: dict[str, None] = field(default_factory=dict)
 
     def add(self, key: str, outcome: Outcome, places: Places) -> Outcome:
         for table in tables_in(outcome.payload.data):
-            self.names |= dict.fromkeys(table.column_names)
+            self.names |= dict.fromkeys(_by_first_value(table) if self.by_first_value else table.column_names)
             cells = {name: table[name] if name in table.column_names else pa.nulls(len(table)) for name in self.names}
             # A line ends at its last value, since how many columns are known by then depends on the splits.
             self.session.show(re.sub(rb"\t+\n", b"\n", formats.printed_lines(pa.table(cells))))
@@ -75,6 +81,11 @@ class _RaggedPrinter(Collector):
 
     def finish(self) -> None:
         return None
+
+
+def _by_first_value(table: pa.Table) -> list[str]:
+    firsts = {name: pc.index(table[name].is_valid(), True).as_py() for name in table.column_names}
+    return sorted((name for name, row in firsts.items() if row >= 0), key=firsts.__getitem__)
 
 
 @dataclass

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import datetime
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from contextlib import suppress
 from decimal import Decimal
 from functools import cached_property
 from typing import Any
@@ -47,6 +48,16 @@ def dicts_of(table: pa.Table, keeps_nulls: bool = True) -> Iterator[dict[str, An
 def _python_values(column: pa.ChunkedArray) -> list[Any]:
     values: list[Any] = column.to_pylist()
     return [None if text is None else json.loads(text) for text in values] if column.type == JSON else values
+
+
+def restore_types(record: dict[str, Any], exact: Mapping[str, Any], keep: Container[str]) -> None:
+    """Undo what other records did to this one's values: beside "N/A", a column holds 5 as "5"."""
+    for name, original in exact.items():
+        value = record.get(name)
+        if type(value) is not type(original) and isinstance(value, str | float) and name not in keep:
+            with suppress(ValueError):
+                if (json.loads(value) if isinstance(value, str) else value) == original:
+                    record[name] = original
 
 
 def checked(record: object) -> dict[str, Any]:

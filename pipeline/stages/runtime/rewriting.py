@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -13,25 +15,39 @@ from ...chem.molecules import quietly, read_molecule, write_molecule
 from ...derived import repeated, with_structures
 from ...formats.schema import as_text
 from ...tables import TableRecords
+from .computed import with_descriptors
 from .workbench import Workbench
 
 _IDENTITY = ("smiles", "id")
 
 
-def rewritten(batch: Batch, parents: Rows, table: pa.Table, bench: Workbench) -> Batch:
+def rewritten(
+    batch: Batch,
+    parents: Rows,
+    table: pa.Table,
+    bench: Workbench,
+    implied: Sequence[str],
+    dicts: Sequence[Mapping[str, Any]] | None,
+) -> Batch:
     """Row `n` of the table came of the batch's row `parents[n]`. With no new `smiles`, it keeps that row's molecule."""
     columns = {name: table[name].combine_chunks() for name in table.column_names}
     rows, shown = np.arange(len(parents)), tuple(columns)
     old = repeated(batch, parents)
     if batch.records.notation is None:
         records = TableRecords(pa.table({"": rows}).select([]), old.origins(), copies=old.copies())
+        records.returned = dicts
         return Batch(records, rows, columns, shown=shown)
     old_smiles, old_ids = old.identity().values()
     smiles, ids = _texts(columns, "smiles", old_smiles), _texts(columns, "id", old_ids)
     added = {name: column for name, column in columns.items() if name not in _IDENTITY or column.null_count}
     records = TableRecords(pa.table({"id": ids}), old.origins(), old.structures(), old.records.notation, old.copies())
     changed = pc.not_equal(smiles, old_smiles).to_numpy(zero_copy_only=False)
-    return _with_smiles(Batch(records, rows, added, old.converted, shown), Spans.from_arrow(smiles), changed, bench)
+    records.returned = dicts
+    new = _with_smiles(Batch(records, rows, added, old.converted, shown), Spans.from_arrow(smiles), changed, bench)
+    passed_on = [
+        name for name in implied if name in added and name in old.added and added[name].equals(old.added[name])
+    ]
+    return with_descriptors(passed_on, new, bench) if passed_on and changed.any() else new
 
 
 def _texts(columns: dict[str, pa.Array], name: str, otherwise: pa.Array) -> pa.Array:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import inspect
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from copy import copy
@@ -15,9 +17,9 @@ import pyarrow.compute as pc
 
 from ...batch import Batch, Mask, Rows
 from ...chem.molecules import Molecule, read_molecule
-from ...errors import MolbagError, RecordError
+from ...errors import MolbagError, RecordError, UsageError
 from ...formats import conform, unify_schemas
-from .python_records import Record, checked, dicts_of, table_of
+from .python_records import Record, checked, dicts_of, restore_types, table_of
 from .rewriting import rewritten
 from .user_code import Loaded, explained
 from .workbench import Workbench
@@ -44,6 +46,7 @@ class UserCalls:
     fixed_columns: bool
     """Otherwise a null may only mean that other records of the batch have that column, and is left out."""
     bench: Workbench
+    implied: tuple[str, ...] = ()
 
     @property
     def function(self) -> Callable[..., Any]:
@@ -52,6 +55,13 @@ class UserCalls:
     def each(self, batch: Batch, work: Callable[[Record], T]) -> tuple[Batch, list[T]]:
         batch = self.bench.in_notation(batch, "smiles")
         rows = list(dicts_of(batch.table(), self.fixed_columns)) or [{}] * len(batch)
+
+        for row, exact in zip(rows, batch.records.python_values(batch.rows) or (), strict=False):
+            restore_types(
+                row,
+                exact,
+                keep=("smiles", "id", *batch.records.declared) if batch.records.notation else batch.records.declared,
+            )
 
         def molecule(position: int) -> Molecule:
             if batch.records.notation:
@@ -67,6 +77,8 @@ class UserCalls:
         return self.bench.each(batch, call)
 
     def verdicts(self, batch: Batch) -> tuple[Batch, Mask]:
+        if inspect.isgeneratorfunction(self.function) or inspect.iscoroutinefunction(self.function):
+            raise UsageError("`keep` needs a function that returns true or false; this one yields or is async")
         batch, verdicts = self.each(batch, lambda record: bool(self.function(record)))
         return batch, np.array(verdicts, bool)
 
@@ -79,7 +91,8 @@ class UserCalls:
 
         batch, lists = self.each(batch, results)
         parents = np.repeat(np.arange(len(batch)), [len(records) for records in lists]).astype(np.int64)
-        return self._batch_of(batch, parents, table_of([record for records in lists for record in records]))
+        dicts = [record for records in lists for record in records]
+        return self._batch_of(batch, parents, table_of(dicts), dicts)
 
     def mapped_as_tables(self, batch: Batch) -> Batch:
         batch = self.bench.in_notation(batch, "smiles")
@@ -110,16 +123,19 @@ class UserCalls:
             for half in (table.slice(0, len(table) // 2), table.slice(len(table) // 2)) if len(table) > 1 else ():
                 yield from self._tables_from(half, origins, failures)
         else:
-            yield _traced(returned, table[ROW_COLUMN])
+            yield _traced(returned, table)
 
-    def _batch_of(self, batch: Batch, parents: Rows, table: pa.Table) -> Batch:
+    def _batch_of(
+        self, batch: Batch, parents: Rows, table: pa.Table, dicts: list[dict[str, Any]] | None = None
+    ) -> Batch:
         returned_none = np.bincount(parents, minlength=len(batch)) == 0
         self.bench.drop(batch, ~returned_none, lambda _: "the function returned no record for it")
-        return rewritten(batch, parents, table, self.bench)
+        return rewritten(batch, parents, table, self.bench, self.implied, dicts)
 
 
-def _traced(returned: object, rows: pa.ChunkedArray) -> pa.Table:
+def _traced(returned: object, given: pa.Table) -> pa.Table:
     """The function's table, with the row that each of its rows came of."""
+    rows = given[ROW_COLUMN]
     try:
         table = pa.table(returned)
     except (TypeError, ValueError, pa.ArrowException) as error:
@@ -127,9 +143,15 @@ def _traced(returned: object, rows: pa.ChunkedArray) -> pa.Table:
     table = table.select([name for name in table.column_names if not name.startswith("__index_level_")])
     if ROW_COLUMN in table.column_names and pc.all(pc.is_in(table[ROW_COLUMN], rows), min_count=0).as_py():
         return table
-    if ROW_COLUMN in table.column_names or len(table) != len(rows):
+    if ROW_COLUMN in table.column_names or len(table) != len(rows) or _is_reordered(table, given):
         raise MolbagError(
-            f"`map_batches` got {len(table)} rows back for {len(rows)}. A function that drops or adds rows must keep "
-            f"the column `{ROW_COLUMN}` as it is, so that each record can be accounted for"
+            f"`map_batches` got {len(table)} rows back for {len(rows)}. A function that drops, adds or moves rows "
+            f"must keep the column `{ROW_COLUMN}` as it is, so that each record can be accounted for"
         )
     return table.append_column(ROW_COLUMN, rows)
+
+
+def _is_reordered(table: pa.Table, given: pa.Table) -> bool:
+    shared = (name for name in ("id", "smiles") if name in table.column_names and name in given.column_names)
+    pairs = ((table[name].to_pylist(), given[name].to_pylist()) for name in shared)
+    return any(new != old and Counter(map(str, new)) == Counter(map(str, old)) for new, old in pairs)
