@@ -143,6 +143,13 @@ def test_every_cut_of_a_molblock() -> None:
     assert_same(compare_molecules([block[:end] for end in range(len(block) + 1)], "molblock"), 1)
 
 
+@pytest.mark.parametrize("counts", ["  1 -0", " -1  0", "  1 -1", "  2  0", "  1  1", "  1 0x"])
+def test_bad_counts_are_deferred(counts: str) -> None:
+    block = Chem.MolToMolBlock(Chem.MolFromSmiles("C")).replace("\n  1  0", f"\n{counts}")
+    assert read(block, "molblock") is None
+    assert reason_for(block, "molblock") == "not a plain molblock"
+
+
 def test_v3000_is_deferred() -> None:
     assert reason_for(Chem.MolToV3KMolBlock(Chem.MolFromSmiles("N->[Pt]")), "molblock") == "not a plain molblock"
 

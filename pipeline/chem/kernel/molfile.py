@@ -97,7 +97,9 @@ def _integer(line: Bytes, at: int, width: int) -> int:
         if not ZERO <= line[place] <= NINE:
             return MALFORMED
         value = 10 * value + line[place] - ZERO
-    return -value if is_negative else value
+    if is_negative:
+        return -value if value else MALFORMED  # RDKit refuses -0 where it expects no sign
+    return value
 
 
 @compiled
