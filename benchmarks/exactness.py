@@ -25,6 +25,7 @@ Item = TypeVar("Item")
 
 CHUNK = 2000  # live RDKit molecules are large
 MOLBLOCK_SHARE = 0.05  # of SMILES records, also respelt as molblocks, whose coordinates are slow to make
+LONGEST_FOR_MANY_FRAGMENTS = 16
 MANY_FRAGMENTS = 4  # on an ordinary molecule RDKit can take minutes over such a query, so it gets the smallest ones
 
 
@@ -47,12 +48,16 @@ def check_file(path: Path, limit: int | None, random: Random) -> Iterator[tuple[
     yield from ((path.name, as_written), ("    respelt", respelt), ("    mistyped", mistyped))
 
 
-def check_queries(folder: Path, limit: int | None, targets: int, random: Random) -> Iterator[tuple[str, Outcome]]:
+def check_queries(
+    folder: Path, limit: int | None, targets: int, only: str, random: Random
+) -> Iterator[tuple[str, Outcome]]:
     files = [path for path in corpus.molecule_files(folder) if corpus.notation_of(path) == "smiles"]
     pool = sorted({text for path in files for text in corpus.read_records(path)})
     varied = some(pool, targets, random) + [generators.odd_smiles(random) for _ in range(targets // 20)]
-    smallest = sorted(pool, key=len)[: len(varied)]
+    smallest = [text for text in pool if len(text) <= LONGEST_FOR_MANY_FRAGMENTS][: len(varied)]
     for path in [*sorted((folder / "smarts").iterdir()), corpus.PAINS]:
+        if only not in path.name:
+            continue
         texts = some(corpus.read_smarts(path), limit, random)
         queries = list(corpus.parse_queries(texts))
         outcome = Outcome()
@@ -76,13 +81,14 @@ def main() -> int:
     parser.add_argument("--records", type=int, help="at most this many from each file of molecules")
     parser.add_argument("--queries", type=int, help="at most this many from each file of queries")
     parser.add_argument("--targets", type=int, default=20_000, help="real molecules that each query is matched against")
+    parser.add_argument("--only", default="", help="only the files that have this in their name")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     random, started, differences = Random(arguments.seed), time.monotonic(), 0
     if not (files := corpus.molecule_files(arguments.data)):
         parser.error(f"no molecules under {arguments.data}")
-    checks = [check_file(path, arguments.records, random) for path in files]
-    checks.append(check_queries(arguments.data, arguments.queries, arguments.targets, random))
+    checks = [check_file(path, arguments.records, random) for path in files if arguments.only in path.name]
+    checks.append(check_queries(arguments.data, arguments.queries, arguments.targets, arguments.only, random))
     print(f"{'RDKit ' + rdBase.rdkitVersion:50}{'valid':>13}{'decided':>10}{'differences':>13}")
     for check in checks:
         for name, outcome in check:
