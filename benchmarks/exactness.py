@@ -25,8 +25,8 @@ Item = TypeVar("Item")
 
 CHUNK = 2000  # live RDKit molecules are large
 MOLBLOCK_SHARE = 0.05  # of SMILES records, also respelt as molblocks, whose coordinates are slow to make
-LONGEST_FOR_MANY_FRAGMENTS = 16
 MANY_FRAGMENTS = 4  # on an ordinary molecule RDKit can take minutes over such a query, so it gets the smallest ones
+LONGEST_FOR_MANY_FRAGMENTS = 16
 
 
 def some(items: Sequence[Item], limit: int | None, random: Random) -> list[Item]:

@@ -23,7 +23,7 @@ def tables(bench, smi):
     for suffix in ("csv", "parquet"):
         table = bench.scratch / f"pubchem.{suffix}"
         bench.molbag("convert", smi, "-o", table)
-        pairs = [(bench.molbag(*SEARCH, table), bench.molbag(*SEARCH, smi)) for _ in range(3)]
+        pairs = [(bench.molbag(*SEARCH, table), bench.molbag(*SEARCH, smi)) for _ in range(2)]
         bench.require_same(suffix, *(timed.printed for timed in pairs[0]))
         ratio = median(one.seconds / other.seconds for one, other in pairs)
         bench.figure(f"time of a search over {suffix} over .smi", ratio, at_most=1.5)

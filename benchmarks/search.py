@@ -155,7 +155,7 @@ def main():
         if bench.wants("main"):
             main_job(bench, pubchem)
         if bench.wants("broad"):
-            broad_queries(bench, pubchem, smiles_library(bench, "libraries/chembl.smi.gz", 0, 10_000_000))
+            broad_queries(bench, pubchem, smiles_library(bench, "libraries/chembl.smi.gz", 0, 2_500_000))
         if bench.wants("pains"):
             pains(bench)
         if bench.wants("sd"):

@@ -5,9 +5,11 @@ from __future__ import annotations
 import asyncio
 import getpass
 import math
+import shlex
 import shutil
 import signal
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -86,6 +88,8 @@ class SlurmCluster(RemoteCluster):
         if options["security"] is True:
             options["security"] = _temporary_keys(Path(private))
         options["security"] = options["security"] or None
+        # Without a shell above it, a worker that hangs as it closes is still the job's, and Slurm kills it.
+        options["python"] = f"exec {given.get('python') or shlex.quote(sys.executable)}"
         # Dask's HTTP servers would listen on every interface, without TLS.
         quiet_scheduler = {"dashboard": False, "dashboard_address": _LOOPBACK}
         options["scheduler_options"] = {**quiet_scheduler, **given.get("scheduler_options", {})}
