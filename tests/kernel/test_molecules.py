@@ -179,7 +179,7 @@ def paracyclophane(rings: int) -> str:
         ("C(" * 1000 + "C" + ")" * 1000, "C(" * 1999),
         ("C(C)", "C" + ")" * 3999),
         ("C1" + "C" * 300 + "1", "C" + "1" * 3998),
-        (paracyclophane(8), paracyclophane(40)),
+        (paracyclophane(13), paracyclophane(40)),
     ],
     ids=lambda text: f"{text[:12]}x{len(text)}",
 )

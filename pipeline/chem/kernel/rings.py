@@ -157,6 +157,22 @@ def _pair_paths(
 
 
 @compiled
+def _merge_first_steps(mol: Molecule, start: int, end: int) -> bool:
+    """Paths that have met count as one from there on, since a cycle made of both is a sum of shorter ones.
+
+    Return whether any two are still apart, and so can close a ring.
+    """
+    are_apart = False
+    for index in range(start, end):
+        path, earliest = mol.paths[index], start
+        while mol.paths[earliest].atom != path.atom:
+            earliest += 1
+        path.first_step = mol.paths[earliest].first_step
+        are_apart |= path.first_step != mol.paths[start].first_step
+    return are_apart
+
+
+@compiled
 def _list_cycles_through(mol: Molecule, root: int, reach: int, count: int) -> int:
     """A relevant cycle is two shortest paths from any of its atoms, which meet at an atom or across a bond."""
     path = mol.paths[0]
@@ -164,6 +180,8 @@ def _list_cycles_through(mol: Molecule, root: int, reach: int, count: int) -> in
     mol.atoms[root].distance = OUTSIDE
     start, end, paths = 0, 1, 1
     for distance in range(reach + 1):
+        if distance and not _merge_first_steps(mol, start, end):
+            break
         for index in range(start, end):
             path = mol.paths[index]
             for slot in range(mol.atoms[path.atom].degree):

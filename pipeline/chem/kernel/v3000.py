@@ -105,7 +105,7 @@ def _number(mol: Molecule, text: Bytes, lowest: int, highest: int) -> int:
         value = 10 * value + text[end] - ZERO
         end += 1
     mol.cursor, value = end, -value if is_negative else value
-    _require(mol, text, end > start and lowest <= value <= highest)
+    _require(mol, text, end > start and lowest <= value <= highest and not (is_negative and value == 0))
     return int(max(lowest, min(value, highest)))
 
 
