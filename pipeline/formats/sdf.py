@@ -31,6 +31,7 @@ _COUNTS_LINE = re.compile(rb"(?m)^[ \d]{2}\d[ \d]{2}\d(?:.{0,40}V[23]000|.{0,40}
 _STRAY_BLANK_LINES = r"^((?:[ \t\r]*\n)+?)(?:[^\n]*\n){3}[ \d]{6}[^\n]{0,40}V[23]000"
 _GAP_BEFORE_END = re.compile(rb"(?<=\n)((?:\r?\n)+)(M  END[ \r]*\n)")
 _LONGEST_GAP = 32
+_TELL_APART = ord("$") ^ ord("E")  # with these bits set, one comparison finds both, and a few other bytes
 _FIRST_LINE = re.compile(rb"[^\n]*")
 _CONTENT = re.compile(rb"[^\s\x1a\xef\xbb\xbf]")
 
@@ -96,7 +97,8 @@ def _landmarks(data: Bytes) -> tuple[Rows, Rows, int]:
     for start in range(0, len(data), CACHE_SIZED):
         breaks = data[start : start + CACHE_SIZED] == LF
         fourth = data[start + 4 : start + 4 + CACHE_SIZED]
-        likely = breaks[: len(fourth)] & ((fourth == ord("$")) | (fourth == ord("E")))
+        likely = (fourth | _TELL_APART) == ord("E") | _TELL_APART
+        likely &= breaks[: len(fourth)]
         found.append(np.flatnonzero(likely) + (start + 1))
         line_count += int(np.count_nonzero(breaks))
     starts = np.concatenate(found)
