@@ -16,7 +16,7 @@ from .arrays import holds_any, to_mask
 from .base import Block
 from .blocks import TextLayout
 from .declared import quoted
-from .text import LineRecords
+from .text import LineRecords, written_lines
 
 COLUMNS = (
     *("remote_addr", "remote_logname", "user", "time", "method", "uri", "proto"),
@@ -51,7 +51,7 @@ class ApacheLogLayout(TextLayout):
         return ", ".join(["Apache access log", *self.packing.describe()])
 
     def parse(self, block: Block) -> Records:
-        return LogRecords(block)
+        return LogRecords(written_lines(block))
 
 
 class LogRecords(LineRecords):

@@ -14,18 +14,18 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..batch import TEXT, Records, Rows, Spans, no_structures
+from ..batch import TEXT, Rows, Spans
 from ..errors import MolbagError, RecordError
 from ..tables import only_chunk
 from .arrays import concatenated, from_numpy, gather, joined, literal, or_empty, text_array
 from .base import Block, ReadOptions, TableWriter
 from .blocks import TextLayout
 from .columns import choose_columns, distinct_names, holds_molecules
-from .encoding import as_utf8
 from .sample import Sample
-from .scan import LF, SPACE, ending_in_newline, positions, starts_after, trimmed
+from .scan import SPACE, trimmed
 from .schema import JSON, as_text, conform, json_text, unify_schemas, widened
 from .smi import NO_SMILES
+from .text import LineRecords, split_lines
 
 _ROWS_SEEN = 40
 _SURELY_SHALLOW = 1500
@@ -53,14 +53,8 @@ def _fields(line: bytes) -> dict[str, Any]:
     return {}
 
 
-def _lines(block: Block) -> Spans:
-    data = ending_in_newline(as_utf8(np.frombuffer(block, np.uint8)))
-    ends = positions(data, lambda piece: piece == LF)
-    return trimmed(Spans(data, starts_after(ends), ends))
-
-
 def inspect_json_lines(sample: Sample, options: ReadOptions) -> JsonLinesLayout:
-    lines = _lines(sample.data)
+    lines = trimmed(split_lines(sample.data))
     objects = list(filter(None, (_fields(lines[at]) for at in range(len(lines)))))
     if not objects:
         raise MolbagError(f"{sample.file.name} is not JSON lines: none of its first lines is one whole JSON object")
@@ -129,20 +123,17 @@ def _suit_arrow(lines: Spans, types: Iterable[pa.DataType] | None) -> bool:
     return all(_fields(lines[row]) for row in np.flatnonzero(lines.ends - lines.starts > _SURELY_SHALLOW).tolist())
 
 
-class JsonRecords(Records):
+class JsonRecords(LineRecords):
     """Arrow reads a block of sound and usual lines fast, but cannot go on after another. Python then reads it."""
 
     columns_vary = True
 
     def __init__(self, block: Block, keys: JsonKeys):
-        lines = _lines(block)
+        super().__init__(trimmed(split_lines(block)))
         self.keys = keys
-        self.line_count = len(lines)
-        self._numbers = np.flatnonzero(lines.starts < lines.ends)
-        self._lines = lines.take(self._numbers)
         self.notation = None if keys.smiles is None else "smiles"
         if keys.smiles is None:
-            self.structures, self.printed = no_structures(len(self._lines)), keys.usual_columns()
+            self.printed = keys.usual_columns()
         else:
             self._find_structures(keys.smiles)
 
@@ -215,15 +206,6 @@ class JsonRecords(Records):
             has_fraction = pc.any(pc.not_equal(pc.floor(values), values)).as_py()
             return values if has_fraction and pc.max(pc.abs(values)).as_py() < _INT64.stop else None
         return values
-
-    def lines(self, rows: Rows) -> Rows:
-        return self._numbers[rows]
-
-    def text(self, row: int) -> str:
-        return self._lines[row].decode()
-
-    def texts(self, rows: Rows) -> pa.Array:
-        return gather(self._lines.take(rows))
 
     def ids(self, rows: Rows) -> pa.Array:
         quick = self._quick_values(self.keys.id, rows)

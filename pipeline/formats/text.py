@@ -28,25 +28,34 @@ class PlainTextLayout(TextLayout):
         return PlainTextRecords(block)
 
 
+def split_lines(block: Block) -> Spans:
+    data = ending_in_newline(as_utf8(np.frombuffer(block, np.uint8)))
+    ends = positions(data, lambda piece: piece == LF)
+    return Spans(data, starts_after(ends), ends)
+
+
+def written_lines(block: Block) -> Spans:
+    """Each line without its line end. A blank one is empty."""
+    lines = split_lines(block)
+    data, starts = lines.data, lines.starts
+    ends = lines.ends - ((data[lines.ends - 1] == CR) & (starts < lines.ends))
+    doubtful = np.flatnonzero(data[starts] <= SPACE)
+    bare = trimmed(Spans(data, starts[doubtful], ends[doubtful]))
+    blank = doubtful[bare.starts == bare.ends]
+    ends[blank] = starts[blank]
+    return Spans(data, starts, ends)
+
+
 class LineRecords(Records):
-    """A record on each line that is not blank."""
+    """A record on each line that is not empty."""
 
     notation: Notation | None = None
 
-    def __init__(self, block: Block) -> None:
-        data = ending_in_newline(as_utf8(np.frombuffer(block, np.uint8)))
-        ends = positions(data, lambda piece: piece == LF)
-        starts = starts_after(ends)
-        lines = Spans(data, starts, ends - ((data[ends - 1] == CR) & (starts < ends)))
-        doubtful = np.flatnonzero(data[starts] <= SPACE)
-        bare = trimmed(lines.take(doubtful))
-        self._numbers = np.delete(np.arange(len(ends)), doubtful[bare.starts == bare.ends])
+    def __init__(self, lines: Spans) -> None:
+        self._numbers = np.flatnonzero(lines.starts < lines.ends)
         self._lines = lines.take(self._numbers)
-        self.line_count = len(ends)
+        self.line_count = len(lines)
         self.structures = no_structures(len(self._numbers))
-
-    def __len__(self) -> int:
-        return len(self._numbers)
 
     def lines(self, rows: Rows) -> Rows:
         return self._numbers[rows]
@@ -63,7 +72,7 @@ class LineRecords(Records):
 
 class PlainTextRecords(LineRecords):
     def __init__(self, block: Block) -> None:
-        super().__init__(block)
+        super().__init__(written_lines(block))
         self.faults = {}
 
     def own_columns(self, rows: Rows) -> dict[str, pa.Array]:
