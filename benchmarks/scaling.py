@@ -9,7 +9,6 @@ from time import perf_counter
 import psutil
 from harness import benchmark, lines_of, sd_records_of, time_command
 
-from molbag import formats
 from molbag.engine.plan import make_plan
 from molbag.job import Job
 
@@ -74,7 +73,7 @@ def serial_parts(bench, smi):
         packed.write_bytes(gzip.compress(source.read(200_000_000), compresslevel=6))
     (source,) = make_plan(Job(input=str(packed))).sources
     started = perf_counter()
-    inflated = sum(map(len, formats.stream_blocks(source.file, source.layout, 16 << 20)))
+    inflated = sum(map(len, source.layout.stream_blocks(source.file, 16 << 20)))
     bench.figure("inflating one gzip on the client", inflated / 1e6 / (perf_counter() - started), "MB/s")
     for suffix in ("smi", "csv", "parquet"):
         as_file = bench.molbag("convert", packed, "-o", bench.scratch / f"out.{suffix}")

@@ -97,7 +97,7 @@ class Plan:
     def _ranges(self, source: Source) -> list[RangeSplit]:
         if self._numbers_lines or source.file.version is None or source.layout is None:
             return []
-        ranges = formats.plan_ranges(source.file, source.layout, self.split_size) or []
+        ranges = source.layout.plan_ranges(source.file, self.split_size) or []
         return [RangeSplit(source, span, n, (source.file.size or 0) / len(ranges)) for n, span in enumerate(ranges)]
 
     def _streams(self, source: Source, cores: int, sends_records: bool, complete: Container[str]) -> Iterable[Split]:

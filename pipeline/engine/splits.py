@@ -92,7 +92,7 @@ class RangeSplit(Split):
         file, layout = self.source.file, self.source.layout
         assert layout is not None, "ranges are planned from a layout"
         started = time.perf_counter()
-        block = Block(file.name, layout, formats.read_range(file, layout, self.range), self.source.index)
+        block = Block(file.name, layout, layout.read_range(file, self.range), self.source.index)
         yield Piece(self.key(), [block], self.progress, time.perf_counter() - started)
 
 
@@ -160,7 +160,7 @@ class StreamSplit(Split):
             layout = source.layout or formats.inspect(file, source.options)
             line, streamed = layout.first_line if self.numbers_lines else None, 0
             parser = _Numbered(layout, source.index) if self.numbers_lines else layout
-            for data in _at_least_one(formats.stream_blocks(file, layout, self.split_size)):
+            for data in _at_least_one(layout.stream_blocks(file, self.split_size)):
                 yield Block(file.name, parser, data, source.index, line), max(0, file.streamed - streamed)
                 streamed = max(streamed, file.streamed)
                 if line is not None:

@@ -1,7 +1,8 @@
 """File formats: from bytes to records, and from batches and tables to bytes.
 
-`inspect` reads the start of a file and gives its `Layout`. `plan_ranges` with `read_range`, or else `stream_blocks`,
-cut the file into blocks of whole records, and `Layout.parse` makes `Records` of each. No result depends on the cuts.
+`inspect` reads the start of a file and gives its `Layout`. Its `plan_ranges` with `read_range`, or else
+`stream_blocks`, cut the file into blocks of whole records, and its `parse` makes `Records` of each.
+No result depends on the cuts.
 """
 
 from .base import (
@@ -13,9 +14,6 @@ from .base import (
     ReadOptions,
     RecordWriter,
     TableWriter,
-    plan_ranges,
-    read_range,
-    stream_blocks,
 )
 from .compression import compressing
 from .detect import READ_FORMATS, inspect
@@ -43,9 +41,6 @@ __all__ = [
     "inspect",
     "is_data_file",
     "output_format",
-    "plan_ranges",
     "printed_lines",
-    "read_range",
-    "stream_blocks",
     "unify_schemas",
 ]

@@ -87,28 +87,16 @@ class Layout(ABC):
         """Make records of a block from `read_range` or `stream_blocks`. Does no I/O."""
 
     @abstractmethod
-    def plan_ranges(self, file: InputFile, split_size: int) -> Sequence[Range] | None: ...
+    def plan_ranges(self, file: InputFile, split_size: int) -> Sequence[Range] | None:
+        """Cut the file into ranges that can be read in any order. None if it can only be read from its start."""
 
     @abstractmethod
-    def read_range(self, file: InputFile, part: Range) -> Block: ...
+    def read_range(self, file: InputFile, part: Range) -> Block:
+        """The whole records that start in the range, which may be none."""
 
     @abstractmethod
-    def stream_blocks(self, file: InputFile, split_size: int) -> Iterator[Block]: ...
-
-
-def plan_ranges(file: InputFile, layout: Layout, split_size: int) -> Sequence[Range] | None:
-    """Cut the file into ranges that can be read in any order. None if it can only be read from its start."""
-    return layout.plan_ranges(file, split_size)
-
-
-def read_range(file: InputFile, layout: Layout, range: Range) -> Block:
-    """The whole records that start in the range, which may be none."""
-    return layout.read_range(file, range)
-
-
-def stream_blocks(file: InputFile, layout: Layout, split_size: int) -> Iterator[Block]:
-    """Read any file from its start, as blocks of whole records of about `split_size` decompressed bytes."""
-    return layout.stream_blocks(file, split_size)
+    def stream_blocks(self, file: InputFile, split_size: int) -> Iterator[Block]:
+        """Read any file from its start, as blocks of whole records of about `split_size` decompressed bytes."""
 
 
 class RecordWriter(ABC):

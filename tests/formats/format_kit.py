@@ -91,10 +91,10 @@ def layout_of(name, data, **options):
 
 
 def blocks_of(file, layout, split_size, streamed=False):
-    ranges = None if streamed else formats.plan_ranges(file, layout, split_size)
+    ranges = None if streamed else layout.plan_ranges(file, split_size)
     if ranges is None:
-        return formats.stream_blocks(file, layout, split_size)
-    return (formats.read_range(file, layout, part) for part in ranges)
+        return layout.stream_blocks(file, split_size)
+    return (layout.read_range(file, part) for part in ranges)
 
 
 def read_file(file, split_size=WHOLE, streamed=False, **options):
@@ -158,7 +158,7 @@ def convert(source, data, target, added=None, **options):
     """What converting a file of valid molecules writes."""
     file, output = as_file(source, data), formats.output_format(target)
     layout = formats.inspect(file, formats.ReadOptions(**options))
-    records = layout.parse(b"".join(formats.stream_blocks(file, layout, WHOLE)))
+    records = layout.parse(b"".join(layout.stream_blocks(file, WHOLE)))
     batch = Batch(records, good_rows(records), {name: pa.array(values) for name, values in (added or {}).items()})
     if output.writer.notation != records.notation:
         mols = [molecule(records.structures[row], records.notation) for row in batch.rows]

@@ -29,7 +29,7 @@ LINES = "".join(f"CC(C)O m{at}\n" for at in range(9000)).encode()
 
 def content_of(file):
     layout = formats.inspect(file, formats.ReadOptions())
-    return b"".join(formats.stream_blocks(file, layout, 30_000))
+    return b"".join(layout.stream_blocks(file, 30_000))
 
 
 @pytest.mark.parametrize("seekable", [True, False])
@@ -77,7 +77,7 @@ def test_a_failing_store_is_not_called_damage(kind, monkeypatch):
     layout = formats.inspect(file, formats.ReadOptions())
     file.read_range = file.open = refuse
     with pytest.raises(MolbagError, match=r"^the store is down$"):
-        list(formats.stream_blocks(file, layout, 1 << 20))
+        list(layout.stream_blocks(file, 1 << 20))
 
 
 NAME = "café 40 µM €"

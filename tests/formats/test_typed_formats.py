@@ -109,9 +109,9 @@ def test_one_large_row_group_gives_many_ranges_and_is_fetched_once():
     ids = [f"{at * 7919 % 100_003:x}{at}" for at in range(60_000)]
     file = as_file("a.parquet", parquet({"smiles": ["CCO"] * len(ids), "id": ids}, compression="none"))
     layout = formats.inspect(file, formats.ReadOptions())
-    ranges = formats.plan_ranges(file, layout, 200_000)
+    ranges = layout.plan_ranges(file, 200_000)
     assert len(ranges) > 4
-    assert sum(len(layout.parse(formats.read_range(file, layout, part))) for part in ranges) == len(ids)
+    assert sum(len(layout.parse(layout.read_range(file, part))) for part in ranges) == len(ids)
     assert file.fetched < len(file.data) + 200_000
 
 
