@@ -26,6 +26,7 @@ from .pictures.glimpse import Glimpse
 from .pictures.sights import KEPT_SHOWN, is_picture
 from .progress import Progress, summary
 from .report import Monitor, Report
+from .secrecy.masking import each_text, public_text
 from .stages.base import Stage
 from .storage.location import Location
 from .tables import tables_in
@@ -89,7 +90,8 @@ class Pipeline:
         return validate_job(self._settings, place=lambda _: "")
 
     def __repr__(self) -> str:
-        return f"Pipeline({json.dumps(self.job().model_dump(mode='json', by_alias=True, exclude_defaults=True))})"
+        settings = self.job().model_dump(mode="json", by_alias=True, exclude_defaults=True)
+        return f"Pipeline({json.dumps(each_text(settings, public_text))})"
 
     def run(
         self,

@@ -1,10 +1,15 @@
 """Failures that users are told about in one message, with no traceback."""
 
+from .secrecy.masking import masked
+
 
 class MolbagError(Exception):
     """The run failed. The message names the file, the place and the cause."""
 
     exit_status = 1
+
+    def __init__(self, message: str = "") -> None:
+        super().__init__(masked(message))
 
 
 class UsageError(MolbagError):

@@ -21,6 +21,8 @@ from pydantic import (
 )
 
 from .inputs import Input
+from .secrecy.finding import note_options
+from .secrecy.masking import MASK, public_text
 from .settings import (
     FromCommandLine,
     JobPath,
@@ -35,16 +37,23 @@ from .settings import (
 from .stages import STAGES
 from .stages.base import Stage, expanded
 from .stages.functions import UserStage
-from .storage.secrets import public_name
 
 _LARGEST_SPLIT = 1024**3
 
 
 def _database_url(url: Any, info: ValidationInfo) -> Any:
+    note_options(url)
     scheme, is_file, path = str(url).partition(":///")
     if not is_file or not scheme.startswith("sqlite") or isinstance(url, FromCommandLine):
         return url
     return f"{scheme}:///{from_job_folder(path, info)}"
+
+
+def _public_database(url: str) -> str:
+    return public_text(url).partition(";")[0] if "://" in url else MASK  # which may be a connection string
+
+
+DatabaseUrl = Annotated[str, BeforeValidator(_database_url), PlainSerializer(_public_database)]
 
 
 class Output(Settings):
@@ -52,7 +61,7 @@ class Output(Settings):
 
     path: PublicPath | None = None
     """A file with a known extension, or a folder of parts if it ends in `/`. With .html or .svg, a picture."""
-    database: Annotated[str, BeforeValidator(_database_url), PlainSerializer(public_name)] | None = None
+    database: DatabaseUrl | None = Field(default=None, repr=False)
     """In place of `path`: a URL such as `sqlite:///logs.db` or `postgresql://user@host/name`."""
     table: Annotated[str, Field(min_length=1)] | None = None
     """The table to create in the database."""
@@ -90,6 +99,9 @@ class Slurm(Settings):
     """Cores a job."""
     memory: str
     """Memory a job, such as `16GB`."""
+
+    def model_post_init(self, _: Any) -> None:
+        note_options(self.model_extra)
 
     def jobqueue_options(self) -> dict[str, Any]:
         return {"cores": self.cores, "memory": self.memory, **with_evident_types(self.model_extra or {})}

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from .batch import TEXT, Records, Rows
 from .report import StageTally, Tally
+from .secrecy.masking import masked
 
 NOT_REJECTED = -1
 NOT_SCANNED = -1
@@ -122,7 +123,7 @@ class Ledger:
             "line": self.source.lines(rows),
             "id": self.source.ids(rows),
             "stage": [self._steps[lost[origin][0]] for origin in origins],
-            "reason": [lost[origin][1].encode(errors="replace") for origin in origins],
+            "reason": [masked(lost[origin][1]).encode(errors="replace") for origin in origins],
             "record": [self.source.text(origin) for origin in origins],
             "rejected": [origin in self._rejects for origin in origins],
             "structure": [self.source.structures[origin] if origin in drawn else None for origin in origins],

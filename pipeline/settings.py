@@ -22,7 +22,10 @@ from pydantic import (
 from pydantic_core import PydanticCustomError
 
 from .errors import UsageError
-from .storage.secrets import SECRET_NAME, public_name
+from .secrecy.finding import note_options, note_urls
+from .secrecy.masking import each_text, public_text
+
+_STAYS_TEXT = re.compile(r"key|secret|token|pass|auth|cookie|credential|connection", re.IGNORECASE)
 
 
 class Unquoted(str):
@@ -73,6 +76,7 @@ class Settings(BaseModel):
     def _accept_bare(cls, given: Any) -> Any:
         if isinstance(given, cls):
             return given
+        note_urls(given)
         if not isinstance(given, dict):
             return {} if given is None else {cls.main: given} if cls.main else given
         known = [field.alias or name for name, field in cls.model_fields.items()]
@@ -81,13 +85,17 @@ class Settings(BaseModel):
                 raise unknown_name("key", key, known)
         return {key: value for key, value in given.items() if value is not None}
 
+    def __repr_args__(self) -> Iterable[tuple[str | None, Any]]:
+        return [(name, each_text(value, public_text)) for name, value in super().__repr_args__()]
+
 
 def unknown_name(kind: str, name: str, known: Iterable[str]) -> PydanticCustomError:
     known = list(known)
     nearest = difflib.get_close_matches(str(name).lower().replace("-", "_"), known, n=1, cutoff=0.5)
     advice = f"did you mean `{nearest[0]}`?" if nearest else f"the {kind}s here are: {', '.join(known) or 'none'}"
+    shown = re.sub(r".*(?=@)|(?<=[:=]).+", "...", str(name))  # a slip makes `secret:abc`, or half a URL, into a key
     return PydanticCustomError(
-        "unknown", "unknown {kind} `{key}`; {advice}", {"kind": kind, "advice": advice, "key": name}
+        "unknown", "unknown {kind} `{shown}`; {advice}", {"kind": kind, "advice": advice, "key": name, "shown": shown}
     )
 
 
@@ -120,7 +128,7 @@ def with_evident_types(value: Any) -> Any:
     """With no schema to go by, only what can be nothing else becomes a number or a truth value."""
     if isinstance(value, dict):
         return {
-            name: _as_text(item) if name == "headers" or SECRET_NAME.search(name) else with_evident_types(item)
+            name: _as_text(item) if name == "headers" or _STAYS_TEXT.search(name) else with_evident_types(item)
             for name, item in value.items()
         }
     if isinstance(value, list):
@@ -132,14 +140,19 @@ def with_evident_types(value: Any) -> Any:
     return {"true": True, "false": False, "null": None}.get(value.lower(), str(value))
 
 
+def free_options(options: Any) -> Any:
+    note_options(options)
+    return with_evident_types(options)
+
+
 JobPath = Annotated[str, BeforeValidator(from_job_folder)]
 """A path or URL. In a job file, a relative path starts from the file's folder."""
 
-FreeOptions = Annotated[dict[str, Any], BeforeValidator(with_evident_types)]
+FreeOptions = Annotated[dict[str, Any], BeforeValidator(free_options)]
 """Options that are handed to another library or to the user's function."""
 
 Names = Annotated[tuple[str, ...], BeforeValidator(split_names)]
 """A list of names, or one text with commas between them."""
 
-PublicPath = Annotated[JobPath, PlainSerializer(public_name)]
+PublicPath = Annotated[JobPath, PlainSerializer(public_text)]
 StorageOptions = Annotated[FreeOptions | None, Field(exclude=True, repr=False)]

@@ -11,11 +11,13 @@ from typing import Any
 import yaml
 
 from .errors import UsageError
+from .secrecy.finding import note_variable
 from .settings import Unquoted
 
 KeyPath = Sequence[str | int]
 
 QUOTE_IT = "if this is a SMARTS or other text, put it in quotes"
+_QUOTED_TEXT = re.compile(r"(?:(?<=alias)|(?<=handle)) ['\"].*")
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 
 
@@ -26,7 +28,8 @@ def compose(text: str, name: str) -> yaml.Node:
         mark = _open_bracket(text) or (error.context_mark if "quoted" in str(error.context) else error.problem_mark)
         advice = "indent with spaces, not tabs" if "'\\t'" in str(error.problem) else f"check the indents; {QUOTE_IT}"
         advice = "replace the no-break spaces by plain ones" if "\xa0" in text else advice
-        raise UsageError(f"{name}, line {mark.line + 1 if mark else 1}: {error.problem}; {advice}") from None
+        problem = _QUOTED_TEXT.sub("", str(error.problem))  # it may be of a password
+        raise UsageError(f"{name}, line {mark.line + 1 if mark else 1}: {problem}; {advice}") from None
     except (yaml.YAMLError, RecursionError):
         raise UsageError(f"{name} is not a YAML file") from None
     if root is None:
@@ -52,7 +55,7 @@ def plain(node: yaml.Node, name: str, ancestors: tuple[yaml.Node, ...] = ()) -> 
     if not node.tag.startswith("tag:yaml.org") or node in ancestors:
         raise UsageError(f"{place}: YAML gives a leading `!` or `*` a meaning of its own; {QUOTE_IT}")
     if isinstance(node, yaml.ScalarNode):
-        text = _VARIABLE.sub(lambda found: _variable(found[1], place), node.value)
+        text = _VARIABLE.sub(lambda found: _variable(found[1], place, _is_argument(node, ancestors)), node.value)
         return text if node.style else Unquoted(text) if node.value else None
     if isinstance(node, yaml.SequenceNode):
         return [plain(item, name, (*ancestors, node)) for item in node.value]
@@ -66,9 +69,15 @@ def plain(node: yaml.Node, name: str, ancestors: tuple[yaml.Node, ...] = ()) -> 
     return mapping
 
 
-def _variable(variable: str, place: str) -> str:
+def _is_argument(node: yaml.Node, ancestors: tuple[yaml.Node, ...]) -> bool:
+    entries = (entry for each in ancestors if isinstance(each, yaml.MappingNode) for entry in each.value)
+    return any(key.value == "args" and value in (*ancestors, node) for key, value in entries)
+
+
+def _variable(variable: str, place: str, is_argument: bool) -> str:
     if variable not in os.environ:
         raise UsageError(f"{place}: the environment variable {variable} is not set")
+    note_variable(variable, os.environ[variable], is_argument)
     return os.environ[variable]
 
 

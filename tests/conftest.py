@@ -8,6 +8,11 @@ import pytest
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 
 
+@pytest.fixture(autouse=True)
+def _no_earlier_secrets(monkeypatch):
+    monkeypatch.setattr("molbag.secrecy.masking._known", set())
+
+
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
     """An empty current folder."""

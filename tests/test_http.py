@@ -8,7 +8,7 @@ import pytest
 from support import run
 
 from molbag.errors import UsageError
-from molbag.storage.secrets import public_name
+from molbag.secrecy.urls import public_name
 
 
 class Handler(BaseHTTPRequestHandler):

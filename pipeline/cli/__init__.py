@@ -11,6 +11,8 @@ import click
 
 from ..errors import MolbagError
 from ..progress import say
+from ..secrecy.finding import note_urls
+from ..secrecy.masking import filtered, masked
 from .commands import molbag
 
 _SIGNALLED = 128
@@ -27,6 +29,8 @@ def main() -> None:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if number == signal.SIGINT or signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
             signal.signal(number, _interrupt)
+    note_urls(sys.argv)
+    sys.stderr = filtered(sys.stderr, masked)
     status = _run()
     sys.stderr.flush()
     os._exit(status)  # every file is closed; a thread that still waits on the network must not hold up the prompt

@@ -9,6 +9,8 @@ from typing import Any
 import click
 
 from ..job import Job
+from ..secrecy.masking import masked
+from ..secrecy.urls import with_public_urls
 from ..stages import STAGES
 from ..stages.base import Filter, Stage
 from .flags import COMMON_NAMES, common_changes, common_flags, example, flag_for, help_of, setting_from, spelled, typed
@@ -94,7 +96,7 @@ def check(job_file: str, **flags: Any) -> None:
     """Validate a job file and show its plan, running nothing."""
     from .check import describe
 
-    click.echo(describe(_load(job_file, flags)))
+    click.echo(masked(with_public_urls(describe(_load(job_file, flags)))))
 
 
 def _run(job: Job) -> None:

@@ -17,6 +17,7 @@ from typing import get_args
 from ..batch import Notation
 from ..chem import kernel
 from ..errors import MolbagError
+from ..secrecy.masking import scrubbed
 from ..stages.runtime.user_code import UserCode
 from . import wire
 from .guard import ChildGuard, Noteboard, Suspect
@@ -57,7 +58,7 @@ def _answer(request: Request, board: Noteboard, parent: int) -> Receipt | Except
     except MolbagError as error:
         return error
     except Exception:  # noqa: BLE001 - a bug, which the client shows
-        return RuntimeError(f"a child process failed:\n{traceback.format_exc()}")
+        return RuntimeError(f"a child process failed:\n{scrubbed(traceback.format_exc())}")
     finally:
         guard.leave()
 

@@ -15,9 +15,10 @@ import sqlalchemy as sql
 from ..errors import MolbagError, UsageError
 from ..formats.schema import as_text
 from ..job import Job, Output
+from ..secrecy.masking import scrubbed
+from ..secrecy.urls import public_name
 from ..storage.listing import UNFINISHED
 from ..storage.location import Location, StorageError
-from ..storage.secrets import public_name, scrub
 from .destination import Destination, tables_of
 from .sinks.base import Sink
 from .sinks.outputs import TableSink
@@ -39,7 +40,7 @@ class DatabaseDestination(Destination):
         place = (
             Location.of(stem) if not output.work_folder else Location.of(output.work_folder, options) / Path(stem).name
         )
-        database = self._file.name if self._file else public_name(self._url.render_as_string())
+        database = self._file.name if self._file else public_name(str(output.database))
         super().__init__(place, place.with_suffix_added(UNFINISHED), f"the table {self._table} of {database}")
         # A shared scheduler's workers may see no folder of the client's. Their rows then come back to it.
         self.takes_parts = bool(output.work_folder) or not (job.cluster.scheduler or job.cluster.scheduler_file)
@@ -60,7 +61,7 @@ class DatabaseDestination(Destination):
             raise UsageError(f"{self.name} needs the package {error.name}; install molbag[postgres]") from None
         except sql.exc.SQLAlchemyError as error:
             cause = str(getattr(error, "orig", None) or error).partition("\n")[0]
-            raise StorageError(f"cannot write {self.name}: {scrub(cause, {'password': self._url.password})}") from None
+            raise StorageError(f"cannot write {self.name}: {scrubbed(cause)}") from None
 
     def _is_taken(self) -> bool:
         if self._file and not self._file.exists():
@@ -113,7 +114,9 @@ def _parsed(text: str) -> sql.URL:
     except (sql.exc.ArgumentError, ValueError):
         raise UsageError(f"`database` must be a URL such as {example}") from None
     if url.get_backend_name() not in _UNDOES_CREATE_TABLE or url.database in (None, "", ":memory:"):
-        raise UsageError(f"cannot write {public_name(text)}: name a database of SQLite or PostgreSQL, as in {example}")
+        raise UsageError(f"`database` must name a database of SQLite or PostgreSQL, as in {example}")
+    if "@" in (url.host or ""):
+        raise UsageError("`database`: write an @ in the password as %40")
     return url
 
 

@@ -16,9 +16,8 @@ from itertools import islice
 from operator import add, attrgetter, methodcaller
 from typing import TYPE_CHECKING, Any
 
-import cloudpickle
-
 from ..errors import MolbagError
+from ..secrecy import masking
 from .task import Call, Partial
 
 if TYPE_CHECKING:
@@ -40,7 +39,7 @@ def bag_of(calls: Sequence[Call], pickled: bool) -> Bag:
 
     # Built by hand with a fresh name, since `from_sequence` would hash all the input that the calls hold.
     name = f"split-{uuid.uuid4().hex}"
-    elements = [cloudpickle.dumps(call) if pickled else call for call in calls]
+    elements = [masking.pickled(call) if pickled else call for call in calls]
     graph: dict[Any, Any] = {(name, n): DataNode((name, n), [element]) for n, element in enumerate(elements)}
     bag = dask.bag.Bag(graph, name, len(graph))
     done = (bag.map(pickle.loads) if pickled else bag).map(methodcaller("run"))

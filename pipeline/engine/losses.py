@@ -18,6 +18,7 @@ from ..pictures.cards import drawable, shortened
 from ..pictures.drops import EXAMPLES
 from ..pictures.sights import Reject
 from ..report import StageTally
+from ..secrecy.masking import masked
 from ..storage.location import Location
 from .guard import TOO_LARGE, TOO_SLOW
 from .sinks.base import Places
@@ -93,6 +94,7 @@ class Losses:
             file, first_line = places[loss["block"]]
             reason, _, details = loss["reason"].partition("\n")
             loss.update(file=loss["file"] or file, line=loss["line"] + first_line, reason=reason, details=details)
+            loss.update({key: masked(loss[key]) for key in ("file", "id", "reason", "record") if loss[key]})
         rejects = [loss for loss in losses if loss["rejected"]]
         self.filtered.extend([loss for loss in losses if not loss["rejected"]])
         self.rejects.extend(rejects if self._keeps_rejects else [])

@@ -12,6 +12,7 @@ from .. import formats
 from ..errors import UsageError
 from ..job import Branch, Job, Output
 from ..pictures.sights import is_page
+from ..secrecy.masking import digested, each_text
 from ..stages.base import Shape, Stage
 from ..storage.location import Location
 from .columns import putting_last
@@ -50,7 +51,7 @@ class Preparation:
         """All that the results depend on, and no credentials."""
         job = self.plan.job
         order = json.dumps([source.file.location.identity for source in self.plan.sources])
-        return {
+        facts = {
             "the input": {
                 source.file.location.identity: {"size": source.file.size, "time or tag": source.file.version}
                 for source in self.plan.sources
@@ -68,6 +69,7 @@ class Preparation:
             },
             "the version of": versions(),
         }
+        return dict(each_text(facts, digested))
 
 
 def prepare(job: Job, unsent: Sink | None = None) -> Preparation:

@@ -10,14 +10,14 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ..errors import MolbagError, ResumableError, UsageError
 from ..job import Job
 from ..pictures.sights import is_page
 from ..report import Monitor, Report
+from ..secrecy.masking import each_text, public_text
 from ..storage.location import StorageError
-from ..storage.secrets import public_name
 from .checkpoint import Checkpoint, Finished
 from .clusters import open_cluster
 from .clusters.base import Needs
@@ -167,6 +167,7 @@ def _session(
 
 def _report(preparation: Preparation, session: Session, account: Account, elapsed: float) -> Report:
     losses, rejects = session.losses, preparation.side_files.rejects
+    settings = preparation.plan.job.model_dump(mode="json", exclude_defaults=True, exclude={"cluster"})
     return Report(
         account.tally,
         account.branches,
@@ -178,18 +179,9 @@ def _report(preparation: Preparation, session: Session, account: Account, elapse
         rejects if losses.rejects.lines else None,
         session.warnings,
         elapsed,
-        _public(preparation.plan.job.model_dump(mode="json", exclude_defaults=True, exclude={"cluster"})),
+        each_text(settings, public_text),
         versions(),
     )
-
-
-def _public(settings: Any) -> Any:
-    """A stage's own file may be at a URL with a password."""
-    if isinstance(settings, dict):
-        return {key: _public(value) for key, value in settings.items()}
-    if isinstance(settings, list):
-        return [_public(value) for value in settings]
-    return public_name(settings) if isinstance(settings, str) else settings
 
 
 def _page(report: Report, session: Session) -> str:

@@ -9,13 +9,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import cloudpickle
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..batch import TEXT
 from ..pictures.sights import Sights, is_page
 from ..report import Monitor, StageTally, Tally
+from ..secrecy import masking
 from ..stages.base import Summary
 from ..stages.functions import UserStage
 from ..storage.location import Location
@@ -110,7 +110,7 @@ class Session:
         last_stages = {each.number: each.steps()[-1] for each in route.with_branches()}
         return Task(
             self.cluster.run,
-            Runner(work, self.cluster.user_code) if self.cluster.user_code else cloudpickle.dumps(work),
+            Runner(work, self.cluster.user_code) if self.cluster.user_code else masking.pickled(work),
             self.plan.job.record_timeout,
             self.checkpoint,
             {number: stage for number, stage in last_stages.items() if isinstance(stage, Summary)},
@@ -158,7 +158,7 @@ class Session:
             pass
 
     def warn(self, text: str) -> None:
-        if text not in self.warnings:
+        if (text := masking.masked(text)) not in self.warnings:
             self.warnings.append(text)
             self.monitor.warn(text)
 

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from ..batch import Batch, Rows
 from ..formats.schema import as_text
+from ..secrecy.masking import masked
 
 _LONGEST_STRUCTURE = 40_000
 _LONGEST_TEXT = 300
@@ -56,6 +57,7 @@ def drawable(structure: bytes) -> str:
 
 
 def shortened(text: str) -> str:
+    text = masked(text)
     text = text if len(text) <= _LONGEST_TEXT else text[:_LONGEST_TEXT] + "…"
     return text.encode(errors="replace").decode()
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..report import BRANCH, READ, WRITE, StageTally, Tally
+from ..secrecy.urls import public_name
 from ..stages.base import Deduplicating, Ranking, Stage, Summary
 from ..stages.functions import Aggregate
 from ..stages.limit import Limit
-from ..storage.secrets import public_name
 from .cards import shortened
 from .drops import DROPS_EXPLAINED, Drops
 from .tiles import Tile, dropped_tile

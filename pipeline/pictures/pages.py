@@ -18,6 +18,7 @@ from markupsafe import Markup
 from ..chem import drawing
 from ..job import Job
 from ..report import READ, Report, Tally
+from ..secrecy.masking import masked
 from ..stages.base import Stage
 from . import charts
 from .funnel import Reason, Step, described, steps_of, title_of
@@ -139,7 +140,8 @@ def _template(name: str) -> str:
 
 
 def _printable(value: Any) -> Any:
-    return _UNPRINTABLE.sub("\ufffd", value) if isinstance(value, str) and not isinstance(value, Markup) else value
+    is_text = isinstance(value, str) and not isinstance(value, Markup)
+    return _UNPRINTABLE.sub("\ufffd", masked(value)) if is_text else value
 
 
 @cache

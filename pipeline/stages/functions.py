@@ -43,7 +43,7 @@ class UserStage(Stage):
 
     function: Function
     """`file.py:name`: a function, or a class that is set up once a worker and then called."""
-    args: FreeOptions = Field(default_factory=dict, exclude=True)  # they may hold a password
+    args: FreeOptions = Field(default_factory=dict, exclude=True, repr=False)  # they may hold a password
     """Keyword arguments for the function, or for setting up the class."""
 
     _fixed_columns: bool = PrivateAttr(default=False)

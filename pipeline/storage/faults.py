@@ -7,6 +7,9 @@ from collections.abc import Iterator
 
 import tenacity
 
+from ..secrecy.masking import scrubbed
+from ..secrecy.urls import with_public_urls
+
 # Matched by name, so that no client library is imported only to look at its errors.
 _NETWORK_ERRORS = {
     "ChunkedEncodingError",
@@ -62,7 +65,7 @@ def cause(error: BaseException) -> str:
         return "no such file or folder"
     if isinstance(error, OSError) and error.errno in errno.errorcode and error.strerror:
         return error.strerror[0].lower() + error.strerror[1:]
-    said = str(error).partition("\n")[0] or type(error).__name__
+    said = with_public_urls(scrubbed(str(error))).partition("\n")[0] or type(error).__name__
     if is_passing(error):
         return f"the server cannot be reached or keeps failing ({said})"
     return f"permission denied ({said})" if isinstance(error, PermissionError) else said

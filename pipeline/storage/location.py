@@ -13,8 +13,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, TypeVar
 
 from ..errors import MolbagError, ResumableError
+from ..secrecy.finding import note_environment, note_options
+from ..secrecy.masking import masked
+from ..secrecy.urls import public_name
 from . import faults
-from .secrets import public_name, scrub
 
 if TYPE_CHECKING:
     from fsspec import AbstractFileSystem
@@ -62,7 +64,10 @@ class Location:
         name = public_name(self.url)
         with suppress(ValueError, OSError):
             name = str(Path(self.url).relative_to(Path.cwd()))
-        return name.encode(errors="backslashreplace").decode()
+        return masked(name).encode(errors="backslashreplace").decode()
+
+    def __repr__(self) -> str:
+        return f"Location({self.name!r})"
 
     @property
     def identity(self) -> str:
@@ -104,7 +109,10 @@ class Location:
         except MolbagError:
             raise
         except Exception as error:  # noqa: BLE001 - each fsspec backend has exceptions of its own
-            raise StorageError(f"cannot {action} {self.name}: {scrub(faults.cause(error), self.options)}") from None
+            note_options([self.url, self.options])
+            note_environment()
+            cause = faults.cause(error)
+            raise StorageError(f"cannot {action} {self.name}: {cause}") from None
 
     def info(self) -> dict[str, Any] | None:
         def look() -> dict[str, Any] | None:

@@ -20,7 +20,7 @@ from distributed.scheduler import KilledWorker
 from ... import job
 from ...errors import ResumableError, UsageError
 from ...report import Monitor
-from ...storage.secrets import public_name
+from ...secrecy.urls import public_name
 from ..graph import bag_of
 from ..task import Call
 from ..versions import versions

@@ -8,7 +8,7 @@ import pickle
 import sys
 import traceback
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout, suppress
 from dataclasses import dataclass
 from functools import partial
 from importlib import import_module
@@ -20,6 +20,8 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from ...errors import MolbagError, UsageError
+from ...secrecy.finding import note_environment
+from ...secrecy.masking import filtered, masked, scrubbed
 
 if TYPE_CHECKING:
     from .shipping import Shipment, SourceFile
@@ -44,8 +46,9 @@ def explained(error: BaseException) -> str:
     ]
     own = [frame for frame in frames if "-packages" not in frame.filename and "/lib/python" not in frame.filename]
     place = "".join(f" ({Path(frame.filename).name}, line {frame.lineno})" for frame in (own or frames)[-1:])
-    said = f"{type(error).__name__}: {' '.join(str(error).split())[:300]}".removesuffix(": ")
-    return f"{said}{place}\nTraceback (most recent call last):\n{''.join(traceback.format_list(frames))}{said}"
+    said = f"{type(error).__name__}: {' '.join(scrubbed(str(error)).split())[:300]}".removesuffix(": ")
+    calls = masked("".join(traceback.format_list(frames)))
+    return f"{said}{place}\nTraceback (most recent call last):\n{calls}{said}"
 
 
 @contextmanager
@@ -77,6 +80,7 @@ class UserCode(MetaPathFinder):
         self._files: dict[str, SourceFile] = {}
         self._modules: dict[str, ModuleType] = {}
         self._loaded: dict[str, Loaded] = {}
+        self._redirections = ExitStack()
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
         if (file := self._files.get(name)) is None:
@@ -93,9 +97,15 @@ class UserCode(MetaPathFinder):
                     raise UsageError(f"{file.path} and {self._files[name].path} are both the module {name}; rename one")
             if self not in sys.meta_path:
                 sys.meta_path.insert(0, self)
+                self._scrub_what_is_printed()
             with failing_the_run("loading your code"):
                 self._loaded[shipment.key] = self._set_up(*(shipment.contents or pickle.loads(shipment.pickled)))
         return self._loaded[shipment.key]
+
+    def _scrub_what_is_printed(self) -> None:
+        note_environment()
+        self._redirections.enter_context(redirect_stdout(filtered(sys.stdout, scrubbed)))
+        self._redirections.enter_context(redirect_stderr(filtered(sys.stderr, scrubbed)))
 
     def _set_up(self, roles: dict[str, Any], arguments: dict[str, Any]) -> Loaded:
         functions = {
@@ -141,6 +151,7 @@ class UserCode(MetaPathFinder):
     def forget(self) -> None:
         """The next run in this process must get the files as they are then."""
         self._loaded.clear()
+        self._redirections.close()
         with suppress(ValueError):
             sys.meta_path.remove(self)
         for name in self._files:
