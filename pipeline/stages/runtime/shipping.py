@@ -10,7 +10,9 @@ import symtable
 import sys
 import sysconfig
 import uuid
+import warnings
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from importlib.machinery import PathFinder
 from pathlib import Path
@@ -19,8 +21,11 @@ from typing import Any
 
 import cloudpickle
 
-from ...errors import UsageError
+from ...errors import ResumableError, UsageError
 from ...storage.location import Location
+from . import installed_code
+
+_MOST_FILES_FOLLOWED = 500
 
 
 @dataclass(frozen=True)
@@ -40,6 +45,10 @@ class Shipment:
     """`contents`, for other processes."""
     contents: tuple[dict[str, Any], dict[str, Any]] | None = field(repr=False)
     """The functions by role, each a callable or a `(module, name)` pair, and their keyword arguments."""
+    named: dict[str, str]
+    """The packages of the functions that are named as `module:name`, each with a digest of its Python files."""
+    imported: frozenset[str] = frozenset()
+    """`packages`, and those that may be imported, as under `try`. Only the client has these."""
     key: str = field(default_factory=lambda: uuid.uuid4().hex)
 
     @classmethod
@@ -47,26 +56,66 @@ class Shipment:
         packer = _Packer()
         roles = {role: packer.add(each) if isinstance(each, str) else each for role, each in functions.items()}
         pickled = packer.pickle((roles, arguments))
-        return cls(packer.modules, frozenset(packer.packages - sys.stdlib_module_names), pickled, (roles, arguments))
+        named = {name: installed_code.digest_of(name, with_compiled=False) for name in packer.named}
+        packages, imported = packer.packages - sys.stdlib_module_names, packer.packages | packer.optional
+        return cls(packer.modules, frozenset(packages), pickled, (roles, arguments), named, frozenset(imported))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Shipment, (self.modules, self.packages, self.pickled, None, self.key)
+        return Shipment, (self.modules, self.packages, self.pickled, None, self.named, frozenset(), self.key)
 
     def digests(self) -> dict[str, str]:
         files = {f"code in {Path(file.path).name} ({name})": file.code for name, file in self.modules.items()}
         parts = {**files, "function and arguments": self.pickled}
-        return {name: hashlib.sha256(data).hexdigest()[:12] for name, data in parts.items()}
+        installed = {f"code of {name}": installed_code.digest_of(name) for name in sorted(self._unshipped()[0])}
+        return {**{name: hashlib.sha256(data).hexdigest()[:12] for name, data in parts.items()}, **installed}
+
+    def source_files(self) -> list[str]:
+        return [*(file.path for file in self.modules.values()), *map(str, self._unshipped()[1])]
+
+    def _unshipped(self) -> tuple[set[str], list[Path]]:
+        """The packages that the code imports, and the files of the user's own ones, whose imports count too."""
+        packages: set[str] = set()
+        own: list[Path] = []
+        pending = set(self.imported)
+        while pending:
+            name = pending.pop()
+            if name in packages or not (files := list(installed_code.files_of(name).values())):
+                continue
+            packages.add(name)
+            if name in self.named or not str(files[0]).startswith(_INSTALL_FOLDERS):
+                own += files
+                pending.update(*map(_packages_imported_by, files[:_MOST_FILES_FOLLOWED]))
+        return packages, own
+
+    def require_same_code(self) -> None:
+        """In each process that loads it, since they start at different times and on different machines."""
+        for name, digest in self.named.items():
+            if digest not in (installed_code.digest_of(name, with_compiled=False), installed_code.NOTHING):
+                raise ResumableError(
+                    f"the code of {name} is not as it was when the run started: it has been edited, or a worker has "
+                    "another version. Make it the same again"
+                )
+
+
+def _packages_imported_by(path: Path) -> set[str]:
+    with suppress(SyntaxError, ValueError, OSError), warnings.catch_warnings(action="ignore"):
+        if path.suffix == ".py":
+            return {name.partition(".")[0] for name, _ in _imports(ast.parse(path.read_bytes()), "_", True)}
+    return set()
 
 
 class _Packer:
     def __init__(self) -> None:
         self.modules: dict[str, SourceFile] = {}
         self.packages: set[str] = set()
+        self.optional: set[str] = set()
+        self.named: set[str] = set()
 
     def add(self, reference: str) -> tuple[str, str]:
         place, _, name = reference.rpartition(":")
         if not place.endswith(".py"):
             self.packages.add(place.partition(".")[0])
+            self.named.add(place.partition(".")[0])
             return place, name
         root, module = _module_of(Path(place).absolute())
         if not Path(place).is_file():
@@ -94,8 +143,8 @@ class _Packer:
             top = imported.partition(".")[0]
             if top in self.modules or _is_beside(root, top):
                 self._add_module(root, imported)
-            elif is_certain:
-                self.packages.add(top)
+            else:
+                (self.packages if is_certain else self.optional).add(top)
 
     def pickle(self, contents: object) -> bytes:
         """Callables from the user's own modules go by value; those from installed packages by name."""

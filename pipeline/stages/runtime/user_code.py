@@ -92,6 +92,7 @@ class UserCode(MetaPathFinder):
 
     def load(self, shipment: Shipment) -> Loaded:
         if shipment.key not in self._loaded:
+            shipment.require_same_code()
             for name, file in shipment.modules.items():
                 if self._files.setdefault(name, file).path != file.path:
                     raise UsageError(f"{file.path} and {self._files[name].path} are both the module {name}; rename one")
