@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import asyncio
-import getpass
 import math
 import shlex
 import shutil
 import signal
-import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import Future, wait
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -21,11 +21,15 @@ import platformdirs
 from ... import job
 from ...errors import ResumableError, UsageError
 from ...report import Monitor
+from ...secrecy.masking import scrubbed
+from . import slurm_queue
 from .base import Needs
 from .remote import RemoteCluster
 
 _QUEUE_LOOK_SECONDS = (2, 30)  # with a worker missing, and otherwise; Slurm's controller serves everybody
 _BARREN_JOBS = 3
+_UNSEEN_SECONDS = 30
+_SBATCH_SECONDS = 15
 _LOOPBACK = "127.0.0.1:0"
 
 
@@ -48,6 +52,14 @@ def _temporary_keys(folder: Path) -> distributed.Security:
     return distributed.Security(require_encryption=True, tls_ca_file=str(folder / "cert.pem"), **files)
 
 
+@dataclass
+class _SlurmJob:
+    worker_name: str
+    submitted: float
+    was_seen: bool = False
+    """In the queue, or as a worker."""
+
+
 class SlurmCluster(RemoteCluster):
     """dask-jobqueue's `scale` neither reports a refusal nor replaces a lost job, so its jobs are started one by one."""
 
@@ -55,9 +67,9 @@ class SlurmCluster(RemoteCluster):
         super().__init__(settings, needs, monitor)
         assert settings.slurm is not None
         self._slurm = settings.slurm
-        self._jobs: dict[str, Any] = {}
+        self._jobs: dict[str, _SlurmJob] = {}
         """Those in the queue or running, by Slurm's id."""
-        self._started = 0
+        self._submissions: list[Future[str]] = []
         self._barren = 0
         """Jobs in a row that ended with no new worker seen."""
         self._seen_workers = 0
@@ -115,45 +127,67 @@ class SlurmCluster(RemoteCluster):
             pass
 
     def _submit_job(self) -> bool:
-        self._started += 1
-        name = f"molbag-{self._started}"
+        name = f"molbag-{len(self._submissions) + 1}"
         spec = self._cluster.new_spec
         slurm_job = spec["cls"](self._cluster.scheduler_address, name=name, **spec["options"])
+
+        async def submit() -> str:
+            await slurm_job.start()
+            return str(slurm_job.job_id)
+
+        self._submissions.append(asyncio.run_coroutine_threadsafe(submit(), self._cluster.loop.asyncio_loop))
         try:
-            self._cluster.sync(slurm_job.start)
+            job_id = self._submissions[-1].result()
         except RuntimeError as refusal:
-            reason = " ".join(str(refusal).rpartition("stderr:")[2].split())
+            reason = " ".join(scrubbed(str(refusal)).rpartition("stderr:")[2].split())
             if not self._jobs:
                 raise ResumableError(f"Slurm refused the job: {reason}") from None
-            self.monitor.warn(f"Slurm refused a further job, so the run goes on with {len(self._jobs)}: {reason}")
-            self._slurm = self._slurm.model_copy(update={"jobs": len(self._jobs)})
+            self._go_on_with_fewer(f"Slurm refused a further job: {reason}")
             return False
-        self._jobs[slurm_job.job_id] = slurm_job
+        self._jobs[job_id] = _SlurmJob(name, time.monotonic())
         return True
 
+    def _go_on_with_fewer(self, reason: str) -> None:
+        self.monitor.warn(f"the run goes on with {len(self._jobs)} of its {self._slurm.jobs} jobs. {reason}")
+        self._slurm = self._slurm.model_copy(update={"jobs": len(self._jobs)})
+
     def _forget_ended_jobs(self) -> None:
-        command = ["squeue", "--noheader", "--format=%A %t", f"--user={getpass.getuser()}"]
-        queue = subprocess.run(command, capture_output=True, text=True, check=False)
-        if queue.returncode:  # a busy controller says nothing about the jobs
-            return
-        alive = {line.split()[0] for line in queue.stdout.splitlines() if line.split()[1:] != ["CG"]}
         if self.workers_seen > self._seen_workers:
             self._seen_workers, self._barren = self.workers_seen, 0
-        for job_id in self._jobs.keys() - alive:
-            del self._jobs[job_id]
-            self._barren += 1
-            if self._barren >= _BARREN_JOBS * self._slurm.jobs and not self.has_workers():
-                raise ResumableError(f"Slurm jobs keep ending before a worker connects.{self._last_words(job_id)}")
+        ended = self._ended_jobs()
+        slurm_queue.cancel(ended)  # so that none comes back, or runs on unseen, beside its replacement
+        self._jobs = {job_id: each for job_id, each in self._jobs.items() if job_id not in ended}
+        self._barren += len(ended)
+        if ended and self._barren >= _BARREN_JOBS * self._slurm.jobs:
+            complaint = f"Slurm jobs keep ending before a worker connects.{self._last_words(ended[-1])}"
+            if not self._jobs or not self.has_workers():
+                raise ResumableError(complaint)
+            self._go_on_with_fewer(complaint)
+
+    def _ended_jobs(self) -> list[str]:
+        """Slurm forgets a job some minutes after its end. One that it has never listed may only be out of sight."""
+        if not self._jobs or (alive := slurm_queue.liveness(self._jobs)) is None:
+            return []
+        names = [str(worker["name"]) for worker in self._client.scheduler_info(n_workers=-1)["workers"].values()]
+        working = {"-".join(name.split("-")[:2]) for name in names}  # a job's processes are numbered after its name
+        ended = []
+        for job_id, each in self._jobs.items():
+            each.was_seen |= job_id in alive or each.worker_name in working
+            may_yet_show = not each.was_seen and time.monotonic() - each.submitted < _UNSEEN_SECONDS
+            if not alive.get(job_id, each.worker_name in working or may_yet_show):
+                ended.append(job_id)
+        return ended
 
     def _last_words(self, job_id: str) -> str:
         logs = sorted(self._logs.glob(f"*-{job_id}*.err"))
         lines = [line for log in logs for line in log.read_text(errors="replace").splitlines()]
         if not lines:
             return " They left no log: set `shared_temp_directory` to a folder that the compute nodes can write."
-        return f" Job {job_id} said:\n" + "\n".join(lines[-8:])
+        return f" Job {job_id} said:\n" + scrubbed("\n".join(lines[-8:]))
 
     def _cancel_jobs(self) -> None:
-        async def cancel_all() -> None:
-            await asyncio.gather(*(slurm_job.close() for slurm_job in self._jobs.values()))
-
-        self._cluster.sync(cancel_all)
+        """Every one that was submitted, also by an sbatch that was under way at Ctrl-C."""
+        answered = wait(self._submissions, _SBATCH_SECONDS).done
+        job_ids = [each.result() for each in self._submissions if each in answered and not each.exception()]
+        if not slurm_queue.cancel(job_ids):
+            self.monitor.warn(f"Slurm does not answer; cancel the jobs with: scancel {' '.join(job_ids)}")
