@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import errno
+import time
 from collections.abc import Iterator
+from email.utils import mktime_tz, parsedate_tz
 
 import tenacity
 
@@ -21,7 +23,9 @@ _NETWORK_ERRORS = {
     "ProtocolError",
     "Timeout",
     "TimeoutError",
+    "error_temp",  # FTP's answers from 400 to 499
 }
+_LONGEST_PAUSE = 900
 _PASSING_STATUSES = {408, 429, 500, 502, 503, 504}
 _WRONG_KEY = "the access key or its secret is wrong; check storage_options or the AWS_* variables"
 _S3_CAUSES = {
@@ -29,19 +33,45 @@ _S3_CAUSES = {
     "InvalidAccessKeyId": f"{_WRONG_KEY} (the server does not know the key)",
     "SignatureDoesNotMatch": f"{_WRONG_KEY} (the secret does not fit the key)",
     "ExpiredToken": "the credentials have expired",
+    "InvalidObjectState": "it is archived, as in Glacier; restore it first (aws s3api restore-object)",
     "AccessDenied": "permission denied",
 }
 _HTTP_CAUSES = {401: "the server wants credentials", 403: "permission denied", 404: "no such file"}
 
 
 def retrying() -> tenacity.Retrying:
-    """Seven tries in about 16 seconds."""
+    """Seven tries in about 16 seconds, or with the pauses that the server asks for."""
     return tenacity.Retrying(
         retry=tenacity.retry_if_exception(is_passing),
-        wait=tenacity.wait_exponential(multiplier=0.25),
-        stop=tenacity.stop_after_attempt(7) | tenacity.stop_after_delay(120),
+        wait=_pause,
+        stop=_gives_up,
         reraise=True,
     )
+
+
+def _pause(state: tenacity.RetryCallState) -> float:
+    error = state.outcome.exception() if state.outcome else None
+    return max(tenacity.wait_exponential(multiplier=0.25)(state), _pause_asked_for(error))
+
+
+def _gives_up(state: tenacity.RetryCallState) -> bool:
+    spent_trying = (state.seconds_since_start or 0) - state.idle_for
+    return state.attempt_number >= 7 or spent_trying > 120 or _pause(state) > _LONGEST_PAUSE
+
+
+def _pause_asked_for(error: BaseException | None) -> float:
+    """`Retry-After` is a number of seconds or a date."""
+    for link in _chain(error):
+        headers = getattr(getattr(link, "response", None), "headers", {})
+        if asked := headers.get("Retry-After", "").strip():
+            now = http_time(headers.get("Date", "")) or time.time()
+            return float(asked) if asked.isdecimal() else (http_time(asked) or now) - now
+    return 0
+
+
+def http_time(date: str) -> float | None:
+    parsed = parsedate_tz(date)
+    return mktime_tz(parsed) if parsed and 1970 <= parsed[0] <= 9999 else None
 
 
 def is_passing(error: BaseException) -> bool:
@@ -66,6 +96,8 @@ def cause(error: BaseException) -> str:
     if isinstance(error, OSError) and error.errno in errno.errorcode and error.strerror:
         return error.strerror[0].lower() + error.strerror[1:]
     said = with_public_urls(scrubbed(str(error))).partition("\n")[0] or type(error).__name__
+    if (pause := _pause_asked_for(error)) > _LONGEST_PAUSE:
+        return f"the server asks to be left alone for {pause / 60:,.0f} minutes ({said})"
     if is_passing(error):
         return f"the server cannot be reached or keeps failing ({said})"
     return f"permission denied ({said})" if isinstance(error, PermissionError) else said

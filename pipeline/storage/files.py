@@ -39,6 +39,10 @@ class InputFile(ABC):
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "_head": None}
 
+    def is_same_as(self, later: InputFile) -> bool:
+        """`later` is from a new listing."""
+        return (self.size, self.version) == (later.size, later.version)
+
     def head(self) -> bytes:
         if self._head is None:
             self._head = self._fetch(0, min(HEAD_SIZE, self.size)) if self.size else b""

@@ -13,7 +13,6 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 from ..errors import UsageError
 from .files import InputFile, LocalFile, Pipe, RemoteFile
@@ -27,15 +26,18 @@ PARTS_LIST = "_manifest.json"
 
 _BOOKKEEPING = (SUCCESS, PARTS_LIST, "_temporary", "_metadata", "_common_metadata", "__MACOSX", "__pycache__")
 _VERSION_KEYS = ("ETag", "etag", "md5Hash", "modificationTime", "mtime", "last_modified", "LastModified", "modify")
+_ARCHIVED = ("GLACIER", "DEEP_ARCHIVE")
 
 
-def find_files(path: str, options: Mapping[str, Any], is_data: Callable[[str], bool]) -> list[InputFile]:
-    """`is_data` picks among the files of a folder."""
+def find_files(
+    path: str, options: Mapping[str, Any], is_data: Callable[[str], bool], left_out: list[str] | None = None
+) -> list[InputFile]:
+    """`is_data` picks among the files of a folder. `left_out` takes what else an index page links to."""
     if path == STANDARD_INPUT:
         return [Pipe("standard input", lambda: sys.stdin.buffer)]
     location = Location.of(path, options)
-    if location.protocol in ("http", "https"):
-        return _web_files(location, is_data)
+    if location.is_web:
+        return _web_files(location, is_data, [] if left_out is None else left_out)
     if location.is_stream:
         return [Pipe(location.name, lambda: Path(location.path).open("rb"))]
     info = location.info()
@@ -77,28 +79,37 @@ def _split_at_wildcards(pattern: Location) -> tuple[str, str]:
     return "/".join(folders[:literal]), "/".join([*folders[literal:], last])
 
 
-def _files_below(folder: Location, is_data: Callable[[str], bool], visited: set[str]) -> list[InputFile]:
-    if folder.identity in visited:  # by way of a link
+def _files_below(
+    folder: Location, is_data: Callable[[str], bool], visited: set[str], identity: str | None = None
+) -> list[InputFile]:
+    if (identity := identity or folder.identity) in visited:  # by way of a link
         return []
-    visited.add(folder.identity)
+    visited.add(identity)
     entries = folder.attempt("list", lambda: folder.fs.ls(folder.path, detail=True))
     if any(entry["name"].rstrip("/") == folder.path.rstrip("/") and entry["type"] == "directory" for entry in entries):
         raise UsageError(f"{folder.name} has keys with `//` in them, which are no files of a folder; name them")
-    by_name = {entry["name"].rpartition("/")[2]: entry for entry in entries}
-    _require_whole(folder, by_name)
+    named = [(entry["name"].rpartition("/")[2], entry) for entry in entries]  # on S3, a name can be there twice
+    _require_whole(folder, dict(named))
+    folders = {name for name, entry in named if entry["type"] == "directory"}
     files: list[InputFile] = []
-    for name in sorted(by_name, key=_natural_order):
+    for name, entry in sorted(named, key=lambda item: _natural_order(item[0])):
         if not name or name.startswith("_") or _is_bookkeeping(name):
             continue
-        if _is_folder(folder / name, by_name[name]):
-            files += _files_below(folder / name, is_data, visited)
-        elif is_data(name):
-            files.append(_stored_file(folder / name, by_name[name]))
+        if entry["type"] == "directory" or (folder.is_local and _is_folder(folder / name, entry)):
+            files += _files_below(folder / name, is_data, visited, entry.get("unique"))
+        elif (entry["size"] or name not in folders) and is_data(name):
+            files.append(_stored_file(folder / name, entry))
     return files
 
 
 def _is_folder(location: Location, info: Mapping[str, Any]) -> bool:
-    return bool(info["type"] == "directory" or (location.is_local and Path(location.path).is_dir()))
+    if info["type"] == "directory" or location.is_local:
+        return info["type"] == "directory" or Path(location.path).is_dir()
+    # Hadoop and others mark a folder with an empty object of its name.
+    if not location.is_in_object_store or (info["size"] and not location.url.endswith("/")):
+        return False
+    entries = location.attempt("list", lambda: location.fs.ls(location.path, detail=False))
+    return any(entry.startswith(f"{location.path.rstrip('/')}/") for entry in entries)
 
 
 def _require_whole(folder: Location, names: Container[str]) -> None:
@@ -119,7 +130,7 @@ def listed_parts(folder: Location) -> list[str] | None:
 
 
 def _is_bookkeeping(name: str) -> bool:
-    return name.startswith(".") or name in _BOOKKEEPING or name.endswith((UNFINISHED, REJECTS))
+    return name.startswith(".") or name in _BOOKKEEPING or name.endswith((UNFINISHED, REJECTS, "_$folder$"))
 
 
 def _natural_order(name: str) -> tuple[list[str | int], str]:
@@ -145,23 +156,28 @@ def _stored_file(location: Location, info: Mapping[str, Any]) -> InputFile:
         return RemoteFile(location, location.name, info["size"], version=None)
     if not location.is_local:
         version = next((str(info[key]) for key in _VERSION_KEYS if key in info), "")
-        return RemoteFile(location, location.name, info["size"], version)
+        file = RemoteFile(location, location.name, info["size"], version)
+        if info.get("StorageClass") in _ARCHIVED:
+            file.read_range(0, 1)  # fails unless it has been restored
+        return file
     status = location.attempt("open", Path(location.path).stat)
     if not stat.S_ISREG(status.st_mode) or not os.access(location.path, os.R_OK):
         raise StorageError(f"cannot read {location.name}: permission denied, or not a regular file")
     return LocalFile(location, location.name, status.st_size, str(status.st_mtime_ns))
 
 
-def _web_files(location: Location, is_data: Callable[[str], bool]) -> list[InputFile]:
+def _web_files(location: Location, is_data: Callable[[str], bool], left_out: list[str]) -> list[InputFile]:
+    from .index_pages import matching_links, names_an_index
     from .web import web_file
 
-    path = urlsplit(location.url).path
-    if not path.endswith("/") and "*" not in path:
+    def is_wanted(path: str) -> bool:
+        return not any(map(_is_bookkeeping, path.split("/"))) and is_data(path.rpartition("/")[2])
+
+    if not names_an_index(location):
         return [web_file(location)]
-    index = Location(location.url, {"headers": location.options.get("headers", {})})
-    pattern = location.url + "*" if path.endswith("/") else location.url
-    links = index.attempt("list", lambda: index.fs.glob(pattern))
-    urls = [url for url in links if not url.endswith("/") and "?" not in url and is_data(url.rpartition("/")[2])]
+    links = matching_links(location)
+    left_out += [path for path in links.elsewhere if not any(map(_is_bookkeeping, path.split("/")))]
+    paths = sorted(filter(is_wanted, links.files), key=_natural_order)
     with ThreadPoolExecutor(4) as pool:
-        files = list(pool.map(web_file, (replace(location, url=url) for url in sorted(urls, key=_natural_order))))
+        files = list(pool.map(web_file, (links.files[path] for path in paths)))
     return _require_some(files, f"no file matches {location.name}")

@@ -10,13 +10,14 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO, TypeVar
+from typing import TYPE_CHECKING, Any, BinaryIO, TypeVar, cast
 
 from ..errors import MolbagError, ResumableError
 from ..secrecy.finding import note_environment, note_options
 from ..secrecy.masking import masked
 from ..secrecy.urls import public_name
 from . import faults
+from .uploads import GrowingParts
 
 if TYPE_CHECKING:
     from fsspec import AbstractFileSystem
@@ -49,6 +50,14 @@ class Location:
     @property
     def is_local(self) -> bool:
         return self.protocol == "file"
+
+    @property
+    def is_web(self) -> bool:
+        return self.protocol in ("http", "https")
+
+    @property
+    def is_in_object_store(self) -> bool:
+        return self.protocol in _OBJECT_STORES
 
     @property
     def is_stream(self) -> bool:
@@ -89,6 +98,10 @@ class Location:
     def _resolve(self) -> tuple[AbstractFileSystem, str]:
         import fsspec
 
+        if self.protocol == "ftp":
+            from .ftp import file_system
+
+            return file_system(self.url, self.options)
         fs, path = fsspec.url_to_fs(self.url, **{"use_listings_cache": False, **self.options})
         return fs, path
 
@@ -152,6 +165,10 @@ class Location:
 
     def read_if_present(self, length: int | None = None) -> bytes | None:
         def fetch() -> bytes | None:
+            if self.is_web:
+                from .http import read_if_present
+
+                return read_if_present(self, length)
             try:
                 size = self.fs.size(self.path)
                 return bytes(self.fs.cat_file(self.path, start=0, end=length and min(length, size))) if size else b""
@@ -198,7 +215,8 @@ class Location:
     def _uploading(self) -> Iterator[BinaryIO]:
         upload = self.fs.open(self.path, "wb", autocommit=False)
         try:
-            yield upload
+            may_grow = self.protocol in ("s3", "s3a") and not self.fs.fixed_upload_size
+            yield cast("BinaryIO", GrowingParts(upload)) if may_grow else upload
             upload.close()
             upload.commit()
         except BaseException:

@@ -1,0 +1,78 @@
+"""Requests to HTTP servers, through the proxies that the environment names.
+
+fsspec's own backend calls a refusal "not found", downloads a whole file for each range where a server ignores ranges,
+ends any download after five minutes, and takes no notice of proxies.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+from http import HTTPStatus
+from urllib.parse import urlsplit
+
+import requests
+
+from .location import Location
+
+_SILENCE_LIMIT = 60
+
+
+class _Session(requests.Session):
+    """Requests keeps only `Authorization` from a host that it is redirected to. Any header may hold a key."""
+
+    def __init__(self, users_headers: Iterable[str] = ()) -> None:
+        super().__init__()
+        self._users_headers = list(users_headers)
+
+    def rebuild_auth(self, prepared_request: requests.PreparedRequest, response: requests.Response) -> None:
+        if _is_other_server(str(response.request.url), str(prepared_request.url)):
+            for name in self._users_headers:
+                prepared_request.headers.pop(name, None)
+        super().rebuild_auth(prepared_request, response)  # type: ignore[no-untyped-call]
+
+
+def _is_other_server(trusted: str, url: str) -> bool:
+    return bool(requests.sessions.SessionRedirectMixin().should_strip_auth(trusted, url))  # type: ignore[no-untyped-call]
+
+
+def get(location: Location, byte_range: tuple[int, int] | None = None) -> requests.Response:
+    """The body is still to be read. Any refusal but that of the range is raised."""
+    given = {name: str(value) for name, value in location.options.get("headers", {}).items()}
+    span = byte_range and f"bytes={byte_range[0]}-{byte_range[1] - 1}"
+    with _Session(given) as session:
+        headers = {**given, "Accept-Encoding": "identity", "Range": span}
+        response = session.get(location.url, headers=headers, stream=True, timeout=_SILENCE_LIMIT)
+    if not response.ok and response.status_code != HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
+        response.close()
+        response.raise_for_status()
+    return response
+
+
+def body(response: requests.Response, most: int | None = None) -> bytes:
+    """The stored bytes, also where a server labels a `.gz` file as compressed in transit."""
+    data = bytearray()
+    for chunk in response.raw.stream(min(most or 2**20, 2**20), decode_content=False):
+        data += chunk
+        if most is not None and len(data) >= most:
+            break
+    return bytes(data[:most])
+
+
+def read_if_present(location: Location, most: int | None) -> bytes | None:
+    try:
+        with get(location) as response:
+            return body(response, most)
+    except requests.HTTPError as refusal:
+        if refusal.response is not None and refusal.response.status_code == HTTPStatus.NOT_FOUND:
+            return None
+        raise
+
+
+def linked_from(page: Location, url: str) -> Location:
+    """The page's user, password and headers go to its own server only."""
+    if _is_other_server(page.url, url):
+        return Location(url)
+    link = urlsplit(url)
+    user_info, at, _ = urlsplit(page.url).netloc.rpartition("@")
+    return replace(page, url=link._replace(netloc=user_info + at + link.netloc.rpartition("@")[2]).geturl())
