@@ -74,7 +74,7 @@ def _count_neighbours(mol: Molecule, index: int, trait: int) -> int:
 def _can_conjugate(mol: Molecule, atom: Atom) -> bool:
     facts = mol.periodic[atom.element]
     connections = atom.degree + atom.hydrogens
-    if connections > 3 or (not atom.charge and atom.valence + atom.hydrogens > facts.usual):
+    if not atom.charge and atom.valence + atom.hydrogens > facts.usual:
         return False
     if atom.element > NEON and (facts.outer_electrons == 5 or (facts.outer_electrons == 6 and connections > 1)):
         return False
@@ -83,16 +83,25 @@ def _can_conjugate(mol: Molecule, atom: Atom) -> bool:
 
 @compiled
 def _conjugates_at(mol: Molecule, centre: int, end: int) -> bool:
-    """Whether an atom has a multiple bond and another, both to atoms that can conjugate, and one of them to `end`."""
-    partners = multiple = 0
+    """Whether an atom has a multiple bond and another, both to atoms that can conjugate, and one of them to `end`.
+
+    A dative bond can give such an atom a fourth connection. It then counts only at the far end of the multiple bond.
+    """
+    atom = mol.atoms[centre]
+    roomy = multiple = crowded_multiple = 0
     reaches_end = False
-    for slot in range(mol.atoms[centre].degree if _can_conjugate(mol, mol.atoms[centre]) else 0):
+    for slot in range(atom.degree if atom.degree + atom.hydrogens <= 3 and _can_conjugate(mol, atom) else 0):
         link = mol.links[centre, slot]
-        if _can_conjugate(mol, mol.atoms[link.atom]):
-            partners += 1
-            multiple += DOUBLE <= mol.bonds[link.bond].kind & ORDER_BITS <= AROMATIC
-            reaches_end |= end == centre or end == link.atom
-    return reaches_end and multiple > 0 and partners > 1
+        partner = mol.atoms[link.atom]
+        if _can_conjugate(mol, partner):
+            is_multiple = DOUBLE <= mol.bonds[link.bond].kind & ORDER_BITS <= AROMATIC
+            if partner.degree + partner.hydrogens > 3:
+                crowded_multiple += is_multiple
+            else:
+                roomy += 1
+                multiple += is_multiple
+                reaches_end |= end == centre or end == link.atom
+    return reaches_end and (crowded_multiple > 0 or (multiple > 0 and roomy > 1))
 
 
 @compiled
