@@ -70,12 +70,14 @@ def canonical(mol):
 _parsed_once = cache(Chem.MolFromSmarts)
 
 
-def _pipeline_molecule(smiles):
+def pipeline_molecule(given):
+    """The parent of a molecule or a SMILES."""
     # The pipeline spends most of its time parsing the same salts again.
     with rdBase.BlockLogs(), mock.patch.object(Chem, "MolFromSmarts", _parsed_once):
         try:
-            if (mol := Chem.MolFromSmiles(smiles)) is None:
+            if (mol := Chem.MolFromSmiles(given) if isinstance(given, str) else Chem.Mol(given)) is None:
                 return None
+            mol.RemoveAllConformers()  # the pipeline refuses 3D coordinates
             parent, _ = get_parent_mol(standardize_mol(mol))
             Chem.SanitizeMol(parent)
         except (ValueError, RuntimeError):
@@ -86,7 +88,7 @@ def _pipeline_molecule(smiles):
 def pipeline_parent(smiles):
     """As a canonical SMILES, or None if the molecule or its parent is not valid."""
     with rdBase.BlockLogs():
-        parent = _pipeline_molecule(smiles)
+        parent = pipeline_molecule(smiles)
         return parent and respelled(canonical(parent))
 
 
@@ -104,7 +106,7 @@ def is_pipeline_parent(ours, original):
     if ours == theirs or respelled(ours) == theirs or respelled(respelled(ours)) == respelled(theirs):
         return True
     # RDKit's SMILES can garble the double bonds of a conjugated ring, so those are compared by InChI.
-    first, second = map(_skeleton_and_inchi, [Chem.MolFromSmiles(ours), _pipeline_molecule(original)])
+    first, second = map(_skeleton_and_inchi, [Chem.MolFromSmiles(ours), pipeline_molecule(original)])
     return "/" in ours and first == second
 
 

@@ -17,6 +17,4 @@ def stacks_of(processes):
                 each.send_signal(signal.SIGABRT)
                 each.resume()
                 psutil.wait_procs([each], timeout=2)  # one at a time, since they share the log
-    return "\n".join(
-        f"== process {each.pid}, {each.log.name}\n{each.log.read_text()}" for each in processes
-    )
+    return "\n".join(f"== process {each.pid}, {each.log.name}\n{each.log.read_text()}" for each in processes)

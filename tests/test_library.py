@@ -64,7 +64,8 @@ def test_shuffled_spellings_of_real_molecules_are_duplicates(folder):
 def test_a_drawing_duplicates_its_smiles_but_not_one_with_another_atom_list(folder):
     drawn = [Chem.MolFromSmiles("C[C@H](N)O"), *map(Chem.MolFromSmarts, ["C[F,Cl]", "C[F,Br]", "C[F,Cl]"])]
     sd = write(folder / "in.sdf", *(f"drawn{n}{Chem.MolToMolBlock(mol)}$$$$" for n, mol in enumerate(drawn)))
-    assert names(run([write(folder / "in.smi", "O[C@H](C)N typed"), sd], "dedupe")) == ["typed", "drawn1", "drawn2"]
+    run([write(folder / "in.smi", "O[C@H](C)N typed"), sd], "dedupe", output="out.sdf")
+    assert [mol.GetProp("_Name") for mol in Chem.SDMolSupplier("out.sdf")] == ["typed", "drawn1", "drawn2"]
 
 
 def test_by_inchikey_tautomers_merge_and_empty_keys_do_not(folder):

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import re
 import zlib
+from contextlib import suppress
 
 from rdkit import Chem
 from rdkit.Chem import rdDistGeom
 
 from ..errors import RecordError
+from .molblock_writing import write_molblock
 from .molecules import Molecule
 
 NOTE = re.compile(rb"[^\n]*\n[^\n]*\nmolbag conformer (?P<number>\d{1,9}) of (?P<parent>[0-9a-f]{8})")
@@ -22,22 +24,25 @@ def embed(mol: Molecule, count: int, seed: int, min_rmsd: float) -> list[str]:
     if len(Chem.GetMolFrags(mol)) > 1:  # RDKit would put them on top of each other
         raise RecordError("it has several fragments, which have no one shape; put the `standardize` stage first")
     whole = Chem.AddHs(mol)
-    whole.SetProp("_Name", "")
     options = rdDistGeom.ETKDGv3()
     options.randomSeed, options.pruneRmsThresh = seed, min_rmsd or -1
     made = list(rdDistGeom.EmbedMultipleConfs(whole, count, options))
     if not made:  # a start from random coordinates is slower, and succeeds for more large molecules
         options.useRandomCoords = True
         made = list(rdDistGeom.EmbedMultipleConfs(whole, count, options))
-    if not made:
+    molblocks = []
+    for conformer in made:
+        with suppress(RecordError):  # RDKit's own check lets a few with the wrong stereo through
+            molblocks.append(write_molblock(Chem.Mol(whole, confId=conformer)))
+    if not molblocks:
         raise RecordError("RDKit cannot embed it in 3D; its stereo may be impossible")
     parent = zlib.crc32(Chem.MolToSmiles(mol).encode())
     return [
-        _with_comment(Chem.MolToMolBlock(whole, confId=conformer), f"molbag conformer {number} of {parent:08x}")
-        for number, conformer in enumerate(made, 1)
+        with_comment(molblock, f"molbag conformer {number} of {parent:08x}")
+        for number, molblock in enumerate(molblocks, 1)
     ]
 
 
-def _with_comment(molblock: str, comment: str) -> str:
+def with_comment(molblock: str, comment: str) -> str:
     title, program, _, table = molblock.split("\n", 3)
     return f"{title}\n{program}\n{comment}\n{table}"

@@ -1,53 +1,139 @@
-"""One text for each substance, however it was spelled."""
+"""One text for each substance, however it was spelled, and what two molecules differ in."""
 
 from __future__ import annotations
 
 import re
+from collections import Counter
+from functools import cached_property
 
 from rdkit import Chem
 
-from .molecules import Molecule, read_molecule
-
-_FIELDS = Chem.CXSmilesFields
-_TELLS_SUBSTANCES_APART = (
-    _FIELDS.CX_ENHANCEDSTEREO | _FIELDS.CX_BOND_ATROPISOMER | _FIELDS.CX_POLYMER | _FIELDS.CX_LINKNODES
+from .annotations import Annotation, annotations_of, has_repeats, r_group_number
+from .numbering import NumberingSearch, bare_graph, described
+from .stereo import (
+    CENTRE,
+    DOUBLE_BOND,
+    Group,
+    Mark,
+    atoms_of,
+    flanked_double_bonds,
+    groups_of,
+    has_axis,
+    marks_of,
+    symmetry_classes,
 )
-_WRITING = Chem.SmilesWriteParams()
-_MAP_NUMBER = re.compile(r":\d+\]")
+from .tidying import without_idle_hydrogens
+
+_SIMPLE_SMILES = re.compile(
+    r"(?:[A-Za-z0-9()=#%.-]|\[(?:nH|[Nn]H?[23]?\+|[NnOS]-|(?:F|Cl|Br|I)-|(?:Li|Na|K)\+|Si)\])*+"
+)
+_NOT_AS_READ = re.compile(r":\d+\]|\[H\]|\*")
+_MAY_BE_ANNOTATED = re.compile(r":\d+\]|\[H|[*~]")
 
 
-def full_smiles(mol: Molecule) -> str:
-    """The canonical SMILES, with a CXSMILES part only where a plain one would mean another substance."""
-    if not all(map(_is_relative, mol.GetStereoGroups())):  # a centre in no group is absolute too
-        mol = Chem.RWMol(mol)
-        mol.SetStereoGroups([group for group in mol.GetStereoGroups() if _is_relative(group)])
-    if mol.GetNumConformers():  # the wedges of an atropisomer would follow the drawing
-        mol = Chem.Mol(mol)
-        mol.RemoveAllConformers()
-    smiles = str(Chem.MolToCXSmiles(mol, _WRITING, _TELLS_SUBSTANCES_APART))
-    if "*" in smiles:  # R1 is not R2
-        return str(Chem.MolToCXSmiles(mol, _WRITING, _TELLS_SUBSTANCES_APART | _FIELDS.CX_ATOM_LABELS))
-    return smiles
+def is_simple(mol: Chem.Mol, smiles: str) -> bool:
+    """Common atoms, ordinary bonds and no stereo, which any SMILES or 2D molblock from RDKit holds."""
+    return bool(_SIMPLE_SMILES.fullmatch(smiles)) and not (has_axis(mol) or has_repeats(mol) or mol.HasQuery())
 
 
-def _is_relative(group: Chem.StereoGroup) -> bool:
-    return bool(group.GetGroupType() != Chem.StereoGroupType.STEREO_ABSOLUTE)
+def substance_key(mol: Chem.Mol) -> str:
+    """Equal only for the same substance. For an ordinary molecule it is RDKit's canonical SMILES."""
+    smiles = str(Chem.MolToSmiles(mol))
+    return smiles if is_simple(mol, smiles) else Substance.of(mol, smiles).key
 
 
-def substance_key(mol: Molecule) -> str:
-    """Equal only for the same substance."""
-    smiles = full_smiles(mol)
-    if _MAP_NUMBER.search(smiles):
-        # Read again, since the numbers can make a stereocentre of an atom that is none.
-        smiles = full_smiles(read_molecule(full_smiles(_without_map_numbers(mol)).encode(), "smiles"))
-    # SMILES has only `*` and `~` for a drawing's atom lists and query bonds.
-    return f"{smiles} {Chem.MolToSmarts(mol)}" if mol.HasQuery() else smiles
+class Substance:
+    """All that a molecule says of a substance."""
+
+    def __init__(self, mol: Chem.Mol, smiles: str) -> None:
+        """Takes the molecule as it is, with its hydrogen atoms and atom map numbers."""
+        self.mol, self.smiles = mol, smiles
+        self.marks = marks_of(mol)
+        self.groups = groups_of(mol, self.marks)
+        may_be_annotated = _MAY_BE_ANNOTATED.search(smiles) or mol.HasQuery() or has_repeats(mol)
+        self.annotations: list[Annotation] = annotations_of(mol) if may_be_annotated else []
+
+    @classmethod
+    def of(cls, mol: Chem.Mol, smiles: str | None = None) -> Substance:
+        """Without what only tells spellings apart. `smiles` is RDKit's, if the caller has it."""
+        smiles = Chem.MolToSmiles(mol) if smiles is None else smiles
+        if _NOT_AS_READ.search(smiles):
+            mol = without_idle_hydrogens(_without_map_numbers(mol))
+            smiles = Chem.MolToSmiles(mol)
+        return cls(mol, smiles)
+
+    @cached_property
+    def key(self) -> str:
+        groups = self._telling_groups()
+        if not groups and not self.annotations and self._has_ordinary_stereo():
+            return self.smiles if self.marks or "@" not in self.smiles else str(Chem.MolToSmiles(self._graph))
+        return self.search(groups).best().description
+
+    def search(self, groups: list[Group], mirrored: tuple[Mark, ...] = ()) -> NumberingSearch:
+        grouped = {mark for group in groups for mark in group.marks}
+        absolute = [mark.mirrored() if mark in mirrored else mark for mark in self.marks if mark not in grouped]
+        return NumberingSearch(Chem.RWMol(self._graph), absolute, groups, self.annotations)
+
+    def absolute_marks(self) -> list[Mark]:
+        return [mark for mark in self.marks if not any(mark in group.marks for group in self.groups)]
+
+    def lost_in(self, other: Substance) -> str | None:
+        """What the other has differently, or None if it is the same."""
+        if self.key == other.key and self._stereo_by_rank() == other._stereo_by_rank():
+            return None
+        if Chem.MolToSmiles(self._graph) != Chem.MolToSmiles(other._graph):
+            return "dative bonds" if "->" in self.smiles or "<-" in self.smiles else "atoms and bonds"
+        own, others = self._kinds(), other._kinds()
+        return " and ".join(sorted(kind for kind in own | others if own[kind] != others[kind])) or "stereo"
+
+    def _kinds(self) -> Counter[str]:
+        kinds = [*(mark.kind for mark in self.marks), *(annotation.kind for annotation in self.annotations)]
+        return Counter(kinds + ["stereo groups"] * len(self.groups))
+
+    def _stereo_by_rank(self) -> object:
+        """A second opinion where the key is RDKit's SMILES, which must not be its own judge."""
+        return described(self.marks, self._ranks) if self.marks and self.key == self.smiles else None
+
+    @cached_property
+    def _graph(self) -> Chem.RWMol:
+        return bare_graph(self.mol)
+
+    @cached_property
+    def _ranks(self) -> list[int]:
+        return symmetry_classes(self.mol)
+
+    def _has_symmetric_stereo(self) -> bool:
+        places = {tuple(mark.place(self._ranks)) for mark in self.marks}
+        return len(places) < len(self.marks) or not all(mark.is_settled_by(self._ranks) for mark in self.marks)
+
+    def _has_ordinary_stereo(self) -> bool:
+        """Centres and double bonds that the bare graph tells apart, and that slashes can spell."""
+        doubles = [self.mol.GetBondBetweenAtoms(*mark.atoms) for mark in self.marks if mark.kind == DOUBLE_BOND]
+        return (
+            all(mark.kind in (CENTRE, DOUBLE_BOND) for mark in self.marks)
+            and not self._has_symmetric_stereo()
+            and not (len(doubles) > 1 and any(bond.IsInRing() for bond in doubles))
+            and not flanked_double_bonds(self.mol, self.marks)
+        )
+
+    def _telling_groups(self) -> list[Group]:
+        """A group says nothing if its mirror image is the same substance, as in a meso compound."""
+        if not self.groups or not self._has_symmetric_stereo():
+            return self.groups
+        idle = [group for group in self.groups if self._is_own_mirror_image(group)]
+        return [group for group in self.groups if [group] != idle]
+
+    def _is_own_mirror_image(self, group: Group) -> bool:
+        others = [other for other in self.groups if other != group]
+        return self.search(others).best().description == self.search(others, group.marks).best().description
 
 
-def _without_map_numbers(mol: Molecule) -> Molecule:
+def _without_map_numbers(mol: Chem.Mol) -> Chem.Mol:
     """Those of attachment points stay, as they say what is attached where."""
     mol = Chem.Mol(mol)
-    for atom in mol.GetAtoms():
+    for atom in atoms_of(mol):
         if atom.GetAtomicNum():
             atom.SetAtomMapNum(0)
+        elif number := r_group_number(atom):
+            atom.SetIsotope(number)
     return mol

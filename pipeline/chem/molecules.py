@@ -10,6 +10,8 @@ from rdkit import Chem, rdBase
 from ..batch import Notation
 from ..errors import RecordError
 from .logs import first_error
+from .molblock_writing import write_molblock
+from .smiles_writing import write_smiles
 
 Molecule: TypeAlias = Chem.Mol
 T = TypeVar("T")
@@ -40,14 +42,8 @@ def read_molecule(structure: bytes, notation: Notation | None) -> Molecule:
 
 
 def write_molecule(mol: Molecule, notation: Notation) -> str:
-    if notation == "molblock":
-        untitled = Chem.Mol(mol)
-        untitled.SetProp("_Name", "")
-        return str(Chem.MolToMolBlock(untitled))
-    if any(group.GetGroupType() != Chem.StereoGroupType.STEREO_ABSOLUTE for group in mol.GetStereoGroups()):
-        # A plain SMILES would turn a racemate into one enantiomer.
-        return str(Chem.MolToCXSmiles(mol, Chem.SmilesWriteParams(), Chem.CXSmilesFields.CX_ENHANCEDSTEREO))
-    return str(Chem.MolToSmiles(mol))
+    """Text that reads back as the same substance. Raises `RecordError` if there is none."""
+    return write_molblock(mol) if notation == "molblock" else write_smiles(mol)
 
 
 def atomic_numbers(mol: Molecule, with_hydrogens: bool) -> list[int]:

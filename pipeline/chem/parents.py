@@ -10,9 +10,12 @@ from rdkit import Chem, rdBase
 from rdkit.Chem.MolStandardize import rdMolStandardize
 
 from ..batch import Notation
-from .identity import full_smiles
-from .molecules import Molecule, read_molecule, write_molecule
+from .identity import substance_key
+from .molblock_writing import CHIRAL_FLAG
+from .molecules import Molecule, write_molecule
 from .query import Gate, Query
+from .stereo import is_relative
+from .tidying import without_idle_hydrogens
 
 with rdBase.BlockLogs():
     from chembl_structure_pipeline import standardizer
@@ -44,7 +47,6 @@ _CLEAN_UP = (
     standardizer.flatten_tartrate_mol,
 )
 _GROUP_MARK = "_stereo_group"
-_CHIRAL_FLAG = "_MolFileChiralFlag"
 
 
 @cache
@@ -120,7 +122,7 @@ def largest_fragment_of(mol: Molecule) -> Molecule:
 
 def _size(fragment: Molecule) -> tuple[bool, int, str]:
     is_organic = any(atom.GetSymbol() == "C" for atom in fragment.GetAtoms())
-    return is_organic, fragment.GetNumHeavyAtoms(), full_smiles(fragment)
+    return is_organic, fragment.GetNumHeavyAtoms(), substance_key(fragment)
 
 
 @cache
@@ -136,13 +138,13 @@ def canonical_tautomer_of(mol: Molecule) -> Molecule:
 
 
 def written_if_changed(original: Molecule, parent: Molecule, notation: Notation) -> str | None:
-    before, after = full_smiles(original), full_smiles(parent)
-    if after != before:  # reading it again drops hydrogen atoms and stereo marks that have lost their purpose
-        after = full_smiles(read_molecule(after.encode(), "smiles"))
-    if after == before:
+    before = substance_key(original)
+    parent = without_idle_hydrogens(parent)
+    if substance_key(parent) == before:
         return None
-    if notation == "smiles":
-        return after
-    if original.HasProp(_CHIRAL_FLAG):
-        parent.SetIntProp(_CHIRAL_FLAG, original.GetIntProp(_CHIRAL_FLAG))
+    if notation == "smiles":  # a centre in no group is absolute too
+        parent = Chem.RWMol(parent)
+        parent.SetStereoGroups([group for group in parent.GetStereoGroups() if is_relative(group)])
+    elif original.HasProp(CHIRAL_FLAG):
+        parent.SetIntProp(CHIRAL_FLAG, original.GetIntProp(CHIRAL_FLAG))
     return write_molecule(parent, notation)
