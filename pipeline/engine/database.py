@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+import sqlite3
+import uuid
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +29,9 @@ from .sinks.outputs import TableSink
 _UNDOES_CREATE_TABLE = ("sqlite", "postgresql")
 _ROWS_AN_INSERT = 10_000
 _LONGEST_NAME = 63  # PostgreSQL would silently cut a longer one
+_MOST_COLUMNS_IN_POSTGRES = 1600
+_COLUMNS_THAT_ALWAYS_FIT = 300  # in a row of PostgreSQL, which must fit a page of 8 KB
+_ROWS_TRIED = 200
 
 
 class DatabaseDestination(Destination):
@@ -77,22 +83,39 @@ class DatabaseDestination(Destination):
             sql.Table("molbag_probe", sql.MetaData(), sql.Column("probe", sql.Integer)).create(connection)
             connection.rollback()
 
+    def require_room_for(self, columns: Sequence[str]) -> None:
+        most = _most_columns_in_sqlite() if self._file else _MOST_COLUMNS_IN_POSTGRES
+        if len(columns) > most:
+            raise UsageError(
+                f"cannot write {self.name}: the result has {len(columns):,} columns, and the database allows {most:,}; "
+                "`select` fewer, or write a .parquet file"
+            )
+
+    def add_part(self, part: Location) -> None:
+        """Wide rows are tried out at once, rather than after all the work."""
+        if not self.parts and not self._file and len(self.schema) > _COLUMNS_THAT_ALWAYS_FIT:
+            first = next(tables_of([part], self.schema)).slice(0, _ROWS_TRIED)
+            with self._transaction() as connection:
+                self._create_and_fill(connection, f"molbag_probe_{uuid.uuid4().hex}", [first])
+                connection.rollback()
+        super().add_part(part)
+
     def publish(self) -> None:
+        with self._transaction() as connection:
+            sql.Table(self._table, sql.MetaData()).drop(connection, checkfirst=True)
+            self._create_and_fill(connection, self._table, tables_of(self.parts, self.schema))
+
+    def _create_and_fill(self, connection: sql.Connection, table_name: str, parts: Iterable[pa.Table]) -> None:
         columns = [
             sql.Column(name, _sql_type(kind), key=f"c{number}", quote=True)
             for number, (name, kind) in enumerate(zip(_column_names(self.schema), self.schema.types, strict=True))
         ]
-        table = sql.Table(self._table, sql.MetaData(), *(columns or [sql.Column("empty", sql.Text)]))
-        with self._transaction() as connection:
-            table.drop(connection, checkfirst=True)
-            table.create(connection)
-            for part in tables_of(self.parts, self.schema):
-                for batch in part.to_batches(_ROWS_AN_INSERT):
-                    values = map(self._values, batch.column_names, batch.columns)
-                    keys = table.columns.keys()
-                    connection.execute(
-                        table.insert(), [dict(zip(keys, row, strict=True)) for row in zip(*values, strict=True)]
-                    )
+        table = sql.Table(table_name, sql.MetaData(), *(columns or [sql.Column("empty", sql.Text)]))
+        table.create(connection)
+        keys = table.columns.keys()
+        for batch in (batch for part in parts for batch in part.to_batches(_ROWS_AN_INSERT)):
+            values = map(self._values, batch.column_names, batch.columns)
+            connection.execute(table.insert(), [dict(zip(keys, row, strict=True)) for row in zip(*values, strict=True)])
 
     def _values(self, name: str, column: pa.Array) -> list[Any]:
         if isinstance(_sql_type(column.type), sql.Text):
@@ -118,6 +141,12 @@ def _parsed(text: str) -> sql.URL:
     if "@" in (url.host or ""):
         raise UsageError("`database`: write an @ in the password as %40")
     return url
+
+
+@cache
+def _most_columns_in_sqlite() -> int:
+    with closing(sqlite3.connect(":memory:")) as connection:
+        return connection.getlimit(sqlite3.SQLITE_LIMIT_COLUMN)
 
 
 def _file_safe(name: str | None) -> str:

@@ -50,6 +50,13 @@ class Destination(ABC):
 
     def widen(self, schema: pa.Schema) -> None:
         self._schema = joined_schema([self._schema, schema])
+        self.require_room_for(self._schema.names)
+
+    def require_room_for(self, columns: Sequence[str]) -> None:  # noqa: B027
+        """Refuse columns that the output cannot hold, as soon as they are known."""
+
+    def add_part(self, part: Location) -> None:
+        self.parts.append(part)
 
     @abstractmethod
     def sink(self, branch: str | None) -> Sink: ...

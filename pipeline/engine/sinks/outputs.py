@@ -156,7 +156,7 @@ class _Parts(Collector):
         if payload.schema:
             self.destination.widen(from_bytes(payload.schema).schema)
         if payload.data or payload.stored:
-            self.destination.parts.append(self.session.hold(key, outcome))
+            self.destination.add_part(self.session.hold(key, outcome))
         return outcome
 
     def finish(self) -> None:
