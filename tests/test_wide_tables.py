@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from support import needs_server, run, write
 
-from molbag.errors import MolbagError, UsageError
+from molbag.errors import MolbagError
 
 POSTGRES = os.environ.get("MOLBAG_TEST_POSTGRES")
 needs_postgres = needs_server(POSTGRES, "PostgreSQL")

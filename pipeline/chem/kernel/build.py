@@ -11,7 +11,7 @@ from pathlib import Path
 
 import llvmlite.binding as llvm
 
-from .machine import ENTRY, target_machine
+from .machine import ENTRY, MachineCode, target_machine
 
 # Anything else that the code called would be missing from the processes that load it.
 _ALWAYS_AVAILABLE = re.compile(r"llvm\.|mem(chr|set|cpy|move)$")
@@ -41,7 +41,9 @@ def build(entry_point: str) -> bytes:
     missing = [f.name for f in module.functions if f.is_declaration and not _ALWAYS_AVAILABLE.match(f.name)]
     if missing:
         raise RuntimeError(f"the kernel calls functions outside itself: {', '.join(missing)}")
-    return bytes(machine.emit_object(module))
+    object_file = bytes(machine.emit_object(module))
+    MachineCode(object_file)  # LLVM ends a process that cannot load it, and this is the one to lose
+    return object_file
 
 
 if __name__ == "__main__":

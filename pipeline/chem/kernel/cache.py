@@ -1,25 +1,28 @@
-"""Each entry point's object file, and the note that the kernel agrees with an RDKit, in the user's cache folder."""
+"""The user's cache folder: each entry point's object file, and notes of failed builds and of checks against RDKit."""
 
 import hashlib
 import os
 import subprocess
 import sys
 import tempfile
+import time
 from contextlib import AbstractContextManager, ExitStack, suppress
 from functools import cache
 from importlib.metadata import version
+from importlib.util import find_spec
 from pathlib import Path
 
 import platformdirs
 from rdkit import rdBase
 
-from . import machine
+from . import MAIN_ENTRY_POINT, machine
 from .errors import KernelUnavailable
-
-MAIN_ENTRY_POINT = "driver"
 
 _CHECKSUM_SIZE = hashlib.sha256().digest_size
 _SOURCES = Path(__file__).parent
+_OUTSIDE_SOURCES = (_SOURCES.parent / "pharmacophore" / "model.py",)  # compiled code takes constants from these
+_LONGEST_BUILD = 900
+_FAILURE_STANDS = 24 * 3600  # its cause may pass, as a lack of memory does
 
 
 def _checks_bounds() -> bool:
@@ -28,8 +31,9 @@ def _checks_bounds() -> bool:
 
 @cache
 def _fingerprint(checks_bounds: bool) -> str:
-    digest = hashlib.sha256(repr([version("numba"), sys.version, machine.description(), checks_bounds]).encode())
-    for source in sorted(_SOURCES.glob("*.py")):
+    tools = [version("numba"), version("numpy"), sys.version, machine.description(), checks_bounds]
+    digest = hashlib.sha256(repr(tools).encode())
+    for source in (*sorted(_SOURCES.glob("*.py")), *_OUTSIDE_SOURCES):
         digest.update(source.read_bytes())
     return digest.hexdigest()[:32]
 
@@ -41,6 +45,20 @@ def _path(suffix: str) -> Path:
 
 def _checked_path() -> Path:
     return _path(f"-rdkit-{rdBase.rdkitVersion}.checked")
+
+
+def _failure_path(entry_point: str) -> Path:
+    """Another numba, or the same one installed again, gets a try of its own."""
+    numba = find_spec("numba")
+    installation = numba and numba.origin and (numba.origin, Path(numba.origin).stat().st_mtime_ns)
+    return _path(f"-{entry_point}-{hashlib.sha256(repr(installation).encode()).hexdigest()[:8]}.failed")
+
+
+def _recent_failure(note: Path) -> str | None:
+    with suppress(OSError):
+        if time.time() - note.stat().st_mtime < _FAILURE_STANDS:
+            return note.read_text(errors="replace")
+    return None
 
 
 def _store(path: Path, content: bytes) -> None:
@@ -69,12 +87,14 @@ def _compile(entry_point: str) -> bytes:
         with tempfile.TemporaryDirectory() as folder:  # also keeps numba from reading the settings file of this one
             output = Path(folder) / "kernel.o"
             command = [sys.executable, "-m", f"{__package__}.build", entry_point, str(output)]
-            result = subprocess.run(command, env=environment, cwd=folder, capture_output=True, text=True, check=False)
+            result = subprocess.run(
+                command, env=environment, cwd=folder, capture_output=True, timeout=_LONGEST_BUILD, check=False
+            )
             if result.returncode == 0:
                 return output.read_bytes()
-    except OSError as error:
+    except (OSError, subprocess.TimeoutExpired) as error:
         raise KernelUnavailable(f"it could not be compiled: {error}") from error
-    last_line = result.stderr.strip().rpartition("\n")[2] or f"exit status {result.returncode}"
+    last_line = result.stderr.decode(errors="replace").strip().rpartition("\n")[2] or f"exit status {result.returncode}"
     raise KernelUnavailable(f"it could not be compiled: {last_line}")
 
 
@@ -95,9 +115,17 @@ def object_file(entry_point: str = MAIN_ENTRY_POINT) -> bytes:
     with _lock(entry_point):
         if stored := stored_object_file(entry_point):
             return stored
+        note = _failure_path(entry_point)
+        if failure := _recent_failure(note):
+            raise KernelUnavailable(failure)
         part = "the kernel" if entry_point == MAIN_ENTRY_POINT else "a further part of the kernel"
         print(f"Compiling {part}. This happens once on this machine, and takes up to half a minute.", file=sys.stderr)
-        compiled = _compile(entry_point)
+        try:
+            compiled = _compile(entry_point)
+        except KernelUnavailable as error:
+            failure = f"{error}. It is tried again in a day, or once you remove {note}"
+            _store(note, failure.encode(errors="replace"))
+            raise KernelUnavailable(failure) from None
         _store(_path(f"-{entry_point}.o"), hashlib.sha256(compiled).digest() + compiled)
         return compiled
 

@@ -41,7 +41,9 @@ class MachineCode:
         self._engine.finalize_object()
         # A numba function takes places for its result and its exception first, and returns a status.
         prototype = ctypes.CFUNCTYPE(ctypes.c_int32, *[ctypes.c_void_p] * 5)
-        self._scan = prototype(self._engine.get_function_address(ENTRY))
+        if not (address := self._engine.get_function_address(ENTRY)):
+            raise RuntimeError("the object file has no entry")
+        self._scan = prototype(address)
 
     def scan(self, molecule: int, program: int, block: int) -> None:
         result, exception = ctypes.c_void_p(), ctypes.c_void_p()

@@ -13,7 +13,7 @@ from rdkit import Chem, rdBase
 from ...batch import TEXT, Mask, Notation, Spans
 from ..descriptors import measured_descriptors
 from . import layout, load_entry_point
-from .errors import KernelUnavailable
+from .errors import KernelUnavailable, unavailable_on_error
 from .measures_layout import COUNTS, MAX_FORMULA_LENGTH, MAX_ISOTOPE, MEASURES
 from .scanner import new_molecule
 
@@ -72,6 +72,7 @@ class Measurer:
         }
 
 
+@unavailable_on_error("its descriptors could not be checked")
 def checked_measurer() -> Measurer:
     """Raises `KernelUnavailable` if the installed RDKit computes these descriptors in another way."""
     measurer, cases, descriptors = Measurer(), _CASES.split(), measured_descriptors()

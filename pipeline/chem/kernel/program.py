@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from ..query import Gate
 from . import layout
+from .errors import KernelUnavailable, unavailable_on_error
 from .layout import ACCEPT, AROMATIC, DOUBLE, IN_RING, REFUSE, SINGLE
 from .planning import (
     PlannedStep,
@@ -213,11 +214,12 @@ def _write_quick_screen(program: np.void, graphs: dict[int, Graph]) -> None:
             query[name] = value
 
 
+@unavailable_on_error("it cannot take the queries")
 def compile_gates(gates: Sequence[Gate]) -> NDArray[np.void]:
     """Return an array of one `PROGRAM`."""
     query_count = sum(len(gate.queries) for gate in gates)
     if len(gates) > layout.MAX_GATES or query_count > layout.MAX_QUERIES:
-        raise ValueError(f"the kernel takes at most {layout.MAX_GATES} gates and {layout.MAX_QUERIES} queries")
+        raise KernelUnavailable(f"it takes at most {layout.MAX_GATES} gates and {layout.MAX_QUERIES:,} queries at once")
     reader, tables = QueryReader(), _Tables(uses_features=query_count >= MIN_FOR_FEATURE_SCREEN)
     gate_rows: list[Row] = []
     compiled: list[_Entry] = []

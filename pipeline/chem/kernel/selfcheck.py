@@ -21,6 +21,7 @@ _ORDER_NAMES = {
     layout.AROMATIC: "AROMATIC",
     layout.DATIVE: "DATIVE",
 }
+_HEADER_LINES = 4
 
 # One or two cases of each rule, and of what each rule refuses.
 MOLECULES = """
@@ -30,6 +31,9 @@ MOLECULES = """
     C1=CC=COC=CC=C1  C1=CC=CNC=CC=C1  C1CCCCC2=CC=C(O2)CCC1  S1C2=CC=C1CCCCCCCC2  C1=CC2=CC=C3C=CC(=C1)N23
     C1=CC2=CC3=CC=C(N3)C=C3C=CC(=N3)C=C3C=CC(N3)=CC1=N2  c1cc2ccc3ccc4ccc5ccc6ccc1c1c2c3c4c5c61
     C1CC2CCC1CC2  C12C3C4C1C5C2C3C45  C1C2CC3CC1CC(C2)C3  C1CC11CC1  C1CC2CCC1CCC1CCC(CC1)CC2
+    C12C3C4C5C1C1C2C3C4C51  C12C3C4C1C3C24  C1CC2C3CCCC2C3C1  C1C2C3CC4C2C4C13  C1C23CC14CC(C2)(C3)C4  C12C3C1C23
+    C1C2CC1C1CC(C1)C1CC2C1  c1cc2ccc1Cc1ccc(cc1)Cc1ccc(cc1)C2  C12C3C4C5C1C1C6C2C2C3C3C4C4C5C1C1C6C2C3C41
+    C[N+](=O)[O-]  C[n+]1ccccc1  [NH3+]CC([O-])=O  [O-2]  [Ca+2]  [N-3]  c1ccsc1  c1ccoc1  Cn1ccnc1
     CN(=O)=O  O=n1ccccc1  CN=N#N  CP(=O)=CC  OCl(=O)(=O)=O  CI(=O)=O  CS(C)(=O)=O  C[SH](C)C  F[P-](F)(F)(F)(F)F
     C[S-](C)C  [H]OC([H])([H])[2H]  [H]/N=C(/C)N  [H]N=C(C)N  [H][H]  [HH]  [H+].[Cl-]  [Na+].[BH4-]  *C[H]
     C[C@H](N)O  [13CH3][O]  [CH2]  CN(C)(C)[Pt]Cl  C1=CC=N(C=C1)[Cu]  C1CN(C)(C)[Pd]1  C[Mg]Br  [Fe+3]  C[Sn](C)C
@@ -138,6 +142,19 @@ def _molblocks(smiles: Sequence[str]) -> Iterator[str]:
         if mol := read_with_rdkit(text, "smiles"):
             mol.SetProp("_Name", text)
             yield from (Chem.MolToMolBlock(mol), Chem.MolToMolBlock(Chem.AddHs(mol)), Chem.MolToV3KMolBlock(mol))
+            if any(atom.GetIsAromatic() for atom in mol.GetAtoms()):
+                yield Chem.MolToMolBlock(mol, kekulize=False)
+            if any(atom.GetFormalCharge() for atom in mol.GetAtoms()):
+                yield _with_charges_in_atom_block(mol)
+
+
+def _with_charges_in_atom_block(mol: Chem.Mol) -> str:
+    """As older programs write them, where RDKit writes `M  CHG`."""
+    lines = [line for line in Chem.MolToMolBlock(mol).split("\n") if not line.startswith("M  CHG")]
+    for number, atom in enumerate(mol.GetAtoms(), _HEADER_LINES):
+        if (charge := atom.GetFormalCharge()) and "V2000" in lines[_HEADER_LINES - 1]:
+            lines[number] = f"{lines[number][:36]}{4 - charge:3}{lines[number][39:]}"
+    return "\n".join(lines)
 
 
 def first_mismatch(kernel: Kernel) -> str | None:

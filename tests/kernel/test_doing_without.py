@@ -1,0 +1,94 @@
+"""Whatever keeps the kernel from working, RDKit gives the answers and the run says so."""
+
+import ast
+import os
+from pathlib import Path
+
+import pytest
+from rdkit import Chem, rdBase
+from support import molbag, run, write
+
+from molbag.chem import kernel
+from molbag.chem.kernel import cache, selfcheck
+
+
+@pytest.fixture(autouse=True)
+def molecules(folder):
+    write("a.smi", "CCO a", "CCN b", "c1ccccc1O c")
+    kernel._checked_code.cache_clear()
+    yield
+    kernel._checked_code.cache_clear()
+
+
+def search(*flags, **environment):
+    environment = {**os.environ, "PYTHONPATH": str(Path("broken").absolute()), **environment}
+    done = molbag("search", "O", "a.smi", "--set", "kernel=always", *flags, env=environment)
+    assert done.stdout == "CCO\ta\nc1ccccc1O\tc\n"
+    assert done.stderr.count("the kernel is off") == 1
+    return done.stderr
+
+
+def test_llvmlite_cannot_be_imported():
+    write("broken/llvmlite.py", "raise OSError('no libstdc++')")
+    assert "no libstdc++" in search()
+
+
+def test_a_failed_build_is_tried_once_until_numba_is_mended(folder):
+    numba = [f"open({str(folder / 'tries')!r}, 'a').write('.')", "import os; os.abort()"]
+    write("broken/numba.py", *numba)
+    for _ in range(2):
+        said = search("-j", 2, "--split-size", "5", MOLBAG_CACHE_DIR=str(folder / "cache"))
+    assert Path("tries").read_text() == "."
+    assert str(next(folder.glob("cache/*.failed"))) in said
+    write("broken/numba.py", *numba)
+    search(MOLBAG_CACHE_DIR=str(folder / "cache"))
+    assert Path("tries").read_text() == ".."
+
+
+def test_code_that_cannot_be_loaded(monkeypatch):
+    def refuse(_):
+        raise OSError("memory may not be executed")
+
+    monkeypatch.setattr("molbag.chem.kernel.machine.MachineCode", refuse)
+    ran = run("a.smi", {"search": "N"}, {"descriptors": "heavy_atoms"}, kernel="always")
+    assert ran.rows[-1] == ["CCN", "b", "3"]
+    assert "memory may not be executed" in ran.report["warnings"][0]
+
+
+def test_an_rdkit_that_it_was_not_compared_with(monkeypatch):
+    monkeypatch.setattr(rdBase, "rdkitVersion", "2027.03.1")
+    ran = run("a.smi", {"search": "N"}, kernel="always")
+    assert (ran.rows, ran.report["kernel"]["decided"]) == ([["CCN", "b"]], 0)
+    assert "this is 2027.03.1" in ran.report["warnings"][0]
+
+
+def test_the_self_check_notices_another_ring_finder():
+    loaded = kernel.load("smiles")
+    Chem.SetUseLegacyRingFinding(True)
+    try:
+        assert selfcheck.first_mismatch(loaded)
+    finally:
+        Chem.SetUseLegacyRingFinding(False)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [("  4  0\n", "  1  0\n"), (" N   0  3", " N   0  0"), (" O   0  5", " O   0  0")]
+)
+def test_the_self_check_notices_another_reading_of_molblocks(monkeypatch, old, new):
+    """Of aromatic bonds, and of charges in the atom block."""
+    loaded, read = kernel.load("smiles"), Chem.MolFromMolBlock
+    assert selfcheck.first_mismatch(loaded) is None
+    monkeypatch.setattr(Chem, "MolFromMolBlock", lambda text: read(text.replace(old, new)))
+    assert selfcheck.first_mismatch(loaded)
+
+
+def test_the_cache_key_covers_all_that_compiled_code_imports():
+    folder = Path(kernel.__file__).parent
+    reached, waiting = set(), list(folder.glob("*driver.py"))
+    while waiting:
+        reached.add(source := waiting.pop())
+        for node in ast.walk(ast.parse(source.read_text())):
+            if isinstance(node, ast.ImportFrom) and node.level:
+                names = [node.module] if node.module else [alias.name for alias in node.names]
+                waiting += {source.parents[node.level - 1] / f"{name.replace('.', '/')}.py" for name in names} - reached
+    assert {source for source in reached if source.parent != folder} == set(cache._OUTSIDE_SOURCES)
