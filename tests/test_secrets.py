@@ -58,7 +58,7 @@ def test_what_a_function_says_of_its_arguments_is_masked_and_its_results_are_not
         "anything": "${SOMETHING}",
     }
     job_file("plain", json.dumps(args), "output: out.csv", f"report: {report}")
-    environment = {**os.environ, "SOMETHING": "hunter8hunter8", "OWN_TOKEN": "hunter9hunter9"}
+    environment = {**os.environ, "SOMETHING": "hunter", "OWN_TOKEN": "hunter9hunter9"}
     assert "hunter" not in molbag("run", "job.yaml", "-j", workers, env=environment).stderr + everything_but()
 
     job_file("tell", json.dumps(args), "output: out.csv")

@@ -22,6 +22,7 @@ _ABOUT_A_SECRET = re.compile("col|column|count|dir|endpoint|field|file|folder|ho
 _ANY_KEY = re.compile(r"(?!.*(api|access|account|secret|private|auth)).*keys?", re.IGNORECASE)
 _ASSIGNMENT = re.compile(r"""(?<![\w-])([\w-]+)["']?\s*(?:=|(?<=["']):)\s*(?=(\{.*?\}(?!\})|"[^"]*"|'[^']*'|[^;&]*))""")
 _PLAIN_VALUE = re.compile(r"[A-Za-z_]{,19}|-?[\d.]{,8}")
+_HARMLESS_ARGUMENT = re.compile(r".{,3}|-?\d{,5}(\.\d+)?|\w+://.*")  # a URL has its secrets taken out one by one
 _SHORTEST_GUESS = 8
 
 
@@ -54,7 +55,7 @@ def note_variable(name: str, value: str, is_argument: bool) -> None:
         return
     if is_secret_name(name):
         remember([Secret(value), *_named(name, value)])
-    elif is_argument and len(value) >= _SHORTEST_GUESS and "://" not in value:
+    elif is_argument and not _HARMLESS_ARGUMENT.fullmatch(value) and not _is_in_a_folder(value):
         remember([Secret(value, is_certain=False)])
 
 
@@ -70,6 +71,11 @@ def note_environment() -> None:
 def _is_no_secret(value: str) -> bool:
     is_path = value.startswith("/") and os.path.exists(value)  # noqa: PTH110 - `Path.exists` raises for a long name
     return is_path or value.lower() in ("true", "false", "none", "null")
+
+
+def _is_in_a_folder(value: str) -> bool:
+    folder = value.rpartition("/")[0]
+    return bool(folder) and os.path.isdir(folder)  # noqa: PTH112 - as above
 
 
 def _texts(value: Any, names: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], str]]:
