@@ -12,7 +12,7 @@ import numpy
 import s3fs
 from harness import benchmark, lines_of, sd_records_of
 
-from molbag.formats.sdf import SdRecords
+from molbag.formats.sdf import SdIds, SdRecords
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
@@ -33,7 +33,7 @@ def sd_boundaries(bench):
     records = sd_records_of(bench.data("pubchem/compounds.sdf.gz"))
     block = numpy.frombuffer(b"".join(records * 2), numpy.uint8)
     started = process_time()
-    found = [len(SdRecords(block, None)) for _ in range(50)]
+    found = [len(SdRecords(block, SdIds())) for _ in range(50)]
     bench.figure("finding SD records", len(found) * len(block) / 1e6 / (process_time() - started), "MB/s", at_least=500)
     bench.require_same("SD records", set(found), {2 * len(records)})
 

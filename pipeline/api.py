@@ -194,10 +194,10 @@ def from_table(table: pandas.DataFrame | pa.Table, **options: Any) -> Pipeline:
     import pyarrow.parquet
 
     try:
-        has_named_index = any(getattr(getattr(table, "index", None), "names", ()))
-        arrow = pa.table(table.reset_index() if has_named_index else table)
-        arrow = arrow.select([name for name in arrow.column_names if not name.startswith("__index_level_")])
-        pyarrow.parquet.write_table(arrow.replace_schema_metadata(), stored := pa.BufferOutputStream(), 65536)
+        arrow = pa.table(table)
+        # An index of plain numbers is only what is left of the rows' positions.
+        numbers = [f.name for f in arrow.schema if f.name.startswith("__index_level_") and pa.types.is_integer(f.type)]
+        pyarrow.parquet.write_table(arrow.drop_columns(numbers), stored := pa.BufferOutputStream(), 65536)
     except (pa.ArrowException, TypeError, ValueError) as error:
         raise UsageError(f"Arrow cannot take this table: {' '.join(map(str, error.args))}") from None
     held = _InMemory("table.parquet")

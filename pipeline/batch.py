@@ -13,6 +13,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 Notation = Literal["smiles", "molblock"]
+DecimalMark = Literal["point", "comma", "either"]
 Rows = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 TEXT = pa.large_string()
@@ -58,6 +59,21 @@ class Spans:
         return spans_and_gaps.take(np.arange(0, len(edges), 2))
 
 
+@dataclass(frozen=True)
+class Dialect:
+    """What stages need to know of the way in which a file words things."""
+
+    aliases: Mapping[str, str] = field(default_factory=dict)
+    """The file's own names for `smiles` and `id`."""
+    comma_columns: Sequence[str] | None = ()
+    """The columns that are known to have decimal commas. None where commas separate the cells, and so none can."""
+    has_inchi: bool = False
+    """The structures are InChI, and become SMILES as they are read."""
+
+    def decimal_mark(self, column: str) -> DecimalMark:
+        return "point" if self.comma_columns is None else "comma" if column in self.comma_columns else "either"
+
+
 class Records(ABC):
     """The records of one block, good and bad, numbered from 0. Columns are built only for the rows that need them."""
 
@@ -75,6 +91,7 @@ class Records(ABC):
     """The own columns that every batch has, of records that are not molecules. They are printed first."""
     declared: Mapping[str, pa.Array] = MappingProxyType({})
     """The own columns whose types the job has declared, with a value for every record."""
+    dialect = Dialect()
     file_number = 0
     """The file's place among the job's inputs. Set only if a stage needs line numbers."""
 

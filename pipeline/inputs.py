@@ -33,9 +33,11 @@ class Input(Settings):
     format: str | None = None
     """The format, where the name and the content do not show it."""
     smiles_column: str | None = None
-    """The column that holds the SMILES, by name or by number from 1."""
+    """The column that holds the SMILES, InChI or molblocks, by name or by number from 1."""
     id_column: str | None = None
     """The column or SD tag that holds the id."""
+    sheet: str | None = None
+    """The one sheet of a workbook to read. The default is each that holds molecules."""
     encoding: str | None = None
     """The text encoding, if it is not UTF-8, UTF-16 with a mark, or Windows-1252."""
     columns: dict[str, Annotated[str, AfterValidator(_column_type)]] = Field(default_factory=dict)
@@ -49,7 +51,7 @@ class Input(Settings):
 
         declared = tuple(Declared(name, kind.removesuffix("?"), "?" in kind) for name, kind in self.columns.items())
         given = (self.format, self.smiles_column, self.id_column, self.encoding)
-        return ReadOptions(*given, _expected_by(stages), _named_by(stages), declared)
+        return ReadOptions(*given, _expected_by(stages), _named_by(stages), declared, self.sheet)
 
 
 def _expected_by(stages: Sequence[Stage]) -> Literal["molecules", "columns", "anything", "text"]:

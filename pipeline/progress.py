@@ -31,6 +31,7 @@ def summary(report: Report) -> Iterator[str]:
     rate = report.tally.read / report.elapsed
     yield f"{counts(report.tally)} in {report.elapsed:.1f} s ({rate:,.0f} records/s)"
     yield from (f"  {name}: {counts(tally)}" for name, tally in report.branches.items())
+    yield from (f"  {remark}" for remark in report.columns_taken[:_REASONS_SHOWN])
     for reason, count in report.reject_reasons.most_common(_REASONS_SHOWN):
         yield f"  {count:,} rejected: {reason}"
     if report.stopped_by_machine:

@@ -115,6 +115,8 @@ class Report:
     elapsed: float
     job: dict[str, Any]
     versions: dict[str, str]
+    columns_taken: list[str]
+    """Where a file's structures and ids were found, if there was a choice."""
 
     def as_json(self) -> dict[str, Any]:
         tally = self.tally
@@ -137,6 +139,7 @@ class Report:
                 "over_time_or_memory": self.stopped_by_machine,
             },
             "seconds": {"elapsed": round(self.elapsed, 3), **{name: round(n, 3) for name, n in seconds.items()}},
+            "columns_taken": self.columns_taken,
             "outputs": self.outputs,
             "warnings": self.warnings,
             "job": self.job,

@@ -71,12 +71,12 @@ def test_a_bad_expression_is_refused_with_the_cause(expression, message):
 
 
 def test_a_cell_that_is_no_number_is_rejected_unless_the_expression_guards_it(tmp_path):
-    path = write(tmp_path / "in.csv", "name,IC50 (nM)", "a,5", "b,", "c,>10", "d,0", "e, 2e1 ", "f,nan")
+    path = write(tmp_path / "in.csv", "name,IC50 (nM)", "a,5", "b,", "c,~10", "d,0", "e, 2e1 ", "f,nan")
     ran, rejects = losses(tmp_path, path, {"filter": "100 / `IC50 (nM)` > 10"})
     assert [row[0] for row in ran.rows] == ["a"]
     assert rejects == [
         (3, "`IC50 (nM)` has no value"),
-        (4, "`IC50 (nM)` is not a number: '>10'"),
+        (4, "`IC50 (nM)` is not a number: '~10'"),
         (5, "`100 / IC50 (nM)` divides by zero"),
         (7, "`IC50 (nM)` is not a number: 'nan'"),
     ]

@@ -129,9 +129,9 @@ def test_one_table_among_many_smiles_files_keeps_its_columns(folder, split_size)
 @pytest.mark.parametrize(
     ("name", "lines", "kept", "rejected"),
     [
-        ("in.csv", ["id,smiles,p", "#1,CCO,1", "#2,,2", "#3,CCN", "# a note, too", "#5,CC,2"], ["#1", "#5"], 2),
+        ("in.csv", ["id,smiles,p", "#1,CCO,1", "#2,,2", "#3,CCN", "# a note, too", "#5,CC,2"], ["#1", "#3", "#5"], 1),
         ("in.csv", ["N/A,aspirin", "CCO,Z1", "CCN,Z2", "c1ccccc1O,Z3"], ["Z1", "Z2", "Z3"], 1),
-        ("in.csv", ["smiles,id", "CCO ethanol,a"], ["a"], 0),
+        ("in.csv", ["smiles,id", "CCO ethanol,a", "CCN,b"], ["b"], 1),
         ("in.smi", ["CCO PCPP"], ["PCPP"], 0),
     ],
 )

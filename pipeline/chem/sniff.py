@@ -1,4 +1,4 @@
-"""Tell a SMILES from an id, a name or a number, to find the column that holds the structures."""
+"""Tell a SMILES or a SMARTS from an id, a name or a number, to find the column that holds the structures."""
 
 import re
 
@@ -10,6 +10,13 @@ _SHAPE = re.compile(
     r"(?:Cl|Br|[BCNOPSFIbcnops*]|\[[^\[\]\s]+\])(?:Cl|Br|[BCNOPSFIbcnops*]|\[[^\[\]\s]+\]|[-+=#$:~/\\.()%<>0-9])*+"
 )
 _EXTENSION = re.compile(r"\s+\|.*\|")
+
+
+def looks_like_smarts(text: str) -> bool:
+    if not text.isascii() or len(_EXTENSION.sub("", text).split()) != 1 or len(text) > _LONGEST_PARSED:
+        return False
+    with rdBase.BlockLogs():
+        return Chem.MolFromSmarts(text) is not None
 
 
 def looks_like_smiles(text: str) -> bool:

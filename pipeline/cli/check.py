@@ -3,31 +3,70 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 
 from rich.filesize import decimal
 
+from ..engine.plan import Plan
 from ..engine.preparation import Preparation, prepare
+from ..engine.preview import preview
 from ..errors import MolbagError
+from ..formats.names import format_named_by
 from ..job import Job
+from ..progress import harmless
+from ..report import Monitor
 from ..stages.base import Stage
+from ..stages.limit import Limit
+from ..storage.location import Location
+from .preview import sections
 
 _FILES_SHOWN = 8
+_RECORDS_SHOWN = 5
+_START_SEEN = 1 << 16
+_INPUT_KEY = re.compile(rb'(?m)^(?:\xef\xbb\xbf)?[{ ]*"?(?:input|stages)"? *:')
+
+
+def is_job_file(path: str) -> bool:
+    """By its suffix, or else by its key `input`."""
+    if path.lower().endswith((".yaml", ".yml")):
+        return True
+    location = Location.of(path)
+    if path == "-" or format_named_by(path):
+        return False
+    if location.is_stream:  # such as <(...), which can be read only once
+        return True
+    is_file = (location.info() or {}).get("type") == "file"
+    return is_file and bool(_INPUT_KEY.search(location.read_if_present(_START_SEEN) or b""))
 
 
 def describe(job: Job) -> str:
-    preparation = prepare(job)
-    return "\n".join(f"{label:<9}{text}" for label, text in _rows(preparation))
+    return _aligned(_rows(prepare(job)))
 
 
-def _rows(preparation: Preparation) -> Iterator[tuple[str, str]]:
-    plan, job = preparation.plan, preparation.plan.job
+def describe_data(job: Job) -> str:
+    """For a job that has only an input."""
+    seen = preview(job.model_copy(update={"stages": (Limit(records=_RECORDS_SHOWN),)}), _RECORDS_SHOWN, Monitor())
+    rows = [*_input_rows(seen.plan), *(("warning", warning) for warning in seen.plan.warnings)]
+    return "\n\n".join([_aligned(rows), *sections(seen, "First records")])
+
+
+def _aligned(rows: Iterable[tuple[str, str]]) -> str:
+    return "\n".join(f"{label:<9}{harmless(text)}" for label, text in rows)
+
+
+def _input_rows(plan: Plan) -> Iterator[tuple[str, str]]:
     yield "files", f"{len(plan.sources):,}, {_size(plan.stored_bytes)}"
     for source in plan.sources[:_FILES_SHOWN]:
         yield "", f"{source.file.name} ({_size(source.file.size)}): {source.layout and source.layout.describe()}"
     if plan.sources[_FILES_SHOWN:]:
         yield "", f"and {len(plan.sources) - _FILES_SHOWN:,} more"
     yield "columns", ", ".join(dict.fromkeys(name for layout in plan.layouts() for name in layout.columns))
+
+
+def _rows(preparation: Preparation) -> Iterator[tuple[str, str]]:
+    plan, job = preparation.plan, preparation.plan.job
+    yield from _input_rows(plan)
     yield "splits", f"about {plan.estimated_splits():,} of {decimal(plan.split_size)}"
     yield "kernel", "on" if plan.uses_kernel() else "off"
     yield from _stage_rows(job.stages)

@@ -59,10 +59,6 @@ def molbag() -> None:
     """
 
 
-def _job_file_params() -> list[click.Parameter]:
-    return [click.Argument(["job_file"], metavar="JOB.yaml", type=click.Path()), *common_flags()]
-
-
 def _load(job_file: str, flags: dict[str, Any]) -> Job:
     from ..config import load_job
 
@@ -71,7 +67,7 @@ def _load(job_file: str, flags: dict[str, Any]) -> Job:
 
 @molbag.command(
     cls=_Command,
-    params=_job_file_params(),
+    params=[click.Argument(["job_file"], metavar="JOB.yaml", type=click.Path()), *common_flags()],
     epilog=example("run job.yaml --set cluster.workers=4 --report run.html", "run job.yaml --preview 10"),
 )
 @click.option(
@@ -91,12 +87,21 @@ def run(job_file: str, preview: int | None, **flags: Any) -> None:
         show_preview(job, preview)
 
 
-@molbag.command(cls=_Command, params=_job_file_params(), epilog=example("check job.yaml"))
-def check(job_file: str, **flags: Any) -> None:
-    """Validate a job file and show its plan, running nothing."""
-    from .check import describe
+@molbag.command(
+    cls=_Command,
+    params=[
+        click.Argument(["paths"], nargs=-1, required=True, metavar="JOB.yaml|INPUT...", type=click.Path()),
+        *common_flags(),
+    ],
+    epilog=example("check job.yaml", "check vendor.xlsx"),
+)
+def check(paths: tuple[str, ...], **flags: Any) -> None:
+    """Show a job file's plan, or a data file's format, columns and first records."""
+    from .check import describe, describe_data, is_job_file
 
-    click.echo(masked(with_public_urls(describe(_load(job_file, flags)))))
+    is_job = len(paths) == 1 and is_job_file(paths[0])
+    text = describe(_load(paths[0], flags)) if is_job else describe_data(_job_of(paths, [], flags))
+    click.echo(masked(with_public_urls(text)))
 
 
 def _run(job: Job) -> None:
@@ -105,7 +110,7 @@ def _run(job: Job) -> None:
     run_in_console(job)
 
 
-def _run_flags(inputs: tuple[str, ...], stages: list[Any], flags: dict[str, Any]) -> None:
+def _job_of(inputs: tuple[str, ...], stages: list[Any], flags: dict[str, Any]) -> Job:
     from ..config import apply_change, validate_job
 
     if not inputs:
@@ -113,7 +118,7 @@ def _run_flags(inputs: tuple[str, ...], stages: list[Any], flags: dict[str, Any]
     settings = {"input": {"path": list(map(typed, inputs))}, "stages": stages}
     for key, value in common_changes(flags):
         apply_change(settings, key, value)
-    _run(validate_job(settings, place=lambda _: "", spell=spelled))
+    return validate_job(settings, place=lambda _: "", spell=spelled)
 
 
 def _command_name(stage: type[Stage]) -> str:
@@ -155,13 +160,13 @@ def _run_stage(stage: type[Stage], /, words: tuple[str, ...], **flags: Any) -> N
     stages: list[Any] = [{stage.name: settings}]
     if flags.get("then_limit") is not None:
         stages.append({"limit": {"records": flags["then_limit"]}})
-    _run_flags(words, [*stages, "count"] if flags.get("then_count") else stages, flags)
+    _run(_job_of(words, [*stages, "count"] if flags.get("then_count") else stages, flags))
 
 
 molbag.add_command(
     _Command(
         "convert",
-        callback=lambda inputs, **flags: _run_flags(inputs, [], flags),
+        callback=lambda inputs, **flags: _run(_job_of(inputs, [], flags)),
         params=[click.Argument(["inputs"], nargs=-1, metavar="INPUT...", type=click.Path()), *common_flags()],
         help="Change the format.",
         epilog=example("convert vendor.sdf.gz -o vendor.parquet"),

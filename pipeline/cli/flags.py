@@ -29,6 +29,7 @@ _COMMON: tuple[tuple[str, str, type[Settings], str], ...] = (
     ("format", "input.format", Input, "NAME"),
     ("smiles_column", "input.smiles_column", Input, "NAME"),
     ("id_column", "input.id_column", Input, "NAME"),
+    ("sheet", "input.sheet", Input, "NAME"),
     ("encoding", "input.encoding", Input, "NAME"),
     ("record_timeout", "record_timeout", Job, "SECONDS"),
     ("max_rejects", "max_rejects", Job, "LIMIT"),

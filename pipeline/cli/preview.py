@@ -23,18 +23,22 @@ _LOSS_COLUMNS = ("file", "line", "id", "stage", "reason")
 def show_preview(job: Job, records: int) -> None:
     with redirect_stdout(sys.stderr):  # what a user's function prints is no result
         seen = preview(job, records, Progress(shows_bar=False))
-    click.echo("\n\n".join(_sections(seen)))
+    click.echo("\n\n".join(sections(seen)))
     say(f"\npreview: {counts(seen.report.tally)}; nothing was written")
 
 
-def _sections(seen: Preview) -> Iterator[str]:
+def sections(seen: Preview, title: str = "Result") -> Iterator[str]:
     for branch, table in seen.results.items():
-        title = "Result" if branch is None else f"Result of {harmless(branch)}"
-        yield _section(title, table.column_names, _rows(table), may_turn=True)
-    for title, losses in (("Filtered", seen.filtered), ("Rejected", seen.rejected)):
+        yield _section(
+            title if branch is None else f"{title} of {harmless(branch)}",
+            table.column_names,
+            _rows(table),
+            may_turn=True,
+        )
+    for fate, losses in (("Filtered", seen.filtered), ("Rejected", seen.rejected)):
         if losses:
             names = _LOSS_COLUMNS if len({loss["file"] for loss in losses}) > 1 else _LOSS_COLUMNS[1:]
-            yield _section(title, names, [[loss[name] for name in names] for loss in losses], may_turn=False)
+            yield _section(fate, names, [[loss[name] for name in names] for loss in losses], may_turn=False)
 
 
 def _rows(table: pa.Table) -> list[Sequence[Any]]:

@@ -60,6 +60,7 @@ class BlockNote:
     file_index: int
     first_line: int
     lines: int
+    member: str = ""
 
 
 @dataclass

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Container, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -19,12 +18,12 @@ from ..job import Job
 from ..stages.limit import Limit
 from ..storage.files import Pipe, input_changed
 from ..storage.listing import find_files
-from ..storage.location import StorageError
+from ..storage.location import Location, StorageError
 from .splits import FedSplit, RangeSplit, Source, Split, StreamSplit
 
 KB, MB = 1024, 1024 * 1024
 
-_COMPRESSED_SUFFIXES = (".gz", ".bgz", ".bz2", ".xz", ".zst", ".parquet")
+_COMPRESSED_SUFFIXES = (".gz", ".bgz", ".bz2", ".xz", ".zst", ".parquet", ".zip", ".tgz", ".xlsx")
 _USUAL_COMPRESSION = 5
 _UNKNOWN_SIZE = 256 * MB
 _RECORD_BYTES = {"smiles": 80, "molblock": 3000}
@@ -33,7 +32,6 @@ _REPAYS_LOADING, _REPAYS_COMPILING = 1.0, 10.0  # seconds of RDKit's time
 _USUAL_SPLITS = 64
 _SMALL_FILES_INSPECTED = 32
 _LARGEST_USUAL_SPLIT = 16 * MB
-_MAYBE_DATA = re.compile(r"(?!read_?me|licen[cs]e|\W|_).*\.(json|txt)(\.\w+)?", re.IGNORECASE)
 _FILES_IN_A_BUNDLE = 256
 _SHARE_FOR_THE_CLIENT = 0.2
 _MOST_STRIPES = 16
@@ -53,6 +51,12 @@ class Plan:
     @cached_property
     def _typical(self) -> list[int]:
         return sorted(_typical(self.sources))
+
+    def remarks(self) -> list[str]:
+        """Which columns were taken, for the first file of each kind."""
+        layouts = ((self.sources[index].file.name, self.sources[index].layout) for index in reversed(self._typical))
+        files = {layout.remark: name for name, layout in layouts if layout and layout.remark}
+        return [f"{name}: {remark}" for remark, name in reversed(files.items())]
 
     def notation(self) -> Notation | None:
         return next((layout.notation for layout in self.layouts() if layout.notation), None)
@@ -145,13 +149,28 @@ def make_plan(job: Job) -> Plan:
         warnings.append(
             f"{', '.join(left_out[:3])} left out of the folder's input ({len(left_out)} in all); name any that is data"
         )
+    sources = _without_saved_losses(sources)
     split_size = int(job.split_size or _default_split_size(job, _text_bytes(sources)))
     typical = _typical(sources)
-    looked_at = [source for source in sources if source.index in typical or not _is_small(source, split_size)]
-    _inspect(looked_at[0])
-    with ThreadPoolExecutor(16) as pool:
-        list(pool.map(_inspect, looked_at[1:]))
+    _inspect_all([source for source in sources if source.index in typical or not _is_small(source, split_size)])
     return Plan(job, sources, split_size, warnings)
+
+
+def _without_saved_losses(sources: list[Source]) -> list[Source]:
+    """The job must be the same whether or not an earlier run has left its dropped records among the input."""
+    _inspect_all([sources[index] for index in sorted(_typical(sources))])
+    data = [source for source in sources if source.layout is not formats.SAVED_LOSSES]
+    if not data:
+        raise UsageError(f"{sources[0].file.name} holds the records that a run dropped; to read those, name the file")
+    return [replace(source, index=index) for index, source in enumerate(data)]
+
+
+def _inspect_all(sources: list[Source]) -> None:
+    """The first by itself, so that a fault that all share shows at once."""
+    waiting = [source for source in sources if source.layout is None]
+    with ThreadPoolExecutor(16) as pool:
+        for some in waiting[:1], waiting[1:]:
+            list(pool.map(_inspect, some))
 
 
 def _find_sources(job: Job, left_out: list[str]) -> list[Source]:
@@ -161,7 +180,9 @@ def _find_sources(job: Job, left_out: list[str]) -> list[Source]:
         storage_options = entry.storage_options or job.storage_options or {}
         for path in entry.path:
             files = find_files(path, storage_options, partial(_is_data, options=options, left_out=left_out))
-            sources += [Source(index, file, options) for index, file in enumerate(files, len(sources))]
+            is_named = path == "-" or [file.location for file in files] == [Location.of(path)]
+            found = replace(options, is_named=is_named)
+            sources += [Source(index, file, found) for index, file in enumerate(files, len(sources))]
     pipes = [source.file.name for source in sources if isinstance(source.file, Pipe)]
     if len(pipes) > len(set(pipes)):
         raise UsageError(f"{max(pipes, key=pipes.count)} is named twice, but can be read only once")
@@ -178,7 +199,7 @@ def _typical(sources: list[Source]) -> set[int]:
 
 def _is_data(name: str, options: formats.ReadOptions, left_out: list[str]) -> bool:
     is_data = formats.is_data_file(name, options)
-    left_out += [name] if not is_data and _MAYBE_DATA.fullmatch(name) else []
+    left_out += [name] if not is_data and formats.may_be_data(name) else []
     return is_data
 
 

@@ -26,8 +26,6 @@ from .sinks.outputs import PrintSink, RaggedPrintSink, RecordSink
 from .versions import versions
 from .workspace import Workspace
 
-_COLUMNS_VARY = ("sdf", "jsonl")
-
 
 @dataclass(frozen=True)
 class Preparation:
@@ -108,8 +106,9 @@ def shapes(plan: Plan, stages: Iterable[Stage]) -> list[Shape]:
     """The records before the first stage and after each. Refuses a stage that cannot take them."""
     layouts = plan.layouts()
     columns = tuple(dict.fromkeys(name for layout in layouts for name in layout.columns))
-    is_open = len(layouts) < len(plan.sources) or any(layout.format in _COLUMNS_VARY for layout in layouts)
-    found = [Shape(plan.sources[0].file.name, plan.notation() is not None, columns, is_open)]
+    is_open = len(layouts) < len(plan.sources) or any(layout.columns_vary for layout in layouts)
+    aliases = tuple(name for layout in layouts for name in layout.dialect.aliases)
+    found = [Shape(plan.sources[0].file.name, plan.notation() is not None, columns, is_open, aliases=aliases)]
     for stage in stages:
         shape = found[-1]
         for step in stage.steps():

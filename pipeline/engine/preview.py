@@ -18,6 +18,7 @@ from ..stages.runtime.workbench import Workbench
 from ..tables import tables_in, to_bytes
 from .columns import table_of
 from .opening import Opening
+from .plan import Plan
 from .preparation import prepare
 from .routing import route_for
 from .run import run_prepared
@@ -33,6 +34,7 @@ class Preview:
     rejected: list[dict[str, Any]]
     filtered: list[dict[str, Any]]
     report: Report
+    plan: Plan
 
 
 def preview(job: Job, records: int, monitor: Monitor) -> Preview:
@@ -48,7 +50,7 @@ def preview(job: Job, records: int, monitor: Monitor) -> Preview:
         losses = [[json.loads(line) for line in file.read_bytes().splitlines()] for file in (rejects, filtered)]
     tables = [table for stream in streams for table in tables_in(stream)]
     results = {branch: joined_table([table for table in tables if _branch_of(table) == branch]) for branch in branches}
-    return Preview(results, losses[0], losses[1], report)
+    return Preview(results, losses[0], losses[1], report, whole.plan)
 
 
 def _harmless(job: Job) -> Job:

@@ -181,6 +181,7 @@ def _report(preparation: Preparation, session: Session, account: Account, elapse
         elapsed,
         each_text(settings, public_text),
         versions(),
+        preparation.plan.remarks(),
     )
 
 

@@ -239,16 +239,16 @@ class _Course:
 class _LineCounter:
     def __init__(self, plan: Plan) -> None:
         self._sources = plan.sources
-        self._file_index: int | None = None
+        self._file: tuple[int, str] | None = None
         self._next_line = 0
 
     def places(self, blocks: list[BlockNote]) -> Places:
         places = []
         for block in blocks:
-            if block.file_index != self._file_index:
-                self._file_index, self._next_line = block.file_index, block.first_line
+            if (block.file_index, block.member) != self._file:
+                self._file, self._next_line = (block.file_index, block.member), block.first_line
             # A receipt may be from a run in another folder, which had another name for the file.
-            file = block.file if block.file_index < 0 else self._sources[block.file_index].file.name
+            file = block.file if block.file_index < 0 else self._sources[block.file_index].file.name + block.member
             places.append((file, self._next_line))
             self._next_line += block.lines
         return places

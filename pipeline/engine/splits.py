@@ -32,6 +32,11 @@ class Block:
     file_index: int = -1
     line: int | None = None
     """Its first line's number, where that is known before the blocks ahead of it are done."""
+    member: str = ""
+    """The end of `file` that names a member of an archive, or a sheet."""
+
+    def continues(self, other: Block) -> bool:
+        return (self.file_index, self.member) == (other.file_index, other.member)
 
 
 @dataclass(frozen=True)
@@ -147,7 +152,7 @@ class StreamSplit(Split):
         blocks: list[Block] = []
         size = progress = 0
         for block, stored_bytes in self._blocks():
-            if blocks and (size + len(block.data) > self.split_size or block.file_index == blocks[-1].file_index):
+            if blocks and (size + len(block.data) > self.split_size or block.continues(blocks[-1])):
                 yield blocks, progress, False
                 blocks, size, progress = [], 0, 0
             blocks.append(block)
@@ -156,16 +161,21 @@ class StreamSplit(Split):
 
     def _blocks(self) -> Iterator[tuple[Block, int]]:
         for source in self.sources:
-            file = source.file
-            layout = source.layout or formats.inspect(file, source.options)
-            line, streamed = layout.first_line if self.numbers_lines else None, 0
-            parser = _Numbered(layout, source.index) if self.numbers_lines else layout
-            for data in _at_least_one(layout.stream_blocks(file, self.split_size)):
-                yield Block(file.name, parser, data, source.index, line), max(0, file.streamed - streamed)
+            file, streamed = source.file, 0
+            for block in self._blocks_of(source):
+                yield block, max(0, file.streamed - streamed)
                 streamed = max(streamed, file.streamed)
+            file.forget_head()
+
+    def _blocks_of(self, source: Source) -> Iterator[Block]:
+        outer = source.layout or formats.inspect(source.file, source.options)
+        for number, (file, layout) in enumerate(formats.contents_of(source.file, outer, source.options)):
+            line = layout.first_line if self.numbers_lines else None
+            parser = _Numbered(layout, source.index + (number << 32)) if self.numbers_lines else layout
+            for data in _at_least_one(layout.stream_blocks(file, self.split_size)):
+                yield Block(file.name, parser, data, source.index, line, file.name.removeprefix(source.file.name))
                 if line is not None:
                     line += layout.parse(data).line_count
-            file.forget_head()
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """File formats: from bytes to records, and from batches and tables to bytes.
 
-`inspect` reads the start of a file and gives its `Layout`. Its `plan_ranges` with `read_range`, or else
-`stream_blocks`, cut the file into blocks of whole records, and its `parse` makes `Records` of each.
+`inspect` reads the start of a file and gives its `Layout`. Its `plan_ranges` with `read_range` cut the file into blocks
+of whole records, or else `stream_blocks` does, for each of `contents_of`. Its `parse` makes `Records` of each block.
 No result depends on the cuts.
 """
 
@@ -16,18 +16,22 @@ from .base import (
     TableWriter,
 )
 from .compression import compressing
-from .detect import READ_FORMATS, inspect
+from .containers import SAVED_LOSSES, contents_of, inspect
+from .detect import READ_FORMATS, inspect_query_file
 from .encoding import decode_text
-from .names import is_data_file
+from .members import HeldFile
+from .names import is_data_file, may_be_data
 from .output import WRITE_SUFFIXES, OutputFormat, output_format
 from .printing import printed_lines
 from .schema import conform, unify_schemas
 
 __all__ = [
     "READ_FORMATS",
+    "SAVED_LOSSES",
     "WRITE_SUFFIXES",
     "Block",
     "Declared",
+    "HeldFile",
     "InputFile",
     "Layout",
     "OutputFormat",
@@ -37,9 +41,12 @@ __all__ = [
     "TableWriter",
     "compressing",
     "conform",
+    "contents_of",
     "decode_text",
     "inspect",
+    "inspect_query_file",
     "is_data_file",
+    "may_be_data",
     "output_format",
     "printed_lines",
     "unify_schemas",

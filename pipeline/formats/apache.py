@@ -1,4 +1,4 @@
-"""Apache's common and combined access logs, which nginx writes too."""
+"""Apache's common and combined access logs, and nginx's, which may have one more field."""
 
 from __future__ import annotations
 
@@ -11,11 +11,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..batch import TEXT, Notation, Records, Rows
+from ..batch import TEXT, Notation, Records, Rows, Spans
 from .arrays import holds_any, to_mask
 from .base import Block
 from .blocks import TextLayout
 from .declared import quoted
+from .sample import Sample
 from .text import LineRecords, written_lines
 
 COLUMNS = (
@@ -30,7 +31,9 @@ _START = (
 )
 _COMMON = _START + rf'"(?P<request>{_IN_QUOTES})" (?P<status>\d{{3}}) (?P<bytes>\d{{1,18}}|-)'
 _AGENT = rf' "(?P<referer>{_IN_QUOTES})" "(?P<user_agent>{_IN_QUOTES})"'
+_FORWARDED = rf' "(?P<forwarded_for>{_IN_QUOTES})"'
 _LINE = rf"{_COMMON}(?:{_AGENT})?\s*$"
+_NGINX_LINE = rf"{_COMMON}(?:{_AGENT}(?:{_FORWARDED})?)?\s*$"
 _REQUEST = r"(?s)^(?:(?P<method>[A-Z][A-Z_-]*) )?(?P<uri>.*?)(?: (?P<proto>HTTP/\S+))?$"
 _LINES_SEEN, _LONGEST_START = 20, 1000
 
@@ -39,6 +42,13 @@ def looks_like_log(start: bytes) -> bool:
     """By most of the first lines: a log that was cut out of a larger one may start in mid-line."""
     lines = [line[:_LONGEST_START] for line in start.splitlines() if line.strip()][:_LINES_SEEN]
     return 0 < len(lines) <= 2 * sum(bool(re.match(_START.encode(), line)) for line in lines)
+
+
+def inspect_log(sample: Sample) -> ApacheLogLayout:
+    """The configuration that comes with nginx's packages adds the header X-Forwarded-For."""
+    lines = (line for line in sample.data.splitlines() if len(line) < _LONGEST_START)
+    is_forwarded = any(re.match((_COMMON + _AGENT + _FORWARDED + r"\s*$").encode(), line) for line in lines)
+    return ApacheLogLayout(columns=COLUMNS + ("forwarded_for",) * is_forwarded, **sample.after(0))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,15 +61,19 @@ class ApacheLogLayout(TextLayout):
         return ", ".join(["Apache access log", *self.packing.describe()])
 
     def parse(self, block: Block) -> Records:
-        return LogRecords(written_lines(block))
+        return LogRecords(written_lines(block), self.columns)
 
 
 class LogRecords(LineRecords):
     """Lines are taken apart only when asked, since the client may want no more than their number."""
 
+    def __init__(self, lines: Spans, names: tuple[str, ...]) -> None:
+        super().__init__(lines)
+        self._names = names
+
     @cached_property
     def _fields(self) -> dict[str, pa.Array]:
-        found = pc.extract_regex(self.texts(np.arange(len(self))), _LINE)
+        found = pc.extract_regex(self.texts(np.arange(len(self))), _LINE if self._names == COLUMNS else _NGINX_LINE)
         return dict(zip(found.type.names, found.flatten(), strict=True))
 
     @cached_property
@@ -81,7 +95,7 @@ class LogRecords(LineRecords):
         if time := self._fields["time"][row].as_py():
             return f"`time` is not a real time: {quoted(time)}"
         if is_combined:
-            return "the log line has more fields than the combined format"
+            return "the log line has more fields than the combined format, or than the first lines"
         if starts_well:
             return "the log line is cut short or damaged after its time"
         return "the line does not start as in an Apache log, with address, identity, user and [time]"
@@ -92,7 +106,7 @@ class LogRecords(LineRecords):
         if name in ("method", "uri", "proto"):
             request = _unescaped(self._fields["request"].take(rows))
             return _without_dashes(pc.struct_field(pc.extract_regex(request, _REQUEST), name))
-        if name not in COLUMNS:
+        if name not in self._names:
             return None
         texts = self._fields[name].take(rows)
         if name in ("status", "bytes"):  # Apache writes `-` for 0 bytes
@@ -100,7 +114,7 @@ class LogRecords(LineRecords):
         return _without_dashes(_unescaped(texts))
 
     def own_columns(self, rows: Rows) -> dict[str, pa.Array]:
-        return {name: self.own_column(name, rows) for name in COLUMNS}
+        return {name: self.own_column(name, rows) for name in self._names}
 
 
 def _unescaped(texts: pa.Array) -> pa.Array:

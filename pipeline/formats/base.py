@@ -4,18 +4,21 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import BinaryIO, Literal, NamedTuple, Protocol
 
 import pyarrow as pa
 
-from ..batch import Batch, Notation, Records
+from ..batch import Batch, Dialect, Notation, Records
 
 Block = bytes | bytearray | memoryview
 
 
 class InputFile(Protocol):
     """A stored file or a pipe. A failure of the storage is raised as a `MolbagError`."""
+
+    streamed: int
+    """How many stored bytes have been read in order, for showing progress."""
 
     @property
     def name(self) -> str:
@@ -56,6 +59,9 @@ class ReadOptions:
     named: tuple[str, ...] = ()
     """The columns that the job's stages name and cannot compute."""
     columns: tuple[Declared, ...] = ()
+    sheet: str | None = None
+    is_named: bool = True
+    """False for a file that was found in a folder or by a pattern."""
 
     def insists_on_molecules(self) -> bool:
         return self.expects == "molecules" or self.smiles_column is not None
@@ -78,6 +84,11 @@ class Layout(ABC):
     first_line: int = 1
     """The number of the first block's first line, which comes after any title and header."""
     columns: tuple[str, ...] = ("smiles", "id")
+    columns_vary: bool = False
+    """Later records may have other columns too."""
+    dialect: Dialect = field(default_factory=Dialect)
+    remark: str | None = None
+    """Which columns were taken for the structure and the id, where there was a choice."""
 
     @abstractmethod
     def describe(self) -> str: ...

@@ -90,6 +90,7 @@ class Grid:
     """The rows of a block, blank ones too."""
 
     data: Bytes
+    separator: int
     borders: Rows
     """The place of the byte after each cell, following a -1."""
     firsts: Rows
@@ -117,7 +118,7 @@ class Grid:
             marks, breaks = marks[is_border], breaks[is_border]
         lasts = np.flatnonzero(breaks)
         firsts = starts_after(lasts)
-        return cls(data, np.append(-1, marks), firsts, lasts + 1 - firsts, line_ends, quotes)
+        return cls(data, separator, np.append(-1, marks), firsts, lasts + 1 - firsts, line_ends, quotes)
 
     def __len__(self) -> int:
         return len(self.firsts)
@@ -127,6 +128,24 @@ class Grid:
 
     def lines(self, rows: Rows) -> Rows:
         return rows if self.line_ends is None else np.searchsorted(self.line_ends, self.whole(rows).starts)
+
+    def rows_of_several_lines(self) -> Rows:
+        if self.line_count() == len(self):
+            return self.firsts[:0]
+        return np.flatnonzero(np.diff(self.lines(np.arange(len(self))), append=self.line_count()) > 1)
+
+    def has_only_words(self) -> bool:
+        """Whether no cell has white space in it, or anything but ASCII. A quick test that errs towards no."""
+        blanks = np.count_nonzero(self.data.view(np.int8) <= SPACE)
+        blanks -= len(self.borders) - 1 if self.separator <= SPACE else len(self)
+        if blanks:
+            ends = self.whole(slice(None)).ends
+            blanks -= np.count_nonzero((self.data[ends - 1] == CR) & (self.data[ends] == LF))
+        return not blanks
+
+    def rest(self, rows: Rows, at: int) -> Spans:
+        """All that the rows have from this cell on."""
+        return Spans(self.data, self.borders[self.firsts[rows] + at] + 1, self.whole(rows).ends)
 
     def whole(self, rows: Rows | slice) -> Spans:
         firsts = self.firsts[rows]

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import codecs
 import io
+import shutil
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, BinaryIO
+from typing import IO, Any, BinaryIO, cast
 
 from ..errors import MolbagError
 from .base import InputFile
 from .bzip2 import ParallelBzip2
 from .compression import DAMAGE, inflating
+from .seeking import SeekableView
 
 _SMALL_FILE = 1 << 21
 _TRANSCODED_AT_ONCE = 1 << 18
@@ -52,6 +55,18 @@ def open_content(file: InputFile, packing: Packing, *, to_the_end: bool = True) 
                 f"{file.name}: the {packing.compression} data is cut short or damaged{place} ({error}); "
                 "fetch or copy the file again"
             ) from None
+
+
+@contextmanager
+def seekable_content(file: InputFile, packing: Packing, read_ahead: int = 1 << 20) -> Iterator[IO[bytes]]:
+    """For a format whose index is at its end. What can only be read from its start is copied to a nameless file."""
+    if file.seekable and file.size is not None and not packing:
+        yield cast(IO[bytes], SeekableView(file, read_ahead))
+        return
+    with tempfile.TemporaryFile() as copy:
+        with open_content(file, packing) as content:
+            shutil.copyfileobj(content, copy)
+        yield copy
 
 
 def read_start(file: InputFile, packing: Packing, size: int) -> bytes:

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import reduce
 from typing import BinaryIO, ClassVar
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..batch import Notation, Records, Rows, Spans
+from ..batch import Mask, Notation, Records, Rows, Spans
 from .arrays import from_numpy, gather, holds_any, joined, literal, or_empty, text_array
 from .base import Block, TableWriter
 from .blocks import TextLayout
@@ -18,11 +19,15 @@ from .cells import Grid, last_row_end
 from .encoding import as_utf8
 from .formulas import guarded, unguarded
 from .printing import delimited
-from .scan import CR, HASH, QUOTE, SPACE, ending_in_newline, rows_spelling, trimmed
+from .scan import CR, HASH, LF, QUOTE, SPACE, ending_in_newline, rows_spelling
 from .schema import as_text, conform
-from .smi import NO_SMILES
+from .sniff.columns import Choice
+from .sniff.values import spelling_of
+from .structure_cells import empty_ones, structures_in
 
 SEPARATORS = {"\t": "tabs", ",": "commas", ";": "semicolons", "|": "bars", " ": "spaces"}
+_UNCLOSED = "a cell's opening quote is never closed"
+_SWALLOWS_ROWS = "a quote opens a cell that closes only after other whole rows; remove it if it is a stray one"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,21 +38,24 @@ class TableLayout(TextLayout):
     quoted: bool
     """Whether quotes and formula guards mean anything. They do not in a SMILES file."""
     header: tuple[str, ...] | None
-    width: int
-    smiles_at: int
-    id_at: int | None
+    has_short_rows: bool
+    """The first rows show that empty cells are left off."""
+    choice: Choice
     others: tuple[tuple[int, str], ...]
+    counts_rows: bool = False
+    """A record's place is its row, as in a workbook, and not its line."""
+
+    @property
+    def width(self) -> int:
+        return len(self.choice.names)
 
     def describe(self) -> str:
         if self.format == "smi" and self.width == 2:
-            words = ["SMILES", "id first" if self.smiles_at else "SMILES first"]
+            words = ["SMILES", "id first" if self.choice.structure_at else "SMILES first"]
         else:
-            words = [f"table separated by {SEPARATORS[self.separator]}", f"SMILES in {self._name(self.smiles_at)}"]
-            words.append("no ids" if self.id_at is None else f"id in {self._name(self.id_at)}")
+            words = ["table" if self.counts_rows else f"table separated by {SEPARATORS[self.separator]}"]
+            words += [self.choice.describe()] * bool(self.notation)
         return ", ".join([*words, "header" if self.header else "no header", *self.packing.describe()])
-
-    def _name(self, at: int) -> str:
-        return repr(self.header[at]) if self.header else f"column {at + 1}"
 
     def splittable(self) -> bool:
         return super().splittable() and not self.quoted
@@ -57,26 +65,24 @@ class TableLayout(TextLayout):
         return last_row_end(data[:end], ord(self.separator)) if self.quoted else end
 
     def parse(self, block: Block) -> TableRecords:
-        data = ending_in_newline(as_utf8(np.frombuffer(block, np.uint8)))
-        return self.records(Grid.of(data, ord(self.separator), quoted=self.quoted))
+        data = as_utf8(np.frombuffer(block, np.uint8))
+        grid = Grid.of(ending_in_newline(data), ord(self.separator), quoted=self.quoted)
+        return self.records(grid, ends_in_mid_line=bool(len(data)) and data[-1] not in (LF, CR))
 
-    def records(self, grid: Grid) -> TableRecords:
-        return TableRecords(self, grid)
+    def records(self, grid: Grid, ends_in_mid_line: bool) -> TableRecords:
+        return TableRecords(self, grid, ends_in_mid_line)
 
 
 class TableRecords(Records):
-    notation: Notation | None = "smiles"
-
-    def __init__(self, layout: TableLayout, grid: Grid):
-        self._layout = layout
-        self._grid = grid
-        self.line_count = grid.line_count()
-        self.structures, quoted = grid.column(layout.smiles_at, slice(None))
-        if quoted.any():
-            self.structures = trimmed(self.structures)
+    def __init__(self, layout: TableLayout, grid: Grid, ends_in_mid_line: bool):
+        self._layout, self._grid = layout, grid
+        self.notation: Notation | None = layout.notation
+        self.dialect = layout.dialect
+        self.line_count = len(grid) if layout.counts_rows else grid.line_count()
         self._rows = np.arange(len(grid))
+        self.structures, _ = grid.column(layout.choice.structure_at, slice(None))
         skipped = np.concatenate([self._empty_rows(), self._comments(), self._repeated_headers()])
-        faults = self._find_faults()
+        faults = self._read_structures() | self._misfits(ends_in_mid_line) | self._stray_quotes()
         if len(skipped):
             self._rows = np.delete(self._rows, skipped)
             self.structures = self.structures.take(self._rows)
@@ -98,7 +104,7 @@ class TableRecords(Records):
         rows = np.flatnonzero(grid.data[starts] == HASH)
         second = grid.data[starts[rows] + 1]
         smiles, widths = self.structures.take(rows), grid.widths[rows]
-        is_no_row = (layout.smiles_at == 0) | (widths != layout.width) | (smiles.starts == smiles.ends)
+        is_no_row = (layout.choice.structure_at == 0) | (widths != layout.width) | (smiles.starts == smiles.ends)
         return np.compress(
             (((second <= SPACE) | (second == HASH)) & is_no_row) | (widths == 1) & (layout.width > 1), rows
         )
@@ -106,34 +112,66 @@ class TableRecords(Records):
     def _repeated_headers(self) -> Rows:
         if self._layout.header is None:
             return self._rows[:0]
-        rows = rows_spelling(self.structures, self._layout.header[self._layout.smiles_at])
+        rows = rows_spelling(self.structures, self._layout.header[self._layout.choice.structure_at])
         for at, name in enumerate(self._layout.header if len(rows) else ()):
             rows = rows[rows_spelling(self._grid.column(at, rows)[0], name)]
         return rows
 
-    def _missing_structures(self) -> dict[int, str]:
-        return dict.fromkeys(self._without_smiles().tolist(), NO_SMILES)
+    def _read_structures(self) -> dict[int, str]:
+        spelling = self._layout.choice.spelling
+        if spelling != "molblock" and self._grid.has_only_words():
+            return empty_ones(self.structures)
+        self.structures, faults = structures_in(gather(self.structures), spelling)
+        return faults
 
-    def _find_faults(self) -> dict[int, str]:
-        grid, width = self._grid, self._layout.width
-        faults = self._missing_structures()
-        odd = np.flatnonzero(grid.widths != width)
-        for row in odd[(grid.widths[odd] < width) | grid.filled(odd, width)].tolist():
-            count = grid.widths[row]
-            faults[row] = f"the row has {count} cell{'s' * int(count != 1)} where the table has {width}"
+    def _misfits(self, ends_in_mid_line: bool) -> dict[int, str]:
+        """The rows whose cells may not be under their headings."""
+        grid, layout, width = self._grid, self._layout, self._layout.width
+        long, short = np.flatnonzero(grid.widths > width), np.flatnonzero(grid.widths < width)
+        long = long[grid.filled(long, width) & ~self._continues(long)]
+        rows = np.append(long, short) if layout.separator == " " else long
+        faults = {row: f"the row has {_cells(grid.widths[row])} where the table has {width}" for row in rows.tolist()}
+        if ends_in_mid_line and grid.widths[-1] < width and not layout.has_short_rows:
+            found = f"{_cells(grid.widths[-1])} of {width}"
+            faults[len(grid) - 1] = f"the last row has {found} and no line end, so the file may be cut short"
+        return faults
+
+    def _continues(self, rows: Rows) -> Mask:
+        """Which rows go on past the header, as where its last columns repeat. One cell more is rather a stray tab."""
+        if self._layout.separator != "\t" or (
+            self.notation and self._layout.choice.structure_at == self._layout.width - 1
+        ):
+            return np.zeros(len(rows), np.bool_)
+        return (self._grid.widths[rows] > self._layout.width + 1) & self._grid.filled(rows, self._layout.width)
+
+    def _stray_quotes(self) -> dict[int, str]:
+        grid = self._grid
+        faults = {row: _SWALLOWS_ROWS for row in grid.rows_of_several_lines().tolist() if self._swallows_rows(row)}
         for place in grid.quotes.unclosed:
             border = np.searchsorted(grid.borders, place, "right") - 1
             if QUOTE not in grid.data[place + 1 : grid.borders[border + 1]]:  # unlike `"A" grade`
-                faults[int(np.searchsorted(grid.firsts, border, "right")) - 1] = (
-                    "a cell's opening quote is never closed"
-                )
+                faults[int(np.searchsorted(grid.firsts, border, "right")) - 1] = _UNCLOSED
         return faults
 
+    def _swallows_rows(self, row: int) -> bool:
+        """Whether its first and its last line would each be a record, if the quotes meant nothing."""
+        first, *_, last = (
+            line.split(self._layout.separator) for line in self._text(row).replace("\r", "\n").split("\n")
+        )
+        return self._are_records(first, [*last[:-1], last[-1].removesuffix('"')])
+
+    def _are_records(self, *rows: list[str]) -> bool:
+        at = self._layout.choice.structure_at
+        return all(max(at, 1) < len(row) <= self._layout.width and spelling_of(row[at].strip()) for row in rows)
+
     def lines(self, rows: Rows) -> Rows:
-        return self._grid.lines(self._rows[rows])
+        return self._rows[rows] if self._layout.counts_rows else self._grid.lines(self._rows[rows])
+
+    def _text(self, grid_row: int) -> str:
+        return self._grid.whole(np.array([grid_row]))[0].decode().removesuffix("\r")
 
     def text(self, row: int) -> str:
-        return self._grid.whole(self._rows[[row]])[0].decode().removesuffix("\r")
+        return self._text(self._rows[row])
 
     def texts(self, rows: Rows) -> pa.Array:
         whole = self._grid.whole(self._rows[rows])
@@ -141,9 +179,8 @@ class TableRecords(Records):
         return gather(Spans(whole.data, whole.starts, whole.ends - returns))
 
     def ids(self, rows: Rows) -> pa.Array:
-        if self._layout.id_at is None:
-            return pa.repeat(literal(""), len(rows))
-        return self._values(self._layout.id_at, rows)
+        id_at = self._layout.choice.id_at
+        return pa.repeat(literal(""), len(rows)) if id_at is None else self._values(id_at, rows)
 
     def own_columns(self, rows: Rows) -> dict[str, pa.Array]:
         return {name: self._values(at, rows) for at, name in self._layout.others}
@@ -156,7 +193,23 @@ class TableRecords(Records):
         texts = gather(cells)
         if quoted.any() and holds_any(texts, b'"'):
             texts = pc.if_else(from_numpy(quoted), pc.replace_substring(texts, '""', '"'), texts)
-        return unguarded(texts) if self._layout.quoted else texts
+        texts = unguarded(texts) if self._layout.quoted else texts
+        return self._with_further_cells(texts, self._rows[rows]) if at == self._layout.width - 1 else texts
+
+    def _with_further_cells(self, last: pa.Array, rows: Rows) -> pa.Array:
+        """The last column takes whatever a row has after it, so that nothing is lost."""
+        is_long = self._grid.widths[rows] > self._layout.width
+        is_long[is_long] = self._continues(rows[is_long])
+        if not is_long.any():
+            return last
+        longer = joined(
+            last.filter(from_numpy(is_long)), "\t", gather(self._grid.rest(rows[is_long], self._layout.width))
+        )
+        return pc.replace_with_mask(last, from_numpy(is_long), pc.ascii_rtrim_whitespace(longer))
+
+
+def _cells(count: int) -> str:
+    return f"{count} cell{'s' * int(count != 1)}"
 
 
 @dataclass(frozen=True)
@@ -164,24 +217,36 @@ class CsvWriter(TableWriter):
     separator: str
 
     def write(self, schema: pa.Schema, tables: Iterable[pa.Table], sink: BinaryIO) -> None:
-        sink.write(self._lines([text_array([name]) for name in schema.names]))
+        # A lone name with another separator in it would read as a row of a table of that kind.
+        names = [text_array([name]) for name in schema.names]
+        sink.write(self._lines(names, ",;|" if len(names) == 1 else self.separator))
         for table in tables:
             for batch in conform(table, schema).to_batches():
-                sink.write(self._lines(batch.columns))
+                sink.write(self._lines(batch.columns, self.separator))
 
-    def _lines(self, columns: list[pa.Array]) -> Block:
-        cells = [self._cells(column) for column in columns]
+    def _lines(self, columns: list[pa.Array], separators: str) -> Block:
+        cells = [_quoted_where_needed(column, separators) for column in columns]
         if cells and pc.min(pc.binary_length(cells[0])).as_py() == 0:  # a row of empty cells must not pass for blank
             cells[0] = pc.if_else(pc.equal(joined(*cells), literal("")), literal('""'), cells[0])
-        return delimited(cells, self.separator)
+        return delimited(self._unmistakable(cells), self.separator)
 
-    def _cells(self, values: pa.Array) -> pa.Array:
-        texts = or_empty(as_text(values))
-        if pa.types.is_integer(values.type) or pa.types.is_floating(values.type):
-            return texts
-        texts = guarded(texts)
-        if not holds_any(texts, f'{self.separator}"\r\n\t ;'.encode()):
-            return texts
-        # Padding is quoted because reading trims it, and `;=` because some spreadsheets split on semicolons.
-        special = pc.match_substring_regex(texts, rf'[{self.separator}"\r\n\t]|^ | $|;\s*[=+@-]')
-        return pc.if_else(special, joined('"', pc.replace_substring(texts, '"', '""'), '"'), texts)
+    def _unmistakable(self, cells: list[pa.Array]) -> list[pa.Array]:
+        """A cell with lines that look like rows is told from stray quotes by quotes around all its neighbours."""
+        row_like = rf"(?s)[\r\n].*{self.separator}|{self.separator}.*[\r\n]"
+        found = [pc.match_substring_regex(texts, row_like) for texts in cells if holds_any(texts, b"\r\n")]
+        if not found:
+            return cells
+        rows = reduce(pc.or_, found)
+        return [pc.if_else(pc.and_not(rows, pc.starts_with(each, '"')), joined('"', each, '"'), each) for each in cells]
+
+
+def _quoted_where_needed(values: pa.Array, separators: str) -> pa.Array:
+    texts = or_empty(as_text(values))
+    if pa.types.is_integer(values.type) or pa.types.is_floating(values.type):
+        return texts
+    texts = guarded(texts)
+    if not holds_any(texts, f'{separators}"\r\n\t ;'.encode()):
+        return texts
+    # Padding is quoted because reading trims it, and `;=` because some spreadsheets split on semicolons.
+    special = pc.match_substring_regex(texts, rf'[{separators}"\r\n\t]|^ | $|;\s*[=+@-]')
+    return pc.if_else(special, joined('"', pc.replace_substring(texts, '"', '""'), '"'), texts)

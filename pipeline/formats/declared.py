@@ -11,14 +11,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..batch import TEXT, Records
+from ..batch import TEXT, DecimalMark, Records
 from ..errors import UsageError
 from .arrays import to_mask
 from .base import Block, Declared, InputFile, Layout, Range
-from .columns import listed
+from .numbers import NUMBER, why_no_number, with_points
 from .schema import widened
+from .sniff.columns import listed
 
-NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 INT64 = range(-(2**63), 2**63)
 TIME = pa.timestamp("us", "UTC")
 
@@ -73,18 +73,22 @@ _TYPES: dict[str, tuple[pa.DataType, str, Callable[[pa.Array], pa.Array]]] = {
 }
 
 
-def _typed(column: Declared, values: pa.Array) -> tuple[pa.Array, dict[int, str]]:
+def _typed(column: Declared, values: pa.Array, mark: DecimalMark) -> tuple[pa.Array, dict[int, str]]:
     """The values in the declared type, and why some rows do not fit."""
     kind, noun, read = _TYPES[column.type]
+    is_numeric = column.type in ("integer", "number")
     if kind == TEXT or kind == values.type == pa.int64():
         typed = given = widened(values, kind)
     else:
         given = pc.utf8_trim_whitespace(widened(values, TEXT))
-        typed = read(given := pc.if_else(pc.equal(given, ""), None, given))
+        given = pc.if_else(pc.equal(given, ""), None, given)
+        typed = read(with_points(given, mark) if is_numeric else given)
     unfit = to_mask(typed.is_null()) & (to_mask(given.is_valid()) | (not column.is_optional))
     misfits = zip(np.flatnonzero(unfit).tolist(), given.filter(unfit).to_pylist(), strict=True)
     return typed, {
-        row: f"`{column.name}` " + ("has no value" if text is None else f"is not {noun}: {quoted(text)}")
+        row: f"`{column.name}` "
+        + ("has no value" if text is None else f"is not {noun}: {quoted(text)}")
+        + (why_no_number(text, mark) if text and is_numeric else "")
         for row, text in misfits
     }
 
@@ -96,15 +100,16 @@ class DeclaredLayout(Layout):
 
     @classmethod
     def around(cls, inner: Layout, declared: tuple[Declared, ...], file: InputFile) -> DeclaredLayout:
-        fixed = ("smiles", "id") if inner.notation else ()
+        fixed = ("smiles", "id", *inner.dialect.aliases) if inner.notation else ()
         for name, kind, _ in declared:
             if name in fixed and kind != "text":
                 raise UsageError(f"{file.name}: a molecule's `{name}` is always text")
-            if name not in inner.columns and inner.format not in ("jsonl", "sdf"):
+            if name not in (*inner.columns, *fixed) and inner.format not in ("jsonl", "sdf"):
                 raise UsageError(f"{file.name} lacks the declared column `{name}`; it has {listed(inner.columns)}")
         common = {field.name: getattr(inner, field.name) for field in fields(Layout)}
+        declared = tuple(column for column in declared if column.name not in fixed)
         common["columns"] = tuple(dict.fromkeys((*inner.columns, *(column.name for column in declared))))
-        return cls(inner=inner, declared=tuple(column for column in declared if column.name not in fixed), **common)
+        return cls(inner=inner, declared=declared, **common)
 
     def describe(self) -> str:
         return ", ".join([self.inner.describe(), *(f"{name} as {kind}" for name, kind, _ in self.declared)])
@@ -114,7 +119,8 @@ class DeclaredLayout(Layout):
         rows, columns, faults = np.arange(len(records)), {}, dict(records.faults)
         for column in self.declared:
             values = records.own_column(column.name, rows)
-            columns[column.name], misfits = _typed(column, pa.nulls(len(rows)) if values is None else values)
+            mark = records.dialect.decimal_mark(column.name)
+            columns[column.name], misfits = _typed(column, pa.nulls(len(rows)) if values is None else values, mark)
             faults = misfits | faults
         records.declared, records.faults = columns, faults
         records.printed = records.printed and self.columns

@@ -1,43 +1,36 @@
 """Choose the format. The content decides; a file's name only settles what the content leaves open."""
 
 import re
+from collections.abc import Callable
 
 from ..errors import MolbagError, UsageError
-from .apache import ApacheLogLayout, looks_like_log
+from .apache import inspect_log, looks_like_log
 from .base import InputFile, Layout, ReadOptions
-from .compression import compression_of
-from .content import Packing
-from .declared import DeclaredLayout
 from .jsonl import JsonKeys, JsonLinesLayout, inspect_json_lines
 from .names import format_named_by
 from .parquet import MAGIC, inspect_parquet
-from .plain_tables import inspect_plain_table
 from .sample import Sample
 from .sdf import SdLayout, holds_sd_records, inspect_sd, looks_like_sd
 from .smi import SmilesLayout
+from .sniff.columns import NoStructuresError
+from .sniff.delimited import inspect_molecules, inspect_plain_table, inspect_queries
 from .strangers import binary_stranger, text_stranger
-from .tabular import inspect_tabular
 from .text import PlainTextLayout
 
 READ_FORMATS = ("smi", "sdf", "csv", "tsv", "jsonl", "parquet", "text", "apache_log")
-_BY_LINE: dict[str | None, type[PlainTextLayout | ApacheLogLayout]] = {
-    "text": PlainTextLayout,
-    "apache_log": ApacheLogLayout,
+_BY_LINE: dict[str | None, Callable[[Sample], Layout]] = {
+    "text": lambda sample: PlainTextLayout(**sample.after(0)),
+    "apache_log": inspect_log,
 }
+_OPENING_QUOTE = re.compile(rb'(?m)(?:^|[\t,;|])"')
 _JSON_LINE = re.compile(rb'(?m)^[ \t]*\{[ \t]*"[^\n]*\}[ \t\r]*$')
 
 
-def inspect(file: InputFile, options: ReadOptions) -> Layout:
-    """Work out from the start of the file how to read it."""
-    layout = _inspect(file, options)
-    return DeclaredLayout.around(layout, options.columns, file) if options.columns else layout
-
-
-def _inspect(file: InputFile, options: ReadOptions) -> Layout:
+def layout_of(sample: Sample, options: ReadOptions) -> Layout:
+    """For a file that holds no others."""
     if options.format not in (None, *READ_FORMATS):
         raise UsageError(f"--format {options.format} is not one of {', '.join(READ_FORMATS)}")
-    packing = Packing(compression_of(file.head()))
-    sample = Sample.read(file, packing)
+    file, packing = sample.file, sample.packing
     if MAGIC.match(sample.data):
         if options.format not in (None, "parquet"):
             raise UsageError(f"{file.name} is a Parquet file, so --format {options.format} cannot read it")
@@ -52,10 +45,17 @@ def _inspect(file: InputFile, options: ReadOptions) -> Layout:
     return layout
 
 
+def inspect_query_file(file: InputFile) -> Layout:
+    sample = Sample.of(file).as_text(None)
+    if kind := binary_stranger(sample.data) or text_stranger(sample.data):
+        raise UsageError(f"{file.name} holds no queries: it seems to be {kind}")
+    return inspect_queries(sample, format_named_by(file.name))
+
+
 def _empty_layout(sample: Sample, hint: str | None, options: ReadOptions) -> Layout:
     """An empty file is no failure, so it has whatever columns the job names."""
     if hint in _BY_LINE:
-        return _BY_LINE[hint](**sample.after(0))
+        return _BY_LINE[hint](sample)
     names = tuple(dict.fromkeys((*(column.name for column in options.columns), *options.named)))
     if hint != "sdf" and set(names) - {"smiles", "id"}:
         if options.insists_on_molecules() or hint == "smi":
@@ -82,7 +82,7 @@ def _text_layout(sample: Sample, hint: str | None, options: ReadOptions) -> Layo
     if _is_json_lines(sample, hint, options):
         return inspect_json_lines(sample, options)
     hint = hint if hint in ("smi", "csv", "tsv") else None
-    layout = inspect_tabular(sample, hint, options)
+    layout = inspect_molecules(sample, hint, options)
     if layout or options.insists_on_molecules():
         return layout
     layout = inspect_plain_table(sample, hint, options)
@@ -97,7 +97,7 @@ def _line_layout(sample: Sample, hint: str | None, options: ReadOptions) -> Layo
         hint = "apache_log"
     if hint == "apache_log" and (kind := text_stranger(sample.data)):
         raise MolbagError(f"{sample.file.name} is not an access log: it seems to be {kind}")
-    return _BY_LINE[hint](**sample.after(0)) if hint in _BY_LINE else None
+    return _BY_LINE[hint](sample) if hint in _BY_LINE else None
 
 
 def _has_text_key(sample: Sample) -> bool:
@@ -108,9 +108,9 @@ def _has_text_key(sample: Sample) -> bool:
 def _is_sd(sample: Sample, hint: str | None, options: ReadOptions) -> bool:
     if hint == "sdf":
         return holds_sd_records(sample.data) or (options.format == "sdf" and not text_stranger(sample.data))
-    return options.format is None and (
-        looks_like_sd(sample.data) or (hint is None and b"\nM  END" in sample.data and b"\n$$$$" in sample.data)
-    )
+    table, end, rest = sample.data.partition(b"\nM  END")
+    has_landmarks = hint is None and bool(end) and b"\n$$$$" in rest and not _OPENING_QUOTE.search(table)
+    return options.format is None and (looks_like_sd(sample.data) or has_landmarks)
 
 
 def _is_json_lines(sample: Sample, hint: str | None, options: ReadOptions) -> bool:
@@ -131,4 +131,4 @@ def _guess(sample: Sample) -> str:
 
 def _unreadable(sample: Sample, options: ReadOptions, kind: str) -> MolbagError:
     wanted = "records" if options.named and not options.insists_on_molecules() else "molecules"
-    return MolbagError(f"{sample.file.name} holds no {wanted} that molbag can read: it seems to be {kind}")
+    return NoStructuresError(f"{sample.file.name} holds no {wanted} that molbag can read: it seems to be {kind}")

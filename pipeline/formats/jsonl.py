@@ -14,17 +14,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..batch import TEXT, Rows, Spans
+from ..batch import TEXT, Dialect, Rows, Spans
 from ..errors import MolbagError, RecordError
 from ..tables import only_chunk
 from .arrays import concatenated, from_numpy, gather, joined, literal, or_empty, text_array
 from .base import Block, ReadOptions, TableWriter
 from .blocks import TextLayout
-from .columns import choose_columns, distinct_names, holds_molecules
 from .sample import Sample
 from .scan import SPACE, trimmed
 from .schema import JSON, as_text, conform, json_text, unify_schemas, widened
-from .smi import NO_SMILES
+from .sniff.columns import choose_columns, distinct_names, holds_molecules
+from .structure_cells import Spelling, notation_of, structures_in
 from .text import LineRecords, split_lines
 
 _ROWS_SEEN = 40
@@ -64,10 +64,16 @@ def inspect_json_lines(sample: Sample, options: ReadOptions) -> JsonLinesLayout:
     if not holds_molecules(names, cells, options):
         plain = JsonKeys(None, options.id_column or "id", _usual_types(objects))
         return JsonLinesLayout(keys=plain, notation=None, columns=plain.usual_columns(), **sample.after(0))
-    smiles_at, id_at = choose_columns(sample.file.name, names, cells, options)
-    own = distinct_names(name for at, name in enumerate(names) if at not in (smiles_at, id_at))
-    keys = JsonKeys(names[smiles_at], "id" if id_at is None else names[id_at], _usual_types(objects))
-    return JsonLinesLayout(keys=keys, columns=("smiles", "id", *own), **sample.after(0))
+    choice = choose_columns(sample.file.name, names, cells, options)
+    id_key = "id" if choice.id_at is None else names[choice.id_at]
+    return JsonLinesLayout(
+        keys=JsonKeys(names[choice.structure_at], id_key, _usual_types(objects), choice.spelling),
+        notation=notation_of(choice.spelling),
+        columns=choice.columns(),
+        dialect=Dialect(choice.aliases(), has_inchi=choice.spelling == "inchi"),
+        remark=choice.remark(),
+        **sample.after(0),
+    )
 
 
 def _usual_types(objects: list[dict[str, Any]]) -> dict[str, str]:
@@ -85,6 +91,11 @@ class JsonKeys:
     id: str = "id"
     usual: dict[str, str] = field(default_factory=dict)
     """The keys of the first lines, and the types that they have there."""
+    spelling: Spelling = "smiles"
+
+    def taken(self) -> tuple[str | None, ...]:
+        """The keys that are not own columns."""
+        return () if self.smiles is None else (self.id,) if self.spelling == "inchi" else (self.smiles, self.id)
 
     def usual_columns(self) -> tuple[str, ...]:
         return tuple(_column_names(tuple(self.usual), ()))
@@ -98,14 +109,17 @@ class JsonKeys:
 @dataclass(frozen=True, kw_only=True)
 class JsonLinesLayout(TextLayout):
     format: str = "jsonl"
+    columns_vary: bool = True
     keys: JsonKeys = field(default_factory=JsonKeys)
 
     def describe(self) -> str:
-        keys = [f"SMILES in {self.keys.smiles!r}", f"id in {self.keys.id!r}"] if self.notation else []
+        keys = [f"structures in {self.keys.smiles!r}", f"id in {self.keys.id!r}"] if self.notation else []
         return ", ".join(["JSON lines", *keys, *self.packing.describe()])
 
     def parse(self, block: Block) -> JsonRecords:
-        return JsonRecords(block, self.keys)
+        records = JsonRecords(block, self.keys)
+        records.dialect = self.dialect
+        return records
 
 
 def _suit_arrow(lines: Spans, types: Iterable[pa.DataType] | None) -> bool:
@@ -131,7 +145,7 @@ class JsonRecords(LineRecords):
     def __init__(self, block: Block, keys: JsonKeys):
         super().__init__(trimmed(split_lines(block)))
         self.keys = keys
-        self.notation = None if keys.smiles is None else "smiles"
+        self.notation = None if keys.smiles is None else notation_of(keys.spelling)
         if keys.smiles is None:
             self.printed = keys.usual_columns()
         else:
@@ -144,9 +158,8 @@ class JsonRecords(LineRecords):
             odd = (row for row, value in enumerate(values) if not isinstance(value, str | None))
             faults |= dict.fromkeys(odd, f"the value of {key!r} is not text")
             smiles = text_array([value if isinstance(value, str) else None for value in values])
-        self.structures = Spans.from_arrow(pc.ascii_trim_whitespace(or_empty(smiles)))
-        empty = np.flatnonzero(self.structures.starts == self.structures.ends).tolist()
-        self.faults = {row: faults.get(row, NO_SMILES) for row in empty}
+        self.structures, unusable = structures_in(or_empty(smiles), self.keys.spelling)
+        self.faults = {row: faults.get(row, why) for row, why in unusable.items()}
 
     @cached_property
     def faults(self) -> Mapping[int, str]:  # type: ignore[override]
@@ -217,7 +230,7 @@ class JsonRecords(LineRecords):
         )
 
     def own_column(self, name: str, rows: Rows) -> pa.Array | None:
-        is_own = self.notation is None or name not in (self.keys.smiles, self.keys.id, "smiles", "id")
+        is_own = self.notation is None or name not in (*self.keys.taken(), "smiles", "id")
         quick = self._quick_values(name, rows) if is_own else None
         return self._slow_columns(rows, only=name).get(name) if quick is None else quick
 
@@ -228,7 +241,7 @@ class JsonRecords(LineRecords):
         return self._slow_columns(rows)
 
     def _slow_columns(self, rows: Rows, only: str | None = None) -> dict[str, pa.Array]:
-        taken, reserved = ((self.keys.smiles, self.keys.id), ("smiles", "id")) if self.notation else ((), ())
+        taken, reserved = self.keys.taken(), ("smiles", "id") if self.notation else ()
         usual = () if self.notation else self.keys.usual_columns()
         columns: dict[str, list[Any]] = {name: [None] * len(rows) for name in usual}
         for at, fields in enumerate(self._objects(rows)):

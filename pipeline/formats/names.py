@@ -22,6 +22,7 @@ _COMPANION_SUFFIXES = re.compile(
 _DOCUMENT = re.compile(
     r"(read_?me|licen[cs]e|copying|notice|change(log|s)|checksums?|(md5|sha\d+)(sums?)?|manifest|makefile|thumbs)(\W|_|$)"
 )
+_MAYBE_DATA = re.compile(r"(?!read_?me|licen[cs]e|\W|_).*\.(json|txt)(\.\w+)?", re.IGNORECASE)
 _SAVED_REJECTS = re.compile(r"(^|[._-])rejects\.jsonl$")
 
 
@@ -46,6 +47,11 @@ def is_data_file(name: str, options: ReadOptions | None = None) -> bool:
     if format_named_by(base) or (split_suffixes(base)[0] == ".log" and _wants_log(base, options)):
         return True
     return not (_COMPANION_SUFFIXES.fullmatch(split_suffixes(base)[0]) or _DOCUMENT.match(base))
+
+
+def may_be_data(name: str) -> bool:
+    """Whether a file that is left out deserves a word."""
+    return bool(_MAYBE_DATA.fullmatch(name))
 
 
 def _wants_log(name: str, options: ReadOptions | None) -> bool:

@@ -5,32 +5,32 @@ Records that are not molecules keep their columns as they are.
 
 from __future__ import annotations
 
+import json
 import re
-import tempfile
 import threading
 import uuid
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from functools import lru_cache
 from itertools import accumulate, islice, pairwise
 from typing import Any, BinaryIO, Generic, TypeVar
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from ..batch import TEXT, Notation, Records, Rows, Spans, no_structures
+from ..batch import TEXT, Dialect, Records, Rows, no_structures
 from ..errors import MolbagError
-from .arrays import concatenated, from_numpy, or_empty, text_array
+from .arrays import from_numpy, or_empty, text_array
 from .base import Block, InputFile, Layout, Range, ReadOptions, TableWriter
-from .columns import choose_columns, distinct_names, holds_molecules, other_columns
-from .content import Packing, open_content
+from .content import Packing, seekable_content
 from .jsonl import json_objects
+from .pandas_index import index_position, with_index
 from .schema import as_text, conform, widened
 from .seeking import SeekableView
-from .smi import NO_SMILES
+from .sniff.columns import Choice, choose_columns, distinct_names, holds_molecules
+from .structure_cells import notation_of, structures_in
 
 Value = TypeVar("Value")
 
@@ -46,40 +46,54 @@ _SMALLEST_ROW = 32
 
 def inspect_parquet(file: InputFile, packing: Packing, options: ReadOptions) -> ParquetLayout:
     if packing or not file.seekable or file.size is None:  # the columns are at the end, out of reach for now
-        return ParquetLayout(packing=packing, compression=packing.compression, options=options)
+        return ParquetLayout(packing=packing, compression=packing.compression, options=options, is_inspected=False)
     with _damage_named(file):
         reader = _reader(SeekableView(file))
-        names = reader.schema_arrow.names
-        if not holds_molecules(names, _first_cells(reader, options), options):
+        names, cells = _first_cells(reader, options)
+        if not holds_molecules(names, cells, options):
             plain = tuple(distinct_names(names, reserved=()))
-            return ParquetLayout(packing=packing, options=options, notation=None, places=(None, None), columns=plain)
-        smiles_at, id_at = _choose_columns(file, reader, options)
+            return ParquetLayout(packing=packing, options=options, notation=None, columns=plain)
+        choice = _choice(file, reader, options)
     return ParquetLayout(
         packing=packing,
         options=options,
-        places=(smiles_at, id_at),
-        sources=(names[smiles_at], None if id_at is None else names[id_at]),
-        columns=("smiles", "id", *(name for _, name in other_columns(names, smiles_at, id_at))),
+        choice=choice,
+        notation=notation_of(choice.spelling),
+        columns=choice.columns(),
+        dialect=_dialect(choice),
+        remark=choice.remark(),
     )
 
 
 def _reader(source: object, metadata: object = None) -> Any:
+    """Spark's INT96 times are read as microseconds, its own unit: nanoseconds would wrap around after 2262."""
     from pyarrow import parquet
 
-    return parquet.ParquetFile(source, metadata=metadata, buffer_size=_BUFFER_SIZE, pre_buffer=False)
+    options = {"buffer_size": _BUFFER_SIZE, "pre_buffer": False, "coerce_int96_timestamp_unit": "us"}
+    return parquet.ParquetFile(source, metadata=metadata, **options)
 
 
-def _choose_columns(file: InputFile, reader: Any, options: ReadOptions) -> tuple[int, int | None]:
-    return choose_columns(file.name, reader.schema_arrow.names, _first_cells(reader, options), options)
+def _choice(file: InputFile, reader: Any, options: ReadOptions) -> Choice:
+    names, cells = _first_cells(reader, options)
+    return choose_columns(file.name, names, cells, options, index_position(reader.schema_arrow))
 
 
-def _first_cells(reader: Any, options: ReadOptions) -> list[list[str]]:
-    names = reader.schema_arrow.names
-    cells: list[list[str]] = [[] for _ in names]
-    if options.smiles_column is None and "smiles" not in map(str.casefold, names):
-        for batch in islice(reader.iter_batches(_ROWS_SEEN, use_threads=False), 1):
-            cells = [[text.strip() for text in _text(column).to_pylist()] for column in batch.columns]
-    return cells
+def _dialect(choice: Choice) -> Dialect:
+    return Dialect(choice.aliases(), has_inchi=choice.spelling == "inchi")
+
+
+def _first_cells(reader: Any, options: ReadOptions) -> tuple[list[str], list[list[str]]]:
+    """The names of the columns, and their first values unless a name settles which holds the structures."""
+    schema = reader.schema_arrow
+    is_settled = options.smiles_column is None and "smiles" in map(str.casefold, schema.names)
+    first = () if is_settled else islice(reader.iter_batches(_ROWS_SEEN, use_threads=False), 1)
+    table = with_index(pa.Table.from_batches(first, schema), 0)
+    cells = [[text for chunk in column.chunks for text in _first_texts(chunk)] for column in table.columns]
+    return table.column_names, cells
+
+
+def _first_texts(values: pa.Array) -> list[str]:
+    return [] if pa.types.is_nested(values.type) else [text.strip() for text in _text(values).to_pylist()]
 
 
 @contextmanager
@@ -96,26 +110,26 @@ class ParquetLayout(Layout):
     format: str = "parquet"
     packing: Packing
     options: ReadOptions
-    places: tuple[int | None, int | None] | None = None
-    """The SMILES and id columns; None for a file that can only be read from its start."""
-    sources: tuple[str, str | None] | None = None
+    is_inspected: bool = True
+    """False for a file that can only be read from its start. It is taken to hold molecules."""
+    choice: Choice | None = None
     token: str = field(default_factory=lambda: uuid.uuid4().hex, compare=False, repr=False)
     """Keeps what is cached for this reading of the file apart from any earlier one."""
 
     def describe(self) -> str:
-        words = ["Parquet"]
-        if self.sources:
-            words += f"SMILES in {self.sources[0]!r}", f"id in {self.sources[1]!r}" if self.sources[1] else "no ids"
-        return ", ".join([*words, *self.packing.describe()])
+        return ", ".join(["Parquet", *([self.choice.describe()] if self.choice else []), *self.packing.describe()])
 
     def parse(self, block: Block) -> ParquetRecords:
         if not len(block):
+            choice = self.choice if self.is_inspected else Choice(("smiles", "id"), 0, 1)
             empty = {"smiles": text_array([]), "id": text_array([])} if self.notation else {}
-            return ParquetRecords(pa.record_batch(empty or dict.fromkeys(self.columns, pa.nulls(0))), self.notation)
-        return ParquetRecords(pa.ipc.open_stream(pa.py_buffer(block)).read_next_batch(), self.notation)
+            return ParquetRecords(pa.record_batch(empty or dict.fromkeys(self.columns, pa.nulls(0))), choice)
+        batch = pa.ipc.open_stream(pa.py_buffer(block)).read_next_batch()
+        choice = json.loads(batch.schema.metadata[b"choice"])
+        return ParquetRecords(batch, choice and Choice(**choice))
 
     def plan_ranges(self, file: InputFile, split_size: int) -> Sequence[Range] | None:
-        if self.places is None:
+        if not self.is_inspected:
             return None
         footer = self._footer(file)
         if max(footer.sizes, default=0) > _LARGEST_GROUP_READ_WHOLE:
@@ -123,7 +137,6 @@ class ParquetLayout(Layout):
         return [Range(start, end) for start, end in pairwise([0, *_cuts(footer, split_size)]) if start < end]
 
     def read_range(self, file: InputFile, part: Range) -> Block:
-        assert self.places is not None, "ranges are planned only where the footer can be read"
         footer = self._footer(file)
         groups = range(bisect_right(footer.edges, part.start) - 1, bisect_left(footer.edges, part.end))
         with _damage_named(file):
@@ -132,34 +145,23 @@ class ParquetLayout(Layout):
             else:  # a row group can only be decoded from its start, so its ranges share one copy
                 table = _GROUPS.get((self.token, groups), lambda: _read_groups(file, footer, groups))
             rows = table.slice(part.start - footer.edges[groups.start], part.end - part.start)
-            return _block(rows, *self.places)
+            return _block(with_index(rows, part.start), self.choice)
 
     def stream_blocks(self, file: InputFile, split_size: int) -> Iterator[Block]:
-        with self._seekable(file) as source, _damage_named(file):
+        with seekable_content(file, self.packing, read_ahead=0) as source, _damage_named(file):
+            if isinstance(source, SeekableView) and (file.size or 0) <= _LARGEST_FILE_FETCHED_WHOLE:
+                source.prefetch(0, file.size or 0)
             reader = _reader(source)
-            places = self.places or _choose_columns(file, reader, self.options)
+            choice, start = self.choice if self.is_inspected else _choice(file, reader, self.options), 0
             footer = _Footer.of(reader.metadata)
             rows = split_size * footer.edges[-1] // max(1, sum(footer.sizes))
             for batch in reader.iter_batches(max(1, min(rows, footer.edges[-1])), use_threads=False):
-                yield _block(pa.Table.from_batches([batch]), *places)
+                yield _block(with_index(pa.Table.from_batches([batch]), start), choice)
+                start += len(batch)
 
     def _footer(self, file: InputFile) -> _Footer:
         with _damage_named(file):
             return _FOOTERS.get(self.token, lambda: _Footer.of(_reader(SeekableView(file)).metadata))
-
-    @contextmanager
-    def _seekable(self, file: InputFile) -> Iterator[object]:
-        if self.places is not None:
-            source = SeekableView(file)
-            if (file.size or 0) <= _LARGEST_FILE_FETCHED_WHOLE:
-                source.prefetch(0, file.size or 0)
-            yield source
-            return
-        with tempfile.TemporaryFile() as copy:
-            with open_content(file, self.packing) as content:
-                while data := content.read(_BUFFER_SIZE):
-                    copy.write(data)
-            yield copy
 
 
 @dataclass(frozen=True)
@@ -198,13 +200,15 @@ def _read_groups(file: InputFile, footer: _Footer, groups: range) -> pa.Table:
     return _reader(source, metadata).read_row_groups(list(groups), use_threads=False)
 
 
-def _block(table: pa.Table, smiles_at: int | None, id_at: int | None) -> Block:
-    if smiles_at is None:
+def _block(table: pa.Table, choice: Choice | None) -> Block:
+    """The choice travels with the rows, since for a pipe it is made only after the layout."""
+    if choice is None:
         table = table.rename_columns(distinct_names(table.column_names, reserved=()))
     else:
-        ids = pa.nulls(len(table)) if id_at is None else table.column(id_at)
-        others = {name: table.column(at) for at, name in other_columns(table.column_names, smiles_at, id_at)}
-        table = pa.table({"smiles": table.column(smiles_at), "id": ids, **others})
+        ids = pa.nulls(len(table)) if choice.id_at is None else table.column(choice.id_at)
+        others = {name: table.column(at) for at, name in choice.others()}
+        table = pa.table({"smiles": table.column(choice.structure_at), "id": ids, **others})
+    table = table.replace_schema_metadata({"choice": json.dumps(choice and asdict(choice))})
     sink = pa.BufferOutputStream()
     with pa.ipc.new_stream(sink, table.schema) as writer:
         writer.write_table(table.combine_chunks())
@@ -242,18 +246,16 @@ def _valid_text(texts: pa.Array) -> pa.Array:
 
 
 class ParquetRecords(Records):
-    def __init__(self, batch: pa.RecordBatch, notation: Notation | None):
+    def __init__(self, batch: pa.RecordBatch, choice: Choice | None):
         self._batch = batch
-        self._own = batch.schema.names[2 if notation else 0 :]
-        self.notation = notation
+        self._own = batch.schema.names[2 if choice else 0 :]
         self.line_count = len(batch)
         self.faults: Mapping[int, str] = {}
-        if notation is None:
-            self.structures, self.printed = no_structures(len(batch)), tuple(self._own)
-            return
-        self.structures = Spans.from_arrow(_without_padding(_text(batch["smiles"])))
-        empty = np.flatnonzero(self.structures.starts == self.structures.ends)
-        self.faults = dict.fromkeys(empty.tolist(), NO_SMILES)
+        if choice is None:
+            self.notation, self.structures, self.printed = None, no_structures(len(batch)), tuple(self._own)
+        else:
+            self.notation, self.dialect = notation_of(choice.spelling), _dialect(choice)
+            self.structures, self.faults = structures_in(_text(batch["smiles"]), choice.spelling)
 
     def lines(self, rows: Rows) -> Rows:
         return rows
@@ -273,11 +275,6 @@ class ParquetRecords(Records):
 
     def own_column(self, name: str, rows: Rows) -> pa.Array | None:
         return _take(self._batch[name], rows) if name in self._own else None
-
-
-def _without_padding(texts: pa.Array) -> pa.Array:
-    padded = np.frombuffer(concatenated(texts), np.uint8).min(initial=0xFF) <= ord(" ")
-    return pc.ascii_trim_whitespace(texts) if padded else texts
 
 
 def _take(values: pa.Array, rows: Rows) -> pa.Array:

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import codecs
+import re
 from dataclasses import dataclass, replace
 from typing import TypedDict
 
 from .base import InputFile
+from .compression import compression_of
 from .content import Packing, read_start
 from .encoding import stream_encoding
 
 _FIRST_SIZE = 1 << 15
 LARGEST_SAMPLE = 1 << 20
 _ENOUGH_LINES = 10
+_QUOTED = re.compile(rb'"[^"]*"')
 
 
 class Placement(TypedDict):
@@ -35,6 +38,10 @@ class Sample:
     """Whether the file ends here."""
 
     @classmethod
+    def of(cls, file: InputFile) -> Sample:
+        return cls.read(file, Packing(compression_of(file.head())))
+
+    @classmethod
     def read(cls, file: InputFile, packing: Packing, size: int = _FIRST_SIZE) -> Sample:
         content = read_start(file, packing, size)
         whole = len(content) < size
@@ -48,7 +55,8 @@ class Sample:
         sample = self
         if encoding := stream_encoding(self.data, encoding):
             sample = self.read(self.file, replace(self.packing, encoding=encoding))
-        if sample.data.count(b"\r") - sample.data.count(b"\r\n") > sample.data.count(b"\n"):
+        unquoted = _QUOTED.sub(b"", sample.data) if b"\r" in sample.data else b""
+        if unquoted.count(b"\r") - unquoted.count(b"\r\n") > unquoted.count(b"\n"):
             sample = self.read(self.file, replace(sample.packing, carriage_returns=True))
         return sample.enlarged() if sample.data.strip().count(b"\n") < _ENOUGH_LINES else sample
 

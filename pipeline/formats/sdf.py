@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import ClassVar
 
@@ -18,57 +18,90 @@ from ..errors import UsageError
 from .arrays import concatenated, gather, spans_and_gaps, text_array, to_mask
 from .base import Block, ReadOptions, RecordWriter
 from .blocks import TextLayout
-from .columns import distinct_names, listed
 from .encoding import decode_text
+from .molblocks import COUNTS_LINE
 from .sample import Sample
 from .scan import CACHE_SIZED, CR, LF, Bytes, byte_at, positions, starting_with
 from .schema import as_text
+from .sniff.columns import NoSuchColumnError, choose_id, distinct_names, listed
 from .tags import TAG_HEADER, read_tags, title_line, with_tags
 
 _DELIMITER = rb"\$\$\$\$[ \t\r]{0,100}"
 _DELIMITER_LINE = re.compile(_DELIMITER + rb"(?:\n|\Z)")
-_COUNTS_LINE = re.compile(rb"(?m)^[ \d]{2}\d[ \d]{2}\d(?:.{0,40}V[23]000|.{0,40}\n *-?\d+\.\d{4} *-?\d+\.\d{4})")
 _STRAY_BLANK_LINES = r"^((?:[ \t\r]*\n)+?)(?:[^\n]*\n){3}[ \d]{6}[^\n]{0,40}V[23]000"
 _GAP_BEFORE_END = re.compile(rb"(?<=\n)((?:\r?\n)+)(M  END[ \r]*\n)")
 _LONGEST_GAP = 32
 _TELL_APART = ord("$") ^ ord("E")  # with these bits set, one comparison finds both, and a few other bytes
 _FIRST_LINE = re.compile(rb"[^\n]*")
+_LINE_END = re.compile(rb"\r?\n")
 _CONTENT = re.compile(rb"[^\s\x1a\xef\xbb\xbf]")
 
 
 def looks_like_sd(data: bytes) -> bool:
     """By its first record: a table may hold molblocks in its cells."""
-    counts = _COUNTS_LINE.search(data)
+    counts = COUNTS_LINE.search(data)
     return (
         counts is not None and data[: counts.start()].strip().count(b"\n") <= 3 and b'"' not in data[: counts.start()]
     )
 
 
 def holds_sd_records(data: bytes) -> bool:
-    return bool(re.search(rb"(?m)^(?:M  END|\$\$\$\$\s*$)", data) or _COUNTS_LINE.search(data))
+    return bool(re.search(rb"(?m)^(?:M  END|\$\$\$\$\s*$)", data) or COUNTS_LINE.search(data))
 
 
 def inspect_sd(sample: Sample, options: ReadOptions) -> SdLayout:
     if options.smiles_column is not None:
         raise UsageError(f"{sample.file.name}: --smiles-column does not apply to an SD file, which has molblocks")
-    tags, id_tag = _tag_names(sample), None
-    if options.id_column is not None:
+    records = SdRecords(np.frombuffer(sample.data, np.uint8), SdIds())
+    tags = _tag_values(records)
+    if options.id_column is None:
+        at = choose_id(list(tags), list(tags.values()), None)
+        ids = SdIds(None if at is None else list(tags)[at])
+        has_blank_titles = "" in records.ids(np.arange(len(records))).to_pylist()
+    else:
         if options.id_column not in tags:
-            tags = _tag_names(sample.enlarged())
-        matches = [tag for tag in tags if tag.casefold() == options.id_column.casefold()]
-        if not matches:
-            raise UsageError(
-                f"{sample.file.name}: --id-column {options.id_column} is not a tag of its first records, "
-                f"whose tags are {listed(tags)}"
-            )
-        id_tag = options.id_column if options.id_column in matches else matches[0]
-    own = distinct_names(tag for tag in tags if not tag == id_tag == "id")
-    return SdLayout(id_tag=id_tag, columns=("smiles", "id", *own), **sample.after(0))
+            tags = _tag_values(SdRecords(np.frombuffer(sample.enlarged().data, np.uint8), SdIds()))
+        ids, has_blank_titles = SdIds(_tag_called(options.id_column, list(tags), sample), prefers_title=False), False
+    return SdLayout(
+        ids=ids,
+        columns=("smiles", "id", *distinct_names(filter(ids.leaves, tags))),
+        remark=ids.describe() if has_blank_titles and ids.tag else None,
+        **sample.after(0),
+    )
 
 
-def _tag_names(sample: Sample) -> list[str]:
-    records = SdRecords(np.frombuffer(sample.data, np.uint8), None)
-    return list({name: None for row in range(len(records)) for name, _ in records.tags(row)})
+def _tag_values(records: SdRecords) -> dict[str, list[str]]:
+    values: dict[str, list[str]] = {}
+    for row in range(len(records)):
+        for name, value in records.tags(row):
+            values.setdefault(name, []).append(value.strip())
+    return values
+
+
+def _tag_called(wanted: str, tags: list[str], sample: Sample) -> str:
+    matches = [tag for tag in tags if tag.casefold() == wanted.casefold()]
+    if not matches:
+        raise NoSuchColumnError(
+            f"{sample.file.name}: --id-column {wanted} is not a tag of its first records, whose tags are {listed(tags)}"
+        )
+    return wanted if wanted in matches else matches[0]
+
+
+@dataclass(frozen=True)
+class SdIds:
+    """Where the records of an SD file have their ids."""
+
+    tag: str | None = None
+    prefers_title: bool = True
+
+    def leaves(self, tag: str) -> bool:
+        """Whether the tag is a column. The id's is too, unless it would only repeat `id`."""
+        return self.prefers_title or not tag == self.tag == "id"
+
+    def describe(self) -> str:
+        if self.tag is None:
+            return "id in the title"
+        return f"id in the tag {self.tag!r}" + " where the title is blank" * self.prefers_title
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,14 +111,14 @@ class SdLayout(TextLayout):
 
     format: str = "sdf"
     notation: Notation = "molblock"
-    id_tag: str | None = None
+    columns_vary: bool = True
+    ids: SdIds = field(default_factory=SdIds)
 
     def describe(self) -> str:
-        source = "the title" if self.id_tag is None else f"the tag {self.id_tag!r}"
-        return ", ".join(["SD file", f"id in {source}", *self.packing.describe()])
+        return ", ".join(["SD file", self.ids.describe(), *self.packing.describe()])
 
     def parse(self, block: Block) -> SdRecords:
-        return SdRecords(np.frombuffer(block, np.uint8), self.id_tag)
+        return SdRecords(np.frombuffer(block, np.uint8), self.ids)
 
 
 def _landmarks(data: Bytes) -> tuple[Rows, Rows, int]:
@@ -132,7 +165,7 @@ def _undelimited_records(text: bytes) -> Iterator[int]:
     position = 0
     while (table_end := text.find(b"\nM  END", position)) >= 0:
         tags_start = text.find(b"\n", table_end + 1) + 1
-        if not tags_start or not (counts := _COUNTS_LINE.search(text, tags_start)):
+        if not tags_start or not (counts := COUNTS_LINE.search(text, tags_start)):
             return
         lines = text[tags_start : counts.start()].splitlines(keepends=True)
         headers = [at for at, line in enumerate(lines) if TAG_HEADER.match(line.decode("latin-1"))]
@@ -174,13 +207,13 @@ class SdRecords(Records):
     notation: Notation = "molblock"
     columns_vary = True
 
-    def __init__(self, data: Bytes, id_tag: str | None):
+    def __init__(self, data: Bytes, id_source: SdIds):
         dollars, table_ends, self.line_count = _landmarks(data)
         starts, ends, self._stops = _record_edges(data, dollars, table_ends)
         self.originals = Spans(data, starts, ends)
         self.structures = Spans(_with_tables_closed(data, starts, table_ends), starts, ends)
         self.faults: Mapping[int, str] = {}
-        self.id_tag = id_tag
+        self.id_source = id_source
 
     @cached_property
     def _line_ends(self) -> Rows:
@@ -193,11 +226,24 @@ class SdRecords(Records):
         return _decoded(self.originals[row])
 
     def ids(self, rows: Rows) -> pa.Array:
-        if self.id_tag is not None:
-            return text_array([dict(reversed(self.tags(row))).get(self.id_tag, "").strip() for row in rows])
-        data = self.structures.data.data
-        titles = (_FIRST_LINE.match(data, start) for start in self.structures.starts[rows].tolist())
-        return text_array([decode_text(title[0]).strip() if title else "" for title in titles])
+        return text_array([self._id(row) for row in rows.tolist()])
+
+    def _id(self, row: int) -> str:
+        title = self.title(row) if self.id_source.prefers_title else ""
+        if title or self.id_source.tag is None:
+            return title
+        return dict(reversed(self.tags(row))).get(self.id_source.tag, "").strip()
+
+    def title(self, row: int) -> str:
+        line = _FIRST_LINE.match(self.structures.data.data, self.structures.starts[row])
+        return decode_text(line[0]).strip() if line else ""
+
+    def missing_titles(self, rows: Rows) -> dict[int, bytes]:
+        """By position in `rows`, the title line for each record that has an id but a blank title."""
+        if self.id_source.tag is None:
+            return {}
+        doubtful = np.flatnonzero(self.originals.data[self.originals.starts[rows]].view(np.int8) <= ord(" ")).tolist()
+        return {at: title_line(name) for at in doubtful if not self.title(rows[at]) and (name := self._id(rows[at]))}
 
     def tags(self, row: int) -> list[tuple[str, str]]:
         return read_tags(self.text(row))
@@ -205,7 +251,7 @@ class SdRecords(Records):
     def own_columns(self, rows: Rows) -> dict[str, pa.Array]:
         columns: dict[str, list[str | None]] = {}
         for at, row in enumerate(rows):
-            tags = [tag for tag in self.tags(row) if not tag[0] == self.id_tag == "id"]
+            tags = [tag for tag in self.tags(row) if self.id_source.leaves(tag[0])]
             for name, (_, value) in zip(distinct_names(name for name, _ in tags), tags, strict=True):
                 if name not in columns:
                     columns[name] = [None] * len(rows)
@@ -226,15 +272,25 @@ def _decoded(record: bytes) -> str:
     return decode_text(record) if record.isascii() else "".join(map(decode_text, record.splitlines(keepends=True)))
 
 
+def _with_titles(records: Spans, titles: Mapping[int, bytes]) -> Spans:
+    if not titles:
+        return records
+    texts = [records[at] for at in range(len(records))]
+    for at, title in titles.items():
+        texts[at] = title + texts[at][_LINE_END.search(texts[at] + b"\n").start() :]  # type: ignore[union-attr]
+    return Spans.from_texts(texts)
+
+
 class SdWriter(RecordWriter):
     notation: Notation = "molblock"
 
     def encode(self, batch: Batch) -> Block:
         records, molblocks = batch.records, batch.structures_as("molblock")
         if isinstance(records, SdRecords) and batch.shown is None and "id" not in batch.added:
-            if not batch.added:
+            missing = records.missing_titles(batch.rows)
+            if not batch.added and not missing:
                 return records.as_they_came(batch.rows)
-            molblocks = records.originals.take(batch.rows)
+            molblocks = _with_titles(records.originals.take(batch.rows), missing)
             titles, columns = [b""] * len(batch), dict(batch.added)
         else:
             molblocks = bare_structures(batch) if isinstance(records, SdRecords) else molblocks

@@ -33,8 +33,8 @@ from .scan import (
     trimmed,
 )
 from .schema import as_text
+from .structure_cells import SPACE_INSIDE, empty_ones
 
-NO_SMILES = "the SMILES is empty"
 _EXTENSION = re.compile(rb"\|(?:[($^&]|\w+:|r[,|])")
 
 
@@ -62,7 +62,14 @@ class SmilesLayout(TextLayout):
 
     def describe(self) -> str:
         order = "id first" if self.id_first else "SMILES first"
-        return ", ".join(["SMILES", order, "header" if self.header else "no header", *self.packing.describe()])
+        return ", ".join(
+            [
+                "InChI" if self.dialect.has_inchi else "SMILES",
+                order,
+                "header" if self.header else "no header",
+                *self.packing.describe(),
+            ]
+        )
 
     def parse(self, block: Block) -> SmilesRecords:
         data = ending_in_newline(as_utf8(np.frombuffer(block, np.uint8)))
@@ -75,7 +82,11 @@ class SmilesLayout(TextLayout):
         if len(skipped):
             kept = np.delete(np.arange(len(numbers)), skipped)
             structures, ids, numbers = structures.take(kept), ids.take(kept), numbers[kept]
-        return SmilesRecords(structures, ids, numbers, line_count)
+        records = SmilesRecords(structures, ids, numbers, line_count)
+        records.dialect = self.dialect
+        if self.tabbed:
+            records.faults = {**records.faults, **dict.fromkeys(_broken_by_spaces(structures, ids), SPACE_INSIDE)}
+        return records
 
     def _not_records(self, lines: Lines, structures: Spans) -> Rows:
         """Comments, and the headers of files that were joined."""
@@ -160,15 +171,20 @@ def _without_missing_smiles(lines: Lines, structures: Spans, ids: Spans) -> tupl
     return structures, ids
 
 
+def _broken_by_spaces(structures: Spans, ids: Spans) -> list[int]:
+    """Where tabs set off the ids, more words between a SMILES and the tab are part of its cell."""
+    data = ids.data
+    rows = np.flatnonzero(data[structures.ends] == SPACE).tolist()
+    return [row for row in rows if TAB not in data[structures.ends[row] : ids.starts[row]] and b"\t" in ids[row]]
+
+
 class SmilesRecords(Records):
     notation: Notation = "smiles"
 
     def __init__(self, structures: Spans, ids: Spans, numbers: Rows, line_count: int):
         self.structures = structures
         self.line_count = line_count
-        self.faults: Mapping[int, str] = dict.fromkeys(
-            np.flatnonzero(structures.starts == structures.ends).tolist(), NO_SMILES
-        )
+        self.faults: Mapping[int, str] = empty_ones(structures)
         self._ids = ids
         self._numbers = numbers
 
@@ -197,6 +213,6 @@ class SmilesWriter(RecordWriter):
         else:
             others = [as_text(batch.column(name)) for name in batch.shown if name != "smiles"]
         smiles = gather(batch.structures_as("smiles"))
-        if holds_any(smiles, b" \t"):  # a name in a table's SMILES cell would read back as the start of the id
+        if holds_any(smiles, b" \t"):  # a name after a function's SMILES would read back as the start of the id
             smiles = pc.replace_substring_regex(smiles, r"(?s)^(\S+(?:\s+\|[^|]*\|)?).*", r"\1")
         return tab_separated([smiles, *others])

@@ -3,11 +3,8 @@
 import re
 
 _BINARY = {
-    rb"PK\x03\x04.*(xl/|spreadsheet)": "a spreadsheet workbook (.xlsx or .ods); save the sheet as CSV",
-    rb"PK(\x03\x04|\x05\x06)": "a zip archive; unpack it first",
-    rb"\xd0\xcf\x11\xe0": "an Excel or other Office file (.xls); save the sheet as CSV",
+    rb"\xd0\xcf\x11\xe0": "an old or encrypted Office file (.xls); save the sheet as .xlsx or CSV",
     rb"%PDF-": "a PDF document",
-    rb".{257}ustar(\x00|  \x00)": "a tar archive; unpack it first",
     rb"7z\xbc\xaf|Rar!\x1a": "a 7z or RAR archive; unpack it first",
     rb"\x89PNG|\xff\xd8\xff|GIF8[79]a": "an image",
     rb"SQLite format 3": "an SQLite database; export the table as CSV",
@@ -27,8 +24,16 @@ _TEXT = {
     rb"\{\\rtf": "an RTF document; save it as plain text",
     rb"(\s*#[^\n]*\n)*\s*@<TRIPOS>": "a MOL2 file; convert it to an SD file",
     rb"\$(RXN|RDFILE)": "a reaction file",
-    rb"\s*InChI=[^\s]*\s*(\nInChI=|\Z)": "a list of InChIs; molbag reads SMILES and molblocks",
 }
+_ZIPPED = {
+    "xl/workbook.bin": "a binary workbook (.xlsb); save it as .xlsx or CSV",
+    "[Content_Types].xml": "a Word or PowerPoint document",
+    "content.xml": "an OpenDocument file (.ods); save the sheet as .xlsx or CSV",
+}
+
+
+def zipped_stranger(members: list[str]) -> str | None:
+    return next((kind for name, kind in _ZIPPED.items() if name in members), None)
 
 
 def binary_stranger(start: bytes) -> str | None:

@@ -3,14 +3,16 @@
 import re
 from collections.abc import Mapping
 
-TAG_HEADER = re.compile(r">(?:[^<\n]*<(.*)>|[ \t]*<(.*)|[ \t\d]*(DT\d+))")
-_BEFORE_HEADER = r"\n(?=>(?:[^<\n]*<.*>|[ \t]*<|[ \t\d]*DT\d))"
+_NUMBERS = r"(?:[ \t\d]|\([^)\n]*\))*"
+"""The registry numbers that may stand before a field's number, as in `> 25 (MD-1) DT14`."""
+TAG_HEADER = re.compile(rf">(?:[^<\n]*<(.*)>|[ \t]*<(.*)|{_NUMBERS}(DT\d+))")
+_BEFORE_HEADER = rf"\n(?=>(?:[^<\n]*<.*>|[ \t]*<|{_NUMBERS}DT\d))"
 # A header counts only after a blank line: a value's own lines may start with `>` too.
 _ITEM_START = re.compile(r"\n[ \t]*" + _BEFORE_HEADER)
 _FIRST_HEADER = re.compile(_BEFORE_HEADER)
 _LINE_BREAK = re.compile(r"\r\n|[\r\n]")
 _CONTROL = re.compile(r"\r\n|[\x00-\x1f]")
-_READS_AS_MARKUP = re.compile(r"\$\$\$\$|>(?:[^<]*<|[ \t\d]*DT\d)|\Z")
+_READS_AS_MARKUP = re.compile(rf"\$\$\$\$|>(?:[^<]*<|{_NUMBERS}DT\d)|\Z")
 
 
 def read_tags(record: str) -> list[tuple[str, str]]:

@@ -38,6 +38,8 @@ class Shape:
     """The descriptors that are columns only because a stage named them."""
     is_rewritten: bool = False
     """A user's function has chosen the columns, so `columns` has only those that were added since."""
+    aliases: tuple[str, ...] = ()
+    """The input's own names for `smiles` and `id`."""
 
     def with_columns(self, *names: str | None) -> Shape:
         return replace(self, columns=tuple(dict.fromkeys((*self.columns, *filter(None, names)))))
@@ -55,8 +57,8 @@ class Shape:
         from .runtime.computed import is_computable
 
         computed = [name for name in new if self.has_molecules and is_computable(name)]
-        if not self.is_open and (unknown := [name for name in new if name not in computed]):
-            known = (*(all_descriptors() if self.has_molecules else ()), *self.columns)
+        if not self.is_open and (unknown := [name for name in new if name not in (*computed, *self.aliases)]):
+            known = (*(all_descriptors() if self.has_molecules else ()), *self.columns, *self.aliases)
             folded = {name.casefold(): name for name in known}
             nearest = difflib.get_close_matches(unknown[0].casefold(), folded, n=1)
             advice = f"did you mean `{folded[nearest[0]]}`?" if nearest else f"it has {', '.join(self.columns[:50])}"

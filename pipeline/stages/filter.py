@@ -43,7 +43,7 @@ class FilterByExpression(Filter):
         batch = with_computed(expression.columns, batch, bench)
         while True:  # once more without the rejects, so that positions are those of the batch that is returned
             columns = {name: column_of(name, batch, bench) for name in expression.columns}
-            evaluation = Evaluation(expression, columns, len(batch))
+            evaluation = Evaluation(expression, columns, len(batch), bench.dialect)
             if not evaluation.faults:
                 return batch, evaluation.passes, evaluation.objection
             batch = bench.reject(batch, dict(sorted(evaluation.faults.items())))

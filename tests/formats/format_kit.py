@@ -24,6 +24,7 @@ class MemoryFile:
     seekable: bool = True
     fetched: int = 0
     requests: int = 0
+    streamed: int = 0
     _head: bytes | None = field(default=None, repr=False)
 
     @property

@@ -125,8 +125,8 @@ def zipped(member):
 STRANGERS = {
     "HTML": b"\n<!DOCTYPE html>\n<html><body>\nNo such file\n</body></html>",
     "XML": b'<?xml version="1.0"?>\n<Error><Code>AccessDenied</Code></Error>',
-    "zip": zipped("a.smi"),
-    "xlsx": zipped("xl/workbook.xml"),
+    "xlsb": zipped("xl/workbook.bin"),
+    "OpenDocument": zipped("content.xml"),
     "PDF": b"%PDF-1.7\n",
     "Git LFS": b"version https://git-lfs.github.com/spec/v1\noid sha256:00\n",
     "JSON document": b'[\n  {"smiles": "CCO"}\n]\n',

@@ -131,7 +131,7 @@ def test_declared_columns_of_molecules_and_mistakes_in_them(tmp_path):
 
 
 def test_common_and_combined_log_lines(tmp_path):
-    bad = [COMBINED[:-4], COMMON.replace("10/Oct", "31/Feb"), f'{COMBINED} "more"']
+    bad = [COMBINED[:-4], COMMON.replace("10/Oct", "31/Feb"), f'{COMBINED} "-" 0.003']
     path = write(tmp_path / "access", COMMON, COMBINED, COMMON.replace("GET /a.gif HTTP/1.0", "-"), *bad, "junk")
     _, rejects = losses(tmp_path, path, output=(output := str(tmp_path / "out.parquet")), split_size=100)
     common, combined, silent = parquet.read_table(output).to_pylist()
@@ -165,3 +165,18 @@ def test_a_folder_of_logs(tmp_path):
     for name in "site.log", "site.log.1":
         write(tmp_path / "logs" / name, COMMON)
     assert run(str(tmp_path / "logs"), {"group_by": "status"}).rows == [["200", "2"]]
+
+
+def test_the_log_format_of_nginxs_packages(tmp_path):
+    found = results(tmp_path, write(tmp_path / "access.log", f'{COMBINED} "-"', f'{COMBINED} "192.0.2.9, ::1"', COMMON))
+    assert [each["forwarded_for"] for each in found] == [None, "192.0.2.9, ::1", None]
+    assert found[1]["user_agent"] == 'Say "hi"'
+
+
+@pytest.mark.parametrize("name", ["dropped.jsonl", "0-dropped.txt"])
+def test_saved_dropped_records_are_input_only_where_they_are_named(tmp_path, name):
+    write(tmp_path / "in" / "a.smi", "CCO a", "CCCl b")
+    before = run(str(tmp_path / "in"), "uuid").printed
+    run(str(tmp_path / "in"), {"search": "Cl"}, filtered=str(tmp_path / "in" / name))
+    assert run(str(tmp_path / "in"), "uuid").printed == run(str(tmp_path / "in" / "*"), "uuid").printed == before
+    assert run(str(tmp_path / "in" / name), {"group_by": "stage"}).rows == [["search", "1"]]

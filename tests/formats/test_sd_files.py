@@ -161,3 +161,9 @@ def test_a_value_cannot_break_out(value):
     assert [(list(tags), tags["last"]) for _, tags in rdkit_reads(written)] == [
         (["no te", "last"], last) for last in "xy"
     ]
+
+
+@pytest.mark.parametrize("header", ["> 25 (MD-1) DT14", ">  (MD 1)  25  DT14 FROM ARCHIVES", "> DT14 25"])
+def test_a_header_with_a_field_number_and_no_name(header):
+    text = molblock("C") + f"> <first>\n1\n\n{header}\n2\n\n$$$$\n"
+    assert read("a.sdf", text).columns.to_pylist() == [{"first": "1", "DT14": "2"}]

@@ -96,14 +96,15 @@ def test_an_unclosed_quote_costs_one_row(later):
 
 
 def test_rows_that_do_not_fit_are_faults():
-    result = read("a.csv", PLAIN + "a4,CC\n2,3-diol,CCO,1\na6,,1\n")
+    result = read("a.csv", PLAIN + "a4,,\n2,3-diol,CCO,1\na6,,1\na7,CC")
     assert result.pairs == PAIRS
     assert result.faults == {
-        5: "the row has 2 cells where the table has 3",
+        5: "the SMILES is empty",
         6: "the row has 4 cells where the table has 3",
         7: "the SMILES is empty",
+        8: "the last row has 2 cells of 3 and no line end, so the file may be cut short",
     }
-    assert [row.id for row in result.rows[3:]] == ["a4", "2", "a6"]
+    assert [row.id for row in result.rows[3:]] == ["a4", "2", "a6", "a7"]
 
 
 def test_a_spreadsheet_error_is_no_comment():
@@ -125,7 +126,6 @@ def test_columns_that_clash_are_renamed():
         ("isomeric_smiles,canonical_smiles\nC[C@H](N)O,CC(N)O\n", "--smiles-column"),
         ("educt,product\nCC(C)O,CC(C)=O\n", "--smiles-column"),
         ("CC(C)O,CC(C)=O\n", "--smiles-column"),
-        ("smiles,vendor_id,plate_id\nCCO,1,2\n", "--id-column"),
     ],
 )
 def test_an_ambiguity_names_the_flag(text, flag):

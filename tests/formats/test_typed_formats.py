@@ -122,3 +122,9 @@ def test_parquet_refusals():
     for seekable in True, False:
         with pytest.raises(MolbagError, match=r"a\.parquet: the Parquet data is cut short"):
             read_file(as_file("a.parquet", data[:-20], seekable))
+
+
+def test_the_times_that_spark_writes():
+    times = [datetime.datetime(9999, 12, 31), datetime.datetime(1, 1, 2, 3, 4, 5, 678901)]
+    data = parquet({"smiles": ["C", "N"], "until": times}, use_deprecated_int96_timestamps=True, store_schema=False)
+    assert read("a.parquet", data).column("until") == times

@@ -13,11 +13,11 @@ import numpy as np
 import pyarrow as pa
 
 from ... import formats
-from ...batch import Batch, Mask, Records, Rows, Spans
+from ...batch import Batch, Dialect, Mask, Records, Rows, Spans
 from ...formats.arrays import concatenated
 from ...formats.arrays import joined as concatenation
 from ...formats.jsonl import JsonKeys, JsonRecords
-from ...formats.sdf import SdRecords
+from ...formats.sdf import SdIds, SdRecords
 from ...ledger import Ledger
 from ...stages.runtime.columns import record_texts, united
 from ...stages.runtime.workbench import Workbench
@@ -51,11 +51,11 @@ def carried_table(batch: Batch, bench: Workbench) -> pa.Table:
         **{ADDED + name: column for name, column in batch.added.items()},
     }
     kind: dict[str, Any] = {"shown": batch.shown, "printed": records.printed, "notation": records.notation}
-    kind["columns_vary"] = records.columns_vary
+    kind |= {"columns_vary": records.columns_vary, "dialect": asdict(source.dialect)}
     if is_carried_raw(records):
         columns |= {_OWN + name: values.take(batch.rows) for name, values in records.declared.items()}
     if isinstance(records, SdRecords):
-        kind["id_tag"], columns["sd"] = records.id_tag, _whole_records(records, batch.rows)
+        kind["sd_ids"], columns["sd"] = asdict(records.id_source), _whole_records(records, batch.rows)
     elif isinstance(records, JsonRecords):
         kind["keys"], columns["record"] = asdict(records.keys), record_texts(batch, bench)
     else:
@@ -68,7 +68,7 @@ def carried_table(batch: Batch, bench: Workbench) -> pa.Table:
 
 def _whole_records(records: SdRecords, rows: Rows) -> pa.Array:
     data = np.frombuffer(records.as_they_came(rows), np.uint8)
-    edges = np.append(SdRecords(data, None).originals.starts, len(data))
+    edges = np.append(SdRecords(data, SdIds()).originals.starts, len(data))
     return pa.Array.from_buffers(pa.large_binary(), len(rows), [None, pa.py_buffer(edges), pa.py_buffer(data)])
 
 
@@ -128,7 +128,7 @@ class CarriedRows:
 
 def carried_records(carried: pa.Table) -> Records:
     kind = json.loads(kind_of(carried))
-    reader = _CarriedSd if "id_tag" in kind else _CarriedJson if "keys" in kind else _CarriedTable
+    reader = _CarriedSd if "sd_ids" in kind else _CarriedJson if "keys" in kind else _CarriedTable
     return reader(carried.combine_chunks(), kind)
 
 
@@ -141,6 +141,7 @@ class _Carried(Records):
     def _adopt(self, carried: pa.Table, kind: dict[str, Any]) -> None:
         self.carried, self.line_count, self.columns_vary = carried, 0, kind["columns_vary"]
         self.shown, self.printed = (None if kind[key] is None else tuple(kind[key]) for key in ("shown", "printed"))
+        self.dialect = Dialect(**kind["dialect"])
         if is_carried_raw(self):
             self.declared = _columns(carried, _OWN)
 
@@ -183,7 +184,7 @@ class _Carried(Records):
 
 class _CarriedSd(_Carried, SdRecords):
     def __init__(self, carried: pa.Table, kind: dict[str, Any]) -> None:
-        super().__init__(np.frombuffer(concatenated(only_chunk(carried["sd"])), np.uint8), kind["id_tag"])
+        super().__init__(np.frombuffer(concatenated(only_chunk(carried["sd"])), np.uint8), SdIds(**kind["sd_ids"]))
         self._adopt(carried, kind)
 
 

@@ -22,6 +22,8 @@ _SPARSEST = 4
 def column_of(name: str, batch: Batch, bench: Workbench) -> pa.Array:
     """Nulls if no row has the column. Call `with_computed` first."""
     values = batch.column(name)
+    if values is None and name in bench.dialect.aliases:
+        values = batch.column(bench.dialect.aliases[name])
     if len(batch):
         bench.sightings[name] += values is not None
     return pa.nulls(len(batch)) if values is None else values

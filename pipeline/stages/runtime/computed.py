@@ -38,7 +38,7 @@ def with_computed(names: Iterable[str], batch: Batch, bench: Workbench) -> Batch
     names = list(names)
     if batch.records.notation is None:
         return batch
-    if "smiles" in names:
+    if "smiles" in (bench.dialect.aliases.get(name, name) for name in names):
         batch = bench.in_notation(batch, "smiles")
     descriptors = _descriptors(name for name in names if name not in ("smiles", "id"))  # spares the full list
     missing = {name: descriptor for name, descriptor in descriptors.items() if not _is_in_every_record(name, batch)}

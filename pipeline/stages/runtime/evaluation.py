@@ -13,12 +13,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...batch import TEXT, Mask
+from ...batch import TEXT, Dialect, Mask
 from ...errors import UsageError
 from ...formats.arrays import to_mask
 from ...formats.declared import quoted
 from .columns import texts_of
 from .expression import Expression, Kind, items_of, spelled
+from .intervals import Operand, combined, settled
 from .numbers import Floats, Numbers, as_numbers, is_time
 
 _ARITHMETIC: dict[type[ast.operator], Callable[[Floats, Floats], Floats]] = {
@@ -30,7 +31,8 @@ _ARITHMETIC: dict[type[ast.operator], Callable[[Floats, Floats], Floats]] = {
     ast.Mod: np.mod,
     ast.Pow: np.power,
 }
-_TESTS: dict[type[ast.cmpop], tuple[Callable[[Any, Any], Any], str]] = {
+_Compare = Callable[[Any, Any], Any]
+_TESTS: dict[type[ast.cmpop], tuple[_Compare, str]] = {
     ast.Eq: (operator.eq, "equal"),
     ast.NotEq: (operator.ne, "not_equal"),
     ast.Lt: (operator.lt, "less"),
@@ -38,17 +40,15 @@ _TESTS: dict[type[ast.cmpop], tuple[Callable[[Any, Any], Any], str]] = {
     ast.Gt: (operator.gt, "greater"),
     ast.GtE: (operator.ge, "greater_equal"),
 }
-_Exact = tuple[Floats, Floats]
-"""The nearest float and the rest, as in `Numbers`."""
 _Why = Callable[[int], str]
 
 
 class Evaluation:
     """A row is `live` while the answer still depends on the part in hand. Only then can that part reject it."""
 
-    def __init__(self, expression: Expression, columns: Mapping[str, pa.Array], rows: int) -> None:
+    def __init__(self, expression: Expression, columns: Mapping[str, pa.Array], rows: int, dialect: Dialect) -> None:
         self._kinds, self._columns, self._rows = expression.kinds, columns, rows
-        self._numbers_of = cache(lambda name, times: as_numbers(columns[name], times=times))
+        self._numbers_of = cache(lambda name, times: as_numbers(columns[name], dialect.decimal_mark(name), times=times))
         self._texts_of = cache(lambda name: texts_of(columns[name]))
         self.faults: dict[int, str] = {}
         with np.errstate(all="ignore"):
@@ -117,17 +117,33 @@ class Evaluation:
         if not times and _compares_texts(kinds, types, test):
             return to_mask(self._each(pc.call_function(arrow_name, [self._text(left), self._text(right)]))), why
         if kinds == {Kind.COLUMN} and isinstance(test, ast.Eq | ast.NotEq):
-            return self._equal_columns(left, right, live, times) ^ isinstance(test, ast.NotEq), why
-        (ours, our_excess), (theirs, their_excess) = (self._number(side, live, times) for side in (left, right))
-        holds = np.where(ours == theirs, compare(our_excess, their_excess), compare(ours, theirs))
+            return self._equal_columns(node, left, right, live, times) ^ isinstance(test, ast.NotEq), why
+        ours, theirs = (self._number(side, live, times) for side in (left, right))
+        holds = self._compared(node, compare, ours, theirs, live)
         return holds, why if times else self._showing_gap(node, (left, ours), (right, theirs))
 
-    def _equal_columns(self, left: ast.expr, right: ast.expr, live: Mask, times: bool) -> Mask:
+    def _compared(self, node: ast.expr, compare: _Compare, ours: Operand, theirs: Operand, live: Mask) -> Mask:
+        is_close = ours.values == theirs.values
+        holds: Mask = compare(
+            np.where(is_close, ours.excess, ours.values), np.where(is_close, theirs.excess, theirs.values)
+        )
+        if ours.bounds is None and theirs.bounds is None:
+            return holds
+        one, other = ours.interval(), theirs.interval()
+        always, never = settled(compare, one, other)
+        is_bounded = one.given | other.given
+        values, condition = self._values_in(node), spelled(node)
+        self._fault(
+            live & is_bounded & ~always & ~never, lambda row: f"a bound leaves `{condition}` open: {values(row)}"
+        )
+        return np.where(is_bounded, always, holds)
+
+    def _equal_columns(self, node: ast.expr, left: ast.expr, right: ast.expr, live: Mask, times: bool) -> Mask:
         """An empty cell equals only another, as it does where the columns are text."""
         one_empty, other_empty = (self._is_empty(cast(ast.Name, side).id) for side in (left, right))
         filled = ~one_empty & ~other_empty
-        one, other = (_paired(*self._number(side, live & filled, times)) for side in (left, right))
-        return np.where(filled, one == other, one_empty & other_empty)
+        one, other = (self._number(side, live & filled, times) for side in (left, right))
+        return np.where(filled, self._compared(node, operator.eq, one, other, live & filled), one_empty & other_empty)
 
     def _is_empty(self, name: str) -> Mask:
         values = self._columns[name]
@@ -141,11 +157,16 @@ class Evaluation:
             return self._contains(self._text(right), self._text(left))
         if self._kinds[items[0]] is Kind.TEXT:
             return to_mask(self._each(pc.is_in(self._text(left), pa.array(map(_constant, items), TEXT))))
-        values, excess = self._number(left, live)
+        values, excess, bounds = self._number(left, live)
         listed = np.array([_exact(_constant(item)) for item in items])
         found = np.isin(values, listed[:, 0])
         found[found] = np.isin(_paired(values[found], excess[found]), _paired(*listed.T))
-        return found
+        if bounds is None:
+            return found
+        is_outside = (bounds.low > listed[:, 0].max()) | (bounds.high < listed[:, 0].min())
+        shown = self._values_in(left)
+        self._fault(live & bounds.given & ~is_outside, lambda row: f"a bound leaves `in` open: {shown(row)}")
+        return found & ~bounds.given
 
     def _contains(self, wholes: pa.Array | pa.Scalar, parts: pa.Array | pa.Scalar) -> Mask:
         if isinstance(parts, pa.Scalar):
@@ -165,52 +186,55 @@ class Evaluation:
         """A constant text stays one scalar, however long the batch, and so may what is made of it."""
         return pa.repeat(result, self._rows) if isinstance(result, pa.Scalar) else result
 
-    def _number(self, node: ast.expr, live: Mask, times: bool = False) -> _Exact:
+    def _number(self, node: ast.expr, live: Mask, times: bool = False) -> Operand:
         none = np.zeros(self._rows)
         match node:
             case ast.Name(name):
                 numbers: Numbers = self._numbers_of(name, times)
-                self._fault(live & ~numbers.present, lambda row: numbers.fault(name, row))
-                return numbers.values, numbers.excess
+                is_known = numbers.present | (numbers.bounds.given if numbers.bounds else False)
+                self._fault(live & ~is_known, lambda row: numbers.fault(name, row))
+                return Operand(numbers.values, numbers.excess, numbers.bounds)
             case ast.UnaryOp(sign, operand):
-                values, excess = self._number(operand, live)
-                return (-values, -excess) if isinstance(sign, ast.USub) else (values, excess)
+                inner = self._number(operand, live)
+                return inner.negated() if isinstance(sign, ast.USub) else inner
             case ast.BinOp(left, operation, right):
-                return self._arithmetic(
-                    node, operation, self._number(left, live), self._number(right, live), live
-                ), none
+                return self._arithmetic(node, operation, self._number(left, live), self._number(right, live), live)
             case ast.Call(ast.Name("abs"), [argument]):
-                values, excess = self._number(argument, live)
-                return np.abs(values), excess * np.sign(values)
+                return self._number(argument, live).absolute()
             case ast.Call(ast.Name("len"), [argument]):
-                return self._each(pc.utf8_length(self._text(argument))).to_numpy().astype(np.float64), none
+                return Operand(self._each(pc.utf8_length(self._text(argument))).to_numpy().astype(np.float64), none)
         value, rest = _exact(_microseconds(node) if times else _constant(node))
-        return none + value, none + rest
+        return Operand(none + value, none + rest)
 
-    def _arithmetic(self, node: ast.expr, operation: ast.operator, left: _Exact, right: _Exact, live: Mask) -> Floats:
-        result = _ARITHMETIC[type(operation)](left[0], right[0])
+    def _arithmetic(
+        self, node: ast.expr, operation: ast.operator, left: Operand, right: Operand, live: Mask
+    ) -> Operand:
+        work = _ARITHMETIC[type(operation)]
+        result, bounds = work(left.values, right.values), combined(operation, work, left, right)
+        exact = live & ~bounds.given if bounds else live
         if isinstance(operation, ast.Div | ast.FloorDiv | ast.Mod):
-            self._fault(live & (right[0] == 0), lambda _: f"`{spelled(node)}` divides by zero")
-        self._fault(live & ~np.isfinite(result), lambda _: f"`{spelled(node)}` is not a finite number")
-        return result
+            self._fault(exact & (right.values == 0), lambda _: f"`{spelled(node)}` divides by zero")
+        self._fault(exact & ~np.isfinite(result), lambda _: f"`{spelled(node)}` is not a finite number")
+        return Operand(result, np.zeros(self._rows), bounds)
+
+    def _values_in(self, node: ast.expr) -> _Why:
+        names = dict.fromkeys(each.id for each in ast.walk(node) if isinstance(each, ast.Name) and each in self._kinds)
+        return lambda row: ", ".join(f"{name} is {quoted(self._texts_of(name)[row].as_py())}" for name in names)
 
     def _showing_columns(self, node: ast.expr) -> _Why:
-        names = [each.id for each in ast.walk(node) if isinstance(each, ast.Name) and each in self._kinds]
-        condition = spelled(node)
+        condition, values = spelled(node), self._values_in(node)
+        return lambda row: f"fails {condition}: {values(row)}".removesuffix(": ")
+
+    def _showing_gap(self, node: ast.expr, *sides: tuple[ast.expr, Operand]) -> _Why:
+        (subject, ours), (_, theirs) = sorted(sides, key=lambda side: isinstance(side[0], ast.Constant))
+        start, of_bounds = f"fails {spelled(node)}: {spelled(subject)} is", self._showing_columns(node)
 
         def why(row: int) -> str:
-            values = (f"{name} is {quoted(self._texts_of(name)[row].as_py())}" for name in dict.fromkeys(names))
-            return f"fails {condition}: {', '.join(values)}".removesuffix(": ")
-
-        return why
-
-    def _showing_gap(self, node: ast.expr, *sides: tuple[ast.expr, Floats]) -> _Why:
-        (subject, values), (_, bounds) = sorted(sides, key=lambda side: isinstance(side[0], ast.Constant))
-        start = f"fails {spelled(node)}: {spelled(subject)} is"
-
-        def why(row: int) -> str:
-            gap = float(values[row]) - float(bounds[row])
-            return f"{start} {values[row]:.12g}" + (f", {abs(gap):.6g} {'over' if gap > 0 else 'under'}" if gap else "")
+            if any(side.bounds and side.bounds.given[row] for side in (ours, theirs)):
+                return of_bounds(row)
+            value = float(ours.values[row])
+            gap = value - float(theirs.values[row])
+            return f"{start} {value:.12g}" + (f", {abs(gap):.6g} {'over' if gap > 0 else 'under'}" if gap else "")
 
         return why
 

@@ -21,7 +21,7 @@ def repeated_verbatim(batch: Batch, positions: Rows) -> Batch:
 
 class _RepeatedSd(SdRecords):
     def __init__(self, parent: SdRecords, parent_rows: Rows) -> None:
-        super().__init__(np.frombuffer(parent.as_they_came(parent_rows), np.uint8), parent.id_tag)
+        super().__init__(np.frombuffer(parent.as_they_came(parent_rows), np.uint8), parent.id_source)
         self._origins = parent.origins(parent_rows)
 
     def origins(self, rows: Rows) -> Rows:

@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Protocol, TypeVar
 
 import numpy as np
 
-from ...batch import Batch, Mask, Notation, Records, Rows, Spans
+from ...batch import Batch, Dialect, Mask, Notation, Records, Rows, Spans
 from ...chem.molecules import Molecule, quietly, read_molecule, write_molecule
+from ...derived import with_structures
 from ...errors import RecordError
 from ...ledger import Ledger
 from .screening import MALFORMED, Findings, Screen
@@ -75,6 +76,10 @@ class Workbench:
     seconds: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
     sightings: Counter[str] = field(default_factory=Counter)
     """As in `Tally`."""
+
+    @property
+    def dialect(self) -> Dialect:
+        return self.ledger.source.dialect
 
     @contextmanager
     def timing(self, activity: str) -> Iterator[None]:
@@ -162,11 +167,25 @@ class Workbench:
         batch = self._without(batch, {row: faults[row] for row in faulty.tolist()})
         if batch.records.notation is None:
             return batch
+        batch = self._from_inchi(batch) if self.dialect.has_inchi else batch
         findings = self.findings(batch)
         if findings.deferrals is not None:
             self.ledger.trail.deferral[faulty] = MALFORMED
             self.ledger.trail.deferral[batch.origins()] = findings.deferrals
         return self.each_molecule(batch, lambda _: None, only=findings.undecided)[0]
+
+    def _from_inchi(self, batch: Batch) -> Batch:
+        from ...chem.inchi import read_inchi
+
+        texts = batch.structures()
+
+        def smiles(position: int) -> str:
+            text = texts[position].decode()
+            return quietly(lambda: write_molecule(read_inchi(text), "smiles")) if text.startswith("InChI=") else text
+
+        with self.timing("rdkit"):
+            batch, converted = self.each(batch, smiles)
+        return with_structures(batch, Spans.from_texts(converted), "smiles")
 
     def in_notation(self, batch: Batch, notation: Notation) -> Batch:
         """Make `batch.structures_as(notation)` work; `batch.table()` needs SMILES."""

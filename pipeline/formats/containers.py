@@ -1,0 +1,195 @@
+"""What an input holds: itself, or the members of an archive, or the sheets of a workbook."""
+
+from __future__ import annotations
+
+import re
+import zipfile
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing
+from dataclasses import dataclass, replace
+from pathlib import PurePosixPath
+from typing import IO, NamedTuple, NoReturn
+
+from ..batch import Dialect
+from ..errors import MolbagError, UsageError
+from .archives import TAR, ZIP, Entry, open_zip, opened, tar_entries, zip_entries
+from .base import Block, InputFile, Layout, Range, ReadOptions
+from .content import read_start
+from .declared import DeclaredLayout
+from .detect import layout_of
+from .names import is_data_file, may_be_data
+from .sample import Sample
+from .sniff.columns import NoStructuresError, NoSuchColumnError, listed
+from .strangers import zipped_stranger
+from .workbooks import Sheet, by_rows, is_workbook, sheets_of
+
+_MEMBERS_INSPECTED = 32
+_TAR_HEADER = 512
+_SAVED_LOSS = re.compile(rb'\{"file": .*, "line": \d+, "id": .*, "stage": ".*", "reason": ".*", "record": ')
+
+
+class Content(NamedTuple):
+    file: InputFile
+    layout: Layout
+
+
+def inspect(file: InputFile, options: ReadOptions) -> Layout:
+    """Work out from the start of the file how to read it."""
+    sample = Sample.of(file)
+    if not options.is_named and _SAVED_LOSS.match(sample.data):
+        return SAVED_LOSSES
+    if not _is_container(sample):
+        return _declared(layout_of(sample, options), file, options)
+    left_out: list[str] = []
+    with closing(_contents(sample, options, left_out)) as contents:
+        return _container_layout(sample, contents, left_out)
+
+
+def contents_of(file: InputFile, layout: Layout, options: ReadOptions) -> Iterator[Content]:
+    """Each must be read before the next is asked for."""
+    if not isinstance(layout, ContainerLayout):
+        yield Content(file, layout)
+    elif layout.members:
+        yield from _contents(Sample.of(file), options, [])
+
+
+def _is_container(sample: Sample) -> bool:
+    """A sample ends with a line, which in an archive may be before its mark."""
+    start = sample.data if len(sample.data) >= _TAR_HEADER else read_start(sample.file, sample.packing, _TAR_HEADER)
+    return bool(ZIP.match(start) or TAR.match(start))
+
+
+def _declared(layout: Layout, file: InputFile, options: ReadOptions) -> Layout:
+    return DeclaredLayout.around(layout, options.columns, file) if options.columns else layout
+
+
+@dataclass(frozen=True, kw_only=True)
+class ContainerLayout(Layout):
+    """Stands for the layouts of the first members. It has no blocks of its own."""
+
+    kind: str
+    members: tuple[tuple[str, Layout], ...] = ()
+    left_out: str = ""
+
+    def describe(self) -> str:
+        members = [f"{name}: {layout.describe()}" for name, layout in self.members[:3]]
+        return "; ".join([self.kind, *members, *["and more"] * (len(self.members) > 3), *filter(None, [self.left_out])])
+
+    def parse(self, block: Block) -> NoReturn:
+        raise NotImplementedError
+
+    def plan_ranges(self, file: InputFile, split_size: int) -> None:
+        return None
+
+    def read_range(self, file: InputFile, part: Range) -> NoReturn:
+        raise NotImplementedError
+
+    def stream_blocks(self, file: InputFile, split_size: int) -> NoReturn:
+        raise NotImplementedError
+
+
+SAVED_LOSSES = ContainerLayout(format="jsonl", notation=None, columns=(), kind="records that a run dropped")
+"""Such a file is input only where it is named."""
+
+
+def _container_layout(sample: Sample, contents: Iterator[Content], left_out: list[str]) -> ContainerLayout:
+    members: list[tuple[str, Layout]] = []
+    is_tar, has_more = not ZIP.match(sample.data), False
+    for file, layout in contents:
+        members.append((file.name.removeprefix(f"{sample.file.name}/"), layout))
+        # The next member of a tar is reached only by reading through this one.
+        if has_more := len(members) == _MEMBERS_INSPECTED or (is_tar and not file.seekable):
+            break
+    layouts = [layout for _, layout in members]
+    remarks = [*dict.fromkeys(filter(None, (layout.remark for layout in layouts)))][:3]
+    omissions = f"left out {listed(left_out, 5)}" if left_out else ""
+    return ContainerLayout(
+        kind="tar archive" if is_tar else "workbook" if sample.file.name.lower().endswith(".xlsx") else "zip archive",
+        members=tuple(members),
+        left_out=omissions,
+        format=layouts[0].format,
+        notation=next((layout.notation for layout in layouts if layout.notation), None),
+        compression="archive",
+        columns=tuple(dict.fromkeys(name for layout in layouts for name in layout.columns)),
+        columns_vary=has_more or any(layout.columns_vary for layout in layouts),
+        dialect=Dialect({own: name for layout in layouts for own, name in layout.dialect.aliases.items()}),
+        remark="; ".join(filter(None, [*remarks, omissions])) or None,
+    )
+
+
+def _contents(sample: Sample, options: ReadOptions, left_out: list[str]) -> Generator[Content, None, None]:
+    file = sample.file
+    if not ZIP.match(sample.data):
+        yield from _members(file, tar_entries(file, sample.packing), options, left_out)
+        return
+    with open_zip(file, sample.packing) as (archive, source):
+        if is_workbook(archive):
+            yield from _tables(file, archive, source, options, left_out)
+        elif kind := zipped_stranger(archive.namelist()):
+            raise MolbagError(f"{file.name} holds no molecules that molbag can read: it seems to be {kind}")
+        else:
+            yield from _members(file, zip_entries(file, archive), options, left_out)
+
+
+def _members(file: InputFile, entries: Iterable[Entry], options: ReadOptions, left_out: list[str]) -> Iterator[Content]:
+    """Those that would be read of a folder."""
+    seen: set[str] = set()
+    for entry in entries:
+        *folders, name = PurePosixPath(entry.path).parts or [""]
+        if any(folder.startswith((".", "_")) and folder != ".." for folder in folders):
+            continue
+        if not is_data_file(name, options):
+            left_out += [entry.path] * may_be_data(name)
+            continue
+        if entry.path in seen:
+            raise MolbagError(f"{file.name} has two members called {entry.path}; unpack it first")
+        seen.add(entry.path)
+        yield from _inside_member(opened(file, entry), options, left_out)
+    if not seen:
+        raise NoStructuresError(f"{file.name} is an archive that holds no data files")
+
+
+def _inside_member(file: InputFile, options: ReadOptions, left_out: list[str]) -> Iterator[Content]:
+    sample = Sample.of(file)
+    if ZIP.match(sample.data):
+        with open_zip(file, sample.packing) as (archive, source):
+            if is_workbook(archive):
+                yield from _tables(file, archive, source, options, left_out)
+                return
+    if _is_container(sample):
+        raise MolbagError(f"{file.name} is an archive inside an archive; unpack the outer one first")
+    if not _SAVED_LOSS.match(sample.data):
+        yield Content(file, _declared(layout_of(sample, options), file, options))
+
+
+def _tables(
+    file: InputFile, archive: zipfile.ZipFile, source: IO[bytes], options: ReadOptions, left_out: list[str]
+) -> Iterator[Content]:
+    """The sheets that hold molecules, or if none does and the job can do without them, all that hold anything."""
+    sheets = [
+        sheet
+        for sheet in _chosen(file, sheets_of(file, archive, source), options, left_out)
+        if sheet.file.head().strip()
+    ]
+    as_text = replace(options, format="tsv", encoding=None)
+    found, refusals = [], []
+    for sheet in sheets:
+        try:
+            found.append(Content(sheet.file, by_rows(layout_of(Sample.of(sheet.file), as_text), sheet.file)))
+        except (NoStructuresError, NoSuchColumnError) as refusal:
+            refusals.append(refusal)
+    if not found:
+        raise refusals[0] if refusals else NoStructuresError(f"{file.name} is a workbook with nothing in its sheets")
+    found = [content for content in found if content.layout.notation] or found
+    left_out += [sheet.title for sheet in sheets if not any(sheet.file is content.file for content in found)]
+    return (Content(sheet, _declared(layout, sheet, options)) for sheet, layout in found)
+
+
+def _chosen(file: InputFile, sheets: list[Sheet], options: ReadOptions, left_out: list[str]) -> list[Sheet]:
+    if options.sheet is None:
+        left_out += [sheet.title for sheet in sheets if sheet.is_hidden]
+        return [sheet for sheet in sheets if not sheet.is_hidden]
+    if chosen := [sheet for sheet in sheets if sheet.title.casefold() == options.sheet.casefold()]:
+        return chosen
+    titles = listed([sheet.title for sheet in sheets])
+    raise UsageError(f"{file.name}: --sheet {options.sheet} is not one of its sheets, which are {titles}")

@@ -1,0 +1,68 @@
+"""A file inside another: a member of an archive, or a sheet of a workbook."""
+
+import io
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Any, BinaryIO, cast
+
+from ..errors import MolbagError
+from ..storage.files import HEAD_SIZE, Pipe
+from .base import InputFile
+
+MOST_EXPANSION = 200
+_ALWAYS_ALLOWED = 64_000_000
+_LARGEST_HELD = 8_000_000
+
+Guard = Callable[[], AbstractContextManager[None]]
+"""Words the failures of the library that reads the member."""
+
+
+def require_plausible(file: InputFile, expanded: int) -> None:
+    """No real data shrinks so far, and a small file must not be able to keep the machine busy for days."""
+    if file.size is not None and expanded > max(_ALWAYS_ALLOWED, MOST_EXPANSION * file.size):
+        raise MolbagError(
+            f"{file.name} expands to {expanded // 1_000_000:,} MB or more, which is over the limit of "
+            f"{MOST_EXPANSION} times its size; if it is sound, unpack it first"
+        )
+
+
+def member(name: str, chunks: Iterator[bytes], size: int | None, guard: Guard) -> InputFile:
+    """A small one is held whole, since Parquet and workbooks are read from their ends. A large one is read once."""
+    if size is not None and size <= _LARGEST_HELD:
+        with guard():
+            return HeldFile(name, b"".join(chunks))
+    return Pipe(name, lambda: cast(BinaryIO, _Chunks(chunks, guard)))
+
+
+@dataclass
+class HeldFile:
+    """One that is in memory."""
+
+    name: str
+    data: bytes
+    seekable: bool = True
+    streamed: int = 0
+
+    @property
+    def size(self) -> int:
+        return len(self.data)
+
+    def head(self) -> bytes:
+        return self.data[:HEAD_SIZE]
+
+    def read_range(self, start: int, end: int) -> bytes:
+        return self.data[start:end]
+
+    def open(self) -> BinaryIO:
+        return io.BytesIO(self.data)
+
+
+@dataclass
+class _Chunks:
+    chunks: Iterator[bytes]
+    guard: Guard
+
+    def read(self, _: Any) -> bytes:
+        with self.guard():
+            return next(self.chunks, b"")
