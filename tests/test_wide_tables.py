@@ -41,3 +41,11 @@ def test_too_wide_a_result_fails_with_the_first_split(folder, database, columns,
 @pytest.mark.parametrize(("database", "columns"), [(SQLITE, 2000), pytest.param(POSTGRES, 900, marks=needs_postgres)])
 def test_a_wide_result_that_fits(folder, database, columns):
     assert widened(database, columns, records=3).records["kept"] == 3
+
+
+def test_columns_that_are_known_are_refused_before_any_work(folder):
+    write("a.csv", ",".join(f"c{number}" for number in range(2001)), ",".join("1" * 2001))
+    stage = {"keep": {"function": write("mine.py", WIDEN) + ":widen", "args": {"columns": 1}}}
+    with pytest.raises(MolbagError, match="2,001 columns"):
+        run("a.csv", stage, output={"database": SQLITE, "table": "t"})
+    assert not Path("calls").exists()

@@ -14,11 +14,13 @@ from .. import formats
 from ..batch import Notation
 from ..chem import kernel
 from ..errors import UsageError
+from ..formats.names import format_named_by
 from ..job import Job
 from ..stages.limit import Limit
 from ..storage.files import Pipe, input_changed
 from ..storage.listing import find_files
 from ..storage.location import Location, StorageError
+from ..storage.table_formats import refuse_tables
 from .splits import FedSplit, RangeSplit, Source, Split, StreamSplit
 
 KB, MB = 1024, 1024 * 1024
@@ -127,14 +129,18 @@ class Plan:
             size += _text_size(source)
         yield bundle
 
-    def require_unchanged(self) -> None:
+    def require_unchanged(self, only_local: bool = False) -> None:
         try:
-            now = {source.file.location.url: source.file for source in _find_sources(self.job, [])}
+            files = [source.file for source in _find_sources(self.job, [], only_local)]
         except UsageError as error:
             raise input_changed(f"the input ({error})") from None
+        by_url = {file.location.url: file for file in files}
+        by_name = {file.name: file for file in files}  # an index page may sign its links anew each time
         for file in (source.file for source in self.sources if source.file.version is not None):
-            current = now.get(file.location.url)
-            if current is None or (current.size, current.version) != (file.size, file.version):
+            if only_local and not file.location.is_local:
+                continue
+            current = by_url.get(file.location.url) or by_name.get(file.name)
+            if current is None or not file.is_same_as(current):
                 raise input_changed(file.name)
 
 
@@ -145,6 +151,8 @@ def make_plan(job: Job) -> Plan:
         sources = _find_sources(job, left_out)
     except StorageError as error:
         raise UsageError(str(error)) from None
+    named = {source.file.location.url for source in sources if source.options.is_named}
+    refuse_tables([source.file.location for source in sources], named)
     if left_out:
         warnings.append(
             f"{', '.join(left_out[:3])} left out of the folder's input ({len(left_out)} in all); name any that is data"
@@ -173,16 +181,18 @@ def _inspect_all(sources: list[Source]) -> None:
             list(pool.map(_inspect, some))
 
 
-def _find_sources(job: Job, left_out: list[str]) -> list[Source]:
+def _find_sources(job: Job, left_out: list[str], only_local: bool = False) -> list[Source]:
     sources: list[Source] = []
+    unread: list[str] = []
     for entry in job.input:
         options = entry.read_options(list(job.all_stages()))
         storage_options = entry.storage_options or job.storage_options or {}
-        for path in entry.path:
-            files = find_files(path, storage_options, partial(_is_data, options=options, left_out=left_out))
+        for path in (path for path in entry.path if not only_local or Location.of(path).is_local):
+            files = find_files(path, storage_options, partial(_is_data, options=options, left_out=left_out), unread)
             is_named = path == "-" or [file.location for file in files] == [Location.of(path)]
             found = replace(options, is_named=is_named)
             sources += [Source(index, file, found) for index, file in enumerate(files, len(sources))]
+    left_out += [path for path in unread if path.endswith("/") or format_named_by(path)]
     pipes = [source.file.name for source in sources if isinstance(source.file, Pipe)]
     if len(pipes) > len(set(pipes)):
         raise UsageError(f"{max(pipes, key=pipes.count)} is named twice, but can be read only once")

@@ -158,6 +158,8 @@ def _destination(plan: Plan, output: Output, stages: tuple[Stage, ...], result: 
     writer = destination.form.writer if isinstance(destination, FileDestination | FolderDestination) else None
     if isinstance(writer, formats.TableWriter):
         writer.check(result.columns)
+    if not result.is_open:
+        destination.require_room_for(result.columns)
     return destination
 
 

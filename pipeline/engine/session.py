@@ -149,7 +149,7 @@ class Session:
         for destination in self.destinations.values():
             destination.workspace.lease.require_held()
         if time.monotonic() - self._input_checked > _INPUT_CHECK_SECONDS:
-            self.plan.require_unchanged()
+            self.plan.require_unchanged(only_local=True)  # a server is asked again only at the end
             self._input_checked = time.monotonic()
 
     def run_calls(self, calls: Sequence[Call]) -> None:

@@ -30,14 +30,14 @@ _ARCHIVED = ("GLACIER", "DEEP_ARCHIVE")
 
 
 def find_files(
-    path: str, options: Mapping[str, Any], is_data: Callable[[str], bool], left_out: list[str] | None = None
+    path: str, options: Mapping[str, Any], is_data: Callable[[str], bool], left_out: list[str]
 ) -> list[InputFile]:
     """`is_data` picks among the files of a folder. `left_out` takes what else an index page links to."""
     if path == STANDARD_INPUT:
         return [Pipe("standard input", lambda: sys.stdin.buffer)]
     location = Location.of(path, options)
     if location.is_web:
-        return _web_files(location, is_data, [] if left_out is None else left_out)
+        return _web_files(location, is_data, left_out)
     if location.is_stream:
         return [Pipe(location.name, lambda: Path(location.path).open("rb"))]
     info = location.info()
