@@ -163,6 +163,8 @@ class Batch:
     """The structures in the other notation, where the output needs that."""
     shown: tuple[str, ...] | None = None
     """The only columns that are written or printed, and their order, once a stage has chosen them."""
+    drawings: pa.Array | None = None
+    """Beside a SMILES, the molblock of a molecule to which a user's function has given coordinates or hydrogens."""
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -182,12 +184,16 @@ class Batch:
         assert self.converted is not None, "the engine converts structures before it writes them"
         return self.converted
 
+    def drawing(self, position: int) -> str | None:
+        return None if self.drawings is None else self.drawings[position].as_py()
+
     def keep(self, mask: Mask) -> Batch:
         if mask.all():
             return self
         added = {name: column.filter(mask) for name, column in self.added.items()}
         converted = None if self.converted is None else self.converted.take(mask)
-        return Batch(self.records, self.rows[mask], added, converted, self.shown)
+        drawings = None if self.drawings is None else self.drawings.filter(mask)
+        return Batch(self.records, self.rows[mask], added, converted, self.shown, drawings)
 
     def with_column(self, name: str, values: pa.Array) -> Batch:
         shown = None if self.shown is None else tuple(dict.fromkeys((*self.shown, name)))

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from .batch import Batch, Notation, Records, Rows, Spans, no_structures, runs_in, scrambled
+
+Columns = dict[str, pa.Array]
 
 _MOLBLOCK_AFTER_TITLE = re.compile(rb"\n.*?\nM  END[^\n]*\n?", re.DOTALL)
 
@@ -24,13 +27,21 @@ def repeated(batch: Batch, positions: Rows, numbers: Rows | None = None) -> Batc
     records.numbers = numbers
     added = {name: column.take(positions) for name, column in batch.added.items()}
     converted = None if batch.converted is None else _taken(batch.converted, positions)
-    return Batch(records, np.arange(len(positions)), added, converted, batch.shown)
+    drawings = None if batch.drawings is None else batch.drawings.take(positions)
+    return Batch(records, np.arange(len(positions)), added, converted, batch.shown, drawings)
 
 
 def with_structures(batch: Batch, structures: Spans, notation: Notation) -> Batch:
     """The same records with other molecules, one for each row. Molblocks must have an empty title and no tags."""
     records = _Derived(batch.records, batch.rows, structures, notation)
     return Batch(records, np.arange(len(batch)), batch.added, shown=batch.shown)
+
+
+def with_own_columns(batch: Batch, rewrite: Callable[[Columns, Rows], Columns]) -> Batch:
+    """The same records with other own columns. `rewrite` gets those of the rows at some positions of the batch."""
+    records = _Rewritten(batch.records, batch.rows, bare_structures(batch), batch.records.notation)
+    records.rewrite = rewrite
+    return replace(batch, records=records, rows=np.arange(len(batch)))
 
 
 def bare_structures(batch: Batch) -> Spans:
@@ -88,3 +99,13 @@ class _Derived(Records):
         distinct, which = runs_in(self._parent_rows[rows])
         column = self._parent.column(name, distinct)
         return None if column is None else column.take(which)
+
+
+class _Rewritten(_Derived):
+    rewrite: Callable[[Columns, Rows], Columns]
+
+    def own_columns(self, rows: Rows) -> Columns:
+        return self.rewrite(super().own_columns(rows), rows)
+
+    def own_column(self, name: str, rows: Rows) -> pa.Array | None:
+        return self.own_columns(rows).get(name)

@@ -58,6 +58,7 @@ HARD = {
     "radical": "C[S](C)[Pt]",
     "borane adduct": "[NH3]->B",
     "racemic complex": "C[C@H](CC)[NH2]->[Pt](Cl)Cl |&1:1|",
+    "wedged metal": "C1=C2c3nsc4[n]3->[Cu@]35<-[n]6c(csc6C6=CSC(=N4)[N]63)N=C(S1)[N]25",
     "cisplatin": "[NH3]->[Pt@SP1](<-[NH3])(Cl)Cl",
     "transplatin": "[NH3]->[Pt@SP2](<-[NH3])(Cl)Cl",
     "open platinum": "[NH3]->[Pt](<-[NH3])(Cl)Cl",
@@ -71,6 +72,7 @@ HARD = {
     "polymer": "*CC(*)C |Sg:n:1,2,4::ht|",
     "repeating unit": "*CC(*)C",
     "link node": "OC1CCC(F)C1 |LN:1:1.3.2.6|",
+    "chloropyridines": "*Cl.c1ccncc1 |m:0:2.3.4|",
     "R1": "*c1ccccc1 |$_R1;;;;;;$|",
     "R2": "[2*]c1ccccc1",
     "resin": "*c1ccccc1 |$Pol_p;;;;;;$|",
@@ -99,7 +101,11 @@ def _isomer(mol, groups, flips):
         for bond in group.GetBonds():
             mol.GetBondWithIdx(bond.GetIdx()).InvertChirality()
     inchi = Chem.MolToInchi(mol, options="/FixedH /RecMet")
-    rdCIPLabeler.AssignCIPLabels(mol)
+    try:
+        rdCIPLabeler.AssignCIPLabels(mol, maxRecursiveIterations=1_000_000)
+    except RuntimeError:  # too large a cage, which InChI alone must judge
+        for part in *mol.GetAtoms(), *mol.GetBonds():
+            part.ClearProp("_CIPCode")
     atoms = Counter((_atom(atom), _cip(atom)) for atom in mol.GetAtoms() if atom.GetAtomicNum() != 1)
     bonds = Counter(_bond(bond) for bond in mol.GetBonds() if bond.GetBondType() != Chem.BondType.SINGLE or _cip(bond))
     arranged = [atom for atom in mol.GetAtoms() if atom.HasProp("_chiralPermutation")]
@@ -141,7 +147,7 @@ def _arrangement(centre):
 def shuffled_molblock(molblock, random):
     """The same drawing as V3000, with its atoms and its bonds in another order. Wedges stay where they are."""
     mol = Chem.MolFromMolBlock(molblock, sanitize=False, removeHs=False)
-    if Chem.GetMolSubstanceGroups(mol) or mol.HasProp("_molLinkNodes"):
+    if Chem.GetMolSubstanceGroups(mol) or mol.HasProp("_molLinkNodes") or "ENDPTS" in molblock:
         return molblock
     Chem.ReapplyMolBlockWedging(mol)
     lines = Chem.MolToV3KMolBlock(mol, kekulize=False).replace("-\nM  V30 ", "").split("\n")

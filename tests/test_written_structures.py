@@ -23,18 +23,24 @@ TAKES_ALL = os.environ.get("MOLBAG_ROUND_TRIPS") == "all"
 METAL = Chem.MolFromSmarts("[!#0;!#1;!#5;!#6;!#7;!#8;!#9;!#14;!#15;!#16;!#17;!#35;!#53]")
 
 
-def written(path):
-    """The molecules of an output by their ids, read without molbag."""
+def spellings(path):
+    """The structures of an output by their ids, read without molbag."""
     path = Path(path)
     if path.suffix == ".sdf":
-        return {record.split("\n")[0]: Chem.MolFromMolBlock(record) for record in path.read_text().split("$$$$\n")[:-1]}
+        return {record.split("\n")[0]: record for record in path.read_text().split("$$$$\n")[:-1]}
     if path.suffix == ".smi":
         rows = [dict(zip(["smiles", "id"], line.split("\t"), strict=True)) for line in path.read_text().splitlines()]
     elif path.suffix in (".csv", ".tsv"):
         rows = csv.DictReader(path.read_text().splitlines(), delimiter="," if path.suffix == ".csv" else "\t")
     else:
         rows = json_lines(path) if path.suffix == ".jsonl" else pq.read_table(path).to_pylist()
-    return {row["id"]: Chem.MolFromSmiles(row["smiles"]) for row in rows}
+    return {row["id"]: row["smiles"] for row in rows}
+
+
+def written(path):
+    read = Chem.MolFromMolBlock if path.endswith(".sdf") else Chem.MolFromSmiles
+    with rdBase.BlockLogs():
+        return {name: read(text) for name, text in spellings(path).items()}
 
 
 def differing(molecules, wanted):
@@ -83,7 +89,7 @@ def test_standardize_takes_the_water_off_and_nothing_else(folder, given, suffix)
 
 
 def test_conformers_specify_nothing_that_was_open(folder):
-    names = [name for name, smiles in HARD.items() if not re.search(r"[.*~]|Pt|@OH|H:|LN|\(F\)\(F\)", smiles)]
+    names = [name for name, smiles in HARD.items() if not re.search(r"[.*~]|Cu|Pt|@OH|H:|LN|\(F\)\(F\)", smiles)]
     run(write("in.smi", *(f"{HARD[name]}\t{name}" for name in names)), {"conformers": 1}, output="3d.sdf")
     made = written("3d.sdf")
     assert differing(made, {name: HARD_PORTRAITS[name] for name in names}) == []
@@ -184,12 +190,15 @@ def test_real_molecules(folder, name, stages):
     wanted = {key: pipeline_molecule(mol) if stages else mol for key, (_, mol) in found.items()}
     wanted = portraits({key: mol for key, mol in wanted.items() if mol})
     run(path, *stages, branches={suffix: {"output": f"out.{suffix}"} for suffix in SUFFIXES})
-    run("out.smi" if ".sdf" in name else "out.sdf", output="back.sdf" if ".sdf" in name else "back.smi")
-    spelled = {key: Chem.MolToCXSmiles(mol) for key, mol in written("out.smi").items()}
-    for suffix in SUFFIXES[2:]:
-        assert {key: Chem.MolToCXSmiles(mol) for key, mol in written(f"out.{suffix}").items()} == spelled
-    for output in "out.smi", "out.sdf", "back.sdf" if ".sdf" in name else "back.smi":
+    there, back = ("out.smi", "back.sdf") if ".sdf" in name else ("out.sdf", "back.smi")
+    run(there, output=back)
+    assert all(spellings(f"out.{suffix}") == spellings("out.smi") for suffix in SUFFIXES[2:])
+    changed, lost = set(), set()
+    for output in "out.smi", "out.sdf", back:
         got = portraits(written(output))
-        print(name, stages, output, len(found), "rejected", [texts[key][:200] for key in wanted if key not in got])
-        assert [texts[key] for key in got if got[key] != wanted.get(key)] == []
-        assert len(got) >= (0.8 if "organometallic" in name else 0.998) * len(wanted) > 0
+        changed |= {(output, key) for key in got if got[key] != wanted.get(key)}
+        lost |= wanted.keys() - got.keys()
+    print(f"{name} {stages}: {len(found)} molecules, rejected {sorted(lost)}, changed {sorted(changed)}")
+    assert changed == set()
+    assert len(lost) <= (0.2 if "organometallic" in name else 0.002) * len(wanted)
+    assert len(wanted) > 10

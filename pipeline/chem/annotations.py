@@ -10,8 +10,10 @@ from rdkit import Chem
 
 from .stereo import atoms_of, bonds_of, ends_of
 
-LINK_NODES = "_molLinkNodes"
+SEVERAL_ENDS = "bonds to several atoms"
+"""Such an annotation has the bond's own two atoms first."""
 
+_LINK_NODES = "_molLinkNodes"
 _LABEL_PROPERTIES = ("atomLabel", "molFileAlias", "dummyLabel")
 _SAYS_NOTHING = ("", "*", "R", "R#", "star_e")
 _R_GROUP = re.compile(r"_?R([1-9]\d{0,2})")
@@ -32,7 +34,17 @@ def annotations_of(mol: Chem.Mol) -> list[Annotation]:
 
 def has_repeats(mol: Chem.Mol) -> bool:
     """Polymer brackets or link nodes, of which a plain SMILES shows no sign."""
-    return bool(mol.HasProp(LINK_NODES)) or any(_brackets(mol))
+    return bool(mol.HasProp(_LINK_NODES)) or any(_brackets(mol))
+
+
+def without_abbreviations(mol: Chem.Mol) -> Chem.Mol:
+    """A copy with only those of a drawing's brackets that are part of the substance."""
+    bare = Chem.Mol(mol)
+    Chem.ClearMolSubstanceGroups(bare)
+    for group in Chem.GetMolSubstanceGroups(mol):
+        if group.GetProp("TYPE") not in _NOT_PART_OF_THE_SUBSTANCE:
+            Chem.AddMolSubstanceGroup(bare, group).ClearProp("PARENT")
+    return bare
 
 
 def label_of(atom: Chem.Atom) -> str:
@@ -82,7 +94,7 @@ def _of_bonds(mol: Chem.Mol) -> Iterator[Annotation]:
             yield Annotation("query bonds", bond.GetSmarts(), ends_of(bond))
         if bond.HasProp("_MolFileBondEndPts"):
             _, *numbers = map(int, re.findall(r"\d+", bond.GetProp("_MolFileBondEndPts")))
-            yield Annotation("bonds to several atoms", "", (*ends_of(bond), *(number - 1 for number in numbers)))
+            yield Annotation(SEVERAL_ENDS, "", (*ends_of(bond), *(number - 1 for number in numbers)))
 
 
 def _brackets(mol: Chem.Mol) -> Iterator[Annotation]:
@@ -95,6 +107,6 @@ def _brackets(mol: Chem.Mol) -> Iterator[Annotation]:
 
 
 def _link_nodes(mol: Chem.Mol) -> Iterator[Annotation]:
-    for node in mol.GetProp(LINK_NODES).split("|") if mol.HasProp(LINK_NODES) else ():
+    for node in mol.GetProp(_LINK_NODES).split("|") if mol.HasProp(_LINK_NODES) else ():
         least, most, _, *numbers = map(int, node.split())
         yield Annotation("link nodes", f"{least}-{most}", tuple({number - 1 for number in numbers}))

@@ -10,7 +10,7 @@ from rdkit import Chem
 from rdkit.Chem import rdDistGeom
 
 from ..errors import RecordError
-from .molblock_writing import write_molblock
+from .molblock_writing import with_header_line, write_molblock
 from .molecules import Molecule
 
 NOTE = re.compile(rb"[^\n]*\n[^\n]*\nmolbag conformer (?P<number>\d{1,9}) of (?P<parent>[0-9a-f]{8})")
@@ -38,11 +38,6 @@ def embed(mol: Molecule, count: int, seed: int, min_rmsd: float) -> list[str]:
         raise RecordError("RDKit cannot embed it in 3D; its stereo may be impossible")
     parent = zlib.crc32(Chem.MolToSmiles(mol).encode())
     return [
-        with_comment(molblock, f"molbag conformer {number} of {parent:08x}")
+        with_header_line(molblock, 2, f"molbag conformer {number} of {parent:08x}")
         for number, molblock in enumerate(molblocks, 1)
     ]
-
-
-def with_comment(molblock: str, comment: str) -> str:
-    title, program, _, table = molblock.split("\n", 3)
-    return f"{title}\n{program}\n{comment}\n{table}"

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from rdkit import Chem
 
 from ..errors import RecordError
-from .annotations import label_of, r_group_number
+from .annotations import label_of, r_group_number, without_abbreviations
 from .identity import Substance, is_simple
-from .stereo import DOUBLE_BOND, atoms_of, marks_of
+from .stereo import DOUBLE_BOND, atoms_of, bonds_of, marks_of
 
 CHIRAL_FLAG = "_MolFileChiralFlag"
 
@@ -23,7 +23,7 @@ def write_molblock(mol: Chem.Mol) -> str:
     mol = Chem.Mol(mol)
     mol.SetProp("_Name", "")
     smiles = str(Chem.MolToSmiles(mol))
-    if is_simple(mol, smiles) and not is_3d(mol):
+    if is_simple(mol, smiles) and not is_3d(mol) and not len(Chem.GetMolSubstanceGroups(mol)):
         return str(Chem.MolToMolBlock(mol))
     substance, losses = Substance.of(mol, smiles), []
     if not mol.HasProp(CHIRAL_FLAG):  # a molblock's own flag stays, as it does in the records that are copied
@@ -37,6 +37,13 @@ def write_molblock(mol: Chem.Mol) -> str:
             return molblock
     lost = min(filter(None, losses), key=len)
     raise RecordError(f"no molblock {'with its 3D coordinates' if is_3d(mol) else 'of it'} keeps its {lost}")
+
+
+def with_header_line(molblock: str, number: int, text: str) -> str:
+    """Line 1 names the program, and line 2 is the comment."""
+    lines = molblock.split("\n", 3)
+    lines[number] = text
+    return "\n".join(lines)
 
 
 def is_3d(mol: Chem.Mol) -> bool:
@@ -75,6 +82,8 @@ def _molblocks(mol: Chem.Mol) -> Iterator[str]:
 def _drawings(mol: Chem.Mol) -> Iterator[Chem.Mol]:
     """The usual one first, and the dearest last."""
     yield mol
+    if len(Chem.GetMolSubstanceGroups(mol)):  # RDKit cannot read all that it writes of them
+        yield (mol := without_abbreviations(mol))
     centres = [atom.GetIdx() for atom in atoms_of(mol) if atom.GetChiralTag() and atom.GetTotalNumHs()]
     with_hydrogens = [Chem.AddHs(mol, onlyOnAtoms=centres, addCoords=True)] if centres else []
     if mol.GetNumConformers():
@@ -83,6 +92,19 @@ def _drawings(mol: Chem.Mol) -> Iterator[Chem.Mol]:
         for each in (mol, *with_hydrogens):
             yield from _layouts(each)
         yield from _embedded(mol)
+    yield from _with_plain_bonds(mol)
+
+
+def _with_plain_bonds(mol: Chem.Mol) -> Iterator[Chem.Mol]:
+    """RDKit reads no wedge beside a dative bond, but makes one of a single bond from an overfull atom to a metal."""
+    mol = Chem.Mol(mol)
+    Chem.Kekulize(mol, clearAromaticFlags=True)
+    datives = [bond for bond in bonds_of(mol) if bond.GetBondType() == Chem.BondType.DATIVE]
+    for bond in datives:
+        bond.SetBondType(Chem.BondType.SINGLE)
+    if datives:
+        mol.UpdatePropertyCache(strict=False)
+        yield mol
 
 
 def _layouts(mol: Chem.Mol) -> Iterator[Chem.Mol]:

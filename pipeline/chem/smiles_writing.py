@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from rdkit import Chem
 
 from ..errors import RecordError
-from .annotations import generic_type, label_of, r_group_number
+from .annotations import SEVERAL_ENDS, generic_type, label_of, r_group_number
 from .identity import Substance, is_simple
 from .stereo import AXIS, CENTRE, DOUBLE_BOND, Group, atoms_of, bonds_of, flanked_double_bonds, marks_of
 
@@ -77,6 +77,7 @@ class _Speller:
         self._axes = [mark for mark in marks if mark.kind == AXIS]
         self._open_bonds = [bond.GetIdx() for bond in flanked_double_bonds(substance.mol, substance.marks)]
         self._original = substance.mol
+        self._fans = [each.atoms for each in substance.annotations if each.kind == SEVERAL_ENDS]
         mol = Chem.RWMol(substance.mol)
         mol.SetStereoGroups([])
         for mark in marks:
@@ -92,9 +93,15 @@ class _Speller:
         bonds = _output_order(self._mol, "_smilesBondOutputOrder")
         places = {atom: place for place, atom in enumerate(atoms)}
         fields = [*self._wedges(plain, places, bonds), *_group_fields(self._groups, places)]
+        fields += sorted(self._fan_field(atoms, places) for atoms in self._fans)
         if self._open_bonds:
             fields.append(_field("ctu", sorted(map(bonds.index, self._open_bonds))))
         return f"{plain} |{','.join(fields)}|" if fields else plain
+
+    def _fan_field(self, atoms: tuple[int, ...], places: dict[int, int]) -> str:
+        """For a bond whose `*` end stands for several atoms, as in ferrocene."""
+        star = min(atoms[:2], key=lambda atom: self._original.GetAtomWithIdx(atom).GetAtomicNum())
+        return f"m:{places[star]}:{'.'.join(map(str, sorted(places[atom] for atom in atoms[2:])))}"
 
     def _wedges(self, plain: str, places: dict[int, int], bonds: list[int]) -> list[str]:
         """One for each axis. Which way it must point is found by asking RDKit what it makes of all pointing up."""

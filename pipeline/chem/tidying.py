@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from rdkit import Chem
 
+from .annotations import without_abbreviations
 from .stereo import DOUBLE_BOND, atoms_of, flanked_double_bonds, marks_of
 
 
@@ -28,4 +29,4 @@ def without_idle_hydrogens(mol: Chem.Mol) -> Chem.Mol:
     in_stereo = {atom for mark in marks_of(mol) if mark.kind == DOUBLE_BOND for side in mark.sides for atom in side}
     for bond in (bond for atom in hydrogens if atom.GetIdx() not in in_stereo for bond in atom.GetBonds()):
         bond.SetBondDir(Chem.BondDir.NONE)
-    return with_stereo_perceived(Chem.RemoveHs(mol))
+    return with_stereo_perceived(Chem.RemoveHs(without_abbreviations(mol)))

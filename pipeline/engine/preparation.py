@@ -23,6 +23,7 @@ from .routing import route_for
 from .side_files import SideFiles
 from .sinks.base import Sink
 from .sinks.outputs import PrintSink, RaggedPrintSink, RecordSink
+from .unwritten import unwritten_results
 from .versions import versions
 from .workspace import Workspace
 
@@ -85,6 +86,9 @@ def prepare(job: Job, unsent: Sink | None = None) -> Preparation:
         branch: destinations[branch].sink(branch) if branch in destinations else unsent or _printer(results[branch])
         for branch in ends
     }
+    has_molecules = plan.notation() is not None
+    for branch, end in ends.items():
+        plan.warnings.extend(unwritten_results((*job.stages, *end.stages), has_molecules, destinations.get(branch)))
     for branch, destination in destinations.items():
         destination.widen(putting_last(_added_since_a_function(results[branch])))
     if job.resume and (not destinations or any(source.file.version is None for source in plan.sources)):

@@ -18,6 +18,7 @@ from ..report import Monitor, StageTally, Tally
 from ..secrecy import masking
 from ..stages.base import Summary
 from ..stages.functions import UserStage
+from ..stages.runtime.user_calls import NEW_COORDINATES
 from ..storage.location import Location
 from ..tables import from_bytes
 from .checkpoint import Checkpoint, Finished
@@ -34,6 +35,7 @@ from .splits import Split, StreamSplit
 from .survey import RouteSurvey
 from .task import Call, Partial, ResumedCall, SplitCall, Task, Verification
 from .traversal import Runner, Work
+from .unwritten import unwritten_coordinates
 
 _INPUT_CHECK_SECONDS = 60
 
@@ -86,6 +88,9 @@ class Session:
         self.losses.judge_functions(course.user_stages(), is_final=True)
         for name in course.absent_columns():
             self.warn(f"a stage names the column `{name}`, which no record has")
+        for branch in course.makers_of_coordinates():
+            for warning in unwritten_coordinates(self.plan.job, self.destinations, branch):
+                self.warn(warning)
         if route.validates:  # before a count is printed
             self.plan.require_unchanged()
             self.losses.judge_whole(course.tally.read, course.is_all_rejected())
@@ -223,6 +228,13 @@ class _Course:
         yield from (name for name, batches in self.tally.sightings.items() if not batches)
         for branch in self.branches:
             yield from branch.absent_columns()
+
+    def makers_of_coordinates(self) -> Iterator[str | None]:
+        """The branches in which a user's function has made some."""
+        if NEW_COORDINATES in self.tally.sightings:
+            yield self.route.branch
+        for branch in self.branches:
+            yield from branch.makers_of_coordinates()
 
     def is_all_rejected(self) -> bool:
         return 0 < self.tally.rejected == self.tally.read or any(branch.is_all_rejected() for branch in self.branches)

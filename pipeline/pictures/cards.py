@@ -28,7 +28,7 @@ class Card:
 def cards_of(batch: Batch, positions: Rows) -> list[Card]:
     """`positions` ascend."""
     added = {name: column.take(positions) for name, column in batch.added.items()}
-    batch = replace(batch, rows=batch.rows[positions], added=added, converted=None)
+    batch = replace(batch, rows=batch.rows[positions], added=added, converted=None, drawings=None)
     if not batch.records.notation:
         return table_cards(batch.table())
     names = [name for name in batch.shown or batch.added if name not in ("smiles", "id")]

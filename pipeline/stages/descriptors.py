@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from pydantic import Field, field_validator
@@ -40,7 +41,8 @@ class Descriptors(RowStage):
         return names
 
     def shape_after(self, shape: Shape) -> Shape:
-        return shape.with_columns(*self.names)
+        implied = tuple(name for name in shape.implied if name not in self.names)
+        return replace(shape, implied=implied).with_columns(*self.names)
 
     def rdkit_seconds(self) -> float:
         from .runtime.computed import seconds_for

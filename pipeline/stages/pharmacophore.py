@@ -74,8 +74,9 @@ class Pharmacophore(Filter):
 
     def judge(self, batch: Batch, bench: Workbench) -> tuple[Batch, Mask, Callable[[int], str]]:
         from .runtime.pharmacophore_hits import NO_QUERY, as_rows, search
+        from .runtime.rewriting import as_drawn
 
-        batch, hits = search(self, batch, bench)
+        batch, hits = search(self, as_drawn(batch, bench), bench)
         rows = as_rows(self, batch, hits)
         return rows.batch, rows.queries != NO_QUERY, lambda _: self.objection()
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from .base import Restructuring, Shape
@@ -19,6 +20,7 @@ class Standardize(Restructuring):
     """Replace each molecule by its parent: cleaned up, without salts and solvents, and neutral.
 
     The rules are the ChEMBL Structure Pipeline's. The original stays in the column `input_smiles`.
+    A column with a descriptor's name gets the parent's value, and its old one stays in `input_NAME`.
     """
 
     name = "standardize"
@@ -33,7 +35,10 @@ class Standardize(Restructuring):
     """Also take RDKit's canonical tautomer, which is slow."""
 
     def shape_after(self, shape: Shape) -> Shape:
-        return shape.with_columns(_ORIGINAL)
+        from .runtime.stale import descriptors_among, former_name
+
+        renewed = descriptors_among(name for name in shape.columns if name not in shape.implied)
+        return shape.with_columns(*map(former_name, renewed), _ORIGINAL)
 
     def rdkit_seconds(self) -> float:
         return 5e-3 if self.tautomers else 1e-3
@@ -49,8 +54,8 @@ class Standardize(Restructuring):
 
         from ..batch import Spans
         from ..derived import bare_structures, with_structures
-        from .runtime.computed import with_descriptors
         from .runtime.matching import survived
+        from .runtime.stale import refreshed
 
         notation = batch.records.notation
         assert notation is not None, "the stage needs molecules"
@@ -70,7 +75,22 @@ class Standardize(Restructuring):
         if _ORIGINAL not in survivors.added:
             survivors = survivors.with_column(_ORIGINAL, survivors.structures_as("smiles").to_arrow())
         batch = with_structures(survivors, Spans.from_arrow(pc.coalesce(parents, unchanged)), notation)
-        return with_descriptors(self._implied, batch, bench) if self._implied else batch
+        if survivors.drawings is not None:
+            batch = self._redrawn(batch, survivors.drawings.to_pylist(), parents.is_valid().to_pylist(), bench)
+        return refreshed(batch, bench, self._implied)
+
+    def _redrawn(self, batch: Batch, drawings: list[str | None], changed: list[bool], bench: Workbench) -> Batch:
+        """The coordinates that a function gave a SMILES stay with its parent."""
+        from ..chem.molecules import quietly, read_molecule
+        from ..tables import text_array
+
+        def redraw(at: int) -> str | None:
+            if (drawing := drawings[at]) is None or not changed[at]:
+                return drawing
+            return quietly(lambda: self._rewritten(read_molecule(drawing.encode(), "molblock"), "molblock", True))
+
+        batch, redrawn = bench.each(batch, redraw)
+        return replace(batch, drawings=text_array(redrawn))
 
     def _screen(self, batch: Batch, bench: Workbench) -> tuple[Batch, Mask]:
         """The batch less any rejects, and the molecules that the pipeline might change. It takes 5 ms for each."""

@@ -48,6 +48,7 @@ def carried_table(batch: Batch, bench: Workbench) -> pa.Table:
         "line": source.lines(origins),
         **({} if files is None else {"file": files}),
         **{name: values for name, values in numbers.items() if values.any()},
+        **({} if batch.drawings is None else {"drawing": batch.drawings}),
         **{ADDED + name: column for name, column in batch.added.items()},
     }
     kind: dict[str, Any] = {"shown": batch.shown, "printed": records.printed, "notation": records.notation}
@@ -158,7 +159,8 @@ class _Carried(Records):
 
     def batch(self, rows: Rows) -> Batch:
         added = {name: column.take(rows) for name, column in _columns(self.carried, ADDED).items()}
-        return Batch(self, rows, added, shown=self.shown)
+        drawings = self._taken("drawing", rows) if "drawing" in self.carried.column_names else None
+        return Batch(self, rows, added, shown=self.shown, drawings=drawings)
 
     def _taken(self, name: str, rows: Rows) -> pa.Array:
         return only_chunk(self.carried[name]).take(rows)

@@ -19,6 +19,7 @@ from ...batch import Batch, Rows
 from ...stages.pharmacophore import CONFORMERS, HITS, PerMolecule
 from ...stages.runtime.conformer_runs import Label, labels
 from ...stages.runtime.pharmacophore_hits import NO_QUERY, as_rows, search
+from ...stages.runtime.rewriting import as_drawn
 from ...stages.runtime.workbench import Workbench
 from ...storage.location import Location
 from ...tables import tables_in, text_array, to_bytes
@@ -44,7 +45,7 @@ class PerMoleculeSink(Sink):
 
     def gather(self, batch: Batch, bench: Workbench) -> tuple[Batch, pa.Table]:
         stage = self.stage.search
-        batch, hits = search(stage, batch, bench)
+        batch, hits = search(stage, as_drawn(batch, bench), bench)
         named = labels(batch, bench)
         starts_run = [not label.follows(previous) for previous, label in pairwise(named)]
         runs = np.cumsum([0, *starts_run])[: len(batch)]

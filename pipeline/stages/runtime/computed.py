@@ -46,7 +46,8 @@ def with_computed(names: Iterable[str], batch: Batch, bench: Workbench) -> Batch
 
 
 def _is_in_every_record(name: str, batch: Batch) -> bool:
-    varies = batch.records.columns_vary and name not in batch.added and name not in batch.records.declared
+    is_full = name in batch.added and not batch.added[name].null_count
+    varies = batch.records.columns_vary and not is_full and name not in batch.records.declared
     return not varies and batch.column(name) is not None
 
 

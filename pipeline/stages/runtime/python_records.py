@@ -14,7 +14,8 @@ import numpy as np
 import pyarrow as pa
 
 from ...batch import TEXT
-from ...chem.molecules import Molecule
+from ...chem.edits import Edit, edit_of
+from ...chem.molecules import Molecule, quietly
 from ...errors import RecordError
 from ...formats import unify_schemas
 from ...formats.schema import JSON, json_text, widened
@@ -34,6 +35,15 @@ class Record(dict[str, Any]):
     def mol(self) -> Molecule:
         """The RDKit molecule, built when first asked for."""
         return self._molecule()
+
+    def edit(self, is_drawn: bool) -> Edit | None:
+        """What has been done to `mol` so far."""
+        if "mol" not in vars(self):
+            return None
+        before = None
+        with suppress(RecordError):  # the function may have given a molecule to a record that had none
+            before = self._molecule()
+        return quietly(lambda: edit_of(before, self.mol, is_drawn))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return dict, (dict(self),)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from copy import copy
 from dataclasses import dataclass
 from functools import partial
@@ -15,18 +15,21 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...batch import Batch, Mask, Rows
+from ...batch import Batch, Mask, Notation, Rows
+from ...chem.edits import Edit, keeps_hydrogens, read_as_left
 from ...chem.molecules import Molecule, read_molecule
 from ...errors import MolbagError, RecordError, UsageError
 from ...formats import conform, unify_schemas
 from .python_records import Record, checked, dicts_of, restore_types, table_of
-from .rewriting import rewritten
+from .rewriting import Returned, rewritten
 from .user_code import Loaded, explained
 from .workbench import Workbench
 
 T = TypeVar("T")
 
 ROW_COLUMN = "_row"
+NEW_COORDINATES = "\0coordinates"
+"""Among the sightings, if a function has made any."""
 _ROWS_A_CALL = 2000
 
 
@@ -64,6 +67,12 @@ class UserCalls:
             )
 
         def molecule(position: int) -> Molecule:
+            if drawing := batch.drawing(position):
+                return read_as_left(drawing.encode())
+            if batch.records.notation == "molblock":
+                molblock = batch.records.structures[int(batch.rows[position])]
+                if keeps_hydrogens(molblock):
+                    return read_as_left(molblock)
             if batch.records.notation:
                 return copy(self.bench.molecule(batch, position))
             if "smiles" not in rows[position]:
@@ -83,16 +92,19 @@ class UserCalls:
         return batch, np.array(verdicts, bool)
 
     def mapped(self, batch: Batch, returns_many: bool) -> Batch:
-        def results(record: Record) -> list[dict[str, Any]]:
+        def results(record: Record) -> list[tuple[dict[str, Any], Edit | None]]:
+            given = record.get("smiles")
             returned = self.function(record)
             if returns_many and isinstance(returned, Mapping | str):
                 raise RecordError(f"the function returned one {type(returned).__name__}; yield records, or use `map`")
-            return [checked(each) for each in (returned or () if returns_many else [returned])]
+            records = returned or () if returns_many else [returned]
+            return [_with_edit(each, record, given, batch.records.notation) for each in records]
 
         batch, lists = self.each(batch, results)
         parents = np.repeat(np.arange(len(batch)), [len(records) for records in lists]).astype(np.int64)
-        dicts = [record for records in lists for record in records]
-        return self._batch_of(batch, parents, table_of(dicts), dicts)
+        dicts = [record for records in lists for record, _ in records]
+        edits = [edit for records in lists for _, edit in records]
+        return self._batch_of(batch, Returned(parents, table_of(dicts), dicts, edits))
 
     def mapped_as_tables(self, batch: Batch) -> Batch:
         batch = self.bench.in_notation(batch, "smiles")
@@ -109,7 +121,9 @@ class UserCalls:
         survived = np.flatnonzero(np.isin(batch.rows, survivors.rows))
         result = result.filter(pc.field(ROW_COLUMN).isin(survived)).sort_by(ROW_COLUMN)
         parents = np.searchsorted(survived, result[ROW_COLUMN].to_numpy())
-        return self._batch_of(survivors, parents, result.drop_columns(ROW_COLUMN))
+        return self._batch_of(
+            survivors, Returned(parents, result.drop_columns(ROW_COLUMN), None, [None] * len(parents))
+        )
 
     def _tables_from(self, table: pa.Table, origins: Rows, failures: dict[int, str]) -> Iterator[pa.Table]:
         """A call that fails is repeated on each half, down to the records that are to blame."""
@@ -125,12 +139,29 @@ class UserCalls:
         else:
             yield _traced(returned, table)
 
-    def _batch_of(
-        self, batch: Batch, parents: Rows, table: pa.Table, dicts: list[dict[str, Any]] | None = None
-    ) -> Batch:
-        returned_none = np.bincount(parents, minlength=len(batch)) == 0
+    def _batch_of(self, batch: Batch, returned: Returned) -> Batch:
+        returned_none = np.bincount(returned.parents, minlength=len(batch)) == 0
         self.bench.drop(batch, ~returned_none, lambda _: "the function returned no record for it")
-        return rewritten(batch, parents, table, self.bench, self.implied, dicts)
+        if any(edit and edit.has_new_coordinates for edit in returned.edits):
+            self.bench.sightings[NEW_COORDINATES] += 1
+        return rewritten(batch, returned, self.bench, self.implied)
+
+
+def _with_edit(
+    returned: object, record: Record, given: Any, notation: Notation | None
+) -> tuple[dict[str, Any], Edit | None]:
+    """A returned record's columns, and what has been done to its molecule. A new `smiles` outweighs that."""
+    columns = checked(returned)
+    source = returned if isinstance(returned, Record) else record
+    if (smiles := columns.get("smiles")) not in (None, given):
+        with suppress(RecordError):  # `mol` may be left over from the making of the SMILES, in any state
+            if (edit := source.edit(notation == "molblock")) and edit.is_substance(str(smiles), str(given)):
+                return columns, edit._replace(smiles=None)
+        return columns, None
+    edit = source.edit(notation == "molblock")
+    if edit and (smiles is not None or notation is None):
+        columns["smiles"] = edit.smiles or given
+    return columns, edit
 
 
 def _traced(returned: object, given: pa.Table) -> pa.Table:

@@ -191,8 +191,10 @@ class Workbench:
         """Make `batch.structures_as(notation)` work; `batch.table()` needs SMILES."""
         if batch.records.notation in (None, notation) or batch.converted is not None:
             return batch
-        batch, texts = self.each_molecule(batch, lambda mol: write_molecule(mol, notation))
-        return replace(batch, converted=Spans.from_texts(texts))
+        survivors, texts = self.each_molecule_at(
+            batch, lambda at, mol: batch.drawing(at) or write_molecule(mol, notation)
+        )
+        return replace(survivors, converted=Spans.from_texts(texts))
 
     def places(self, batch: Batch) -> tuple[pa.Array | Sequence[str], Rows]:
         """The file and line of each row's input record. They do not depend on the splits."""
