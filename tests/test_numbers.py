@@ -44,6 +44,14 @@ def test_an_ambiguous_mark_is_rejected(tmp_path, separator, cells, other, cause)
     assert (kept, rejects) == (["m0"], [f"`v` is not a number: {cells[1]!r}; {cause}"])
 
 
+def test_thousands_that_can_be_read_in_one_way(tmp_path):
+    path = saved(tmp_path, "\t", "1,234.5", "1.234,5", "1\xa0234,5", "1'234.5", "-1,234,567", "12 34", "1,23.4")
+    assert [each["v"] for each in results(tmp_path, {"path": path, "columns": {"v": "number"}})] == [
+        *[1234.5] * 4,
+        -1234567,
+    ]
+
+
 def test_with_semicolons_one_column_shows_the_mark_of_all(tmp_path):
     assert outcome(tmp_path, saved(tmp_path, ";", "1,200", other="0,5"), {"filter": "v < 2"}) == (["m0"], [])
 

@@ -10,13 +10,20 @@ from ..batch import DecimalMark
 from .arrays import holds_any, literal
 
 NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
-BOUND = r"^(?P<relation><=|>=|=<|=>|<|>|≤|≥)\s*(?P<number>\S+)$"
+BOUND = r"^(?P<relation><=|>=|=<|=>|<|>|≤|≥)\s*(?P<number>.+)$"
 
 _MINUS = "\N{MINUS SIGN}"
+_SPACES = " \xa0\u202f'"
 _START = rf"^[<>=≤≥]{{0,2}}\s*[+{_MINUS}-]?"
 _GROUPED = _START + r"[1-9]\d{0,2}[%s]\d{3}$"
 """Its mark may as well separate thousands."""
 _FRACTION = _START + r"\d*[%s]\d+([eE][+-]?\d+)?$"
+_WITH_THOUSANDS = {
+    ",": _START + r"[1-9]\d{0,2}((,\d{3})+\.\d+|(,\d{3}){2,})$",
+    ".": _START + r"[1-9]\d{0,2}((\.\d{3})+,\d+|(\.\d{3}){2,})$",
+    _SPACES: _START + rf"[1-9]\d{{0,2}}([{_SPACES}]\d{{3}})+([.,]\d+)?$",
+}
+"""The numbers in which these marks can only separate thousands."""
 
 
 def is_number(text: str) -> bool:
@@ -33,19 +40,28 @@ def comma_columns(columns: Mapping[str, Sequence[str]], separator: str) -> list[
 
 
 def _sure_marks(value: str) -> list[str]:
+    if re.match(_WITH_THOUSANDS["."], value):
+        return [","]
     marks = (mark for mark in ",." if mark in value)
     return [mark for mark in marks if re.match(_FRACTION % mark, value) and not re.match(_GROUPED % mark, value)]
 
 
 def with_points(texts: pa.Array, mark: DecimalMark) -> pa.Array:
-    """Trimmed texts, with their decimal commas as points. One that is ambiguous becomes `?`."""
-    if holds_any(texts, _MINUS.encode()[:1]):
-        texts = pc.replace_substring(texts, _MINUS, "-")
-    if mark == "point" or not holds_any(texts, b",." if mark == "comma" else b","):
+    """Trimmed texts, with decimal points and nothing between the thousands. One that is ambiguous becomes `?`."""
+    if not holds_any(texts, f",{_SPACES}{_MINUS}".encode()) and mark != "comma":
         return texts
-    pointed = pc.if_else(pc.match_substring_regex(texts, _FRACTION % ","), pc.replace_substring(texts, ",", "."), texts)
-    is_ambiguous = pc.match_substring_regex(texts, _GROUPED % ("." if mark == "comma" else ","))
-    return pc.if_else(is_ambiguous, literal("?"), pointed)
+    texts = pc.replace_substring(texts, _MINUS, "-")
+    if mark != "point":
+        texts = pc.if_else(_fit(texts, _GROUPED % ("." if mark == "comma" else ",")), literal("?"), texts)
+    for marks, pattern in _WITH_THOUSANDS.items():
+        texts = pc.if_else(_fit(texts, pattern), pc.replace_substring_regex(texts, f"[{marks}]", ""), texts)
+    if mark == "point":
+        return texts
+    return pc.if_else(_fit(texts, _FRACTION % ","), pc.replace_substring(texts, ",", "."), texts)
+
+
+def _fit(texts: pa.Array, pattern: str) -> pa.Array:
+    return pc.match_substring_regex(texts, pattern)
 
 
 def why_no_number(text: str, mark: DecimalMark) -> str:
