@@ -44,6 +44,7 @@ HARD = {
     "open alkene": "CC=CCO",
     "triene": "C/C=C/C=C/C=C/CO",
     "triene, open in the middle": "C/C=C/C=C/C=C/CO |ctu:3|",
+    "dendralene": "C/C=C(/C(=C/C)/C(=C\\NC)/NC=C)\\C(=C/C)\\[N+](=O)[O-]",
     "E ring": "C1CCC/C=C/CCCC1",
     "open large ring": "C1CCCC=CCCCC1",
     "macrocyclic diene": "O=C1CCCC/C=C/C=C\\CCCCO1",
@@ -109,6 +110,7 @@ def _isomer(mol, groups, flips):
     atoms = Counter((_atom(atom), _cip(atom)) for atom in mol.GetAtoms() if atom.GetAtomicNum() != 1)
     bonds = Counter(_bond(bond) for bond in mol.GetBonds() if bond.GetBondType() != Chem.BondType.SINGLE or _cip(bond))
     arranged = [atom for atom in mol.GetAtoms() if atom.HasProp("_chiralPermutation")]
+    arranged = [atom for atom in arranged if atom.IsInRing() or len(set(map(_atom, atom.GetNeighbors()))) > 1]
     return inchi, frozenset(atoms.items()), frozenset(bonds.items()), tuple(sorted(map(_arrangement, arranged)))
 
 

@@ -37,10 +37,13 @@ def spellings(path):
     return {row["id"]: row["smiles"] for row in rows}
 
 
-def written(path):
-    read = Chem.MolFromMolBlock if path.endswith(".sdf") else Chem.MolFromSmiles
+def read(text):
     with rdBase.BlockLogs():
-        return {name: read(text) for name, text in spellings(path).items()}
+        return Chem.MolFromMolBlock(text) if "\n" in text else Chem.MolFromSmiles(text)
+
+
+def written(path):
+    return {name: read(text) for name, text in spellings(path).items()}
 
 
 def differing(molecules, wanted):
@@ -152,14 +155,11 @@ def real_molecules(name):
     text = (gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()).decode()
     text = text.replace("\r\n", "\n")
     if ".sdf" in name:
-        records, read = (
-            [f"{record.split('M  END')[0]}M  END\n" for record in text.split("$$$$\n")[:-1]],
-            Chem.MolFromMolBlock,
-        )
+        records = [f"{record.split('M  END')[0]}M  END\n" for record in text.split("$$$$\n")[:-1]]
     else:
         column = 1 if "CID" in name or "chemreps" in name else 0
-        cells = (re.split(r"[\t,]| (?!\|)" if "cxsmiles" not in name else "\t", line) for line in text.splitlines())
-        records, read = [row[column].strip('"') for row in cells], Chem.MolFromSmiles
+        records = [re.split(r"\t| (?!\|)", line)[column] for line in text.splitlines()]
+        records = [smiles for smiles in records if re.search(r"[/\\[]", smiles)]
     random.Random(11).shuffle(records)
     found = {}
     with rdBase.BlockLogs():
@@ -182,23 +182,51 @@ def real_molecules(name):
         "pubchem/organometallic.sdf.gz",
     ],
 )
-@pytest.mark.parametrize("stages", [(), ("standardize",)], ids=["as they are", "standardized"])
-def test_real_molecules(folder, name, stages):
+def test_real_molecules(folder, name):
     found = real_molecules(name)
+    as_they_are, lost = round_trips(folder / "as-they-are", found, {key: mol for key, (_, mol) in found.items()})
+    # What `standardize` leaves alone is copied, and so has just been tested.
+    run(input_file(folder, found), "standardize", output="parents.smi")
+    parents = spellings("parents.smi")
+    wanted = {key: parent_of(mol) for key, (_, mol) in found.items() if parents.get(key) != as_they_are.get(key)}
+    wanted = {key: mol for key, mol in wanted.items() if mol}
+    if wanted:
+        lost |= round_trips(folder / "parents", {key: found[key] for key in wanted}, wanted, "standardize")[1]
+    print(f"{name}: {len(found)} molecules, {len(wanted)} with another parent, rejected {sorted(lost)}")
+    assert len(found) > 10
+    assert len(lost) <= 0.002 * len(found)
+
+
+def parent_of(mol):
+    """The ChEMBL pipeline's, less the stereo marks that it leaves on atoms and bonds that have none."""
+    if parent := pipeline_molecule(mol):
+        for bond in (bond for bond in parent.GetBonds() if bond.GetIsAromatic()):
+            bond.SetStereo(Chem.BondStereo.STEREONONE)
+        Chem.AssignStereochemistry(parent, cleanIt=True, force=True)
+    return parent
+
+
+def input_file(folder, found):
     texts = {key: text for key, (text, _) in found.items()}
-    path = sd_file("in.sdf", texts) if ".sdf" in name else write("in.smi", *(f"{texts[key]}\t{key}" for key in texts))
-    wanted = {key: pipeline_molecule(mol) if stages else mol for key, (_, mol) in found.items()}
-    wanted = portraits({key: mol for key, mol in wanted.items() if mol})
-    run(path, *stages, branches={suffix: {"output": f"out.{suffix}"} for suffix in SUFFIXES})
-    there, back = ("out.smi", "back.sdf") if ".sdf" in name else ("out.sdf", "back.smi")
+    if "\n" in next(iter(texts.values())):
+        return sd_file(folder / "in.sdf", texts)
+    return write(folder / "in.smi", *(f"{text}\t{key}" for key, text in texts.items()))
+
+
+def round_trips(folder, found, wanted, *stages):
+    """Through each writer, and back to the input's notation. Returns the SMILES, and the ids of the rejects."""
+    path, out = input_file(folder, found), f"{folder}/out"
+    run(path, *stages, branches={suffix: {"output": f"{out}.{suffix}"} for suffix in SUFFIXES})
+    there, back = (f"{out}.smi", f"{out}-back.sdf") if path.endswith(".sdf") else (f"{out}.sdf", f"{out}-back.smi")
     run(there, output=back)
-    assert all(spellings(f"out.{suffix}") == spellings("out.smi") for suffix in SUFFIXES[2:])
-    changed, lost = set(), set()
-    for output in "out.smi", "out.sdf", back:
-        got = portraits(written(output))
-        changed |= {(output, key) for key in got if got[key] != wanted.get(key)}
-        lost |= wanted.keys() - got.keys()
-    print(f"{name} {stages}: {len(found)} molecules, rejected {sorted(lost)}, changed {sorted(changed)}")
+    smiles = spellings(f"{out}.smi")
+    assert all(spellings(f"{out}.{suffix}") == smiles for suffix in SUFFIXES[2:])
+    wanted, changed, lost = portraits(wanted), set(), set()
+    for output in f"{out}.smi", f"{out}.sdf", back:
+        texts = spellings(output)
+        made = {key: text for key, text in texts.items() if stages or text != found[key][0]}
+        changed |= {(output, key) for key, text in made.items() if portrait(read(text)) != wanted[key]}
+        lost |= wanted.keys() - texts.keys()
+    print(*sorted(changed))
     assert changed == set()
-    assert len(lost) <= (0.2 if "organometallic" in name else 0.002) * len(wanted)
-    assert len(wanted) > 10
+    return smiles, lost

@@ -15,7 +15,7 @@ from .stereo import DOUBLE_BOND, atoms_of, bonds_of, marks_of
 CHIRAL_FLAG = "_MolFileChiralFlag"
 
 _RELATIVE_FLAG = re.compile(r"[|,]r[,|]")
-_RANDOM_LAYOUTS, _EMBEDDINGS = 4, 12
+_RANDOM_LAYOUTS, _ORDERS, _EMBEDDINGS = 4, 30, 12
 
 
 def write_molblock(mol: Chem.Mol) -> str:
@@ -91,6 +91,7 @@ def _drawings(mol: Chem.Mol) -> Iterator[Chem.Mol]:
     if not is_3d(mol):
         for each in (mol, *with_hydrogens):
             yield from _layouts(each)
+        yield from _reordered(mol)
         yield from _embedded(mol)
     yield from _with_plain_bonds(mol)
 
@@ -118,6 +119,16 @@ def _layouts(mol: Chem.Mol) -> Iterator[Chem.Mol]:
     for seed in range(1, _RANDOM_LAYOUTS + 1):
         rdDepictor.Compute2DCoords(mol, nFlipsPerSample=3, nSample=20, sampleSeed=seed, permuteDeg4Nodes=True)
         yield mol
+
+
+def _reordered(mol: Chem.Mol) -> Iterator[Chem.Mol]:
+    """In some orders of its bonds, RDKit misreads a right drawing of cross-conjugated double bonds."""
+    if sum(mark.kind == DOUBLE_BOND for mark in marks_of(mol)) < 3:
+        return
+    for root in max(Chem.GetMolFrags(mol), key=len)[:_ORDERS]:
+        if (reordered := Chem.MolFromSmiles(Chem.MolToSmiles(mol, rootedAtAtom=root))) is not None:
+            reordered.SetIntProp(CHIRAL_FLAG, mol.GetIntProp(CHIRAL_FLAG))
+            yield reordered
 
 
 def _embedded(mol: Chem.Mol) -> Iterator[Chem.Mol]:
