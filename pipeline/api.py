@@ -51,6 +51,7 @@ class RunSettings(TypedDict, total=False):
     split_size: int | str
     kernel: Literal["auto", "always", "never"]
     record_timeout: float
+    max_memory: int | str
     max_rejects: int | str
     overwrite: bool
     resume: bool

@@ -194,7 +194,9 @@ class Job(Settings):
     kernel: Literal["auto", "always", "never"] = "auto"
     """`auto` skips the kernel where the input is too small to repay loading it. Results never depend on it."""
     record_timeout: Annotated[PositiveFloat, Field(le=1e7)] = 60
-    """A record that takes more seconds than this is rejected."""
+    """A record that takes more seconds than this, also when tried by itself, is rejected."""
+    max_memory: Annotated[ByteSize, Field(ge=1)] | None = None
+    """What the processes of one worker or machine may hold together, such as 8GB. The default is 80% of what it has."""
     max_rejects: Annotated[str, BeforeValidator(str), AfterValidator(_count_or_share)] | None = None
     """Stop once more records than this are rejected: a count, or a share such as 1%."""
     overwrite: bool = False

@@ -35,9 +35,9 @@ def test_a_match_that_hangs_rdkit(folder):
 def test_a_molecule_that_exhausts_memory(folder):
     write("in.smi", "CCO a", f"C1{'C' * 14000}1 ring", "CCN b")
     write("hog.py", "def hog(record):", "    return record['id'] != 'ring' or [bytes([1]) * 10**8 for _ in range(60)]")
-    ran = run("in.smi", {"keep": "hog.py:hog"}, kernel="never", **CHILDREN)
+    ran = run("in.smi", {"keep": "hog.py:hog"}, kernel="never", max_memory="1GB", **CHILDREN)
     assert [row[1] for row in ran.rows] == ["a", "b"]
-    assert [(line, reason) for line, *_, reason in rejects()] == [(2, "took more memory than a record may (1 GB)")]
+    assert [(line, reason) for line, *_, reason in rejects()] == [(2, "took more memory than the worker has (1 GB)")]
 
 
 def test_a_child_that_is_killed_from_outside_costs_no_record(folder):

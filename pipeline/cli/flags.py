@@ -32,6 +32,7 @@ _COMMON: tuple[tuple[str, str, type[Settings], str], ...] = (
     ("sheet", "input.sheet", Input, "NAME"),
     ("encoding", "input.encoding", Input, "NAME"),
     ("record_timeout", "record_timeout", Job, "SECONDS"),
+    ("max_memory", "max_memory", Job, "SIZE"),
     ("max_rejects", "max_rejects", Job, "LIMIT"),
     ("overwrite", "overwrite", Job, ""),
     ("resume", "resume", Job, ""),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import fcntl
 import os
 import pickle
 import resource
@@ -10,8 +11,9 @@ import socket
 import sys
 import traceback
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
+from pathlib import Path
 from typing import get_args
 
 from ..batch import Notation
@@ -20,20 +22,24 @@ from ..errors import MolbagError
 from ..secrecy.masking import scrubbed
 from ..stages.runtime.user_code import UserCode
 from . import wire
-from .guard import ChildGuard, Noteboard, Suspect
+from .guard import KERNEL, KERNEL_LOADING_SECONDS, ChildGuard, Noteboard, Suspect, Verdicts
+from .journal import Journal
 from .outcome import Receipt
 from .splits import Piece
 from .startup import keep_arrow_from_pandas
 from .traversal import Runner
 
 
-@dataclass(frozen=True)
+@dataclass
 class Request:
     work: bytes
     """A pickled `Work`. Only the child opens it, so users' code never enters a shared worker."""
     piece: Piece
     timeout: float
-    condemned: dict[Suspect, str]
+    verdicts: Verdicts
+    on_trial: Suspect | None = None
+    """Work on this record alone, to see whether it fails by itself."""
+    journals: list[bytes] = field(default_factory=list)
 
 
 NO_USER_CODE = "no-user-code"
@@ -48,10 +54,14 @@ def _runner(work: bytes) -> Runner:
     return Runner(pickle.loads(work), _user_code)
 
 
-def _answer(request: Request, board: Noteboard, parent: int) -> Receipt | Exception:
-    guard = ChildGuard(board, request.timeout, request.condemned, parent)
+def _answer(request: Request, board: Noteboard, journal: Journal) -> Receipt | Exception | None:
+    guard = ChildGuard(board, journal, request.timeout, request.verdicts)
     try:
-        return _runner(request.work).run(request.piece, guard)
+        if request.on_trial is None:
+            return _runner(request.work).run(request.piece, guard)
+        _runner(request.work).try_record(request.piece, guard, request.on_trial.block, request.on_trial.origin)
+        journal.save()
+        return None
     except MemoryError:
         os.kill(os.getpid(), signal.SIGKILL)  # as the system would, so the worker finds the record in the same way
         raise
@@ -71,23 +81,35 @@ def _closing_error() -> MolbagError | None:
     return None
 
 
-def _get_ready(hints: list[str]) -> None:
+def _get_ready(hints: list[str], board: Noteboard) -> None:
     if NO_USER_CODE in hints:
         keep_arrow_from_pandas()
     for notation in get_args(Notation):
         if notation in hints:
+            board.write(KERNEL, KERNEL_LOADING_SECONDS)
             with suppress(kernel.KernelUnavailable):  # said again when the first piece needs it
                 kernel.load(notation)
+            board.clear()
+
+
+def _end_with_worker(lifeline: int) -> None:
+    """When the worker's end closes, the system sends SIGIO. With no handler, that ends a process even inside RDKit."""
+    signal.signal(signal.SIGIO, signal.SIG_DFL if sys.platform == "linux" else lambda *_: os._exit(1))
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGIO])
+    fcntl.fcntl(lifeline, fcntl.F_SETOWN, -os.getpgrp())
+    fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
 
 
 def serve() -> None:
-    socket_descriptor, board_descriptor, parent = map(int, sys.argv[1:4])
+    socket_descriptor, board_descriptor, journal_descriptor, lifeline = map(int, sys.argv[1:5])
+    _end_with_worker(lifeline)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    signal.signal(signal.SIGALRM, signal.SIG_DFL)
-    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGALRM])
+    with suppress(OSError):
+        Path("/proc/self/oom_score_adj").write_text("1000")  # short of memory, Linux takes this and not the worker
     connection, board = socket.socket(fileno=socket_descriptor), Noteboard(board_descriptor)
-    _get_ready(hints=sys.argv[4:])
+    _get_ready(sys.argv[5:], board)
     with suppress(EOFError, ConnectionError):
+        wire.send(connection, None)
         while (request := wire.receive(connection)) != CLOSE:
-            wire.send(connection, _answer(request, board, parent))
+            wire.send(connection, _answer(request, board, Journal(journal_descriptor, request.journals)))
         wire.send(connection, _closing_error())

@@ -5,36 +5,25 @@ RDKit holds the GIL, can crash and cannot be interrupted. In a child, that costs
 
 from __future__ import annotations
 
-import os
 import pickle
-import select
-import signal
-import socket
-import subprocess
 import sys
-import tempfile
 import threading
-from collections import Counter, deque
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 
-import psutil
-
-from ..errors import MolbagError, ResumableError
-from . import wire
-from .child import CLOSE, Request
-from .guard import TOO_LARGE, TOO_SLOW, Noteboard, Suspect
+from ..errors import MolbagError
+from ..waiting import waiting_for
+from .child import Request
+from .child_process import Answer, ChildProcess, Death
+from .guard import KERNEL, Verdicts
+from .memory import memory_for_children
 from .outcome import Receipt
+from .recovery import Recovery
 from .splits import Piece
 
-RECORD_MEMORY = 1024**3
-_WATCH_INTERVAL_MS = 50
-_UNEXPLAINED_DEATHS = 5
-_SOCKET_BUFFER = 4 * 1024 * 1024
-_FAULTS = (signal.SIGSEGV, signal.SIGBUS, signal.SIGABRT, signal.SIGFPE, signal.SIGILL)
-_ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-_STANDARD_ERROR = 2
+_KERNEL_FAILURES = 3
 _ABANDONED_SECONDS = 120
 
 
@@ -43,112 +32,40 @@ class StoppedError(MolbagError):
 
 
 @dataclass(frozen=True)
-class _Death:
-    suspect: Suspect | None
-    cause: str
-    is_records_fault: bool
-    """False if somebody else may have killed the process."""
+class Assignment:
+    """What children need for all pieces of a pass."""
 
-
-class _Child:
-    def __init__(self, hints: Sequence[str] = ()) -> None:
-        self._has_worked = False
-        self._connection, theirs = socket.socketpair()
-        self._connection.settimeout(None)
-        self._connection.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SOCKET_BUFFER)
-        with theirs, tempfile.TemporaryFile() as shared:
-            os.write(shared.fileno(), bytes(Noteboard.size))  # a hole would be a SIGBUS on a full disk
-            self._board = Noteboard(shared.fileno())
-            self._board.write(None)
-            descriptors = theirs.fileno(), shared.fileno()
-            program = f"from {__package__}.child import serve; serve()"
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", "-u", "-c", program, *map(str, (*descriptors, os.getpid(), *hints))],
-                pass_fds=descriptors,
-                stdin=subprocess.DEVNULL,
-                stdout=_STANDARD_ERROR,  # what a user's function prints is no result
-                env={**_ONE_THREAD, **os.environ, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
-                start_new_session=True,  # Ctrl-C is for the client, which then ends its children
-            )
-
-    def ask(self, request: Request) -> Receipt | Exception | _Death:
-        self._has_worked = True
-        try:
-            wire.send(self._connection, request)
-            if glutton := self._wait_for_answer():
-                self.close()
-                return _Death(glutton, f"{TOO_LARGE} ({RECORD_MEMORY >> 30} GB)", is_records_fault=True)
-            answer: Receipt | Exception = wire.receive(self._connection)
-        except (EOFError, OSError, ValueError, psutil.Error):
-            return self._death(request.timeout)
-        return answer
-
-    def _wait_for_answer(self) -> Suspect | None:
-        """Returns early with a record that takes too much memory."""
-        answer = select.poll()
-        answer.register(self._connection, select.POLLIN)
-        process = psutil.Process(self._process.pid)
-        watched, memory_before = None, 0
-        while not answer.poll(_WATCH_INTERVAL_MS):
-            suspect, memory = self._board.read(), process.memory_info().rss
-            if suspect is None or suspect != watched:
-                watched, memory_before = suspect, memory
-            elif memory - memory_before > RECORD_MEMORY:
-                return suspect
-        return None
-
-    def _death(self, timeout: float) -> _Death:
-        with suppress(subprocess.TimeoutExpired):
-            self._process.wait(5)
-        self.close()
-        suspect, status = self._board.read(), self._process.returncode
-        if status == -signal.SIGALRM:
-            return _Death(suspect, f"{TOO_SLOW} ({timeout:g} s)", is_records_fault=True)
-        if status == -signal.SIGKILL:
-            return _Death(suspect, f"{TOO_LARGE}, or was killed for another reason", is_records_fault=False)
-        how = signal.strsignal(-status) if status < 0 else f"exit status {status}"
-        return _Death(suspect, f"crashed the process that worked on it ({how})", -status in _FAULTS)
-
-    def finish(self) -> MolbagError | None:
-        """Let the user's classes close."""
-        try:
-            if not self._has_worked:
-                return None
-            wire.send(self._connection, CLOSE)
-            error: MolbagError | None = wire.receive(self._connection)
-        except (EOFError, OSError):
-            return ResumableError("a worker's process died before it could close your class")
-        finally:
-            self.close()
-        return error
-
-    def kill(self) -> None:
-        if self._process.returncode is None:
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(self._process.pid, signal.SIGKILL)  # with what it has started, such as the kernel's compiler
-        self._process.wait()
-
-    def close(self) -> None:
-        self.kill()
-        self._connection.close()
+    work: bytes
+    """A pickled `Work`."""
+    step_names: Mapping[int, str]
+    record_timeout: float
+    max_memory: int | None
 
 
 class Crew:
-    """At most `size` children work at once; with no size, as many as there are threads that ask."""
+    """At most `size` children work at once; with no size, as many as there are threads that ask.
+
+    They share the worker's memory, so fewer work at once if each holds much.
+    """
 
     def __init__(self, size: int | None) -> None:
         self._turns = threading.Semaphore(size or sys.maxsize)
         self._changed = threading.Condition()
-        self._idle: list[_Child] = []
-        self._busy: set[_Child] = set()
+        self._idle: list[ChildProcess] = []
+        self._busy: set[ChildProcess] = set()
         self._tasks = 0
         self._stopped = False
+        self._wanting_all_memory = 0
+        self._memory_a_child = 0
+        """What the last one held after its piece."""
+        self._kernel_failures = 0
+        self.memory = memory_for_children()
         self.news: deque[Receipt] = deque(maxlen=None if size else 0)
         """Pieces as they are finished, for a client in the same process to show progress within a long task."""
 
     def start_early(self, children: int, hints: Sequence[str]) -> None:
         """They load RDKit and the kernel while the client gets ready."""
-        self._idle += [_Child(hints) for _ in range(children)]
+        self._idle += [ChildProcess(hints) for _ in range(children)]
 
     @contextmanager
     def task(self) -> Iterator[None]:
@@ -162,38 +79,77 @@ class Crew:
                 self._tasks -= 1
                 self._changed.notify_all()
 
-    def run(self, work: bytes, piece: Piece, timeout: float) -> Receipt:
-        """Each time a record kills the child, the piece is run again without it."""
+    def run(self, assignment: Assignment, piece: Piece) -> Receipt:
+        """Each time a child dies, another goes on with what is known by then."""
         blocks = [replace(block, data=pickle.PickleBuffer(block.data)) for block in piece.blocks]  # type: ignore[arg-type]
-        request = Request(work, replace(piece, blocks=blocks), timeout, condemned={})
-        unexplained: Counter[Suspect | None] = Counter()
+        request = Request(assignment.work, replace(piece, blocks=blocks), assignment.record_timeout, Verdicts())
+        recovery = Recovery(request)
         with self._turns:
-            while isinstance(answer := self._ask(request), _Death):
-                unexplained[answer.suspect] += 1
-                if answer.suspect and (answer.is_records_fault or unexplained[answer.suspect] == 3):
-                    request.condemned[answer.suspect] = answer.cause
-                elif unexplained[answer.suspect] == _UNEXPLAINED_DEATHS:
-                    raise ResumableError(
-                        f"a part of {piece.blocks[0].file or 'the input'} {answer.cause} {_UNEXPLAINED_DEATHS} times, "
-                        "and no single record is to blame; try a smaller --split-size or fewer --workers"
-                    )
-        if isinstance(answer, Exception):
-            raise answer
+            request.verdicts.allows_kernel = self._kernel_failures < _KERNEL_FAILURES
+            while not isinstance(answer := self._ask(assignment, recovery), Receipt):
+                if isinstance(answer, Exception):
+                    raise answer
+                if answer:
+                    recovery.after_death(answer)
+                else:
+                    recovery.after_passed_trial()
+            if recovery.kernel_failure:
+                self._kernel_failures += 1
+                answer.warning = f"RDKit took over from the kernel, which {recovery.kernel_failure}"
         self.news.append(answer)
         return answer
 
-    def _ask(self, request: Request) -> Receipt | Exception | _Death:
+    def _ask(self, assignment: Assignment, recovery: Recovery) -> Answer:
+        request, limit = recovery.request, assignment.max_memory or self.memory
+        with self._room(recovery.needs_all_memory):
+            with self._changed:
+                self._changed.wait_for(lambda: self._stopped or self._has_room(limit, recovery.needs_all_memory))
+                self._require_running()
+                child = self._idle.pop() if self._idle and not request.on_trial else ChildProcess()
+                self._busy.add(child)
+                spare = [self._idle.pop() for _ in range(len(self._idle) if recovery.needs_all_memory else 0)]
+            answer: Answer = None
+            try:
+                answer = _finish_all(spare)
+                with waiting_for(lambda: _doing(child, request, assignment.step_names)):
+                    answer = answer or child.ask(request, lambda child: self._broken_limit(child, limit))
+            finally:
+                self._take_back(child, answer)
+        return answer
+
+    @contextmanager
+    def _room(self, needs_all_memory: bool) -> Iterator[None]:
+        """No other piece is started while one waits for all the memory, or has it."""
         with self._changed:
-            self._require_running()
-            child = self._idle.pop() if self._idle else _Child()
-            self._busy.add(child)
-        answer = child.ask(request)
+            self._wanting_all_memory += needs_all_memory
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._wanting_all_memory -= needs_all_memory
+                self._changed.notify_all()
+
+    def _has_room(self, limit: int, needs_all_memory: bool) -> bool:
+        if needs_all_memory:
+            return not self._busy
+        fits = not self._busy or bool(self._idle) or (len(self._busy) + 1) * self._memory_a_child <= limit
+        return fits and not self._wanting_all_memory
+
+    def _broken_limit(self, child: ChildProcess, limit: int) -> int | None:
+        """If together they hold too much, the largest at work has to go."""
+        with self._changed:
+            is_over = sum(each.memory for each in (*self._busy, *self._idle)) > limit
+            return limit if is_over and child.memory == max(each.memory for each in self._busy) else None
+
+    def _take_back(self, child: ChildProcess, answer: Answer) -> None:
         with self._changed:
             self._busy.remove(child)
-            self._require_running()
-            if not isinstance(answer, _Death):
+            if self._stopped or isinstance(answer, Death):
+                child.close()
+            else:
                 self._idle.append(child)
-        return answer
+                self._memory_a_child = child.memory
+            self._require_running()
 
     def _require_running(self) -> None:
         if self._stopped:
@@ -204,8 +160,7 @@ class Crew:
         with self._changed:
             self._changed.wait_for(lambda: not self._tasks)
             children, self._idle = self._idle, []
-        errors = [child.finish() for child in children]
-        if error := next(filter(None, errors), None):
+        if error := _finish_all(children):
             raise error
 
     def wait_while_in_use(self, silence: float) -> bool:
@@ -228,12 +183,28 @@ class Crew:
             self._changed.wait_for(lambda: not self._tasks, timeout=3)
 
 
+def _finish_all(children: list[ChildProcess]) -> MolbagError | None:
+    with waiting_for("your classes to close"):
+        errors = [child.finish() for child in children]
+    return next(filter(None, errors), None)
+
+
+def _doing(child: ChildProcess, request: Request, step_names: Mapping[int, str]) -> str:
+    suspect = child.board.read().suspect
+    if suspect is None or suspect == KERNEL:
+        what = "the kernel" if suspect else "setting up, parsing or flushing"
+        return f"{what} on a split of {request.piece.blocks[0].file}, in process {child.pid}"
+    records = f"record {suspect.origin + 1:,}" if suspect.rows == 1 else f"{suspect.rows:,} records"
+    file = request.piece.blocks[suspect.block].file
+    return f"`{step_names[suspect.step]}` on {records} of a split of {file}, in process {child.pid}"
+
+
 _crews: dict[str, Crew] = {}
 
 
 def crew_of(run: str, size: int | None = None) -> Crew:
     """Each run has children of its own, so nothing of one run lingers in the next. A stopped crew stays stopped."""
-    return _crews.setdefault(run, Crew(size))
+    return _crews.get(run) or _crews.setdefault(run, Crew(size))
 
 
 def dismiss_when_abandoned(run: str) -> None:

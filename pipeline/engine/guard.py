@@ -1,67 +1,108 @@
-"""Lets a record kill the process that works on it, and cost no more than itself."""
+"""The child's side of the guard: it notes what it is on, where the worker can read that even after a crash."""
 
 from __future__ import annotations
 
+import math
 import mmap
-import os
-import signal
 import struct
-from collections.abc import Mapping
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from ..errors import RecordError
+from ..stages.runtime.guarding import Guard
+from .journal import Journal
 
-Suspect = tuple[int, int, int]
-"""A block, a step and a record."""
+
+class Suspect(NamedTuple):
+    """The work that a process was on."""
+
+    block: int
+    step: int
+    origin: int
+    rows: int
+
+
+KERNEL = Suspect(-1, -1, -1, 0)
+KERNEL_LOADING_SECONDS = 600
+"""It may have to be compiled first."""
 
 TOO_SLOW = "took longer than the record timeout"
-TOO_LARGE = "took more memory than a record may"
+TOO_LARGE = "took more memory than the worker has"
 
-_NOTE = struct.Struct("3q")
-_NO_RECORD = (-1, -1, -1)
+_LEAST_KERNEL_SECONDS = 10
+_LEEWAY = 10
+_NOTE = struct.Struct("5qd")
+
+
+class Note(NamedTuple):
+    suspect: Suspect | None
+    allowed_seconds: float
+    serial: int
+    """Tells one call from the next on the same record."""
 
 
 class Noteboard:
-    """Shared memory in which a child notes the record that it is on."""
+    """Memory that a child shares with its worker."""
 
     size = _NOTE.size
 
     def __init__(self, descriptor: int) -> None:
         self._memory = mmap.mmap(descriptor, self.size)
+        self._serial = 0
 
-    def write(self, suspect: Suspect | None) -> None:
-        _NOTE.pack_into(self._memory, 0, *(suspect or _NO_RECORD))
+    def write(self, suspect: tuple[int, int, int, int], allowed_seconds: float) -> None:
+        self._serial += 1
+        _NOTE.pack_into(self._memory, 0, *suspect, self._serial, allowed_seconds)
 
-    def read(self) -> Suspect | None:
-        block, step, origin = _NOTE.unpack_from(self._memory)
-        return None if (block, step, origin) == _NO_RECORD else (block, step, origin)
+    def clear(self) -> None:
+        self._memory[:] = bytes(self.size)
+
+    def read(self) -> Note:
+        *suspect, serial, seconds = _NOTE.unpack_from(self._memory)
+        return Note(Suspect(*suspect), seconds, serial) if seconds else Note(None, math.inf, 0)
 
 
-class ChildGuard:
-    def __init__(self, board: Noteboard, timeout: float, condemned: Mapping[Suspect, str], parent: int) -> None:
+@dataclass
+class Verdicts:
+    """What the deaths of earlier children have shown about a piece."""
+
+    condemned: dict[Suspect, str] = field(default_factory=dict)
+    cleared: set[Suspect] = field(default_factory=set)
+    """They failed among the others, and passed by themselves."""
+    allows_kernel: bool = True
+
+
+class ChildGuard(Guard):
+    def __init__(self, board: Noteboard, journal: Journal, timeout: float, verdicts: Verdicts) -> None:
         self._board = board
+        self._journal = journal
         self._timeout = timeout
-        self._condemned = condemned
-        self._parent = parent
+        self._verdicts = verdicts
+        self.allows_kernel = verdicts.allows_kernel
 
-    def enter(self, block: int, step: int, origin: int) -> None:
-        if reason := self._condemned.get((block, step, origin)):
+    def enter(self, block: int, step: int, origin: int, rows: int = 1, usual_seconds: float = 0) -> None:
+        suspect: Any = block, step, origin, rows  # equals a `Suspect`, and is quicker to make
+        if reason := self._verdicts.condemned.get(suspect):
             raise RecordError(reason)
-        if os.getppid() != self._parent:
-            os._exit(1)
-        # SIGALRM has no handler, so it ends the process even inside RDKit, where Python cannot interrupt.
-        signal.setitimer(signal.ITIMER_REAL, self._timeout)
-        self._board.write((block, step, origin))
+        seconds = self._timeout if rows == 1 else _seconds_for_batch(self._timeout, rows, usual_seconds)
+        self._board.write(suspect, seconds * _LEEWAY if suspect in self._verdicts.cleared else seconds)
+
+    def enter_kernel(self, is_loading: bool) -> None:
+        self._board.write(KERNEL, KERNEL_LOADING_SECONDS if is_loading else max(self._timeout, _LEAST_KERNEL_SECONDS))
 
     def leave(self) -> None:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        self._board.write(None)
+        self._board.clear()
+
+    def remember(self, call: Hashable, result: object, flush: Callable[[], None] | None) -> None:
+        if self._journal.add(call, result, flush):
+            self.leave()  # the time that a flush takes is no record's
+            self._journal.save()
+
+    def recall(self, call: Hashable) -> Any:
+        return self._journal.earlier.get(call)
 
 
-class NoGuard:
-    """For `--workers 0`, where a debugger may rest on a record for as long as it likes."""
-
-    def enter(self, block: int, step: int, origin: int) -> None:
-        pass
-
-    def leave(self) -> None:
-        pass
+def _seconds_for_batch(timeout: float, rows: int, usual_seconds: float) -> float:
+    """A timeout for every row would let one hang among 2,000 rows go on for more than a day."""
+    return min(timeout * rows, timeout * math.sqrt(rows) + _LEEWAY * usual_seconds)

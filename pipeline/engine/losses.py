@@ -140,6 +140,13 @@ class Losses:
             if is_clear and 0 < tally.rejected == tally.records:
                 raise RejectLimitError(f"`{label}` failed on every record. The first: {self._firsts[label]}")
 
+    def judge_steps(self, steps: Iterable[tuple[str, StageTally]]) -> None:
+        """An empty result would pass for "no hits"."""
+        for label, tally in steps:
+            if 0 < tally.rejected == tally.records:
+                verdict = f"`{label}` rejected every record that reached it ({tally.records:,})"
+                raise RejectLimitError(f"{verdict}. The first: {self._firsts[label]}")
+
     def judge_whole(self, read: int, all_rejected: bool) -> None:
         if all_rejected:
             raise RejectLimitError(self._story(f"every record was rejected ({read:,})"))

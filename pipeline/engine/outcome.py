@@ -71,3 +71,4 @@ class Receipt:
     progress: float
     kernel_trouble: str | None = None
     resumed: bool = False
+    warning: str | None = None

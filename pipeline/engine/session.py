@@ -21,8 +21,10 @@ from ..stages.functions import UserStage
 from ..stages.runtime.user_calls import NEW_COORDINATES
 from ..storage.location import Location
 from ..tables import from_bytes
+from ..waiting import note_progress
 from .checkpoint import Checkpoint, Finished
 from .clusters.base import Cluster
+from .crew import Assignment
 from .destination import Destination
 from .graph import in_order
 from .losses import Losses
@@ -81,11 +83,11 @@ class Session:
             losses = course.add(receipt.key, receipt.outcome, places)
             if losses:
                 self.losses.add(pa.concat_tables(losses), places, read_before if route.validates else None)
-                self.losses.judge_functions(course.user_stages(), is_final=False)
+                self.losses.judge_functions(course.steps(UserStage), is_final=False)
             self._note(receipt, route)
             if course.collector and course.collector.satisfied:
                 break
-        self.losses.judge_functions(course.user_stages(), is_final=True)
+        self.losses.judge_functions(course.steps(UserStage), is_final=True)
         for name in course.absent_columns():
             self.warn(f"a stage names the column `{name}`, which no record has")
         for branch in course.makers_of_coordinates():
@@ -94,6 +96,7 @@ class Session:
         if route.validates:  # before a count is printed
             self.plan.require_unchanged()
             self.losses.judge_whole(course.tally.read, course.is_all_rejected())
+        self.losses.judge_steps(course.steps(object))
         return course.finish()
 
     def _receipts(self, route: Route, splits: Iterable[Split], course: _Course) -> Iterator[Receipt]:
@@ -113,10 +116,10 @@ class Session:
         first_records = self.plan.first_records if isinstance(self.plan, Opening) and route.validates else sys.maxsize
         work = Work(route, self.use_kernel, job.filtered is not None, is_page(job.report), first_records)
         last_stages = {each.number: each.steps()[-1] for each in route.with_branches()}
+        code, limits = self.cluster.user_code, (job.record_timeout, job.max_memory)
         return Task(
             self.cluster.run,
-            Runner(work, self.cluster.user_code) if self.cluster.user_code else masking.pickled(work),
-            self.plan.job.record_timeout,
+            Runner(work, code) if code else Assignment(masking.pickled(work), work.step_names(), *limits),
             self.checkpoint,
             {number: stage for number, stage in last_stages.items() if isinstance(stage, Summary)},
         )
@@ -137,6 +140,7 @@ class Session:
         for receipt in receipts:
             if receipt.key not in self._shown and receipt.outcome.route == 0:
                 self._shown.add(receipt.key)
+                note_progress()
                 self.monitor.advance(receipt.progress, receipt.outcome.tally.read)
 
     def _note(self, receipt: Receipt, route: Route) -> None:
@@ -144,6 +148,8 @@ class Session:
         if route.validates:
             self.pieces += 1
             self.resumed += receipt.resumed
+        if receipt.warning:
+            self.warn(receipt.warning)
         if receipt.kernel_trouble:
             self.warn(f"the kernel is off, so RDKit does all the work: {receipt.kernel_trouble}")
 
@@ -216,13 +222,13 @@ class _Course:
         for branch in self.branches:
             branch.add_folded(partials)
 
-    def user_stages(self) -> Iterator[tuple[str, StageTally]]:
+    def steps(self, kind: type) -> Iterator[tuple[str, StageTally]]:
         """By the label that their rejects have."""
         for stage, tally in zip(self.route.steps(), self.tally.stages, strict=True):
-            if isinstance(stage, UserStage):
-                yield "/".join(filter(None, (self.route.branch, stage.name))), tally
+            if isinstance(stage, kind):
+                yield "/".join(filter(None, (self.route.branch, tally.name))), tally
         for branch in self.branches:
-            yield from branch.user_stages()
+            yield from branch.steps(kind)
 
     def absent_columns(self) -> Iterator[str]:
         yield from (name for name, batches in self.tally.sightings.items() if not batches)

@@ -12,10 +12,10 @@ import pyarrow as pa
 
 from ..report import added
 from ..stages.base import Summary
+from ..stages.runtime.guarding import Guard
 from ..tables import from_bytes
 from .checkpoint import Checkpoint
-from .crew import crew_of
-from .guard import NoGuard
+from .crew import Assignment, crew_of
 from .outcome import Receipt
 from .splits import Piece, Split
 from .traversal import Runner
@@ -53,17 +53,16 @@ class Task:
     """What all splits of a pass have in common."""
 
     run: str
-    work: bytes | Runner
-    """A pickled `Work` for child processes, or the runner itself to do without them."""
-    record_timeout: float
+    work: Assignment | Runner
+    """For child processes, or the runner itself to do without them."""
     checkpoint: Checkpoint | None
     summaries: Mapping[int, Summary]
 
     def finish(self, piece: Piece) -> Receipt:
         if isinstance(self.work, Runner):
-            receipt = self.work.run(piece, NoGuard())
+            receipt = self.work.run(piece, Guard())
         else:
-            receipt = crew_of(self.run).run(self.work, piece, self.record_timeout)
+            receipt = crew_of(self.run).run(self.work, piece)
         started = time.perf_counter()
         if self.checkpoint:
             self.checkpoint.save(receipt, piece.ends_stream)

@@ -14,10 +14,11 @@ import pyarrow as pa
 from ..batch import Batch, Records
 from ..ledger import Ledger, Trail
 from ..report import added
+from ..stages.runtime.guarding import Guard
 from ..stages.runtime.rewriting import as_molecules
 from ..stages.runtime.screening import DEFERRAL_REASONS, Screen
 from ..stages.runtime.user_code import UserCode
-from ..stages.runtime.workbench import LIVE_MOLECULES, Guard, Molecules, Workbench
+from ..stages.runtime.workbench import LIVE_MOLECULES, Molecules, Workbench
 from ..tables import to_bytes
 from .outcome import BlockNote, Outcome, Payload, Receipt
 from .route import Route
@@ -40,6 +41,11 @@ class Work:
     """For an HTML report."""
     first_records: int = sys.maxsize
     """How many of a piece's records are taken; a preview wants only a few."""
+
+    def step_names(self) -> dict[int, str]:
+        """By the numbers that the guard knows them by."""
+        routes = self.route.with_branches()
+        return {n: name for each in routes for n, name in enumerate(each.step_names(), each.number * _STEPS_A_ROUTE)}
 
 
 class Runner:
@@ -68,6 +74,14 @@ class Runner:
         self._user_code.flush()
         trouble = next((screen.trouble for screen in self._screens.values() if screen.trouble), None)
         return Receipt(piece.key, notes, traversal.outcome(), piece.progress, trouble)
+
+    def try_record(self, piece: Piece, guard: Guard, block_index: int, origin: int) -> None:
+        """Take one record along the route, for no result."""
+        traversal, block = self._traversal(self.work.route, guard), piece.blocks[block_index]
+        records = block.layout.parse(block.data)
+        traversal.start_block(block, records, block_index, 0)
+        traversal.push(records.batch(np.flatnonzero(records.origins(np.arange(len(records))) == origin)), Molecules())
+        self._user_code.flush()
 
     def _traversal(self, route: Route, guard: Guard) -> _Traversal:
         branches = [self._traversal(branch, guard) for branch in route.branches]

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import asyncio
 from dataclasses import dataclass
+from typing import Any
 
 from ...errors import MolbagError
 from ...storage.files import InputFile
 from ...storage.location import Location
 from ..crew import crew_of, dismiss_when_abandoned
+from ..memory import memory_for_children
 from ..versions import versions
 from .base import missing_package
 
@@ -25,7 +27,9 @@ class Requirements:
     manifest: Location | None
 
 
-async def what_is_lacking(requirements: Requirements) -> str | None:
+async def what_is_lacking(requirements: Requirements, dask_worker: Any) -> str | None:
+    """Dask fills in `dask_worker`."""
+    crew_of(requirements.run).memory = memory_for_children(dask_worker.memory_manager.memory_limit)
     dismiss_when_abandoned(requirements.run)
     return await asyncio.to_thread(lambda: _wrong_software(requirements) or _wrong_storage(requirements))
 

@@ -73,7 +73,7 @@ class AggregateSink(Sink):
                 raise RecordError("the function returned None where the new total is needed")
             running.total = total
 
-        return calls.each(batch, add)[0], running
+        return calls.each(batch, add, is_memorable=False)[0], running
 
     def pack(self, shares: list[_Running]) -> Payload:
         self._running = None

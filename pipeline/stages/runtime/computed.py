@@ -101,7 +101,7 @@ def compute(
     ):  # RDKit has to build every molecule, and the rest costs it little
         measures = set()
     with bench.timing("kernel"):
-        for_rdkit, measured = bench.screen.measures(batch, measures)
+        for_rdkit, measured = bench.screen.measures(batch, measures, bench.guard)
     if only is not None:
         for_rdkit &= only
     survivors, rows = bench.each_molecule(batch, lambda mol: [each.of(mol) for each in descriptors.values()], for_rdkit)

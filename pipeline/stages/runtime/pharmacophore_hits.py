@@ -5,14 +5,13 @@ from __future__ import annotations
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
 
 from ...batch import Batch, Mask, Rows
-from ...chem.kernel import KernelUnavailable
 from ...chem.kernel.pharmacophore_scanner import PharmacophoreScanner
 from ...chem.molecules import quietly
 from ...chem.pharmacophore.model import Hit, Match, Query
@@ -64,16 +63,13 @@ def _search_in_kernel(
     queries: tuple[Query, ...], every_match: bool, batch: Batch, bench: Workbench
 ) -> tuple[Mask, dict[int, list[Hit]]]:
     """Which records are left to RDKit, and the hits of the others."""
-    screen = bench.screen
-    if screen.use_kernel and len(batch):
-        try:
-            deferrals, hits = _scanner(queries, every_match, threading.get_ident()).scan(batch.structures())
-        except KernelUnavailable as error:
-            screen.use_kernel, screen.trouble = False, str(error)
-        else:
-            np.maximum.at(bench.ledger.trail.deferral, batch.origins(), deferrals)
-            return deferrals != 0, hits
-    return np.ones(len(batch), bool), {}
+    load = partial(_scanner, queries, every_match, threading.get_ident())
+    found = len(batch) and bench.screen.in_kernel(bench.guard, load, lambda scanner: scanner.scan(batch.structures()))
+    if not found:
+        return np.ones(len(batch), bool), {}
+    deferrals, hits = found
+    np.maximum.at(bench.ledger.trail.deferral, batch.origins(), deferrals)
+    return deferrals != 0, hits
 
 
 def as_rows(stage: Pharmacophore, batch: Batch, hits: list[Sequence[Hit]]) -> HitRows:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +15,10 @@ from ...chem import kernel
 from ...chem.kernel.measures import Measurer, checked_measurer
 from ...chem.query import Gate
 from ..base import Filter, Stage
+from .guarding import Guard
+
+Loaded = TypeVar("Loaded")
+T = TypeVar("T")
 
 DEFERRAL_REASONS = (*kernel.DEFERRAL_REASONS, "malformed record")
 MALFORMED = len(DEFERRAL_REASONS) - 1
@@ -57,9 +62,24 @@ class Screen:
     def next_batch(self) -> None:
         self._current = None
 
-    def findings(self, batch: Batch, step: int) -> Findings:
+    def in_kernel(self, guard: Guard, load: Callable[[], Loaded], scan: Callable[[Loaded], T]) -> T | None:
+        """The one way into compiled code. Gives None where RDKit has to do the work."""
+        if not self.use_kernel or not guard.allows_kernel:
+            return None
+        try:
+            guard.enter_kernel(is_loading=True)
+            loaded = load()
+            guard.enter_kernel(is_loading=False)
+            return scan(loaded)
+        except kernel.KernelUnavailable as error:
+            self.use_kernel, self.trouble = False, str(error)
+            return None
+        finally:
+            guard.leave()
+
+    def findings(self, batch: Batch, step: int, guard: Guard) -> Findings:
         if self._current is None or step >= self._current[0].end:
-            self._current = self._scan(batch, step)
+            self._current = self._scan(batch, step, guard)
         if self._current is None:
             return Findings(undecided=np.ones(len(batch), bool))
         group, scanned, scan = self._current
@@ -72,31 +92,35 @@ class Screen:
         answers = scan.answers[positions, first : first + len(group.gates[step].queries)]
         return Findings(deferrals != 0, deferrals, scan.passed[positions] > len(earlier), answers)
 
-    def measures(self, batch: Batch, names: Collection[str]) -> tuple[Mask, dict[str, pa.Array]]:
+    def measures(self, batch: Batch, names: Collection[str], guard: Guard) -> tuple[Mask, dict[str, pa.Array]]:
         """Which records are left to RDKit, and these descriptors of the others, by their names in the kernel."""
-        notation = batch.records.notation
-        if self.use_kernel and notation and names and len(batch):
-            try:
-                self._measurer = self._measurer or checked_measurer()
-                return self._measurer.measure(batch.structures(), notation, names)
-            except kernel.KernelUnavailable as error:
-                self.use_kernel, self.trouble = False, str(error)
-        return np.ones(len(batch), bool), {}
+        notation, measured = batch.records.notation, None
+        if notation and names and len(batch):
+            measured = self.in_kernel(
+                guard, self._loaded_measurer, lambda measurer: measurer.measure(batch.structures(), notation, names)
+            )
+        return measured or (np.ones(len(batch), bool), {})
 
-    def _scan(self, batch: Batch, step: int) -> tuple[_Group, Batch, kernel.Scan] | None:
+    def _loaded_measurer(self) -> Measurer:
+        self._measurer = self._measurer or checked_measurer()
+        return self._measurer
+
+    def _scan(self, batch: Batch, step: int, guard: Guard) -> tuple[_Group, Batch, kernel.Scan] | None:
         notation = batch.records.notation
-        if not self.use_kernel or notation is None or not len(batch):
+        if notation is None or not len(batch):
             return None
+        return self.in_kernel(
+            guard,
+            lambda: self._scanner(step, notation),
+            lambda loaded: (loaded[0], batch, loaded[1].scan(batch.structures())),
+        )
+
+    def _scanner(self, step: int, notation: Notation) -> tuple[_Group, kernel.Scanner]:
         if (step, notation) not in self._scanners:
             group = self._group_from(step)
-            try:
-                scanner = kernel.load(notation).scanner(list(group.gates.values()), group.counts_elements)
-            except kernel.KernelUnavailable as error:
-                self.use_kernel, self.trouble = False, str(error)
-                return None
+            scanner = kernel.load(notation).scanner(list(group.gates.values()), group.counts_elements)
             self._scanners[step, notation] = group, scanner
-        group, scanner = self._scanners[step, notation]
-        return group, batch, scanner.scan(batch.structures())
+        return self._scanners[step, notation]
 
     def _group_from(self, first: int) -> _Group:
         gates: dict[int, Gate] = {}

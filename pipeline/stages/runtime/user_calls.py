@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import inspect
+import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from copy import copy
 from dataclasses import dataclass
@@ -31,6 +32,17 @@ ROW_COLUMN = "_row"
 NEW_COORDINATES = "\0coordinates"
 """Among the sightings, if a function has made any."""
 _ROWS_A_CALL = 2000
+_CUTS_AFTER_A_DEATH = 16
+
+_RowKey = tuple[int, int]
+
+
+def _row_keys(origins: Rows) -> list[_RowKey]:
+    """Each row's record, and which of that record's rows it is. A crash may change its place, but not these."""
+    order = np.argsort(origins, kind="stable")
+    repeats = np.empty_like(order)
+    repeats[order] = np.arange(len(order)) - np.searchsorted(origins[order], origins[order])
+    return list(zip(origins.tolist(), repeats.tolist(), strict=True))
 
 
 @contextmanager
@@ -55,7 +67,8 @@ class UserCalls:
     def function(self) -> Callable[..., Any]:
         return self.loaded.functions["function"]
 
-    def each(self, batch: Batch, work: Callable[[Record], T]) -> tuple[Batch, list[T]]:
+    def each(self, batch: Batch, work: Callable[[Record], T], is_memorable: bool = True) -> tuple[Batch, list[T]]:
+        """`is_memorable`: the result is all that comes of `work`, so after a crash it can stand in for the call."""
         batch = self.bench.in_notation(batch, "smiles")
         rows = list(dicts_of(batch.table(), self.fixed_columns)) or [{}] * len(batch)
 
@@ -83,7 +96,27 @@ class UserCalls:
             with _rejecting():
                 return work(Record(rows[position], partial(molecule, position)))
 
-        return self.bench.each(batch, call)
+        if not is_memorable:
+            return self.bench.each(batch, call)
+        keys = _row_keys(batch.origins())
+        return self.bench.each(batch, lambda position: self._once(keys[position], call, position))
+
+    def _once(self, key: Hashable, call: Callable[[Any], T], argument: Any) -> T:
+        """Make the call, unless a process that has since died has made it."""
+        bench, instance = self.bench, self.loaded.instance
+        key = bench.block, bench.first_step + bench.step, key
+        result: tuple[T] | str | None = bench.guard.recall(key)
+        if result is None:
+            try:
+                result = (call(argument),)
+            except RecordError as error:
+                result = str(error)
+            flush = self.loaded.flusher()
+            if flush or not hasattr(instance, "close"):  # what only `close` would store is lost with the process
+                bench.guard.remember(key, result, flush)
+        if isinstance(result, str):
+            raise RecordError(result)
+        return result[0]
 
     def verdicts(self, batch: Batch) -> tuple[Batch, Mask]:
         if inspect.isgeneratorfunction(self.function) or inspect.iscoroutinefunction(self.function):
@@ -110,10 +143,11 @@ class UserCalls:
         batch = self.bench.in_notation(batch, "smiles")
         table = batch.table().append_column(ROW_COLUMN, pa.array(np.arange(len(batch))))
         failures: dict[int, str] = {}
+        keys = _row_keys(batch.origins())
         parts = [
             part
             for start in range(0, len(batch), _ROWS_A_CALL)
-            for part in self._tables_from(table.slice(start, _ROWS_A_CALL), batch.origins(), failures)
+            for part in self._tables_from(table.slice(start, _ROWS_A_CALL), keys, failures)
         ]
         schema = unify_schemas([*(part.schema for part in parts), table.select([ROW_COLUMN]).schema])
         result = pa.concat_tables([schema.empty_table(), *(conform(part, schema) for part in parts)])
@@ -125,19 +159,31 @@ class UserCalls:
             survivors, Returned(parents, result.drop_columns(ROW_COLUMN), None, [None] * len(parents))
         )
 
-    def _tables_from(self, table: pa.Table, origins: Rows, failures: dict[int, str]) -> Iterator[pa.Table]:
-        """A call that fails is repeated on each half, down to the records that are to blame."""
-        first = table[ROW_COLUMN][0].as_py()
+    def _tables_from(self, table: pa.Table, keys: list[_RowKey], failures: dict[int, str]) -> Iterator[pa.Table]:
+        """A call that fails is repeated on parts of the table, down to the records that are to blame."""
+        first, rows, loaded = table[ROW_COLUMN][0].as_py(), len(table), self.loaded
+        usual_seconds = rows * loaded.batch_seconds / max(loaded.batch_rows, 1)
+        key, cuts = tuple(keys[first : first + rows]), _CUTS_AFTER_A_DEATH
         try:
-            with self.bench.guarding(int(origins[first]), len(table)), _rejecting():
-                returned = self.function(table)
+            with self.bench.guarding(keys[first][0], rows, usual_seconds):
+                cuts = 2  # an exception is cheap, where each death costs a new process
+                returned, first_then, seconds = self._once(key, self._timed_call, table)
         except RecordError as error:
-            if len(table) == 1:
+            if rows == 1:
                 failures[first] = str(error)
-            for half in (table.slice(0, len(table) // 2), table.slice(len(table) // 2)) if len(table) > 1 else ():
-                yield from self._tables_from(half, origins, failures)
+            size = -(-rows // cuts)
+            for start in range(0, rows, size) if rows > 1 else ():
+                yield from self._tables_from(table.slice(start, size), keys, failures)
         else:
-            yield _traced(returned, table)
+            loaded.batch_seconds, loaded.batch_rows = loaded.batch_seconds + seconds, loaded.batch_rows + rows
+            renumbered = pc.add(returned[ROW_COLUMN], first - first_then)
+            yield returned.drop_columns(ROW_COLUMN).append_column(ROW_COLUMN, renumbered)
+
+    def _timed_call(self, table: pa.Table) -> tuple[pa.Table, int, float]:
+        started = time.perf_counter()
+        with _rejecting():
+            returned = self.function(table)
+        return _traced(returned, table), table[ROW_COLUMN][0].as_py(), time.perf_counter() - started
 
     def _batch_of(self, batch: Batch, returned: Returned) -> Batch:
         returned_none = np.bincount(returned.parents, minlength=len(batch)) == 0

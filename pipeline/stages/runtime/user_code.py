@@ -29,12 +29,27 @@ if TYPE_CHECKING:
 _MOLBAG = str(Path(__file__).parents[2])
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Loaded:
     functions: dict[str, Callable[..., Any]]
     """By role."""
     instance: object | None
     """Of the user's class, if the function is one."""
+    batch_seconds: float = 0
+    batch_rows: int = 0
+    """Of the calls on tables that have succeeded, which tell how long the next may take."""
+
+    def flusher(self) -> Callable[[], None] | None:
+        """What makes the effects of the calls so far last, if they do not by themselves."""
+        return self._flush if hasattr(self.instance, "flush") else None
+
+    def _flush(self) -> None:
+        self.call_method("flush")
+
+    def call_method(self, method: str) -> None:
+        if hasattr(self.instance, method):
+            with failing_the_run(f"{type(self.instance).__name__}.{method}"):
+                getattr(self.instance, method)()
 
 
 def explained(error: BaseException) -> str:
@@ -145,9 +160,7 @@ class UserCode(MetaPathFinder):
 
     def _call_each(self, method: str) -> None:
         for loaded in self._loaded.values():
-            if hasattr(loaded.instance, method):
-                with failing_the_run(f"{type(loaded.instance).__name__}.{method}"):
-                    getattr(loaded.instance, method)()
+            loaded.call_method(method)
 
     def forget(self) -> None:
         """The next run in this process must get the files as they are then."""

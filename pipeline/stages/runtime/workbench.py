@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Protocol, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from ...chem.molecules import Molecule, quietly, read_molecule, write_molecule
 from ...derived import with_structures
 from ...errors import RecordError
 from ...ledger import Ledger
+from .guarding import Guard
 from .screening import MALFORMED, Findings, Screen
 from .user_code import UserCode
 
@@ -26,15 +27,6 @@ T = TypeVar("T")
 
 LIVE_MOLECULES = 2000  # each takes about 39 KB
 _LARGEST_KEPT_MOLECULE = 300
-
-
-class Guard(Protocol):
-    """Knows which record is being worked on, in case that kills the process."""
-
-    def enter(self, block: int, step: int, origin: int) -> None:
-        """Raises `RecordError` if this record has done so before."""
-
-    def leave(self) -> None: ...
 
 
 @dataclass
@@ -106,10 +98,10 @@ class Workbench:
         return self._without(batch, failures), [result for origin, result in results if origin not in failures]
 
     @contextmanager
-    def guarding(self, origin: int, rows: int) -> Iterator[None]:
+    def guarding(self, origin: int, rows: int, usual_seconds: float) -> Iterator[None]:
         """Like `each`, for one call on several rows. Raises `RecordError` if just this call has crashed before."""
         try:
-            self.guard.enter(self.block, self.first_step + self.step, origin + ((rows - 1) << 32))
+            self.guard.enter(self.block, self.first_step + self.step, origin, rows, usual_seconds)
             yield
         finally:
             self.guard.leave()
@@ -158,7 +150,7 @@ class Workbench:
     def findings(self, batch: Batch) -> Findings:
         """What the kernel says of the batch for the current step."""
         with self.timing("kernel"):
-            return self.screen.findings(batch, self.step)
+            return self.screen.findings(batch, self.step, self.guard)
 
     def read(self, batch: Batch) -> Batch:
         """Reject what the reader or RDKit cannot make sense of."""

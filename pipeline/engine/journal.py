@@ -1,0 +1,53 @@
+"""The results of a user's function within one piece, kept outside the child so that a crash does not lose them."""
+
+from __future__ import annotations
+
+import io
+import os
+import pickle
+import time
+from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
+from typing import Any
+
+_MOST_UNSAVED, _MOST_UNSAVED_SECONDS = 32, 0.02
+
+
+class Journal:
+    """`earlier` is what each child that had this piece before has written."""
+
+    def __init__(self, descriptor: int, earlier: Sequence[bytes]) -> None:
+        self.earlier: dict[Hashable, Any] = {}
+        for data in earlier:
+            with suppress(EOFError, pickle.UnpicklingError):  # the last entry may be cut short
+                entries = io.BytesIO(data)
+                while True:
+                    self.earlier.update(pickle.load(entries))
+        self._descriptor = descriptor
+        self._has_crashed = bool(earlier)
+        self._has_room = True
+        self._unsaved: dict[Hashable, object] = {}
+        self._flushes: set[Callable[[], None]] = set()
+        self._saved_at = time.monotonic()
+
+    def add(self, call: Hashable, result: object, flush: Callable[[], None] | None) -> bool:
+        """Returns whether it is time to save. Until a piece has crashed, that is kept cheap and needs no flush."""
+        if not self._has_room or (flush and not self._has_crashed):
+            return False
+        self._unsaved[call] = result
+        if flush:
+            self._flushes.add(flush)
+        elif self._has_crashed:
+            return True
+        return len(self._unsaved) >= _MOST_UNSAVED or time.monotonic() - self._saved_at > _MOST_UNSAVED_SECONDS
+
+    def save(self) -> None:
+        while self._flushes:
+            self._flushes.pop()()
+        # What cannot be saved is only worked out again.
+        with suppress(pickle.PicklingError, TypeError, AttributeError):
+            data = pickle.dumps(self._unsaved, protocol=5)
+            self._has_room = False
+            with suppress(OSError):
+                self._has_room = os.write(self._descriptor, data) == len(data)
+        self._unsaved, self._saved_at = {}, time.monotonic()
