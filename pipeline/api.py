@@ -55,6 +55,7 @@ class RunSettings(TypedDict, total=False):
     max_rejects: int | str
     overwrite: bool
     resume: bool
+    resume_from: Path
     storage_options: dict[str, Any]
 
 
@@ -72,6 +73,7 @@ class Pipeline:
 
     _settings: dict[str, Any] = field(repr=False)
     _held: _InMemory | None = field(default=None, repr=False)
+    _file: str | None = field(default=None, repr=False)
 
     def then(self, *stages: StageLike) -> Pipeline:
         if self._settings.get("branches"):
@@ -88,7 +90,7 @@ class Pipeline:
         return changed
 
     def job(self) -> Job:
-        return validate_job(self._settings, place=lambda _: "")
+        return validate_job(self._settings, place=lambda _: "").read_from(self._file)
 
     def __repr__(self) -> str:
         settings = self.job().model_dump(mode="json", by_alias=True, exclude_defaults=True)
@@ -221,4 +223,4 @@ def from_smiles(smiles: Iterable[str | None], ids: Iterable[object] | None = Non
 def load(job: Path | Job) -> Pipeline:
     """Start from a job file, or from a `Job`."""
     job = job if isinstance(job, Job) else load_job(fspath(job))
-    return Pipeline({name: getattr(job, name) for name in job.model_fields_set})
+    return Pipeline({name: getattr(job, name) for name in job.model_fields_set}, _file=job.file)

@@ -38,7 +38,8 @@ def load_job(path: str, changes: Sequence[tuple[str, Any]] = ()) -> Job:
         changed = any(key.partition(".")[0] == keys[0] for key, _ in changes) if keys else False
         return f"{name}, line {line_of(root, keys)}" + (" (or the command line)" if changed else "")
 
-    return validate_job(settings, place, path.rpartition("/")[0] if "://" in path else str(Path(path).parent))
+    job = validate_job(settings, place, path.rpartition("/")[0] if "://" in path else str(Path(path).parent))
+    return job.read_from(Location.of(path).url)
 
 
 def validate_job(

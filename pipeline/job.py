@@ -16,6 +16,7 @@ from pydantic import (
     PlainValidator,
     PositiveFloat,
     PositiveInt,
+    PrivateAttr,
     ValidationInfo,
     model_validator,
 )
@@ -202,9 +203,26 @@ class Job(Settings):
     overwrite: bool = False
     """Replace an output that exists."""
     resume: bool = False
-    """Finish an interrupted run, redoing only what is missing."""
+    """Finish an interrupted run, redoing only what is missing. Does nothing if the job has finished."""
+    resume_from: PublicPath | None = None
+    """Resume from this work folder, which the same job has left under another output's name."""
     storage_options: StorageOptions = None
     """fsspec's options for the job's URLs."""
+
+    _file: str | None = PrivateAttr(default=None)
+
+    @property
+    def file(self) -> str | None:
+        """The job file that it was read from."""
+        return self._file
+
+    def read_from(self, file: str | None) -> Self:
+        job = self.model_copy()
+        job._file = file
+        return job
+
+    def resumes(self) -> bool:
+        return self.resume or self.resume_from is not None
 
     @model_validator(mode="after")
     def _has_one_place_for_each_result(self) -> Self:

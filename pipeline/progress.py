@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import sys
+import threading
 import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
@@ -28,6 +29,9 @@ def harmless(text: str) -> str:
 
 
 def summary(report: Report) -> Iterator[str]:
+    if report.was_finished:
+        yield f"nothing to do: this job has already written {', '.join(report.outputs)} ({counts(report.tally)})"
+        return
     rate = report.tally.read / report.elapsed
     yield f"{counts(report.tally)} in {report.elapsed:.1f} s ({rate:,.0f} records/s)"
     yield from (f"  {name}: {counts(tally)}" for name, tally in report.branches.items())
@@ -59,29 +63,33 @@ class Progress(Monitor):
         self._done = 0.0
         self._records = 0
         self._began = time.monotonic()
+        self._turn = threading.RLock()  # a notice may come from another thread
 
     def notice(self, text: str) -> None:
-        self.hide_bar()
-        say(text)
+        with self._turn:
+            self.hide_bar()
+            say(text)
 
     def warn(self, text: str) -> None:
         self.notice(f"molbag: warning: {text}")
 
     def begin(self, activity: str, total: float | None) -> None:
         self._activity, self._total, self._done = activity, total, 0.0
-        if self._bar:
-            self.hide_bar()
-            self._show_bar()
+        with self._turn:
+            if self._bar:
+                self.hide_bar()
+                self._show_bar()
 
     def advance(self, done: float, records: int) -> None:
         self._done += done
         self._records += records
 
     def tick(self) -> None:
-        if not self._bar and self._shows_bar and time.monotonic() > self._quiet_until:
-            self._show_bar()
-        if self._bar:
-            self._bar.update(self._bar.task_ids[0], completed=self._done, records=self._records_text())
+        with self._turn:
+            if not self._bar and self._shows_bar and time.monotonic() > self._quiet_until:
+                self._show_bar()
+            if self._bar:
+                self._bar.update(self._bar.task_ids[0], completed=self._done, records=self._records_text())
 
     def _records_text(self) -> str:
         return f"{self._records:,} records, {self._records / (time.monotonic() - self._began):,.0f}/s"
@@ -107,6 +115,7 @@ class Progress(Monitor):
         self._bar.start()
 
     def hide_bar(self) -> None:
-        if self._bar:
-            self._bar.stop()
-        self._bar, self._quiet_until = None, time.monotonic() + _QUIET_SECONDS
+        with self._turn:
+            if self._bar:
+                self._bar.stop()
+            self._bar, self._quiet_until = None, time.monotonic() + _QUIET_SECONDS

@@ -117,6 +117,8 @@ class Report:
     versions: dict[str, str]
     columns_taken: list[str]
     """Where a file's structures and ids were found, if there was a choice."""
+    was_finished: bool = False
+    """`--resume` found nothing to do, and this is the report of the run that did it."""
 
     def as_json(self) -> dict[str, Any]:
         tally = self.tally

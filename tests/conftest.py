@@ -8,6 +8,11 @@ import pytest
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 
 
+@pytest.fixture(autouse=True, scope="session")
+def _own_state_folder(tmp_path_factory):
+    os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))
+
+
 @pytest.fixture(autouse=True)
 def _no_earlier_secrets(monkeypatch):
     monkeypatch.setattr("molbag.secrecy.masking._known", set())

@@ -79,7 +79,6 @@ def test_every_result_is_that_of_a_clean_run(clean, seed, request):
             client = launch("run", "job.yaml", "--resume")
     said = client.communicate(timeout=240)[1]
 
-    # A client that is killed after its very last step has left a finished output.
-    assert client.returncode == 0 or "no unfinished run to resume" in said, said
+    assert client.returncode == 0, said
     assert results(out) == expected
     assert json.loads(Path(f"{out}.json").read_text())["records"] == records

@@ -11,6 +11,7 @@ from contextlib import redirect_stdout
 from ..errors import MolbagError
 from ..job import Job
 from ..progress import Progress, say, summary
+from ..waiting import waiting_for
 
 _STANDARD_OUTPUT = 1
 
@@ -48,8 +49,9 @@ class _Console(Progress):
             self.hide_bar()
         try:
             unwritten = memoryview(data)
-            while unwritten:
-                unwritten = unwritten[os.write(_STANDARD_OUTPUT, unwritten) :]
+            with waiting_for("the reader of standard output"):
+                while unwritten:
+                    unwritten = unwritten[os.write(_STANDARD_OUTPUT, unwritten) :]
         except BrokenPipeError:
             raise _ReaderLeftError from None
         except OSError as error:

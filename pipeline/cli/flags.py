@@ -36,6 +36,7 @@ _COMMON: tuple[tuple[str, str, type[Settings], str], ...] = (
     ("max_rejects", "max_rejects", Job, "LIMIT"),
     ("overwrite", "overwrite", Job, ""),
     ("resume", "resume", Job, ""),
+    ("resume_from", "resume_from", Job, "FOLDER"),
 )
 _SHORT = {"output": ["-o"], "workers": ["-j"]}
 _PLACEHOLDERS = {

@@ -56,7 +56,8 @@ class _Stopwatch:
         self._seconds = 0.0
 
     def seconds(self) -> float:
-        now, cpu, status = time.monotonic(), sum(self._process.cpu_times()[:2]), self._process.status()
+        with self._process.oneshot():
+            now, cpu, status = time.monotonic(), sum(self._process.cpu_times()[:2]), self._process.status()
         # Only Linux tells a process that wants a core from one that sleeps.
         is_held = status in (psutil.STATUS_STOPPED, psutil.STATUS_TRACING_STOP) or (
             psutil.LINUX and status == psutil.STATUS_RUNNING

@@ -193,9 +193,9 @@ def _doing(child: ChildProcess, request: Request, step_names: Mapping[int, str])
     suspect = child.board.read().suspect
     if suspect is None or suspect == KERNEL:
         what = "the kernel" if suspect else "setting up, parsing or flushing"
-        return f"{what} on a split of {request.piece.blocks[0].file}, in process {child.pid}"
+        return f"{what} on a split of {request.piece.source()}, in process {child.pid}"
     records = f"record {suspect.origin + 1:,}" if suspect.rows == 1 else f"{suspect.rows:,} records"
-    file = request.piece.blocks[suspect.block].file
+    file = request.piece.source(suspect.block)
     return f"`{step_names[suspect.step]}` on {records} of a split of {file}, in process {child.pid}"
 
 

@@ -5,8 +5,10 @@ from __future__ import annotations
 import re
 import sqlite3
 import uuid
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -20,9 +22,11 @@ from ..formats.schema import as_text
 from ..job import Job, Output
 from ..secrecy.masking import scrubbed
 from ..secrecy.urls import public_name
+from ..storage.drafts import Draft, NameTakenError
 from ..storage.listing import UNFINISHED
 from ..storage.location import Location, StorageError
-from .destination import Destination, tables_of
+from ..waiting import note_progress, waiting_for
+from .destination import Destination, Drafting, digest_of, tables_of
 from .sinks.base import Sink
 from .sinks.outputs import TableSink
 
@@ -35,6 +39,8 @@ _ROWS_TRIED = 200
 
 
 class DatabaseDestination(Destination):
+    draft_holds_name = True
+
     def __init__(self, output: Output, job: Job) -> None:
         self._url, self._table = _parsed(str(output.database)), str(output.table)
         if len(self._table.encode()) > _LONGEST_NAME:
@@ -51,6 +57,17 @@ class DatabaseDestination(Destination):
         # A shared scheduler's workers may see no folder of the client's. Their rows then come back to it.
         self.takes_parts = bool(output.work_folder) or not (job.cluster.scheduler or job.cluster.scheduler_file)
 
+    @property
+    def identity(self) -> str:
+        place = self._file.identity if self._file else f"{self._url.host}:{self._url.port}/{self._url.database}"
+        return f"{place} {self._table}"
+
+    def files(self) -> list[Location]:
+        return [self._file] if self._file else []
+
+    def kind(self) -> str:
+        return "a table"
+
     def sink(self, branch: str | None) -> Sink:
         return TableSink(branch)
 
@@ -59,21 +76,35 @@ class DatabaseDestination(Destination):
         try:
             patience = {"timeout": 60} if self._file else {"connect_timeout": 20}
             engine = sql.create_engine(self._url, poolclass=sql.NullPool, hide_parameters=True, connect_args=patience)
-            with engine.begin() as connection:
+            with waiting_for(f"the database, on {self.name}"), engine.connect() as connection:
                 if self._file:
                     connection.exec_driver_sql("BEGIN")  # SQLite's driver would commit CREATE and DROP at once
                 yield connection
+                connection.commit()
         except ImportError as error:
             raise UsageError(f"{self.name} needs the package {error.name}; install molbag[postgres]") from None
         except sql.exc.SQLAlchemyError as error:
             cause = str(getattr(error, "orig", None) or error).partition("\n")[0]
             raise StorageError(f"cannot write {self.name}: {scrubbed(cause)}") from None
 
-    def _is_taken(self) -> bool:
+    def is_taken(self) -> bool:
         if self._file and not self._file.exists():
             return False
         with self._transaction() as connection:
             return sql.inspect(connection).has_table(self._table)
+
+    def stamp(self) -> str:
+        """A table has no time of change, so its rows are summed up, in any order."""
+        if not self.is_taken():
+            return digest_of([self.identity])
+        everything = sql.select(sql.text("*")).select_from(sql.Table(self._table, sql.MetaData()))
+        with self._transaction() as connection:
+            rows = connection.execution_options(yield_per=_ROWS_AN_INSERT).execute(everything)
+            checksum = sum((1 << 64) + zlib.crc32(repr(tuple(row)).encode()) for row in rows)
+            return digest_of([self.identity, list(rows.keys()), checksum])
+
+    def give_up_old_result(self) -> None:
+        self.workspace.allow_replacing(None)  # a stamp would read the whole table
 
     def require_writable(self) -> None:
         if self._file:
@@ -100,10 +131,22 @@ class DatabaseDestination(Destination):
                 connection.rollback()
         super().add_part(part)
 
-    def publish(self) -> None:
-        with self._transaction() as connection:
+    def draft(self, drafting: Drafting, may_replace: bool) -> Draft:
+        database = self._file.identity if self._file else self._url
+        if database not in drafting.transactions:
+            ending = drafting.stack.enter_context(ExitStack())
+            drafting.transactions[database] = ending.enter_context(self._transaction()), ending
+        connection, ending = drafting.transactions[database]
+        if may_replace:
             sql.Table(self._table, sql.MetaData()).drop(connection, checkfirst=True)
-            self._create_and_fill(connection, self._table, tables_of(self.parts, self.schema))
+        self._create_and_fill(connection, self._table, tables_of(self.parts, self.schema))
+        return _Transaction(ending)
+
+    def publish_aside(self) -> str:
+        name = f"molbag_{uuid.uuid4().hex[:8]}"
+        with self._transaction() as connection:
+            self._create_and_fill(connection, name, tables_of(self.parts, self.schema))
+        return f"the table {name}"
 
     def _create_and_fill(self, connection: sql.Connection, table_name: str, parts: Iterable[pa.Table]) -> None:
         columns = [
@@ -111,11 +154,18 @@ class DatabaseDestination(Destination):
             for number, (name, kind) in enumerate(zip(_column_names(self.schema), self.schema.types, strict=True))
         ]
         table = sql.Table(table_name, sql.MetaData(), *(columns or [sql.Column("empty", sql.Text)]))
-        table.create(connection)
+        try:
+            with connection.begin_nested():
+                table.create(connection)  # waits for any transaction that has taken the name, and then fails
+        except sql.exc.DBAPIError:
+            if sql.inspect(connection).has_table(table_name):
+                raise NameTakenError(self.name) from None
+            raise
         keys = table.columns.keys()
         for batch in (batch for part in parts for batch in part.to_batches(_ROWS_AN_INSERT)):
             values = map(self._values, batch.column_names, batch.columns)
             connection.execute(table.insert(), [dict(zip(keys, row, strict=True)) for row in zip(*values, strict=True)])
+            note_progress()
 
     def _values(self, name: str, column: pa.Array) -> list[Any]:
         if isinstance(_sql_type(column.type), sql.Text):
@@ -128,6 +178,15 @@ class DatabaseDestination(Destination):
             column = column.cast(pa.timestamp("us", column.type.tz and "UTC"), safe=False)
         values: list[Any] = column.to_pylist()
         return values
+
+
+@dataclass(frozen=True)
+class _Transaction(Draft):
+    ending: ExitStack
+    """Commits when it is closed. An exception that passes through it rolls back."""
+
+    def publish(self, may_replace: bool) -> None:
+        self.ending.close()
 
 
 def _parsed(text: str) -> sql.URL:

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import os
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import pyarrow as pa
 
@@ -19,8 +21,9 @@ from ..errors import UsageError
 from ..job import Job, Output
 from ..pictures.sights import PICTURE_SUFFIXES, is_page, is_picture
 from ..stages.base import Stage
+from ..storage.drafts import Draft, NameTakenError
 from ..storage.listing import PARTS_LIST, REJECTS, SUCCESS, UNFINISHED, listed_parts
-from ..storage.location import Location
+from ..storage.location import DRAFT, Location
 from ..tables import tables_in
 from .columns import joined_schema
 from .sinks.base import Sink
@@ -33,9 +36,28 @@ RunCalls = Callable[[Sequence[Call]], None]
 _PARTS_READ_AHEAD = 4
 
 
+def digest_of(facts: Any) -> str:
+    return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:32]
+
+
+@dataclass
+class Drafting:
+    """Holds a run's drafts. Those that are not published when it ends are discarded."""
+
+    stack: ExitStack
+    transactions: dict[Any, Any] = field(default_factory=dict)
+    """One for each database, since SQLite has one writer at a time."""
+
+    def held(self, draft: Draft) -> Draft:
+        self.stack.callback(draft.discard)
+        return draft
+
+
 class Destination(ABC):
     takes_parts = True
     """Workers write into its work folder."""
+    draft_holds_name = False
+    """Nothing else can take the name while there is a draft."""
 
     def __init__(self, location: Location, work_folder: Location, name: str) -> None:
         self.location = location
@@ -64,23 +86,59 @@ class Destination(ABC):
     def rejects_location(self) -> Location:
         return self.location.with_suffix_added(REJECTS)
 
-    def require_free(self, job: Job) -> None:
-        is_unfinished = self.workspace.is_unfinished()
-        if self._is_taken() and not job.overwrite and not (is_unfinished and self.workspace.may_replace()):
-            state = "exists, and has no unfinished run to resume" if job.resume and not is_unfinished else "exists"
-            raise UsageError(f"{self.name} {state}; use --overwrite to replace it")
+    @property
+    def identity(self) -> str:
+        return self.location.identity
+
+    def files(self) -> list[Location]:
+        """Those that it changes, apart from `location`."""
+        return []
 
     @abstractmethod
-    def _is_taken(self) -> bool: ...
+    def kind(self) -> str:
+        """Finished work can be published at any other output of the same kind."""
+
+    @abstractmethod
+    def is_taken(self) -> bool: ...
+
+    def stamp(self) -> str:
+        """Changes when what is at the output does."""
+        return digest_of([self.identity, self.location.version()])
+
+    def holds_what_may_go(self) -> bool:
+        """What an earlier try of this run has published, or was told to overwrite."""
+        return self.workspace.is_unfinished() and self.workspace.may_replace(self.stamp)
+
+    def give_up_old_result(self) -> None:
+        self.workspace.allow_replacing(self.stamp())
+
+    def require_free(self, job: Job) -> None:
+        if self.is_taken() and not job.overwrite and not self.holds_what_may_go():
+            is_unknown = job.resume and not self.workspace.is_unfinished()
+            state = "exists, and is not known to be this job's whole result" if is_unknown else "exists"
+            raise UsageError(f"{self.name} {state}; use --overwrite to replace it")
+
+    def require_still_free(self) -> None:
+        try:
+            if not self.is_taken():
+                return
+        except UsageError:  # such as a folder in the place of a file
+            pass
+        raise NameTakenError(self.name)
 
     def require_writable(self) -> None:  # noqa: B027
         """Whatever taking the work folder does not already prove."""
 
     def prepare(self, run_calls: RunCalls) -> None:  # noqa: B027
-        """Work that the cluster can do before `publish`."""
+        """Work that the cluster can do before `draft`."""
 
     @abstractmethod
-    def publish(self) -> None: ...
+    def draft(self, drafting: Drafting, may_replace: bool) -> Draft:
+        """Do all the writing, and change nothing that anybody sees."""
+
+    def publish_aside(self) -> str:
+        """Publish under a new name, which is returned. Only an output that does not take parts needs this."""
+        raise NotImplementedError
 
     def remark(self) -> str | None:
         """What the user should know of the finished output."""
@@ -100,19 +158,22 @@ class _Stored(Destination):
     def _part_compression(self) -> str | None:
         return None
 
+    def kind(self) -> str:
+        return f"{self.form.suffix}{'/' if isinstance(self, FolderDestination) else ''}"
+
 
 class FileDestination(_Stored):
     def __init__(self, location: Location, form: formats.OutputFormat) -> None:
         super().__init__(location, form, location.with_suffix_added(UNFINISHED))
 
-    def _is_taken(self) -> bool:
+    def is_taken(self) -> bool:
         info = self.location.info()
         if info and info["type"] == "directory":
             raise UsageError(f"{self.location.name} is a folder; end the output's name with / to write parts into it")
         return info is not None
 
-    def publish(self) -> None:
-        self.location.write_with(_Assembly(self.form, self.schema, self.parts).write, drafts=self.workspace.folder)
+    def draft(self, drafting: Drafting, may_replace: bool) -> Draft:
+        return self.location.draft(_Assembly(self.form, self.schema, self.parts).write, self.workspace.folder)
 
 
 class FolderDestination(_Stored):
@@ -124,16 +185,24 @@ class FolderDestination(_Stored):
         return self.form.compression
 
     def rejects_location(self) -> Location:
-        is_top = not self.location.is_local and "/" not in self.location.url.partition("://")[2].strip("/")
-        return self.location / f"_{REJECTS}" if is_top else super().rejects_location()
+        return self.location / f"_{REJECTS}" if self.location.is_bucket else super().rejects_location()
 
-    def _is_taken(self) -> bool:
+    def is_taken(self) -> bool:
         if (info := self.location.info()) and info["type"] == "file" and info["size"]:
             raise UsageError(f"{self.location.name} is a file, so it cannot be a folder of parts")
-        names = set(self.location.sizes()) - {UNFINISHED, self.location.url.rstrip("/").rpartition("/")[2]}
+        names = self._names()
         if foreign := sorted(name for name in names - set(self._listed_parts()) if name.startswith("part-")):
             raise UsageError(f"{self.location.name} has parts that molbag did not write, such as {foreign[0]}")
         return bool(names)
+
+    def _names(self) -> set[str]:
+        names = {name for name in self.location.sizes() if not name.endswith(DRAFT)}
+        return names - {UNFINISHED, self.location.url.rstrip("/").rpartition("/")[2]}
+
+    def stamp(self) -> str:
+        versions = self.location.versions_within()
+        ours = {name: each for name, each in versions.items() if name.startswith(("part-", SUCCESS, PARTS_LIST))}
+        return digest_of([self.identity, ours])
 
     def _listed_parts(self) -> list[str]:
         if (names := listed_parts(self.location)) is None:
@@ -141,10 +210,6 @@ class FolderDestination(_Stored):
                 f"{(self.location / PARTS_LIST).name} is not molbag's list of parts; choose another folder"
             )
         return names
-
-    def _list_parts(self, names: Iterable[str]) -> None:
-        listing = {"version": MANIFEST_VERSION, "parts": sorted(names)}
-        (self.location / PARTS_LIST).write(json.dumps(listing, indent=1).encode() + b"\n")
 
     def prepare(self, run_calls: RunCalls) -> None:
         if isinstance(self.form.writer, formats.TableWriter):
@@ -154,20 +219,46 @@ class FolderDestination(_Stored):
         else:
             self._ready = self.parts
 
-    def publish(self) -> None:
+    def draft(self, drafting: Drafting, may_replace: bool) -> Draft:
+        """Parts from another store are copied here first, so that publishing only renames."""
+        here = self.workspace.folder
+
+        def near(part: Location) -> Location:
+            if part.shares_store_with(here):
+                return part
+            (copy := here.new_draft()).write(part.read())
+            return copy
+
+        with ThreadPoolExecutor(_PARTS_READ_AHEAD) as pool:
+            parts = list(pool.map(near, self._ready))
+        if not parts:
+            parts = [here.new_draft()]
+            parts[0].write_with(_Assembly(self.form, self.schema, []).write)
+        digits = max(5, len(str(len(parts))))
+        named = {f"part-{number:0{digits}}{self.form.suffix}": part for number, part in enumerate(parts)}
+        return _FolderDraft(self.location, named, self._listed_parts() if may_replace else [])
+
+
+@dataclass(frozen=True)
+class _FolderDraft(Draft):
+    folder: Location
+    parts: dict[str, Location]
+    old_names: list[str]
+
+    def publish(self, may_replace: bool) -> None:
         """While the old parts make way for the new, the folder has no `_SUCCESS` and lists both."""
-        digits = max(5, len(str(len(self._ready))))
-        names = [f"part-{number:0{digits}}{self.form.suffix}" for number in range(max(1, len(self._ready)))]
-        old = self._listed_parts()
-        (self.location / SUCCESS).remove()
-        self._list_parts({*old, *names})
-        if not self._ready:
-            (self.location / names[0]).write_with(_Assembly(self.form, self.schema, []).write)
+        if may_replace:
+            (self.folder / SUCCESS).remove()
+        self._list_parts({*self.old_names, *self.parts}, may_replace)
         with ThreadPoolExecutor(16) as pool:
-            list(pool.map(Location.move_to, self._ready, (self.location / name for name in names)))
-            list(pool.map(Location.remove, (self.location / name for name in set(old) - set(names))))
-        self._list_parts(names)
-        (self.location / SUCCESS).write(b"")
+            list(pool.map(lambda name: self.parts[name].move_to(self.folder / name, may_replace), self.parts))
+            list(pool.map(Location.remove, (self.folder / name for name in set(self.old_names) - set(self.parts))))
+        self._list_parts(self.parts, may_replace=True)
+        (self.folder / SUCCESS).write(b"")
+
+    def _list_parts(self, names: Iterable[str], may_replace: bool) -> None:
+        text = json.dumps({"version": MANIFEST_VERSION, "parts": sorted(names)}, indent=1) + "\n"
+        (self.folder / PARTS_LIST).write_with(lambda file: file.write(text.encode()), may_replace)
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..errors import MolbagError
 from ..secrecy import masking
+from ..waiting import note_progress
 from .task import Call, Partial
 
 if TYPE_CHECKING:
@@ -68,6 +69,7 @@ def in_order(
         if waves and waves[0] not in running:
             wave = waves.popleft()
             items = wave.future.result()
+            note_progress()
             yield items[: wave.size], [partial for _, partial in items[wave.size :]]
         elif not exhausted and _has_room(cluster, waves, running, results_are_large):
             submitted = next(upcoming, None)

@@ -18,21 +18,26 @@ class Journal:
 
     def __init__(self, descriptor: int, earlier: Sequence[bytes]) -> None:
         self.earlier: dict[Hashable, Any] = {}
-        for data in earlier:
-            with suppress(EOFError, pickle.UnpicklingError):  # the last entry may be cut short
-                entries = io.BytesIO(data)
-                while True:
-                    self.earlier.update(pickle.load(entries))
         self._descriptor = descriptor
         self._has_crashed = bool(earlier)
-        self._has_room = True
+        self._is_usable = all(map(self._take_in, earlier))
         self._unsaved: dict[Hashable, object] = {}
         self._flushes: set[Callable[[], None]] = set()
         self._saved_at = time.monotonic()
 
+    def _take_in(self, data: bytes) -> bool:
+        entries = io.BytesIO(data)
+        try:
+            while True:
+                self.earlier.update(pickle.load(entries))
+        except (EOFError, pickle.UnpicklingError):  # the last entry may be cut short
+            return True
+        except Exception:  # noqa: BLE001 - such as a value of the user's own class, which is not loaded yet
+            return False
+
     def add(self, call: Hashable, result: object, flush: Callable[[], None] | None) -> bool:
         """Returns whether it is time to save. Until a piece has crashed, that is kept cheap and needs no flush."""
-        if not self._has_room or (flush and not self._has_crashed):
+        if not self._is_usable or (flush and not self._has_crashed):
             return False
         self._unsaved[call] = result
         if flush:
@@ -47,7 +52,7 @@ class Journal:
         # What cannot be saved is only worked out again.
         with suppress(pickle.PicklingError, TypeError, AttributeError):
             data = pickle.dumps(self._unsaved, protocol=5)
-            self._has_room = False
+            self._is_usable = False
             with suppress(OSError):
-                self._has_room = os.write(self._descriptor, data) == len(data)
+                self._is_usable = os.write(self._descriptor, data) == len(data)
         self._unsaved, self._saved_at = {}, time.monotonic()

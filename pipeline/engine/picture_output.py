@@ -13,9 +13,10 @@ from ..errors import UsageError
 from ..pictures.glimpse import Glimpse
 from ..stages.base import Stage
 from ..stages.runtime.workbench import Workbench
+from ..storage.drafts import Draft
 from ..storage.listing import UNFINISHED
 from ..storage.location import Location
-from .destination import Destination
+from .destination import Destination, Drafting
 from .outcome import Outcome, Payload
 from .sinks.base import Collector, Places, Sink
 
@@ -35,16 +36,19 @@ class PictureDestination(Destination):
     def sink(self, branch: str | None) -> Sink:
         return _GlimpseSink(branch, self.glimpse.room)
 
-    def _is_taken(self) -> bool:
+    def is_taken(self) -> bool:
         if (info := self.location.info()) and info["type"] == "directory":
             raise UsageError(f"{self.name} is a folder; name a file")
         return info is not None
 
-    def publish(self) -> None:
+    def kind(self) -> str:
+        return ".html" if self._as_page else ".svg"
+
+    def draft(self, drafting: Drafting, may_replace: bool) -> Draft:
         from ..pictures.pages import grid_image, grid_page
 
         text = (grid_page if self._as_page else grid_image)(self.glimpse, self._stages)
-        self.location.write_with(lambda file: file.write(text.encode()), drafts=self.workspace.folder)
+        return self.location.draft(lambda file: file.write(text.encode()), self.workspace.folder)
 
     def remark(self) -> str | None:
         glimpse = self.glimpse

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from .. import formats
@@ -14,9 +15,11 @@ from ..job import Branch, Job, Output
 from ..pictures.sights import is_page
 from ..secrecy.masking import digested, each_text
 from ..stages.base import Shape, Stage
+from ..storage.listing import PARTS_LIST, SUCCESS, UNFINISHED
 from ..storage.location import Location
 from .columns import putting_last
 from .destination import Destination, FileDestination, FolderDestination, destination_for
+from .job_files import files_read_by
 from .plan import Plan, make_plan
 from .route import Route
 from .routing import route_for
@@ -35,17 +38,24 @@ class Preparation:
     destinations: dict[str | None, Destination]
     """By branch."""
     side_files: SideFiles
+    earlier_work: Workspace | None = None
+    """The work folder of a run that had other outputs."""
+
+    def workspaces(self) -> list[Workspace]:
+        return list(filter(None, (self.earlier_work, *(each.workspace for each in self.destinations.values()))))
 
     def part_holder(self) -> Workspace | None:
         """One work folder takes the parts of all outputs."""
-        return next((each.workspace for each in self.destinations.values() if each.takes_parts), None)
+        own = (each.workspace for each in self.destinations.values() if each.takes_parts)
+        return self.earlier_work or next(own, None)
 
     def require_free(self) -> None:
         """Refuse outputs that exist."""
         for destination in self.destinations.values():
             destination.require_free(self.plan.job)
-        self.side_files.require_free(self.plan.job.overwrite)
+        self.side_files.require_free()
 
+    @cached_property
     def fingerprint(self) -> dict[str, Any]:
         """All that the results depend on, and no credentials."""
         job = self.plan.job
@@ -60,7 +70,7 @@ class Preparation:
                 **{f"input {n}": entry.model_dump(exclude={"path"}) for n, entry in enumerate(job.input, 1)},
                 **_stage_settings(job.stages),
                 **{f"branch {n} ({name})": _stage_settings(end.stages) for n, (name, end) in enumerate(_ends(job), 1)},
-                "outputs": [each.location.identity for each in self.destinations.values()],
+                "outputs": [each.kind() for each in self.destinations.values()],
                 "split_size": self.plan.split_size,
                 "record_timeout": job.record_timeout,
                 "filtered": job.filtered is not None,
@@ -91,11 +101,20 @@ def prepare(job: Job, unsent: Sink | None = None) -> Preparation:
         plan.warnings.extend(unwritten_results((*job.stages, *end.stages), has_molecules, destinations.get(branch)))
     for branch, destination in destinations.items():
         destination.widen(putting_last(_added_since_a_function(results[branch])))
-    if job.resume and (not destinations or any(source.file.version is None for source in plan.sources)):
+    if job.resumes() and (not destinations or any(source.file.version is None for source in plan.sources)):
         raise UsageError("--resume needs an output (-o), and an input that can be read again")
-    preparation = Preparation(plan, route_for(job, sinks), destinations, SideFiles.of(job, destinations.values()))
+    side_files, earlier_work = SideFiles.of(job, destinations.values()), _earlier_work(job, destinations.values())
+    preparation = Preparation(plan, route_for(job, sinks), destinations, side_files, earlier_work)
     _require_distinct(preparation)
     return preparation
+
+
+def _earlier_work(job: Job, destinations: Collection[Destination]) -> Workspace | None:
+    if job.resume_from is None:
+        return None
+    folder = Location.of(job.resume_from, job.storage_options or next(iter(destinations)).location.options)
+    is_own = any(folder.identity == each.workspace.folder.identity for each in destinations)
+    return None if is_own else Workspace(folder, f"from {folder.name}")
 
 
 def _ends(job: Job) -> list[tuple[str | None, Branch]]:
@@ -167,23 +186,31 @@ def _destination(plan: Plan, output: Output, stages: tuple[Stage, ...], result: 
     return destination
 
 
+def _own_names_in(folder: Location) -> tuple[str, ...]:
+    return tuple(f"{folder.identity}/{name}" for name in ("part-", PARTS_LIST, SUCCESS, UNFINISHED))
+
+
 def _require_distinct(preparation: Preparation) -> None:
     """An output is never an input, nor another output."""
     job = preparation.plan.job
     named = [Location.of("/dev/stdin" if path == "-" else path).identity for entry in job.input for path in entry.path]
-    settings = (value for stage in job.all_stages() for value in stage.model_dump(mode="json").values())
-    inputs = {*named, *(source.file.location.identity for source in preparation.plan.sources)}
-    inputs |= {Location.of(value).identity for value in settings if isinstance(value, str) and "." in value}
+    data = {*named, *(source.file.location.identity for source in preparation.plan.sources)}
+    inputs = data | files_read_by(job)
     folders = [each.location for each in preparation.destinations.values() if isinstance(each, FolderDestination)]
     written: list[Location] = [each.location for each in preparation.destinations.values()]
     written += [location for location in preparation.side_files.locations() if not location.is_stream]
+    written += {file.identity: file for each in preparation.destinations.values() for file in each.files()}.values()
     for number, location in enumerate(written):
         if location.identity in inputs:
             raise UsageError(f"{location.name} is an input, so it cannot be an output")
         if any(location.identity == earlier.identity for earlier in written[:number]):
             raise UsageError(f"{location.name} is named for two different outputs")
     for folder in folders:
-        if any(identity.startswith(f"{folder.identity}/") for identity in inputs):
+        if clash := next((each for each in written if each.identity.startswith(_own_names_in(folder))), None):
+            raise UsageError(f"{clash.name} is a name that the folder of parts needs for itself")
+        if any(identity.startswith(f"{folder.identity}/") for identity in data) or any(
+            identity.startswith(_own_names_in(folder)) for identity in inputs
+        ):
             raise UsageError(f"{folder.name} holds an input, so it cannot be the output")
         if any(folder.identity.startswith(f"{identity}/") for identity in named):
             raise UsageError(f"{folder.name} is inside an input folder, so the job would read its own parts")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import tempfile
 import time
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -22,7 +21,9 @@ from .plan import Plan
 from .preparation import prepare
 from .routing import route_for
 from .run import run_prepared
+from .scratch import scratch_folder
 from .sinks.outputs import ArrowSink, joined_table
+from .stalls import explaining_stalls
 
 _BRANCH = b"branch"
 
@@ -41,7 +42,7 @@ def preview(job: Job, records: int, monitor: Monitor) -> Preview:
     started = time.perf_counter()
     branches: list[str | None] = [*job.branches] or [None]
     streams: list[bytes] = []
-    with tempfile.TemporaryDirectory(prefix="molbag-") as folder:
+    with explaining_stalls(monitor), scratch_folder() as folder:
         rejects, filtered = Path(folder, "rejects"), Path(folder, "filtered")
         whole = prepare(_harmless(job).model_copy(update={"rejects": str(rejects), "filtered": str(filtered)}))
         plan = Opening(whole.plan.job, whole.plan.sources, whole.plan.split_size, whole.plan.warnings, records)
@@ -59,6 +60,7 @@ def _harmless(job: Job) -> Job:
         "branches": {name: Branch(stages=branch.stages) for name, branch in job.branches.items()},
         "report": None,
         "resume": False,
+        "resume_from": None,
         "max_rejects": "100%",
         "kernel": "never",  # loading it would take longer than RDKit does
         "cluster": Cluster(workers=0 if job.cluster.workers == 0 else 1),

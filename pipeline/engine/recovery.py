@@ -35,8 +35,8 @@ class Recovery:
             request.on_trial, self.needs_all_memory, self._fruitless = None, False, 0
         elif self._fruitless >= _FRUITLESS_DEATHS:
             raise ResumableError(
-                f"a part of {request.piece.blocks[0].file or 'the input'} {death.cause} {self._fruitless} times, and "
-                "no single record is to blame; try a smaller --split-size, or give the worker more memory"
+                f"a part of {request.piece.source()} {death.cause} {self._fruitless} times, and "
+                "no single record is to blame; try a smaller --split-size, or more memory (--max-memory)"
             )
         elif suspect and suspect.rows == 1:
             request.on_trial = suspect
@@ -48,5 +48,6 @@ class Recovery:
 
     def after_passed_trial(self) -> None:
         assert self.request.on_trial is not None, "only a trial has no receipt"
+        self._fruitless = 0 if self.request.journals[-1] else self._fruitless
         self.request.verdicts.cleared.add(self.request.on_trial)
         self.request.on_trial = None

@@ -2,36 +2,36 @@
 
 from __future__ import annotations
 
-import errno
-import os
-import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..errors import MolbagError, ResumableError, UsageError
+from ..errors import ResumableError
 from ..job import Job
 from ..pictures.sights import is_page
 from ..report import Monitor, Report
 from ..secrecy.masking import each_text, public_text
-from ..storage.location import StorageError
+from ..waiting import note_progress, waiting_for
 from .checkpoint import Checkpoint, Finished
+from .claim import claimed, remove_leftovers
 from .clusters import open_cluster
 from .clusters.base import Needs
-from .destination import FolderDestination
+from .completion import finished_before, note_completion
 from .losses import Losses, RejectLimitError
 from .preparation import Preparation, prepare
+from .publishing import publish_all
+from .scratch import scratch_folder
 from .session import Session
 from .sinks.base import Account, Sink
+from .stalls import explaining_stalls
 from .versions import versions
 
 if TYPE_CHECKING:
     from distributed import Client
-
-_KEPT = "The finished work is kept: run the same command with --resume to go on."
 
 
 def run_job(
@@ -39,16 +39,23 @@ def run_job(
 ) -> Report:
     """A result that has no output goes to `show`: as printed text, or as `unsent` makes it."""
     started = time.perf_counter()
-    return run_prepared(prepare(job, unsent), show, monitor, client, started)
+    with explaining_stalls(monitor):
+        with waiting_for("the input to be listed and inspected"):
+            preparation = prepare(job, unsent)
+        note_progress()
+        if report := finished_before(preparation):
+            remove_leftovers(preparation, monitor)
+            return report
+        return run_prepared(preparation, show, monitor, client, started)
 
 
 def run_prepared(
     preparation: Preparation, show: Callable[[bytes], None], monitor: Monitor, client: Client | None, started: float
 ) -> Report:
     job, side_files = preparation.plan.job, preparation.side_files
-    with _claimed(preparation, monitor) as checkpoint, tempfile.TemporaryDirectory(prefix="molbag-") as scratch:
-        losses = Losses(Path(scratch), job.max_rejects, keeps_rejects=side_files.rejects is not None)
-        with _session(preparation, checkpoint, losses, Path(scratch), show, monitor, client) as session:
+    with scratch_folder() as scratch, claimed(preparation, monitor) as checkpoint:
+        losses = Losses(scratch, job.max_rejects, keeps_rejects=side_files.rejects is not None)
+        with _session(preparation, checkpoint, losses, scratch, show, monitor, client) as session:
             try:
                 account = session.read_input(preparation.route)
             except RejectLimitError as error:
@@ -63,81 +70,32 @@ def run_prepared(
             monitor.begin("Writing", None)
             for destination in preparation.destinations.values():
                 destination.prepare(session.run_calls)
-        publishing = time.perf_counter()
-        for destination in preparation.destinations.values():
-            destination.workspace.lease.require_held(look=True)
-            destination.workspace.allow_replacing()
-            destination.publish()
-            if remark := destination.remark():
-                session.warn(remark)
-        side_files.write_losses(losses)
+        return _publish(preparation, session, account, started)
+
+
+def _publish(preparation: Preparation, session: Session, account: Account, started: float) -> Report:
+    publishing = time.perf_counter()
+    for remark in filter(None, (destination.remark() for destination in preparation.destinations.values())):
+        session.warn(remark)
+
+    @cache
+    def report() -> Report:
+        """As of when it is first needed, which is after the outputs are written."""
         seconds = {**account.tally.seconds, "publish": time.perf_counter() - publishing}
-        account = replace(account, tally=replace(account.tally, seconds=seconds))
-        report = _report(preparation, session, account, time.perf_counter() - started)
-        side_files.write_report(_page(report, session) if is_page(job.report) else report.to_json())
-    return report
+        timed = replace(account, tally=replace(account.tally, seconds=seconds))
+        return _report(preparation, session, timed, time.perf_counter() - started)
+
+    def text() -> str:
+        return _page(report(), session) if is_page(preparation.plan.job.report) else report().to_json()
+
+    note_completion(preparation, publish_all(preparation, session.losses, text), report())
+    return report()
 
 
 def _blame_changed_input(preparation: Preparation) -> None:
     """A file that is cut short or replaced first shows as a failed read."""
     if all(source.file.location.is_local for source in preparation.plan.sources):
         preparation.plan.require_unchanged()
-
-
-@contextmanager
-def _claimed(preparation: Preparation, monitor: Monitor) -> Iterator[Checkpoint | None]:
-    """Hold the outputs for this run."""
-    job = preparation.plan.job
-    workspaces = [destination.workspace for destination in preparation.destinations.values()]
-    with ExitStack() as stack:
-        try:
-            preparation.require_free()
-            preparation.side_files.require_writable()
-            checkpoints = []
-            for destination in preparation.destinations.values():
-                if isinstance(destination, FolderDestination) and not destination.location.exists():
-                    stack.callback(_quietly, destination.location.remove_if_empty)
-                stack.callback(_quietly, destination.workspace.close)
-                destination.workspace.lease.acquire(monitor)
-                destination.require_writable()
-                destination.require_free(job)  # another run may have finished since the first look
-                checkpoints.append(destination.workspace.open(preparation.fingerprint(), job.resume, job.overwrite))
-        except StorageError as error:
-            if os.strerror(errno.ENOSPC).lower() in str(error):
-                error.add_note("Make room. Removing an `.unfinished` folder gives up the work of the run that left it.")
-                raise
-            raise UsageError(str(error)) from None
-        holder = preparation.part_holder()
-        checkpoint = checkpoints[workspaces.index(holder)] if holder else None
-        try:
-            yield checkpoint
-        except BaseException as error:
-            if holder and checkpoint and _is_worth_resuming(error, checkpoint, holder.is_resumed):
-                error.add_note(_KEPT)
-            else:
-                for workspace in workspaces:
-                    if not workspace.lease.lost:
-                        _quietly(workspace.clear)
-            raise
-        for workspace in reversed(workspaces):
-            workspace.clear()
-
-
-def _is_worth_resuming(error: BaseException, checkpoint: Checkpoint, is_resumed: bool) -> bool:
-    if is_resumed:
-        return True
-    if isinstance(error, MolbagError) and not isinstance(error, ResumableError):
-        return False  # the input or the job has to change, and then nothing can be resumed
-    try:
-        return bool(checkpoint.finished().receipts)
-    except StorageError:
-        return True
-
-
-def _quietly(clean_up: Callable[[], None]) -> None:
-    """The failure that led here is the one to show."""
-    with suppress(StorageError):
-        clean_up()
 
 
 @contextmanager
@@ -166,7 +124,7 @@ def _session(
 
 
 def _report(preparation: Preparation, session: Session, account: Account, elapsed: float) -> Report:
-    losses, rejects = session.losses, preparation.side_files.rejects
+    losses, side_files = session.losses, preparation.side_files
     settings = preparation.plan.job.model_dump(mode="json", exclude_defaults=True, exclude={"cluster"})
     return Report(
         account.tally,
@@ -176,7 +134,7 @@ def _report(preparation: Preparation, session: Session, account: Account, elapse
         losses.reasons,
         losses.stopped_by_machine,
         [destination.name for destination in preparation.destinations.values()],
-        rejects if losses.rejects.lines else None,
+        side_files.rejects_now() if losses.rejects.lines else None,
         session.warnings,
         elapsed,
         each_text(settings, public_text),

@@ -48,6 +48,10 @@ class Piece:
     read_seconds: float = 0
     ends_stream: bool = False
 
+    def source(self, block: int = 0) -> str:
+        """For messages."""
+        return (self.blocks and self.blocks[block].file) or "the input"
+
 
 def piece_key(route: int, file_index: int, number: int) -> str:
     return f"{key_prefix(route, file_index)}{number:09}"

@@ -14,6 +14,7 @@ from ..report import added
 from ..stages.base import Summary
 from ..stages.runtime.guarding import Guard
 from ..tables import from_bytes
+from ..waiting import waiting_for
 from .checkpoint import Checkpoint
 from .crew import Assignment, crew_of
 from .outcome import Receipt
@@ -60,7 +61,8 @@ class Task:
 
     def finish(self, piece: Piece) -> Receipt:
         if isinstance(self.work, Runner):
-            receipt = self.work.run(piece, Guard())
+            with waiting_for(f"the work on a split of {piece.source()}, in this process"):
+                receipt = self.work.run(piece, Guard())
         else:
             receipt = crew_of(self.run).run(self.work, piece)
         started = time.perf_counter()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from ..errors import UsageError
@@ -31,12 +31,20 @@ class Workspace:
     def is_unfinished(self) -> bool:
         return self.manifest.exists()
 
-    def allow_replacing(self) -> None:
-        """From now on, what is at the output is this run's own, or the user has given it up."""
-        (self.folder / _REPLACING).write(b"")
+    def allow_replacing(self, stamp: str | None) -> None:
+        """The output with this stamp is this run's own, or the user has given it up. None stands for any."""
+        (self.folder / _REPLACING).write((stamp or "").encode())
 
-    def may_replace(self) -> bool:
-        return (self.folder / _REPLACING).exists()
+    def forbid_replacing(self) -> None:
+        (self.folder / _REPLACING).remove()
+
+    def may_replace(self, stamp: Callable[[], str]) -> bool:
+        allowed = (self.folder / _REPLACING).read_if_present()
+        return allowed is not None and (not allowed or allowed.decode(errors="replace") == stamp())
+
+    def is_of_another_job(self, fingerprint: Mapping[str, Any]) -> bool:
+        stored = self.manifest.read_if_present()
+        return stored is not None and self._parse(stored)["fingerprint"] != json.loads(json.dumps(fingerprint))
 
     def open(self, fingerprint: Mapping[str, Any], resume: bool, overwrite: bool) -> Checkpoint:
         """The lease must be held."""
@@ -58,8 +66,6 @@ class Workspace:
         self.clear()
         run = f"run-{uuid.uuid4().hex}"
         manifest = {"version": MANIFEST_VERSION, "run": run, "fingerprint": fingerprint}
-        if overwrite:
-            self.allow_replacing()
         self.manifest.write(json.dumps(manifest, indent=1).encode())
         return self._checkpoint(run)
 

@@ -16,7 +16,7 @@ from typing import Any
 
 from ..errors import UsageError
 from .files import InputFile, LocalFile, Pipe, RemoteFile
-from .location import Location, StorageError
+from .location import Location, StorageError, version_in
 
 STANDARD_INPUT = "-"
 SUCCESS = "_SUCCESS"
@@ -25,7 +25,6 @@ REJECTS = ".rejects.jsonl"
 PARTS_LIST = "_manifest.json"
 
 _BOOKKEEPING = (SUCCESS, PARTS_LIST, "_temporary", "_metadata", "_common_metadata", "__MACOSX", "__pycache__")
-_VERSION_KEYS = ("ETag", "etag", "md5Hash", "modificationTime", "mtime", "last_modified", "LastModified", "modify")
 _ARCHIVED = ("GLACIER", "DEEP_ARCHIVE")
 
 
@@ -155,7 +154,7 @@ def _stored_file(location: Location, info: Mapping[str, Any]) -> InputFile:
     if location.protocol == "memory":
         return RemoteFile(location, location.name, info["size"], version=None)
     if not location.is_local:
-        version = next((str(info[key]) for key in _VERSION_KEYS if key in info), "")
+        version = version_in(info)
         file = RemoteFile(location, location.name, info["size"], version)
         if info.get("StorageClass") in _ARCHIVED:
             file.read_range(0, 1)  # fails unless it has been restored

@@ -6,8 +6,8 @@ import glob
 import os
 import shutil
 import uuid
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, suppress
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, TypeVar, cast
@@ -16,7 +16,9 @@ from ..errors import MolbagError, ResumableError
 from ..secrecy.finding import note_environment, note_options
 from ..secrecy.masking import masked
 from ..secrecy.urls import public_name
+from ..waiting import waiting_for
 from . import faults
+from .drafts import Draft, DraftFile, NameTakenError, Streamed, Upload
 from .uploads import GrowingParts
 
 if TYPE_CHECKING:
@@ -26,6 +28,8 @@ T = TypeVar("T")
 
 # These publish an object whole or not at all, and have no folders to make.
 _OBJECT_STORES = {"s3", "s3a", "gs", "gcs", "abfs", "az"}
+_VERSION_KEYS = ("ETag", "etag", "md5Hash", "modificationTime", "mtime", "last_modified", "LastModified", "modify")
+DRAFT = ".draft"
 
 
 class StorageError(ResumableError):
@@ -58,6 +62,11 @@ class Location:
     @property
     def is_in_object_store(self) -> bool:
         return self.protocol in _OBJECT_STORES
+
+    @property
+    def is_bucket(self) -> bool:
+        """The top of a store, which has nothing beside it."""
+        return not self.is_local and "/" not in self.url.partition("://")[2].strip("/")
 
     @property
     def is_stream(self) -> bool:
@@ -118,7 +127,8 @@ class Location:
     def attempt(self, action: str, call: Callable[[], T]) -> T:
         """Make a storage call, again if the fault may pass, and word a failure as `cannot ACTION NAME: cause`."""
         try:
-            return call() if self.is_local else faults.retrying()(call)
+            with waiting_for(lambda: f"an answer, trying to {action} {self.name}"):
+                return call() if self.is_local else faults.retrying()(call)
         except MolbagError:
             raise
         except Exception as error:  # noqa: BLE001 - each fsspec backend has exceptions of its own
@@ -148,15 +158,28 @@ class Location:
     def exists(self) -> bool:
         return self.info() is not None
 
+    def is_folder(self) -> bool:
+        return (self.info() or {}).get("type") == "directory"
+
+    def version(self) -> str | None:
+        """Changes when the file does. None if it is missing."""
+        info = self.info()
+        return None if info is None else f"{info['size']} {version_in(info)}"
+
+    def versions_within(self) -> dict[str, str]:
+        return {name: f"{info['size']} {version_in(info)}" for name, info in self._entries().items()}
+
     def sizes(self) -> dict[str, int]:
         """The entries of a folder by name; none if it is missing."""
+        return {name: info["size"] for name, info in self._entries().items()}
 
-        def look() -> dict[str, int]:
+    def _entries(self) -> dict[str, Any]:
+        def look() -> dict[str, Any]:
             try:
                 entries = self.fs.ls(self.path, detail=True)
             except FileNotFoundError:
                 return {}
-            return {entry["name"].rstrip("/").rpartition("/")[2]: entry["size"] for entry in entries}
+            return {entry["name"].rstrip("/").rpartition("/")[2]: entry for entry in entries}
 
         return self.attempt("list", look)
 
@@ -186,7 +209,7 @@ class Location:
     def require_writable(self) -> None:
         if not self.is_stream:
             self.parent.make_folder()
-            probe = self.parent / f".{uuid.uuid4().hex}.draft"
+            probe = self.parent.new_draft()
             self.attempt("write", lambda: self.fs.pipe_file(probe.path, b"?"))
             probe.remove()
 
@@ -197,47 +220,55 @@ class Location:
         else:
             self.write_with(lambda sink: sink.write(data))
 
-    def write_with(self, fill: Callable[[BinaryIO], object], drafts: Location | None = None) -> None:
-        """Publish what `fill` writes, whole or not at all. After a passing fault, `fill` is called again."""
+    def write_with(self, fill: Callable[[BinaryIO], object], may_replace: bool = True) -> None:
+        """Publish what `fill` writes, whole or not at all."""
+        draft = self.draft(fill)
+        try:
+            draft.publish(may_replace)
+        finally:
+            draft.discard()
 
-        def write_once() -> None:
-            with self._opened(drafts) as sink:
-                fill(sink)
+    def draft(self, fill: Callable[[BinaryIO], object], folder: Location | None = None) -> Draft:
+        """Write where nobody looks yet: in `folder`, if that is near enough. After a passing fault, it starts again."""
+        return self.attempt("write", lambda: self._draft(fill, folder))
 
-        self.attempt("write", write_once)
-
-    def _opened(self, drafts: Location | None) -> AbstractContextManager[BinaryIO]:
+    def _draft(self, fill: Callable[[BinaryIO], object], folder: Location | None) -> Draft:
         if self.is_stream:
-            return Path(self.url).open("ab")
-        return self._uploading() if self.protocol in _OBJECT_STORES else self._drafting(drafts)
-
-    @contextmanager
-    def _uploading(self) -> Iterator[BinaryIO]:
-        upload = self.fs.open(self.path, "wb", autocommit=False)
+            with Path(self.url).open("ab") as stream:
+                fill(stream)
+            return Streamed()
+        draft: Draft
+        if self.protocol in _OBJECT_STORES:
+            draft = Upload(sink := self.fs.open(self.path, "wb", autocommit=False), self)
+        else:
+            file = (folder if folder and folder.shares_store_with(self.parent) else self.parent).new_draft()
+            draft, sink = DraftFile(file, self), file.fs.open(file.path, "wb")
         try:
             may_grow = self.protocol in ("s3", "s3a") and not self.fs.fixed_upload_size
-            yield cast("BinaryIO", GrowingParts(upload)) if may_grow else upload
-            upload.close()
-            upload.commit()
+            fill(cast("BinaryIO", GrowingParts(sink)) if may_grow else sink)
+            sink.close()
         except BaseException:
-            upload.closed = True  # or collecting it would upload what is buffered
-            upload.discard()
+            if isinstance(draft, DraftFile):
+                with suppress(OSError):
+                    sink.close()
+            draft.discard()
             raise
+        return draft
 
-    @contextmanager
-    def _drafting(self, folder: Location | None) -> Iterator[BinaryIO]:
-        draft = (folder or self.parent) / f".{uuid.uuid4().hex}.draft"
-        try:
-            with draft.fs.open(draft.path, "wb") as sink:
-                yield sink
-            draft._rename(self)
-        except BaseException:
-            with suppress(OSError):
-                draft.fs.rm_file(draft.path)
-            raise
+    def new_draft(self) -> Location:
+        """A hidden name in this folder."""
+        return self / f".{uuid.uuid4().hex}{DRAFT}"
+
+    def shares_store_with(self, other: Location) -> bool:
+        """Whether a file can go from one to the other without passing through this process. Both must exist."""
+        if self.is_local and other.is_local:
+            return self.attempt("open", lambda: Path(self.path).stat().st_dev == Path(other.path).stat().st_dev)
+        return self.fs is other.fs
 
     def _rename(self, target: Location) -> None:
         if self.is_local:
+            if Path(target.path).is_dir():  # `move` would put the file inside it
+                raise NameTakenError(target.name)
             with suppress(OSError):
                 shutil.copymode(target.path, self.path)  # a private file stays private
             shutil.move(self.path, target.path)
@@ -249,12 +280,22 @@ class Location:
                 self.fs.rm_file(target.path)  # HDFS silently declines to rename onto a file
             self.fs.mv(self.path, target.path)
 
-    def move_to(self, target: Location) -> None:
-        if self.fs is target.fs:
-            target.attempt("write", lambda: self._rename(target))
-        else:
-            target.write(self.read())
-            self.remove()
+    def _rename_to_free_name(self, target: Location) -> None:
+        if self.is_local:
+            _link_or_reserve(Path(self.path), Path(target.path), target.name)
+        elif self.fs.exists(self.path):  # else an earlier try went through and only its answer was lost
+            if self.fs.exists(target.path):
+                raise NameTakenError(target.name)
+            if self.protocol in _OBJECT_STORES:
+                return self._rename(target)
+            self.fs.mv(self.path, target.path)
+            if self.fs.exists(self.path):  # HDFS declines to rename onto a file, and does not say so
+                raise NameTakenError(target.name)
+        return None
+
+    def move_to(self, target: Location, may_replace: bool) -> None:
+        """Within one store."""
+        target.attempt("write", lambda: self._rename(target) if may_replace else self._rename_to_free_name(target))
 
     def remove(self, recursive: bool = False) -> None:
         def delete() -> None:
@@ -275,3 +316,24 @@ class Location:
                 Path(self.path).rmdir()
         elif self.protocol not in _OBJECT_STORES and not self.sizes():
             self.remove()
+
+
+def version_in(info: Mapping[str, Any]) -> str:
+    """The tag or time among what fsspec says of a file."""
+    return next((str(info[key]) for key in _VERSION_KEYS if key in info), "")
+
+
+def _link_or_reserve(file: Path, target: Path, name: str) -> None:
+    """A rename replaces what has the name. A link never does, and nor does creating the file exclusively."""
+    try:
+        try:
+            target.hardlink_to(file)
+        except FileExistsError:
+            if not (target.exists() and target.samefile(file)):  # NFS may repeat a request that went through
+                raise
+        except OSError:  # such as FAT, and many FUSE and SMB mounts
+            target.touch(exist_ok=False)
+            shutil.move(file, target)
+        file.unlink(missing_ok=True)
+    except FileExistsError:
+        raise NameTakenError(name) from None

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from ... import job
 from ...errors import UsageError
 from ...report import Monitor
+from ...waiting import waiting_for
 from .base import Cluster, Needs, missing_package
 from .local import InProcess, LocalCores, usable_cores
 
@@ -18,9 +19,13 @@ if TYPE_CHECKING:
 
 @contextmanager
 def open_cluster(settings: job.Cluster, needs: Needs, monitor: Monitor, client: Client | None) -> Iterator[Cluster]:
-    with closing(_cluster(settings, needs, monitor, client)) as cluster:
+    cluster = _cluster(settings, needs, monitor, client)
+    try:
         cluster.start()
         yield cluster
+    finally:
+        with waiting_for("the workers to stop"):
+            cluster.close()
 
 
 def _cluster(settings: job.Cluster, needs: Needs, monitor: Monitor, client: Client | None) -> Cluster:

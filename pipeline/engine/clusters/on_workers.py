@@ -9,6 +9,7 @@ from typing import Any
 from ...errors import MolbagError
 from ...storage.files import InputFile
 from ...storage.location import Location
+from ...waiting import current_waits
 from ..crew import crew_of, dismiss_when_abandoned
 from ..memory import memory_for_children
 from ..versions import versions
@@ -59,6 +60,10 @@ def _wrong_storage(requirements: Requirements) -> str | None:
     except MolbagError as error:
         return f"cannot write the output ({error}). {advice}"
     return None
+
+
+def what_is_awaited() -> list[str]:
+    return current_waits()
 
 
 async def close_user_classes(run: str) -> None:

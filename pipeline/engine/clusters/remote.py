@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import importlib.util
 import logging
+import threading
 import time
 import warnings
-from collections.abc import Sequence
-from concurrent.futures import CancelledError, Future
+from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError, Future, wait
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,17 +23,20 @@ from ... import job
 from ...errors import ResumableError, UsageError
 from ...report import Monitor
 from ...secrecy.urls import public_name
+from ...waiting import waiting_for
 from ..graph import bag_of
 from ..task import Call
 from ..versions import versions
 from .base import Cluster, Needs
-from .on_workers import Requirements, close_user_classes, end_run, what_is_lacking
+from .on_workers import Requirements, close_user_classes, end_run, what_is_awaited, what_is_lacking
 
 _CONNECT_SECONDS = 10
 _USUAL_WAIT = 60
 _LOOK_SECONDS = 1.0
 _TRIES_A_WAVE = 10
 _COMPARED_BYTES = 256
+_ANSWER_SECONDS = 10
+_WORKERS_NAMED = 3
 
 
 @dataclass(eq=False)
@@ -41,6 +46,20 @@ class _Wave:
     attempt: distributed.Future[Any] | None = None
     workers: frozenset[str] = frozenset()
     tries: int = 0
+
+
+def _in_background(call: Callable[[], Any]) -> Future[Any]:
+    """Dask's calls have no time limit, and a frozen worker never answers. Nor may the thread hold up the exit."""
+    outcome: Future[Any] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(call())
+        except Exception as error:  # noqa: BLE001 - handed to whoever waits
+            outcome.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return outcome
 
 
 class RemoteCluster(Cluster):
@@ -61,11 +80,14 @@ class RemoteCluster(Cluster):
         self._waves: set[_Wave] = set()
         self._looked = self._last_had_workers = time.monotonic()
         self._said_waiting = False
+        self._asking = threading.Lock()
 
     def start(self) -> None:
         self._silence_dask()
-        self._client = self._users_client or self.resources.enter_context(self.connect())
-        self.resources.callback(self._end_run)
+        with waiting_for("a connection to the scheduler"):
+            self._client = self._users_client or self.resources.enter_context(self.connect())
+        self.resources.enter_context(waiting_for(self._what_is_awaited))
+        self.resources.callback(lambda: wait([_in_background(self._end_run)], _ANSWER_SECONDS))
         self._requirements = self._required()
         while not self._threads:
             self._look()
@@ -150,13 +172,15 @@ class RemoteCluster(Cluster):
         try:
             if self._client.status != "running":
                 raise OSError("the connection was closed")
-            present: dict[str, int] = self._client.nthreads()
+            with waiting_for("an answer from the scheduler"):
+                present: dict[str, int] = self._client.nthreads()
             self._check(sorted(present.keys() - self._threads.keys() - self._unfit), present)
         except (OSError, CancelledError) as error:
             raise ResumableError(f"lost the scheduler: {error}") from None
         self._threads = {worker: threads for worker, threads in self._threads.items() if worker in present}
         self._looked = time.monotonic()
-        self.keep_workers()
+        with waiting_for("the batch system to take or list jobs"):
+            self.keep_workers()
         self._mind_absence()
         self._waves = {wave for wave in self._waves if not wave.result.done()}
         for wave in self._waves:
@@ -189,8 +213,31 @@ class RemoteCluster(Cluster):
 
     def _ask(self, workers: list[str], question: Any, *arguments: Any) -> dict[str, Any]:
         """Leaves out workers that have gone meanwhile."""
-        answers = self._client.run(question, *arguments, workers=workers, on_error="return") if workers else {}
+        with waiting_for(lambda: f"an answer to `{question.__name__}` from {', '.join(workers[:_WORKERS_NAMED])}"):
+            answers = self._client.run(question, *arguments, workers=workers, on_error="return") if workers else {}
         return {worker: answer for worker, answer in answers.items() if not isinstance(answer, OSError)}
+
+    def _what_is_awaited(self) -> str:
+        """Asked from another thread, when the run stands still."""
+        if not self._asking.acquire(blocking=False):  # a worker in this very process asks back
+            return ""
+        try:
+            return self._ask_workers_why() if self._threads else "a worker to join"
+        finally:
+            self._asking.release()
+
+    def _ask_workers_why(self) -> str:
+        ask = partial(self._client.run, what_is_awaited, on_error="return")
+        answers = {worker: _in_background(partial(ask, workers=[worker])) for worker in list(self._threads)}
+        wait(answers.values(), _ANSWER_SECONDS)
+        silent = [worker for worker, answer in answers.items() if not answer.done() or answer.exception()]
+        said = {worker: answer.result().get(worker) for worker, answer in answers.items() if worker not in silent}
+        lines = [f"the worker {worker}, which does not answer" for worker in silent]
+        lines += [f"{what}, on {worker}" for worker, waits in said.items() if isinstance(waits, list) for what in waits]
+        is_queued = any(not wave.result.done() for wave in list(self._waves))
+        more = [f"{len(lines) - _WORKERS_NAMED} more on workers"] if lines[_WORKERS_NAMED:] else []
+        idle = "the scheduler to give this run's tasks a turn" if is_queued else ""
+        return "\n  ".join([*lines[:_WORKERS_NAMED], *more]) or idle
 
     def keep_workers(self) -> None:
         """For clusters whose workers are molbag's to start."""

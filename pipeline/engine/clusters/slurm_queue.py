@@ -8,6 +8,8 @@ from collections.abc import Collection
 
 import tenacity
 
+from ...waiting import waiting_for
+
 _ENDED = {"BF", "CA", "CD", "CG", "DL", "F", "NF", "OOM", "PR", "SE", "TO"}
 _UNKNOWN_JOB = "Invalid job id"
 
@@ -15,9 +17,10 @@ _UNKNOWN_JOB = "Invalid job id"
 def _call(*command: str) -> subprocess.CompletedProcess[str]:
     """A variable such as `SQUEUE_PARTITION` or `SCANCEL_STATE` would silently leave jobs out, even named ones."""
     environment = {name: value for name, value in os.environ.items() if not name.startswith(("SQUEUE_", "SCANCEL_"))}
-    return subprocess.run(
-        command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False
-    )
+    with waiting_for(f"an answer from `{command[0]}`"):
+        return subprocess.run(
+            command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False
+        )
 
 
 def _has_failed(answer: subprocess.CompletedProcess[str]) -> bool:

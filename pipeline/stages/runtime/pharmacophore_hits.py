@@ -64,7 +64,9 @@ def _search_in_kernel(
 ) -> tuple[Mask, dict[int, list[Hit]]]:
     """Which records are left to RDKit, and the hits of the others."""
     load = partial(_scanner, queries, every_match, threading.get_ident())
-    found = len(batch) and bench.screen.in_kernel(bench.guard, load, lambda scanner: scanner.scan(batch.structures()))
+    found = None
+    if len(batch):
+        found = bench.screen.in_kernel(bench.guard, load, lambda scanner: scanner.scan(batch.structures()))
     if not found:
         return np.ones(len(batch), bool), {}
     deferrals, hits = found

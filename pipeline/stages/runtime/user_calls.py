@@ -21,6 +21,7 @@ from ...chem.edits import Edit, keeps_hydrogens, read_as_left
 from ...chem.molecules import Molecule, read_molecule
 from ...errors import MolbagError, RecordError, UsageError
 from ...formats import conform, unify_schemas
+from ...tables import from_bytes, to_bytes
 from .python_records import Record, checked, dicts_of, restore_types, table_of
 from .rewriting import Returned, rewritten
 from .user_code import Loaded, explained
@@ -167,7 +168,7 @@ class UserCalls:
         try:
             with self.bench.guarding(keys[first][0], rows, usual_seconds):
                 cuts = 2  # an exception is cheap, where each death costs a new process
-                returned, first_then, seconds = self._once(key, self._timed_call, table)
+                packed, first_then, seconds = self._once(key, self._timed_call, table)
         except RecordError as error:
             if rows == 1:
                 failures[first] = str(error)
@@ -176,14 +177,16 @@ class UserCalls:
                 yield from self._tables_from(table.slice(start, size), keys, failures)
         else:
             loaded.batch_seconds, loaded.batch_rows = loaded.batch_seconds + seconds, loaded.batch_rows + rows
+            returned = from_bytes(packed)
             renumbered = pc.add(returned[ROW_COLUMN], first - first_then)
             yield returned.drop_columns(ROW_COLUMN).append_column(ROW_COLUMN, renumbered)
 
-    def _timed_call(self, table: pa.Table) -> tuple[pa.Table, int, float]:
+    def _timed_call(self, table: pa.Table) -> tuple[bytes, int, float]:
+        """As bytes, since a pickled slice of a table holds the whole table."""
         started = time.perf_counter()
         with _rejecting():
             returned = self.function(table)
-        return _traced(returned, table), table[ROW_COLUMN][0].as_py(), time.perf_counter() - started
+        return to_bytes(_traced(returned, table)), table[ROW_COLUMN][0].as_py(), time.perf_counter() - started
 
     def _batch_of(self, batch: Batch, returned: Returned) -> Batch:
         returned_none = np.bincount(returned.parents, minlength=len(batch)) == 0
