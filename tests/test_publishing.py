@@ -214,19 +214,19 @@ def test_resume_does_not_pass_over_a_branch_that_prints():
 
 
 @pytest.mark.parametrize("function", ["lab.steps:step", "uses.py:step"])
-@pytest.mark.parametrize("edited", ["lib/lab/steps.py", "lib/lab/other.py", "lib/tools.py"])
+@pytest.mark.parametrize("edited", ["lib/lab/steps.py", "lib/lab/other.py", "lib/lab_tools.py"])
 def test_resume_notices_an_edit_to_code_that_is_imported(monkeypatch, function, edited):
     monkeypatch.syspath_prepend(Path("lib").absolute())
-    for name in ("lab", "lab.steps", "tools"):
+    for name in ("lab", "lab.steps", "lab_tools"):
         sys.modules.pop(name, None)
-    write("lib/lab/__init__.py"), write("lib/lab/other.py"), write("lib/tools.py")
-    write("lib/lab/steps.py", "import tools", CODE), write("uses.py", "from lab.steps import step")
+    write("lib/lab/__init__.py"), write("lib/lab/other.py"), write("lib/lab_tools.py")
+    write("lib/lab/steps.py", "import lab_tools", CODE), write("uses.py", "from lab.steps import step")
     write("meanwhile.py", "open('out.csv', 'w')")
     with pytest.raises(NameTakenError):
         run("in.smi", {"keep": function}, output="out.csv")
     Path("out.csv").unlink()
     write(edited, Path(edited).read_text(), "# edited")
-    with pytest.raises(UsageError, match=r"cannot resume.*code of (lab|tools)"):
+    with pytest.raises(UsageError, match=r"cannot resume.*code of lab"):
         run("in.smi", {"keep": function}, output="out.csv", resume=True)
 
 

@@ -14,6 +14,7 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from importlib.machinery import PathFinder
 from pathlib import Path
 from types import FunctionType, ModuleType
@@ -25,7 +26,7 @@ from ...errors import ResumableError, UsageError
 from ...storage.location import Location
 from . import installed_code
 
-_MOST_FILES_FOLLOWED = 500
+_MOST_FILES_FOLLOWED = 200
 
 
 @dataclass(frozen=True)
@@ -66,12 +67,13 @@ class Shipment:
     def digests(self) -> dict[str, str]:
         files = {f"code in {Path(file.path).name} ({name})": file.code for name, file in self.modules.items()}
         parts = {**files, "function and arguments": self.pickled}
-        installed = {f"code of {name}": installed_code.digest_of(name) for name in sorted(self._unshipped()[0])}
+        installed = {f"code of {name}": installed_code.digest_of(name) for name in sorted(self._unshipped[0])}
         return {**{name: hashlib.sha256(data).hexdigest()[:12] for name, data in parts.items()}, **installed}
 
     def source_files(self) -> list[str]:
-        return [*(file.path for file in self.modules.values()), *map(str, self._unshipped()[1])]
+        return [*(file.path for file in self.modules.values()), *map(str, self._unshipped[1])]
 
+    @cached_property
     def _unshipped(self) -> tuple[set[str], list[Path]]:
         """The packages that the code imports, and the files of the user's own ones, whose imports count too."""
         packages: set[str] = set()
@@ -82,7 +84,7 @@ class Shipment:
             if name in packages or not (files := list(installed_code.files_of(name).values())):
                 continue
             packages.add(name)
-            if name in self.named or not str(files[0]).startswith(_INSTALL_FOLDERS):
+            if name in self.named or not _is_in_install_folder(str(files[0])):
                 own += files
                 pending.update(*map(_packages_imported_by, files[:_MOST_FILES_FOLLOWED]))
         return packages, own
@@ -184,13 +186,18 @@ def _is_installed(module: ModuleType) -> bool:
     return str(vars(module).get("__file__")).startswith(_INSTALL_FOLDERS)
 
 
+def _is_in_install_folder(path: str) -> bool:
+    """Also in that of another environment, which this one borrows from."""
+    return path.startswith(_INSTALL_FOLDERS) or "-packages" in path
+
+
 def _is_own(name: str, module: object) -> bool:
     """Python source that sits directly in a folder of the import path, and was not installed there."""
     top = sys.modules.get(name.partition(".")[0])
     if not isinstance(module, ModuleType) or module is not top or module.__name__ != name or name == "molbag":
         return False
     path = str(vars(module).get("__file__"))
-    return path.endswith(".py") and name != "__main__" and "-packages" not in path and not _is_installed(module)
+    return path.endswith(".py") and name != "__main__" and not _is_in_install_folder(path)
 
 
 def _module_of(path: Path) -> tuple[Path, str]:
