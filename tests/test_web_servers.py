@@ -110,9 +110,14 @@ def test_a_pause_of_hours_is_reported(server):
     assert len(server.asked) == 1
 
 
-@pytest.mark.parametrize(("longest", "refuses"), [(10_000, False), (70_000, True)])
+@pytest.mark.parametrize(("longest", "refuses"), [(10_000, False), (30_000, True)])
 def test_a_server_that_caps_ranges(server, longest, refuses):
     server.longest_range, server.refuses_long_ranges = longest, refuses
+    assert texts(f"{server.url}/big.txt") == LINES
+
+
+def test_a_refused_range_is_no_empty_file(server):
+    server.intercept = lambda path: server.asked[-1][1]["Range"] and (416, {})
     assert texts(f"{server.url}/big.txt") == LINES
 
 

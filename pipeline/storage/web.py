@@ -96,9 +96,11 @@ def _dates_now(location: Location, first: _Answer) -> bool:
 
 
 def _ask(location: Location, start: int, end: int) -> _Answer:
-    def ask() -> _Answer:
-        with http.get(location, (start, end)) as response:
+    def ask(byte_range: tuple[int, int] | None = (start, end)) -> _Answer:
+        with http.get(location, byte_range) as response:
             _, size = _span(response)
+            if byte_range and not response.ok and size is None:  # the file is empty, or the server takes no such range
+                return ask(None)
             is_ranged = response.status_code != HTTPStatus.OK and size is not None
             data = http.body(response, end - start) if response.ok else b""
             modified, etag, date = (response.headers.get(name, "") for name in ("Last-Modified", "ETag", "Date"))
@@ -114,7 +116,7 @@ def _span(response: requests.Response) -> tuple[int, int | None]:
         length = response.headers.get("Content-Length", "")
         return 0, int(length) if length.isdecimal() else None
     if not (found := _CONTENT_RANGE.search(response.headers.get("Content-Range", ""))):
-        return 0, None if response.ok else 0
+        return 0, None
     return int(found[1] or 0), int(found[2]) if found[2].isdecimal() else None
 
 
@@ -135,7 +137,7 @@ class RangedWebFile(_WebFile):
                     return data
             elif size != self.size and (response.ok or "Content-Range" in response.headers):
                 raise input_changed(self.name)
-        if response.ok or end - start <= HEAD_SIZE:
+        if response.ok or end - start <= _TAIL_SIZE:
             raise ConnectionError(f"the server did not send the bytes from {start} on")
         return self._request(start, (start + end) // 2)  # refused as too long
 

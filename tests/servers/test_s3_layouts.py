@@ -21,10 +21,9 @@ def ids(s3, path):
     return [row[1] for row in run(f"s3://{s3.bucket}/{path}", storage_options=OPTIONS).rows]
 
 
-@pytest.mark.parametrize("marker", ["", "/", "_$folder$"])
-def test_empty_objects_that_stand_for_folders(s3, marker):
-    put(s3, {f"in{marker}": b"", f"in/sub{marker}": b"", "in/a.smi": b"C a\n", "in/sub/b.smi": b"C b\n"})
-    put(s3, {"in/empty.smi": b""})
+def test_empty_objects_that_stand_for_folders(s3):
+    put(s3, {folder + marker: b"" for folder in ("in", "in/sub") for marker in ("", "/", "_$folder$")})
+    put(s3, {"in/a.smi": b"C a\n", "in/sub/b.smi": b"C b\n", "in/empty.smi": b""})
     for path in ("in", "in/", "in/*", "i*", "in/**", "**/*.smi", ""):
         assert ids(s3, path) == ["a", "b"], path
     assert ids(s3, "*/*/*.smi") == ["b"]
