@@ -69,7 +69,9 @@ class Runner:
             traversal.seconds = added(traversal.seconds, {"split": time.perf_counter() - started})
             traversal.start_block(block, records, index, first_origin)
             self._push_in_batches(records, traversal, min(len(records), self.work.first_records - first_origin))
-            notes.append(BlockNote(block.file, block.file_index, block.layout.first_line, records.line_count))
+            notes.append(
+                BlockNote(block.file, block.file_index, block.layout.first_line, records.line_count, block.member)
+            )
             first_origin += len(records)
         self._user_code.flush()
         trouble = next((screen.trouble for screen in self._screens.values() if screen.trouble), None)
