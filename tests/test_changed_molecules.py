@@ -193,6 +193,19 @@ def test_each_yield_takes_the_molecule_as_it_is_then_and_a_new_smiles_outweighs_
     assert [row[0] for row in run(write("in.smi", "OCC a"), {"flat_map": halides}).rows] == ["CCF", "CCCl", "CCI"]
 
 
+def test_stereo_that_a_function_sets_or_spoils(folder):
+    def edit(record):
+        if record["id"] == "set":
+            record.mol.GetBondWithIdx(1).SetStereoAtoms(0, 3)
+            record.mol.GetBondWithIdx(1).SetStereo(Chem.BondStereo.STEREOCIS)
+        else:
+            record.mol.GetAtomWithIdx(0).SetAtomicNum(6)
+        return record
+
+    path = write("in.smi", "CC=CCO set", "F/C(C)=C/CO spoiled", "F[C@H](C)O spoiled")
+    assert [row[0] for row in run(path, {"map": edit}).rows] == ["C/C=C\\CO", "CC(C)=CCO", "CC(C)O"]
+
+
 def test_a_molecule_that_is_only_looked_at_keeps_its_spelling(folder):
     def look(record):
         Chem.Kekulize(record.mol, clearAromaticFlags=True)
@@ -226,6 +239,16 @@ def test_conformers_that_would_go_nowhere_are_refused(folder, output):
     with pytest.raises(UsageError, match="cannot hold the coordinates that `conformers` makes"):
         run(write("in.smi", "CCO a"), {"conformers": 1}, "dedupe", output=output)
     assert [path.name for path in folder.iterdir()] == ["in.smi"]
+
+
+def test_conformers_of_records_that_become_molecules_are_refused_too(folder):
+    with pytest.raises(UsageError, match="cannot hold the coordinates"):
+        run(
+            {"path": write("in.txt", "some words"), "format": "text"},
+            {"map": lambda _: {"smiles": "CCO"}},
+            {"conformers": 1},
+            output="out.smi",
+        )
 
 
 @pytest.mark.parametrize(

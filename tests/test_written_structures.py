@@ -15,7 +15,7 @@ import pytest
 from odd_chemistry import pipeline_molecule
 from rdkit import Chem, rdBase
 from rdkit.Chem import AllChem
-from substances import BIARYL, HARD, portrait, sd_file
+from substances import BIARYL, HARD, portrait, sd_file, shuffled_molblock
 from support import SHARED, json_lines, needs_shared, run, write
 
 SUFFIXES = ["sdf", "smi", "csv", "tsv", "jsonl", "parquet"]
@@ -89,6 +89,27 @@ def test_standardize_takes_the_water_off_and_nothing_else(folder, given, suffix)
     dry = portraits(written(f"dry.{suffix}"))
     changed = {name for name in HARD if dry.get(name) != HARD_PORTRAITS[name]}
     assert changed == {"like pair", "sulfoxide", "polymer", "link node"}  # the pipeline has a rule for each
+
+
+@pytest.mark.parametrize("suffix", ["smi", "sdf"])
+@pytest.mark.parametrize(
+    ("given", "parent"),
+    [
+        (f"{BIARYL[:-2]}S(C)=O.Cl |wU:7.6|", f"{BIARYL[:-2]}[S+](C)[O-] |wU:7.6|"),
+        (f"{BIARYL[:-2]}C(O)=NC |wD:7.6,&1:7|", f"{BIARYL[:-2]}C(=O)NC |wD:7.6,&1:7|"),
+        (f"{BIARYL}.{BIARYL}.O |wU:7.6,wD:23.23|", f"{BIARYL}.{BIARYL} |wU:7.6,wD:23.23|"),
+        (f"{BIARYL}.{BIARYL} |wU:7.6,23.23|", f"{BIARYL} |wU:7.6|"),
+        ("C[S@](=O)CC.C[C@H](N)CCF.O |o1:1,6|", "C[S@+]([O-])CC.C[C@H](N)CCF |o1:1,6|"),
+        ("C/C=C/C=C/C=C/CS(C)=O |ctu:3|", "C/C=C/C=C/C=C/C[S+](C)[O-] |ctu:3|"),
+        ("[2H]/C=C/C", "C=CC"),
+    ],
+)
+def test_stereo_outlasts_the_redrawing_of_a_group_in_any_atom_order(folder, suffix, given, parent):
+    run(write("in.smi", f"{given}\tm"), output="drawn.sdf")
+    rng = random.Random(2)
+    sd_file("in.sdf", {number: shuffled_molblock(spellings("drawn.sdf")["m"], rng) for number in range(5)})
+    run(["in.smi", "in.sdf"], "standardize", output=f"out.{suffix}")
+    assert list(portraits(written(f"out.{suffix}")).values()) == [portrait(Chem.MolFromSmiles(parent))] * 6
 
 
 def test_conformers_specify_nothing_that_was_open(folder):

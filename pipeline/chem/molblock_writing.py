@@ -91,7 +91,8 @@ def _drawings(mol: Chem.Mol) -> Iterator[Chem.Mol]:
     if not is_3d(mol):
         for each in (mol, *with_hydrogens):
             yield from _layouts(each)
-        yield from _reordered(mol)
+    yield from _reordered(mol)
+    if not is_3d(mol):
         yield from _embedded(mol)
     yield from _with_plain_bonds(mol)
 
@@ -125,8 +126,11 @@ def _reordered(mol: Chem.Mol) -> Iterator[Chem.Mol]:
     """In some orders of its bonds, RDKit misreads a right drawing of cross-conjugated double bonds."""
     if sum(mark.kind == DOUBLE_BOND for mark in marks_of(mol)) < 3:
         return
+    writing, reading = Chem.SmilesWriteParams(), Chem.SmilesParserParams()
+    reading.removeHs = False
     for root in max(Chem.GetMolFrags(mol), key=len)[:_ORDERS]:
-        if (reordered := Chem.MolFromSmiles(Chem.MolToSmiles(mol, rootedAtAtom=root))) is not None:
+        writing.rootedAtAtom = root
+        if (reordered := Chem.MolFromSmiles(Chem.MolToCXSmiles(mol, writing), reading)) is not None:
             reordered.SetIntProp(CHIRAL_FLAG, mol.GetIntProp(CHIRAL_FLAG))
             yield reordered
 

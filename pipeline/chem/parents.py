@@ -14,7 +14,7 @@ from .identity import substance_key
 from .molblock_writing import CHIRAL_FLAG
 from .molecules import Molecule, write_molecule
 from .query import Gate, Query
-from .stereo import is_relative
+from .stereo import AXIS, atoms_of, ends_of, has_axis, is_relative, marks_of
 from .tidying import without_idle_hydrogens
 
 with rdBase.BlockLogs():
@@ -37,16 +37,8 @@ _SIGNS_OF_WORK = {
     "imidic acid": "[OH]-[#6]=!@[#7]",
     "tartaric acid": "[OD1]~C(~[OD1])C([OD1])C([OD1])C(~[OD1])~[OD1]",
 }
-_CLEAN_UP = (
-    standardizer.update_mol_valences,
-    standardizer.remove_sgroups_from_mol,
-    standardizer.kekulize_mol,
-    standardizer.remove_hs_from_mol,
-    standardizer.normalize_mol,
-    standardizer.uncharge_mol,
-    standardizer.flatten_tartrate_mol,
-)
-_GROUP_MARK = "_stereo_group"
+_GROUP_MARK, _OWN_MAP_NUMBER = "_stereo_group", "_own_map_number"
+_FIRST_TRACER = 1000
 
 
 @cache
@@ -62,14 +54,10 @@ def has_more_than_smiles_shows(mol: Molecule) -> bool:
 
 def parent_of(mol: Molecule, keep_isotopes: bool = False) -> Molecule:
     """Cleaned up, without salts and solvents, and neutral where it can be."""
-    parent = _cleaned_up(_with_groups_marked(mol))
+    parent = _with_groups_marked(_cleaned_up(mol))
     if not keep_isotopes:
         parent = standardizer.get_isotope_parent_mol(parent)
-    if len(Chem.GetMolFrags(parent)) > 1:
-        parent, _ = standardizer.get_fragment_parent_mol(parent, check_exclusion=True, neutralize=True)
-    else:  # all that the call above would do, after spending 4 ms on reading its list of salts
-        parent = standardizer.uncharge_mol(parent)
-    parent = _with_groups_rejoined(parent)
+    parent = _with_groups_rejoined(_without_salts(parent))
     Chem.SanitizeMol(parent)
     return parent
 
@@ -78,16 +66,68 @@ def _cleaned_up(mol: Molecule) -> Molecule:
     """`standardize_mol` without its step that tidies the drawing, which moves atoms and refuses 3D coordinates."""
     if exclude_flag(mol):
         return mol
-    for step in _CLEAN_UP:
+    mol = Chem.Mol(mol)
+    for step in (
+        standardizer.update_mol_valences,
+        standardizer.remove_sgroups_from_mol,
+        standardizer.kekulize_mol,
+        standardizer.remove_hs_from_mol,
+        _normalized,
+        standardizer.uncharge_mol,
+        standardizer.flatten_tartrate_mol,
+    ):
         mol = step(mol)
     Chem.SanitizeMol(mol)
     return mol
 
 
+def _has_stereo_beyond_smiles(mol: Molecule) -> bool:
+    return has_axis(mol) or any(map(is_relative, mol.GetStereoGroups()))
+
+
+def _normalized(mol: Molecule) -> Molecule:
+    """The pipeline redraws groups by reactions, which move atoms and forget axes. Isotopes trace each atom."""
+    if not _has_stereo_beyond_smiles(mol):
+        return standardizer.normalize_mol(mol)
+    traced = Chem.Mol(mol)
+    for atom in atoms_of(traced):
+        atom.SetIsotope(_FIRST_TRACER + atom.GetIdx())
+    traced = standardizer.normalize_mol(traced)
+    tracers = [atom.GetIsotope() for atom in atoms_of(traced)]
+    result = Chem.RWMol(Chem.RenumberAtoms(traced, sorted(range(len(tracers)), key=tracers.__getitem__)))
+    for atom, original in zip(atoms_of(result), atoms_of(mol), strict=True):
+        atom.SetIsotope(original.GetIsotope())
+    for axis in (mark.atoms for mark in marks_of(mol) if mark.kind == AXIS):
+        result.GetBondBetweenAtoms(*axis).SetStereo(mol.GetBondBetweenAtoms(*axis).GetStereo())
+    result.SetStereoGroups([_one_group([group], result) for group in mol.GetStereoGroups()])
+    return result.GetMol()
+
+
+def _without_salts(mol: Molecule) -> Molecule:
+    """The pipeline keeps one of several fragments with the same plain SMILES. Map numbers tell it which ones differ."""
+    if len(Chem.GetMolFrags(mol)) < 2:  # all that it would do, after spending 4 ms on reading its list of salts
+        return standardizer.uncharge_mol(mol)
+    mol, is_numbered = Chem.Mol(mol), _has_stereo_beyond_smiles(mol)
+    if is_numbered:
+        keys = [substance_key(standardizer.uncharge_mol(each)) for each in Chem.GetMolFrags(mol, asMols=True)]
+        for key, atoms in zip(keys, Chem.GetMolFrags(mol), strict=True):
+            for atom in map(mol.GetAtomWithIdx, atoms):
+                atom.SetIntProp(_OWN_MAP_NUMBER, atom.GetAtomMapNum())
+                atom.SetAtomMapNum(keys.index(key) + 1)
+    parent, _ = standardizer.get_fragment_parent_mol(mol, check_exclusion=True, neutralize=True)
+    for atom in atoms_of(parent) if is_numbered else ():
+        atom.SetAtomMapNum(atom.GetIntProp(_OWN_MAP_NUMBER))
+    return parent
+
+
+def _members(group: Chem.StereoGroup) -> list[Chem.Atom]:
+    return [*group.GetAtoms(), *(bond.GetBeginAtom() for bond in group.GetBonds())]
+
+
 def _with_groups_marked(mol: Molecule) -> Molecule:
     marked = Chem.Mol(mol)
     for number, group in enumerate(marked.GetStereoGroups()):
-        for atom in group.GetAtoms():
+        for atom in _members(group):
             atom.SetIntProp(_GROUP_MARK, number)
     return marked
 
@@ -97,7 +137,7 @@ def _with_groups_rejoined(mol: Molecule) -> Molecule:
     joined = Chem.RWMol(mol)
     pieces = defaultdict(list)
     for number, group in enumerate(joined.GetStereoGroups()):
-        marks = (atom.GetIntProp(_GROUP_MARK) for atom in group.GetAtoms() if atom.HasProp(_GROUP_MARK))
+        marks = (atom.GetIntProp(_GROUP_MARK) for atom in _members(group) if atom.HasProp(_GROUP_MARK))
         pieces[next(marks, -1 - number)].append(group)
     if any(len(groups) > 1 for groups in pieces.values()):
         joined.SetStereoGroups([_one_group(groups, joined) for groups in pieces.values()])
@@ -106,7 +146,7 @@ def _with_groups_rejoined(mol: Molecule) -> Molecule:
 
 def _one_group(groups: list[Chem.StereoGroup], mol: Chem.RWMol) -> Chem.StereoGroup:
     atoms = [atom.GetIdx() for group in groups for atom in group.GetAtoms()]
-    bonds = [bond.GetIdx() for group in groups for bond in group.GetBonds()]
+    bonds = [mol.GetBondBetweenAtoms(*ends_of(bond)).GetIdx() for group in groups for bond in group.GetBonds()]
     return Chem.CreateStereoGroup(groups[0].GetGroupType(), mol, atoms, bonds)
 
 

@@ -5,19 +5,35 @@ from __future__ import annotations
 from rdkit import Chem
 
 from .annotations import without_abbreviations
-from .stereo import DOUBLE_BOND, atoms_of, flanked_double_bonds, marks_of
+from .stereo import DOUBLE_BOND, Mark, atoms_of, flanked_double_bonds, marks_of
 
 
 def with_stereo_perceived(mol: Chem.Mol) -> Chem.Mol:
     """A copy without the stereo marks that have lost their purpose."""
+    doubles = [mark for mark in marks_of(mol) if mark.kind == DOUBLE_BOND]
     mol = Chem.Mol(mol)
-    marks = marks_of(mol)
-    if any(mark.kind == DOUBLE_BOND for mark in marks):  # RDKit starts from the bonds' slashes, which edits lose
-        for bond in flanked_double_bonds(mol, marks):
-            bond.SetStereo(Chem.BondStereo.STEREOANY)
-        Chem.SetDoubleBondNeighborDirections(mol)
+    for bond in flanked_double_bonds(mol, doubles):
+        bond.SetStereo(Chem.BondStereo.STEREOANY)
     Chem.AssignStereochemistry(mol, cleanIt=True, force=True)
+    # RDKit starts from the slashes on single bonds, which edits lose, or leave in contradiction.
+    if _restore(mol, doubles):
+        Chem.SetDoubleBondNeighborDirections(mol)
     return mol
+
+
+def _restore(mol: Chem.Mol, doubles: list[Mark]) -> bool:
+    """Put back those of the marks that still mean something. Returns whether any was gone or wrong."""
+    indices = range(mol.GetNumAtoms())
+    now = {mark.atoms: mark.value(indices) for mark in marks_of(mol)} if doubles else {}
+    lost = [mark for mark in doubles if now.get(mark.atoms) != mark.value(indices)]
+    possible = Chem.FindPotentialStereo(Chem.Mol(mol)) if lost else ()
+    bonds = {each.centeredOn for each in possible if each.type == Chem.StereoType.Bond_Double}
+    lost = [mark for mark in lost if mol.GetBondBetweenAtoms(*mark.atoms).GetIdx() in bonds]
+    for mark in lost:
+        bond = mol.GetBondBetweenAtoms(*mark.atoms)
+        bond.SetStereoAtoms(*(side[0] for side in mark.sides))
+        bond.SetStereo(Chem.BondStereo.STEREOCIS if mark.sense else Chem.BondStereo.STEREOTRANS)
+    return bool(lost)
 
 
 def without_idle_hydrogens(mol: Chem.Mol) -> Chem.Mol:
@@ -26,7 +42,17 @@ def without_idle_hydrogens(mol: Chem.Mol) -> Chem.Mol:
     hydrogens = [atom for atom in atoms_of(mol) if atom.GetAtomicNum() == 1]
     if not hydrogens:
         return mol
-    in_stereo = {atom for mark in marks_of(mol) if mark.kind == DOUBLE_BOND for side in mark.sides for atom in side}
+    in_stereo: set[int] = set()
+    for mark in (mark for mark in marks_of(mol) if mark.kind == DOUBLE_BOND):
+        if any(_plain_hydrogens(mol.GetAtomWithIdx(end)) > 1 for end in mark.atoms):  # once it was a CHD
+            mol.GetBondBetweenAtoms(*mark.atoms).SetStereo(Chem.BondStereo.STEREONONE)
+        else:
+            in_stereo.update(*mark.sides)
     for bond in (bond for atom in hydrogens if atom.GetIdx() not in in_stereo for bond in atom.GetBonds()):
         bond.SetBondDir(Chem.BondDir.NONE)
     return with_stereo_perceived(Chem.RemoveHs(without_abbreviations(mol)))
+
+
+def _plain_hydrogens(atom: Chem.Atom) -> int:
+    drawn = sum(other.GetAtomicNum() == 1 and not other.GetIsotope() for other in atom.GetNeighbors())
+    return int(atom.GetTotalNumHs()) + drawn

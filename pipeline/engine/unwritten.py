@@ -10,8 +10,8 @@ from ..formats.sdf import SdWriter
 from ..formats.smi import SmilesWriter
 from ..formats.svmlight import LABEL, VECTOR, SvmlightWriter
 from ..job import Job
-from ..stages.base import Shape, Stage, expanded
-from ..stages.functions import UserStage
+from ..stages.base import Shape, Stage, Summary, expanded
+from ..stages.functions import Aggregate, UserStage
 from ..stages.pharmacophore import PerMolecule, Pharmacophore
 from .destination import Destination, FileDestination, FolderDestination
 
@@ -21,16 +21,15 @@ _ONLY_COLUMNS = {SmilesWriter: (), FpsWriter: (FINGERPRINT,), SvmlightWriter: (F
 
 def unwritten_results(stages: Sequence[Stage], has_molecules: bool, destination: Destination | None) -> Iterator[str]:
     """Warnings. Refuses a job whose conformers would go nowhere. With no destination, the result is printed."""
-    result = _computed(stages, has_molecules)
     maker = next((at for at, stage in reversed(list(enumerate(stages))) if stage.makes_coordinates), None)
-    if maker is not None and result.has_molecules and not _holds_coordinates(destination):
+    if maker is not None and _keeps_records(stages[maker:]) and not _holds_coordinates(destination):
         is_used = any(isinstance(step, Pharmacophore | PerMolecule | UserStage) for step in expanded(stages[maker:]))
         loss = _coordinates_lost(destination, f"`{stages[maker].name}`")
         if destination and not is_used:
             raise UsageError(loss)
         if destination or not is_used:
             yield loss
-    if destination and (names := _columns_lost(result, _writer(destination))):
+    if destination and (names := _columns_lost(_computed(stages, has_molecules), _writer(destination))):
         listed = ", ".join(f"`{name}`" for name in names)
         yield f"{destination.name} cannot hold {listed}; write .csv, .tsv, .parquet or .sdf to keep every column"
 
@@ -41,8 +40,12 @@ def unwritten_coordinates(
     """Warnings, once a function in this branch, or before all branches, is known to have made coordinates."""
     ends = {name: end.stages for name, end in job.branches.items() if branch in (None, name)}
     for name, stages in ends.items() or [(None, ())]:
-        if _computed((*job.stages, *stages), True).has_molecules and not _holds_coordinates(destinations.get(name)):
+        if _keeps_records((*job.stages, *stages)) and not _holds_coordinates(destinations.get(name)):
             yield _coordinates_lost(destinations.get(name), "your function")
+
+
+def _keeps_records(stages: Sequence[Stage]) -> bool:
+    return not any(isinstance(step, Summary | Aggregate) for step in expanded(stages))
 
 
 def _computed(stages: Sequence[Stage], has_molecules: bool) -> Shape:
