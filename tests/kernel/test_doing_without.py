@@ -92,3 +92,24 @@ def test_the_cache_key_covers_all_that_compiled_code_imports():
                 names = [node.module] if node.module else [alias.name for alias in node.names]
                 waiting += {source.parents[node.level - 1] / f"{name.replace('.', '/')}.py" for name in names} - reached
     assert {source for source in reached if source.parent != folder} == set(cache._OUTSIDE_SOURCES)
+
+
+def test_more_searches_in_a_row_than_one_pass_takes():
+    ran = run("a.smi", *[{"search": "[#6]"}] * 300, {"search": "O"}, *[{"search": "[!#7]"}] * 300, kernel="always")
+    assert [row[1] for row in ran.rows] == ["a", "c"]
+    assert (ran.report["kernel"]["decided"], ran.report["warnings"]) == (3, [])
+
+
+def test_more_queries_in_one_stage_than_it_takes(monkeypatch):
+    monkeypatch.setattr("molbag.chem.kernel.layout.MAX_QUERIES", 0)
+    ran = run("a.smi", {"search": "N"}, kernel="always")
+    assert ran.rows == [["CCN", "b"]]
+    assert "the kernel is off" in ran.report["warnings"][0]
+
+
+@pytest.mark.parametrize("stages", [[], [{"search": "[C@H](N)(O)F"}]], ids=["descriptors", "a later search"])
+def test_the_deferrals_of_every_stage_are_counted(stages):
+    """The kernel has no mass for carbon-30, and leaves stereo to RDKit."""
+    write("b.smi", "CCO a", "[30CH4] b", "[C@H](N)(O)F c")
+    counts = run("b.smi", {"descriptors": "mw"}, *stages, kernel="always").report["kernel"]
+    assert (counts["decided"], counts["deferred"]) == (2 - len(stages), 1 + len(stages))

@@ -10,7 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from rdkit import Chem, rdBase
 
-from ...batch import TEXT, Mask, Notation, Spans
+from ...batch import TEXT, Notation, Spans
 from ..descriptors import measured_descriptors
 from . import layout, load_entry_point
 from .errors import KernelUnavailable, unavailable_on_error
@@ -19,6 +19,9 @@ from .scanner import new_molecule
 
 # The order of the sum, isotopes, hydrogens that stay atoms, the order and charge of a formula, and a cage's rings.
 _CASES = "CC(=O)Oc1ccccc1C(=O)O CN1C=NC2=C1C(=O)N(C)C(=O)N2C [2H]O[13CH3] [H][H] Cl [BH4-] [Fe+3] ClCBr C1CC2CCC1CC2"
+
+Measured = tuple[NDArray[np.uint8], dict[str, pa.Array]]
+"""Each record's reason to be deferred, or 0, and the named measures of the decided ones."""
 
 
 def _new_block() -> NDArray[np.void]:
@@ -43,10 +46,7 @@ class Measurer:
         self._molecule, self._block = new_molecule(), _new_block()
         self._program = layout.allocate(layout.PROGRAM)
 
-    def measure(
-        self, structures: Spans, notation: Notation, names: Collection[str]
-    ) -> tuple[Mask, dict[str, pa.Array]]:
-        """Which records are deferred, and the named measures of the others."""
+    def measure(self, structures: Spans, notation: Notation, names: Collection[str]) -> Measured:
         size = len(structures)
         arrays: dict[str, NDArray[Any]] = {
             "data": np.ascontiguousarray(structures.data, np.uint8),
@@ -66,7 +66,7 @@ class Measurer:
         self._code.scan(self._molecule.ctypes.data, self._program.ctypes.data, self._block.ctypes.data)
         formulas = [None, pa.py_buffer(arrays["formula_edges"]), pa.py_buffer(arrays["formulas"])]
         numbers = {"mw": arrays["weights"], **dict(zip(COUNTS, arrays["counts"].T, strict=True))}
-        return arrays["deferrals"] != 0, {
+        return arrays["deferrals"], {
             name: pa.Array.from_buffers(TEXT, size, formulas) if name == "formula" else pa.array(numbers[name])
             for name in names
         }

@@ -101,9 +101,11 @@ def compute(
     ):  # RDKit has to build every molecule, and the rest costs it little
         measures = set()
     with bench.timing("kernel"):
-        for_rdkit, measured = bench.screen.measures(batch, measures, bench.guard)
-    if only is not None:
-        for_rdkit &= only
+        deferrals, measured = bench.screen.measures(batch, measures, bench.guard) or (None, {})
+    for_rdkit = np.ones(len(batch), bool) if only is None else only.copy()
+    if deferrals is not None:
+        bench.note_deferrals(batch, deferrals * for_rdkit)
+        for_rdkit &= deferrals != 0
     survivors, rows = bench.each_molecule(batch, lambda mol: [each.of(mol) for each in descriptors.values()], for_rdkit)
     left = survived(batch, survivors)
     columns = {}

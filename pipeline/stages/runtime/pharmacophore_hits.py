@@ -70,7 +70,7 @@ def _search_in_kernel(
     if not found:
         return np.ones(len(batch), bool), {}
     deferrals, hits = found
-    np.maximum.at(bench.ledger.trail.deferral, batch.origins(), deferrals)
+    bench.note_deferrals(batch, deferrals)
     return deferrals != 0, hits
 
 

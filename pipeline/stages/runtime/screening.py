@@ -7,12 +7,11 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
 from ...batch import Batch, Mask, Notation, Rows
 from ...chem import kernel
-from ...chem.kernel.measures import Measurer, checked_measurer
+from ...chem.kernel.measures import Measured, Measurer, checked_measurer
 from ...chem.query import Gate
 from ..base import Filter, Stage
 from .guarding import Guard
@@ -92,14 +91,14 @@ class Screen:
         answers = scan.answers[positions, first : first + len(group.gates[step].queries)]
         return Findings(deferrals != 0, deferrals, scan.passed[positions] > len(earlier), answers)
 
-    def measures(self, batch: Batch, names: Collection[str], guard: Guard) -> tuple[Mask, dict[str, pa.Array]]:
-        """Which records are left to RDKit, and these descriptors of the others, by their names in the kernel."""
-        notation, measured = batch.records.notation, None
-        if notation and names and len(batch):
-            measured = self.in_kernel(
-                guard, self._loaded_measurer, lambda measurer: measurer.measure(batch.structures(), notation, names)
-            )
-        return measured or (np.ones(len(batch), bool), {})
+    def measures(self, batch: Batch, names: Collection[str], guard: Guard) -> Measured | None:
+        """`names` are those of descriptors in the kernel."""
+        notation = batch.records.notation
+        if not notation or not names or not len(batch):
+            return None
+        return self.in_kernel(
+            guard, self._loaded_measurer, lambda measurer: measurer.measure(batch.structures(), notation, names)
+        )
 
     def _loaded_measurer(self) -> Measurer:
         self._measurer = self._measurer or checked_measurer()
@@ -124,6 +123,7 @@ class Screen:
 
     def _group_from(self, first: int) -> _Group:
         gates: dict[int, Gate] = {}
+        queries = 0
         for step, stage in enumerate(self._steps[first:], first):
             gate = stage.gate() if stage else None
             if stage and stage.counts_elements():
@@ -131,6 +131,9 @@ class Screen:
             if gate is None and step > first:
                 return _Group(gates, False, step)
             if gate is not None:
+                queries += len(gate.queries)
+                if gates and (len(gates) == kernel.MAX_GATES or queries > kernel.MAX_QUERIES):
+                    return _Group(gates, False, step)
                 gates[step] = gate
                 # The kernel would stop records that go on. A stage that wants every answer has the last word itself.
                 if not isinstance(stage, Filter) or stage.annotate or gate.exhaustive:

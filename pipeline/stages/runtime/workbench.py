@@ -22,6 +22,7 @@ from .user_code import UserCode
 
 if TYPE_CHECKING:
     import pyarrow as pa
+from numpy.typing import NDArray
 
 T = TypeVar("T")
 
@@ -150,7 +151,15 @@ class Workbench:
     def findings(self, batch: Batch) -> Findings:
         """What the kernel says of the batch for the current step."""
         with self.timing("kernel"):
-            return self.screen.findings(batch, self.step, self.guard)
+            findings = self.screen.findings(batch, self.step, self.guard)
+        if findings.deferrals is not None and self.step:
+            self.note_deferrals(batch, findings.deferrals)
+        return findings
+
+    def note_deferrals(self, batch: Batch, deferrals: NDArray[np.uint8]) -> None:
+        """A record counts as deferred if any step leaves it to RDKit."""
+        if len(deferred := np.flatnonzero(deferrals)):
+            np.maximum.at(self.ledger.trail.deferral, batch.origins()[deferred], deferrals[deferred])
 
     def read(self, batch: Batch) -> Batch:
         """Reject what the reader or RDKit cannot make sense of."""
