@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from pydantic import Field
@@ -33,7 +34,7 @@ class Conformers(RowStage):
     """Leave out a conformer whose heavy atoms are within this RMSD, in Å, of an earlier one's."""
 
     def shape_after(self, shape: Shape) -> Shape:
-        return shape.with_columns(_NUMBER_COLUMN)
+        return replace(shape, has_molecules=True).with_columns(_NUMBER_COLUMN)
 
     def rdkit_seconds(self) -> float:
         return 0.03 * self.count
