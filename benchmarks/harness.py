@@ -71,13 +71,14 @@ class Bench:
             file.writelines(islice(cycle(records), count))
         return path
 
-    def molbag(self, *arguments: object, workers: int | None = None) -> Timed:
+    def molbag(self, *arguments: object, workers: int | None = None, stdout: int | None = None) -> Timed:
         """Time the whole command, start-up included."""
         report = self.scratch / "report.json"
         place = ["--workers", str(self.options.workers if workers is None else workers)]
         if self.options.scheduler:
             place = ["--scheduler", self.options.scheduler]
-        timed = time_command([sys.executable, "-m", "molbag", *arguments, *place, "--report", report, "--overwrite"])
+        command = [sys.executable, "-m", "molbag", *arguments, *place, "--report", report, "--overwrite"]
+        timed = time_command(command, stdout)
         return Timed(timed.seconds, timed.peak_bytes, timed.printed, json.loads(report.read_text()))
 
     def in_processes(self, work: Callable[[list[Any]], T], items: Sequence[Any]) -> tuple[float, list[T]]:
@@ -116,10 +117,10 @@ def _timed_call(work: Callable[[list[Any]], T], share: list[Any]) -> tuple[float
     return time.perf_counter() - started, result
 
 
-def time_command(command: Sequence[object]) -> Timed:
+def time_command(command: Sequence[object], stdout: int | None = None) -> Timed:
     with tempfile.TemporaryFile() as printed, tempfile.TemporaryFile() as said:
         started = time.perf_counter()
-        process = psutil.Popen(list(map(str, command)), stdout=printed, stderr=said)
+        process = psutil.Popen(list(map(str, command)), stdout=stdout or printed, stderr=said)
         peak, looked = 0, started
         while process.poll() is None:
             time.sleep(0.005)

@@ -11,7 +11,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-NAMES = ("pubchem", "search", "files", "scaling", "mapreduce", "similarity", "pharmacophore", "library")
+NAMES = ("pubchem", "search", "files", "scaling", "mapreduce", "similarity", "pharmacophore", "library", "memory")
 
 
 def main():

@@ -87,6 +87,8 @@ class Records(ABC):
     """How far the next block's line numbers start after this block's."""
     columns_vary = False
     """Which own columns there are, and their types, depend on the rows that are asked for."""
+    widest = 0
+    """Where they vary, the most own columns that any rows have been found to have."""
     printed: tuple[str, ...] | None = None
     """The own columns that every batch has, of records that are not molecules. They are printed first."""
     declared: Mapping[str, pa.Array] = MappingProxyType({})

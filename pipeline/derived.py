@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from .batch import Batch, Notation, Records, Rows, Spans, no_structures, runs_in, scrambled
+from .repeated_text import taken
 
 Columns = dict[str, pa.Array]
 
@@ -25,7 +26,10 @@ def repeated(batch: Batch, positions: Rows, numbers: Rows | None = None) -> Batc
     structures = _taken(bare_structures(batch), positions) if batch.records.notation else no_structures(len(positions))
     records = _Derived(batch.records, batch.rows[positions], structures, batch.records.notation)
     records.numbers = numbers
-    added = {name: column.take(positions) for name, column in batch.added.items()}
+    added = {
+        name: column.take(positions) if name in ("smiles", "id") else taken(column, positions)
+        for name, column in batch.added.items()
+    }
     converted = None if batch.converted is None else _taken(batch.converted, positions)
     drawings = None if batch.drawings is None else batch.drawings.take(positions)
     return Batch(records, np.arange(len(positions)), added, converted, batch.shown, drawings)
@@ -93,12 +97,12 @@ class _Derived(Records):
 
     def own_columns(self, rows: Rows) -> dict[str, pa.Array]:
         distinct, which = runs_in(self._parent_rows[rows])
-        return {name: column.take(which) for name, column in self._parent.columns(distinct).items()}
+        return {name: taken(column, which) for name, column in self._parent.columns(distinct).items()}
 
     def own_column(self, name: str, rows: Rows) -> pa.Array | None:
         distinct, which = runs_in(self._parent_rows[rows])
         column = self._parent.column(name, distinct)
-        return None if column is None else column.take(which)
+        return None if column is None else taken(column, which)
 
 
 class _Rewritten(_Derived):

@@ -124,7 +124,7 @@ class Ledger:
             "id": self.source.ids(rows),
             "stage": [self._steps[lost[origin][0]] for origin in origins],
             "reason": [masked(lost[origin][1]).encode(errors="replace") for origin in origins],
-            "record": [self.source.text(origin) for origin in origins],
+            "record": self.source.texts(rows),
             "rejected": [origin in self._rejects for origin in origins],
             "structure": [self.source.structures[origin] if origin in drawn else None for origin in origins],
         }

@@ -9,9 +9,13 @@ from typing import Any
 import pyarrow as pa
 
 from .batch import TEXT, Notation, Records, Rows, Spans, no_structures
+from .repeated_text import REPEATED, compacted
 
 
 def to_bytes(table: pa.Table) -> bytes:
+    for at, field in enumerate(table.schema):
+        if field.type == REPEATED:
+            table = table.set_column(at, field, pa.chunked_array(map(compacted, table[at].chunks), REPEATED))
     sink = pa.BufferOutputStream()
     with pa.ipc.new_stream(sink, table.schema) as writer:
         writer.write_table(table)

@@ -64,7 +64,7 @@ def test_vectors_survive_later_stages_and_parquet(tmp_path):
 
 
 def test_records_with_no_text_or_no_number_for_a_label_are_rejected(tmp_path):
-    labels = [1, " +2.5e0 ", "cat", None, "nan", "1e999", True, "1,5"]
+    labels = [1, " +2.5e0 ", "cat", None, "nan", "1e999", True, "1;5"]
     source = documents(tmp_path / "in.jsonl", [*({"text": "a", "y": label} for label in labels), {"y": 1}])
     rejects = tmp_path / "bad.jsonl"
     run(source, {"vectorize": {"label": "y"}}, output=str(tmp_path / "out.svmlight"), rejects=str(rejects))

@@ -18,7 +18,7 @@ import pyarrow.compute as pc
 import sqlalchemy as sql
 
 from ..errors import MolbagError, UsageError
-from ..formats.schema import as_text
+from ..formats.schema import as_text, conformed
 from ..job import Job, Output
 from ..secrecy.masking import scrubbed
 from ..secrecy.urls import public_name
@@ -125,7 +125,7 @@ class DatabaseDestination(Destination):
     def add_part(self, part: Location) -> None:
         """Wide rows are tried out at once, rather than after all the work."""
         if not self.parts and not self._file and len(self.schema) > _COLUMNS_THAT_ALWAYS_FIT:
-            first = next(tables_of([part], self.schema)).slice(0, _ROWS_TRIED)
+            first = next(tables_of([part])).slice(0, _ROWS_TRIED)
             with self._transaction() as connection:
                 self._create_and_fill(connection, f"molbag_probe_{uuid.uuid4().hex}", [first])
                 connection.rollback()
@@ -139,13 +139,13 @@ class DatabaseDestination(Destination):
         connection, ending = drafting.transactions[database]
         if may_replace:
             sql.Table(self._table, sql.MetaData()).drop(connection, checkfirst=True)
-        self._create_and_fill(connection, self._table, tables_of(self.parts, self.schema))
+        self._create_and_fill(connection, self._table, tables_of(self.parts))
         return _Transaction(ending)
 
     def publish_aside(self) -> str:
         name = f"molbag_{uuid.uuid4().hex[:8]}"
         with self._transaction() as connection:
-            self._create_and_fill(connection, name, tables_of(self.parts, self.schema))
+            self._create_and_fill(connection, name, tables_of(self.parts))
         return f"the table {name}"
 
     def _create_and_fill(self, connection: sql.Connection, table_name: str, parts: Iterable[pa.Table]) -> None:
@@ -162,7 +162,7 @@ class DatabaseDestination(Destination):
                 raise NameTakenError(self.name) from None
             raise
         keys = table.columns.keys()
-        for batch in (batch for part in parts for batch in part.to_batches(_ROWS_AN_INSERT)):
+        for batch in (batch for part in conformed(parts, self.schema) for batch in part.to_batches(_ROWS_AN_INSERT)):
             values = map(self._values, batch.column_names, batch.columns)
             connection.execute(table.insert(), [dict(zip(keys, row, strict=True)) for row in zip(*values, strict=True)])
             note_progress()

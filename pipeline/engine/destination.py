@@ -34,6 +34,7 @@ from .workspace import MANIFEST_VERSION, Workspace
 RunCalls = Callable[[Sequence[Call]], None]
 
 _PARTS_READ_AHEAD = 4
+_MOST_VARYING_COLUMNS = 10_000
 
 
 def digest_of(facts: Any) -> str:
@@ -56,6 +57,8 @@ class Drafting:
 class Destination(ABC):
     takes_parts = True
     """Workers write into its work folder."""
+    columns_vary = False
+    """The records that it gets may differ in their columns."""
     draft_holds_name = False
     """Nothing else can take the name while there is a draft."""
 
@@ -157,6 +160,16 @@ class _Stored(Destination):
 
     def _part_compression(self) -> str | None:
         return None
+
+    def widen(self, schema: pa.Schema) -> None:
+        super().widen(schema)
+        writer = self.form.writer
+        has_gaps = self.columns_vary and isinstance(writer, formats.TableWriter) and writer.fills_gaps
+        if has_gaps and len(self._schema) > _MOST_VARYING_COLUMNS:
+            raise UsageError(
+                f"cannot write {self.name}: the records have over {_MOST_VARYING_COLUMNS:,} different keys or tags, "
+                "and each would be a column; `select` some, or write a .jsonl file"
+            )
 
     def kind(self) -> str:
         return f"{self.form.suffix}{'/' if isinstance(self, FolderDestination) else ''}"
@@ -273,7 +286,7 @@ class _Assembly:
         writer = self.form.writer
         with formats.compressing(file, self.form.compression) as sink:
             if isinstance(writer, formats.TableWriter):
-                writer.write(self.schema, tables_of(self.parts, self.schema), sink)
+                writer.write(self.schema, tables_of(self.parts), sink)
             else:
                 for data in _read_ahead(self.parts):
                     sink.write(data)
@@ -296,8 +309,8 @@ class _Rendering:
         return 0
 
 
-def tables_of(parts: list[Location], schema: pa.Schema) -> Iterator[pa.Table]:
-    return (formats.conform(table, schema) for data in _read_ahead(parts) for table in tables_in(data))
+def tables_of(parts: list[Location]) -> Iterator[pa.Table]:
+    return (table for data in _read_ahead(parts) for table in tables_in(data))
 
 
 def _read_ahead(parts: list[Location]) -> Iterator[bytes]:

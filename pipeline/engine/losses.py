@@ -24,6 +24,8 @@ from .guard import TOO_LARGE, TOO_SLOW
 from .sinks.base import Places
 
 _FIELDS = ("file", "line", "id", "stage", "reason", "record")
+_ENCODER = json.JSONEncoder(ensure_ascii=False)
+_ROWS_AT_ONCE = 10_000
 _PARTICULARS = re.compile(
     r" (while parsing|for input):.*| Unkekulized atoms:.*| ?# ?\d+| (on|at) line ?\d+.*|(?<=atom) \d+|(?<=: )['\"].*"
 )
@@ -50,9 +52,7 @@ class Spool:
 
     def extend(self, losses: list[dict[str, Any]]) -> None:
         if losses:
-            text = "".join(
-                json.dumps({key: loss[key] for key in _FIELDS}, ensure_ascii=False) + "\n" for loss in losses
-            )
+            text = "".join(_ENCODER.encode({key: loss[key] for key in _FIELDS}) + "\n" for loss in losses)
             Location(str(self.path)).attempt("write", lambda: self._append(text.encode(errors="replace")))
             self.lines += len(losses)
 
@@ -89,7 +89,10 @@ class Losses:
 
     def add(self, table: pa.Table, places: Places, read_before: int | None) -> None:
         """`read_before` is None in a pass that reads no input."""
-        losses = table.sort_by("origin").to_pylist()
+        for batch in table.sort_by("origin").to_batches(_ROWS_AT_ONCE):
+            self._add(batch.to_pylist(), places, read_before)
+
+    def _add(self, losses: list[dict[str, Any]], places: Places, read_before: int | None) -> None:
         for loss in losses:
             file, first_line = places[loss["block"]]
             reason, _, details = loss["reason"].partition("\n")

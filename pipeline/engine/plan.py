@@ -37,6 +37,7 @@ _LARGEST_USUAL_SPLIT = 16 * MB
 _FILES_IN_A_BUNDLE = 256
 _SHARE_FOR_THE_CLIENT = 0.2
 _MOST_STRIPES = 16
+_MOST_LISTED_RECORDS = 50_000
 
 
 @dataclass(frozen=True)
@@ -158,7 +159,7 @@ def make_plan(job: Job) -> Plan:
             f"{', '.join(left_out[:3])} left out of the folder's input ({len(left_out)} in all); name any that is data"
         )
     sources = _without_saved_losses(sources)
-    split_size = int(job.split_size or _default_split_size(job, _text_bytes(sources)))
+    split_size = int(job.split_size or _default_split_size(job, sources))
     typical = _typical(sources)
     _inspect_all([source for source in sources if source.index in typical or not _is_small(source, split_size)])
     return Plan(job, sources, split_size, warnings)
@@ -235,10 +236,13 @@ def _is_small(source: Source, split_size: int) -> bool:
     return source.file.size is not None and source.file.version is not None and _text_size(source) <= split_size
 
 
-def _default_split_size(job: Job, text_bytes: int) -> int:
+def _default_split_size(job: Job, sources: list[Source]) -> int:
     """From the job alone, never from the cluster, so that a folder has the same parts wherever it was written."""
     bytes_a_second = _RECORD_BYTES["smiles"] / max(sum(stage.rdkit_seconds() for stage in job.all_stages()), 1e-9)
     stops_early = any(isinstance(stage, Limit) for stage in job.stages)
     smallest = min(256 * KB, bytes_a_second)
     largest = min(2 * MB if stops_early else _LARGEST_USUAL_SPLIT, bytes_a_second * (2 if stops_early else 30))
-    return max(KB, int(min(max(text_bytes / _USUAL_SPLITS, smallest), largest)))
+    if job.filtered:  # each dropped record comes back with its place and cause, which can be many times its size
+        line_bytes = min((source.layout.line_bytes for source in sources if source.layout), default=0)
+        largest = min(largest, _MOST_LISTED_RECORDS * max(line_bytes, 2))
+    return max(KB, int(min(max(_text_bytes(sources) / _USUAL_SPLITS, smallest), largest)))

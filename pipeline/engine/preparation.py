@@ -25,7 +25,7 @@ from .route import Route
 from .routing import route_for
 from .side_files import SideFiles
 from .sinks.base import Sink
-from .sinks.outputs import PrintSink, RaggedPrintSink, RecordSink
+from .sinks.outputs import LatePrintSink, PrintSink, RaggedPrintSink, RecordSink
 from .unwritten import unwritten_results
 from .versions import versions
 from .workspace import Workspace
@@ -164,9 +164,9 @@ def _added_since_a_function(result: Shape) -> list[str]:
 
 def _printer(result: Shape) -> Sink:
     prints_own_columns = not result.has_molecules or result.columns[:2] != ("smiles", "id")
-    return (
-        RaggedPrintSink(bool(_added_since_a_function(result))) if result.is_open and prints_own_columns else PrintSink()
-    )
+    if result.is_open and prints_own_columns:
+        return RaggedPrintSink(bool(_added_since_a_function(result)))
+    return LatePrintSink() if result.repeats_text else PrintSink()
 
 
 def _destination(plan: Plan, output: Output, stages: tuple[Stage, ...], result: Shape) -> Destination:
@@ -181,6 +181,7 @@ def _destination(plan: Plan, output: Output, stages: tuple[Stage, ...], result: 
     writer = destination.form.writer if isinstance(destination, FileDestination | FolderDestination) else None
     if isinstance(writer, formats.TableWriter):
         writer.check(result.columns)
+    destination.columns_vary = result.is_open
     if not result.is_open:
         destination.require_room_for(result.columns)
     return destination

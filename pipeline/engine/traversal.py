@@ -27,6 +27,7 @@ from .survey import Surveyor
 
 _LARGEST_BATCH = 65536
 _ANSWERS_IN_A_BATCH = 8_000_000
+_CELLS_IN_A_BATCH, _SMALLEST_BATCH = 250_000, 64
 _STEPS_A_ROUTE = 1000
 
 
@@ -91,13 +92,19 @@ class Runner:
         return _Traversal(route, screen, guard, self._user_code, self.work.saves_filtered, surveyor, branches)
 
     def _push_in_batches(self, records: Records, traversal: _Traversal, end: int) -> None:
-        """Batches are as large as they can be with all their RDKit molecules alive at once."""
+        """Batches are as large as they can be with all their RDKit molecules alive at once.
+
+        Where records have columns of their own, each row also takes room for those of the others in its batch.
+        """
         start = 0
         while True:  # even an empty block goes through, so that sinks learn its columns
             rows = np.arange(start, min(start + self._batch_size, end))
             traversal.push(records.batch(rows), molecules := Molecules())
             if len(rows) == self._batch_size:
                 self._batch_size = min(self._largest_batch, 1 + len(rows) * LIVE_MOLECULES // (molecules.built + 1))
+            if widest := max(records.widest, traversal.most_added):
+                self._largest_batch = min(self._largest_batch, max(_SMALLEST_BATCH, _CELLS_IN_A_BATCH // widest))
+                self._batch_size = min(self._batch_size, self._largest_batch)
             start += len(rows)
             if start == end:
                 return
@@ -115,6 +122,8 @@ class _Traversal:
     seconds: dict[str, float] = field(default_factory=dict)
     benches: list[Workbench] = field(default_factory=list)
     shares: list[Any] = field(default_factory=list)
+    most_added: int = 0
+    """The most columns that a function has given a batch."""
 
     def __post_init__(self) -> None:
         self.names = self.route.step_names()
@@ -142,6 +151,7 @@ class _Traversal:
             batch = self._take_step(step, batch, bench)
             self.step_seconds[step] += time.perf_counter() - started
         bench.ledger.note_arrival(len(self.steps), batch.origins())
+        self.most_added = max(self.most_added, len(batch.added) * batch.records.columns_vary)
         for branch in self.branches:
             branch.push(batch, molecules)
         bench.molecules = Molecules()

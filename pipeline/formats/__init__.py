@@ -22,8 +22,8 @@ from .encoding import decode_text
 from .members import HeldFile
 from .names import is_data_file, may_be_data
 from .output import WRITE_SUFFIXES, OutputFormat, output_format
-from .printing import printed_lines
-from .schema import conform, unify_schemas
+from .printing import printed_lines, ragged_lines
+from .schema import conform, conformed, unify_schemas
 
 __all__ = [
     "READ_FORMATS",
@@ -41,6 +41,7 @@ __all__ = [
     "TableWriter",
     "compressing",
     "conform",
+    "conformed",
     "contents_of",
     "decode_text",
     "inspect",
@@ -49,5 +50,6 @@ __all__ = [
     "may_be_data",
     "output_format",
     "printed_lines",
+    "ragged_lines",
     "unify_schemas",
 ]

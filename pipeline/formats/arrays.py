@@ -5,7 +5,7 @@ it is installed, which costs each process a quarter of a second. These go throug
 """
 
 from collections.abc import Sequence
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -46,7 +46,7 @@ def text_array(texts: Sequence[str | None]) -> pa.Array:
     return pa.Array.from_buffers(TEXT, len(texts), [present, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))])
 
 
-@cache
+@lru_cache(maxsize=4096)
 def literal(text: str) -> pa.Scalar:
     return text_array([text])[0]
 

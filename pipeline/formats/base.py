@@ -86,6 +86,8 @@ class Layout(ABC):
     columns: tuple[str, ...] = ("smiles", "id")
     columns_vary: bool = False
     """Later records may have other columns too."""
+    line_bytes: int = 32
+    """The usual length of the first lines."""
     dialect: Dialect = field(default_factory=Dialect)
     remark: str | None = None
     """Which columns were taken for the structure and the id, where there was a choice."""
@@ -122,6 +124,8 @@ class RecordWriter(ABC):
 class TableWriter(ABC):
     """A format that needs the columns of the whole output before its first row."""
 
+    fills_gaps = True
+    """Every row takes room for every column."""
     notation: Notation = "smiles"
 
     def check(self, columns: Collection[str]) -> None:  # noqa: B027

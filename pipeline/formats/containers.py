@@ -39,7 +39,9 @@ def inspect(file: InputFile, options: ReadOptions) -> Layout:
     if not options.is_named and _SAVED_LOSS.match(sample.data):
         return SAVED_LOSSES
     if not _is_container(sample):
-        return _declared(layout_of(sample, options), file, options)
+        layout = _declared(layout_of(sample, options), file, options)
+        line_bytes = len(sample.data) // max(1, sample.data.count(b"\n"))
+        return layout if layout.format == "parquet" else replace(layout, line_bytes=line_bytes)
     left_out: list[str] = []
     with closing(_contents(sample, options, left_out)) as contents:
         return _container_layout(sample, contents, left_out)

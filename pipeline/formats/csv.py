@@ -20,7 +20,7 @@ from .encoding import as_utf8
 from .formulas import guarded, unguarded
 from .printing import delimited
 from .scan import CR, HASH, LF, QUOTE, SPACE, ending_in_newline, rows_spelling
-from .schema import as_text, conform
+from .schema import as_text, conformed
 from .sniff.columns import Choice
 from .sniff.values import spelling_of
 from .structure_cells import empty_ones, structures_in
@@ -220,8 +220,8 @@ class CsvWriter(TableWriter):
         # A lone name with another separator in it would read as a row of a table of that kind.
         names = [text_array([name]) for name in schema.names]
         sink.write(self._lines(names, ",;|" if len(names) == 1 else self.separator))
-        for table in tables:
-            for batch in conform(table, schema).to_batches():
+        for table in conformed(tables, schema):
+            for batch in table.to_batches():
                 sink.write(self._lines(batch.columns, self.separator))
 
     def _lines(self, columns: list[pa.Array], separators: str) -> Block:

@@ -16,7 +16,7 @@ from ..errors import MolbagError, UsageError
 from .arrays import or_empty, text_array
 from .base import TableWriter
 from .printing import tab_separated
-from .schema import as_text
+from .schema import as_text, conformed
 
 FINGERPRINT = "fingerprint"
 _VENDOR = "molbag"
@@ -60,7 +60,7 @@ class FpsWriter(TableWriter):
         kind = schema.field(FINGERPRINT).type
         if isinstance(kind, pa.OpaqueType) and kind.vendor_name == _VENDOR:
             sink.write("".join(f"#{key}={value}\n" for key, value in json.loads(kind.type_name).items()).encode())
-        for batch, fingerprints in with_fingerprints(tables):
+        for batch, fingerprints in with_fingerprints(conformed(tables, schema)):
             sink.write(tab_separated([fingerprints, _ids(batch)]))
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -22,12 +23,13 @@ from .base import Block, ReadOptions, TableWriter
 from .blocks import TextLayout
 from .sample import Sample
 from .scan import SPACE, trimmed
-from .schema import JSON, as_text, conform, json_text, unify_schemas, widened
+from .schema import JSON, SAME_AS_FLOAT, as_text, conformed, json_text, mixed, widened
 from .sniff.columns import choose_columns, distinct_names, holds_molecules
 from .structure_cells import Spelling, notation_of, structures_in
 from .text import LineRecords, split_lines
 
 _ROWS_SEEN = 40
+_FEW_KEYS = 100
 _SURELY_SHALLOW = 1500
 """The bytes in which JSON can neither nest too deeply for Python nor spell too long a number."""
 _INT64 = range(-(2**63), 2**63)
@@ -58,7 +60,11 @@ def inspect_json_lines(sample: Sample, options: ReadOptions) -> JsonLinesLayout:
     objects = list(filter(None, (_fields(lines[at]) for at in range(len(lines)))))
     if not objects:
         raise MolbagError(f"{sample.file.name} is not JSON lines: none of its first lines is one whole JSON object")
-    names = list({name: None for fields in objects for name in fields})
+    counts = Counter(name for fields in objects for name in fields)
+    named = {options.smiles_column, options.id_column}
+    is_rare = {name for name, count in counts.items() if 10 * count < len(objects) and len(counts) > _FEW_KEYS} - named
+    objects = [{name: value for name, value in fields.items() if name not in is_rare} for fields in objects]
+    names = [name for name in counts if name not in is_rare]
     values = ([fields.get(name) for fields in objects[:_ROWS_SEEN]] for name in names)
     cells = [[value.strip() for value in column if isinstance(value, str)] for column in values]
     if not holds_molecules(names, cells, options):
@@ -217,7 +223,7 @@ class JsonRecords(LineRecords):
             return pa.nulls(len(values))
         if pa.types.is_floating(values.type):
             has_fraction = pc.any(pc.not_equal(pc.floor(values), values)).as_py()
-            return values if has_fraction and pc.max(pc.abs(values)).as_py() < _INT64.stop else None
+            return values if has_fraction and pc.max(pc.abs(values)).as_py() < SAME_AS_FLOAT else None
         return values
 
     def ids(self, rows: Rows) -> pa.Array:
@@ -243,14 +249,16 @@ class JsonRecords(LineRecords):
     def _slow_columns(self, rows: Rows, only: str | None = None) -> dict[str, pa.Array]:
         taken, reserved = self.keys.taken(), ("smiles", "id") if self.notation else ()
         usual = () if self.notation else self.keys.usual_columns()
-        columns: dict[str, list[Any]] = {name: [None] * len(rows) for name in usual}
+        columns: dict[str, list[Any]] = {name: [None] * len(rows) for name in usual if only in (None, name)}
         for at, fields in enumerate(self._objects(rows)):
             keys = tuple([key for key in fields if key not in taken])
             for name, key in zip(_column_names(keys, reserved), keys, strict=True):
-                if name not in columns:
-                    columns[name] = [None] * len(rows)
-                columns[name][at] = fields[key]
-        return {name: _typed(values) for name, values in columns.items() if only in (None, name)}
+                if only in (None, name):
+                    if name not in columns:
+                        columns[name] = [None] * len(rows)
+                    columns[name][at] = fields[key]
+        self.widest = max(self.widest, len(columns))
+        return {name: _typed(values) for name, values in columns.items()}
 
 
 @lru_cache(maxsize=256)
@@ -267,13 +275,10 @@ def _typed(values: Sequence[Any]) -> pa.Array:
     ]
     if len(parts) < 2:
         return parts[0] if parts else pa.nulls(len(values))
-    common = unify_schemas(pa.schema({"": part.type}) for part in parts).types[0]
-    parts = [widened(part, common) for part in parts]
-    return (
-        pa.ExtensionArray.from_storage(JSON, pc.coalesce(*(part.storage for part in parts)))
-        if common == JSON
-        else pc.coalesce(*parts)
-    )
+    parts = mixed(parts)
+    if isinstance(parts[0], pa.ExtensionArray):
+        return pa.ExtensionArray.from_storage(parts[0].type, pc.coalesce(*(part.storage for part in parts)))
+    return pc.coalesce(*parts)
 
 
 def _of_one_type(kind: type, values: Sequence[Any]) -> pa.Array:
@@ -286,10 +291,27 @@ def _of_one_type(kind: type, values: Sequence[Any]) -> pa.Array:
 
 
 class JsonLinesWriter(TableWriter):
+    fills_gaps = False
+
     def write(self, schema: pa.Schema, tables: Iterable[pa.Table], sink: BinaryIO) -> None:
-        for table in tables:
-            for batch in conform(table, schema).to_batches() if schema.names else ():
+        if len(schema) > _FEW_KEYS:
+            return self._write_without_nulls(schema, tables, sink)
+        for table in conformed(tables, schema):
+            for batch in table.to_batches() if schema.names else ():
                 sink.write(concatenated(json_objects(schema.names, batch.columns, end="\n")))
+        return None
+
+    def _write_without_nulls(self, schema: pa.Schema, tables: Iterable[pa.Table], sink: BinaryIO) -> None:
+        """Records that each have keys of their own must not grow by everyone else's."""
+        places = {name: at for at, name in enumerate(schema.names)}
+        for table in tables:
+            own = pa.schema(schema.field(at) for at in sorted(map(places.__getitem__, table.column_names)))
+            for batch in (batch for part in conformed([table], own) for batch in part.to_batches()):
+                pairs = (
+                    pc.if_else(column.is_valid(), joined(f", {json_text(name)}: ", _json_values(column)), literal(""))
+                    for name, column in zip(own.names, batch.columns, strict=True)
+                )
+                sink.write(concatenated(joined("{", pc.utf8_slice_codeunits(joined(*pairs), 2), "}\n")))
 
 
 def json_objects(names: Sequence[str], columns: Sequence[pa.Array], end: str = "") -> pa.Array:

@@ -22,12 +22,13 @@ import pyarrow as pa
 
 from ..batch import TEXT, Dialect, Records, Rows, no_structures
 from ..errors import MolbagError
+from ..repeated_text import row_sizes
 from .arrays import from_numpy, or_empty, text_array
 from .base import Block, InputFile, Layout, Range, ReadOptions, TableWriter
 from .content import Packing, seekable_content
 from .jsonl import json_objects
 from .pandas_index import index_position, with_index
-from .schema import as_text, conform, widened
+from .schema import as_text, conformed, widened
 from .seeking import SeekableView
 from .sniff.columns import Choice, choose_columns, distinct_names, holds_molecules
 from .structure_cells import notation_of, structures_in
@@ -36,7 +37,7 @@ Value = TypeVar("Value")
 
 MAGIC = re.compile(rb"PAR1\x15")  # the next byte opens a page header or the footer
 _ROWS_SEEN = 40
-_ROW_GROUP_WRITTEN = 1 << 16
+_ROW_GROUP_WRITTEN, _ROW_GROUP_BYTES = 1 << 16, 1 << 27
 _LARGEST_GROUP_READ_WHOLE = 256_000_000
 _LARGEST_FILE_FETCHED_WHOLE = 32_000_000
 _BUFFER_SIZE = 1 << 20
@@ -294,19 +295,23 @@ class ParquetWriter(TableWriter):
         from pyarrow import parquet
 
         with parquet.ParquetWriter(sink, schema, compression="zstd") as writer:
-            for group in _row_groups(conform(table, schema) for table in tables):
+            for group in _row_groups(conformed(tables, schema)):
                 writer.write_table(group.combine_chunks(), _ROW_GROUP_WRITTEN)
 
 
 def _row_groups(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
+    """Each ends at a number of rows or of bytes, wherever the tables end."""
     waiting: list[pa.Table] = []
-    room = _ROW_GROUP_WRITTEN
+    rows = size = 0
     for table in tables:
-        while len(table) >= room:
-            yield pa.concat_tables([*waiting, table.slice(0, room)])
-            table, waiting, room = table.slice(room), [], _ROW_GROUP_WRITTEN
-        if len(table):
-            waiting.append(table)
-            room -= len(table)
+        sizes = row_sizes(table, table.num_columns)
+        while len(table):
+            totals = size + np.cumsum(sizes[: _ROW_GROUP_WRITTEN - rows])
+            count = min(len(totals), int(np.searchsorted(totals, _ROW_GROUP_BYTES)) + 1)
+            waiting.append(table.slice(0, count))
+            table, sizes, rows, size = table.slice(count), sizes[count:], rows + count, int(totals[count - 1])
+            if rows == _ROW_GROUP_WRITTEN or size >= _ROW_GROUP_BYTES:
+                yield pa.concat_tables(waiting)
+                waiting, rows, size = [], 0, 0
     if waiting:
         yield pa.concat_tables(waiting)

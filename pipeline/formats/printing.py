@@ -1,12 +1,14 @@
 """Rows as plain tab-separated lines, with no quoting."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .arrays import concatenated, joined, or_empty
+from ..tables import only_chunk
+from .arrays import concatenated, joined, literal, or_empty
 from .base import Block
 from .scan import SPACE
 from .schema import as_text
@@ -16,6 +18,14 @@ def printed_lines(table: pa.Table) -> Block:
     """The rows for standard output: no header, nulls empty, and a space for a tab or a line break in a value."""
     blocks = [tab_separated([as_text(column) for column in batch.columns]) for batch in table.to_batches()]
     return blocks[0] if len(blocks) == 1 else b"".join(blocks)
+
+
+def ragged_lines(count: int, columns: Mapping[int, pa.ChunkedArray]) -> Block:
+    """Like `printed_lines`, of columns by their ascending places. A line ends at its last value."""
+    pieces: list[pa.Array | str] = [pa.repeat(literal(""), count)]
+    for (before, place), column in zip(pairwise([0, *columns]), columns.values(), strict=True):
+        pieces += "\t" * (place - before), _on_one_line(or_empty(as_text(only_chunk(column))))
+    return concatenated(joined(pc.ascii_rtrim(joined(*pieces), "\t"), "\n"))
 
 
 def tab_separated(columns: Sequence[pa.Array]) -> Block:

@@ -1,7 +1,7 @@
 """One schema for tables whose columns and types differ."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import reduce
 
@@ -10,10 +10,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..batch import TEXT
+from ..repeated_text import REPEATED, in_small_slices
 from .arrays import from_numpy, text_array
 
 JSON = pa.json_(TEXT)
 """Lists and objects from JSON lines, whose shapes may differ from row to row."""
+EXACT_NUMBERS = pa.opaque(TEXT, "number", "molbag")
+"""Floats beside integers that a float would spell otherwise. Stages see each as it is, and a file gets floats."""
+SAME_AS_FLOAT = 10**10
+"""An integer below this has the same value and spelling as a float."""
+
+_STANDS_FOR = [(REPEATED, TEXT), (EXACT_NUMBERS, pa.float64())]
 
 
 def unify_schemas(schemas: Iterable[pa.Schema]) -> pa.Schema:
@@ -21,8 +28,12 @@ def unify_schemas(schemas: Iterable[pa.Schema]) -> pa.Schema:
     types: dict[str, list[pa.DataType]] = {}
     for schema in schemas:
         for field in schema:
-            types.setdefault(field.name, []).append(field.type)
+            types.setdefault(field.name, []).append(_final(field.type))
     return pa.schema({name: reduce(_wider, kinds) for name, kinds in types.items()})
+
+
+def _final(kind: pa.DataType) -> pa.DataType:
+    return next((final for passing, final in _STANDS_FOR if kind == passing), kind)
 
 
 def _wider(one: pa.DataType, other: pa.DataType) -> pa.DataType:
@@ -53,11 +64,31 @@ def conform(table: pa.Table, schema: pa.Schema) -> pa.Table:
     return pa.Table.from_arrays(columns, schema=schema)
 
 
+def conformed(tables: Iterable[pa.Table], schema: pa.Schema) -> Iterator[pa.Table]:
+    """Like `conform`, in slices that stay small however much that adds."""
+    return (conform(part, schema) for table in tables for part in in_small_slices(table, len(schema)))
+
+
+def mixed(parts: Sequence[pa.Array]) -> list[pa.Array]:
+    """One column's values of several types, in one type. It does not matter which values share a batch."""
+    common = unify_schemas(pa.schema({"": part.type}) for part in parts).types[0]
+    integers = (pc.min_max(part).as_py().values() for part in parts if pa.types.is_integer(part.type))
+    if pa.types.is_floating(common) and any(abs(end) >= SAME_AS_FLOAT for ends in integers for end in ends):
+        return [pa.ExtensionArray.from_storage(EXACT_NUMBERS, as_text(part)) for part in parts]
+    return [widened(part, common) for part in parts]
+
+
 def widened(values: pa.Array, kind: pa.DataType) -> pa.Array:
     if values.type == kind:
         return values
     if pa.types.is_null(values.type):
         return pa.nulls(len(values), kind)
+    if values.type == EXACT_NUMBERS:
+        floats = values.storage.cast(pa.float64())
+        is_integer = pc.match_substring_regex(values.storage, r"^-?\d+$")
+        return pc.if_else(is_integer, values.storage, widened(floats, TEXT)) if kind == TEXT else widened(floats, kind)
+    if kind == REPEATED:
+        return widened(values, TEXT).dictionary_encode().cast(REPEATED)
     if kind == TEXT:
         return _whole_numbers_as_integers(values) if pa.types.is_floating(values.type) else as_text(values)
     return values.cast(kind, safe=False)

@@ -249,13 +249,21 @@ class SdRecords(Records):
         return read_tags(self.text(row))
 
     def own_columns(self, rows: Rows) -> dict[str, pa.Array]:
+        return self._tag_columns(rows)
+
+    def own_column(self, name: str, rows: Rows) -> pa.Array | None:
+        return self._tag_columns(rows, only=name).get(name)
+
+    def _tag_columns(self, rows: Rows, only: str | None = None) -> dict[str, pa.Array]:
         columns: dict[str, list[str | None]] = {}
         for at, row in enumerate(rows):
             tags = [tag for tag in self.tags(row) if self.id_source.leaves(tag[0])]
             for name, (_, value) in zip(distinct_names(name for name, _ in tags), tags, strict=True):
-                if name not in columns:
-                    columns[name] = [None] * len(rows)
-                columns[name][at] = value
+                if only in (None, name):
+                    if name not in columns:
+                        columns[name] = [None] * len(rows)
+                    columns[name][at] = value
+        self.widest = max(self.widest, len(columns))
         return {name: text_array(values) for name, values in columns.items()}
 
     def as_they_came(self, rows: Rows) -> Block:

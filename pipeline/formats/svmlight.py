@@ -18,6 +18,7 @@ from .arrays import concatenated, from_numpy, joined, literal
 from .base import Block, TableWriter
 from .fps import FINGERPRINT, text_or_empty, with_fingerprints
 from .printing import delimited
+from .schema import conformed
 
 VECTOR = "vector"
 LABEL = "label_value"
@@ -43,7 +44,7 @@ class SvmlightWriter(TableWriter):
         if not schema.names:  # the input was empty
             return
         self.check(schema.names)
-        for batch, vectors in _with_vectors(schema, tables):
+        for batch, vectors in _with_vectors(schema, conformed(tables, schema)):
             sink.write(_lines(batch, vectors))
 
 

@@ -38,6 +38,8 @@ class Shape:
     """The descriptors that are columns only because a stage named them."""
     is_rewritten: bool = False
     """A user's function has chosen the columns, so `columns` has only those that were added since."""
+    repeats_text: bool = False
+    """Many rows may share one long text."""
     aliases: tuple[str, ...] = ()
     """The input's own names for `smiles` and `id`."""
 
@@ -203,6 +205,10 @@ class Ranking(Stage):
         raise NotImplementedError
 
     def descends(self) -> bool:
+        return False
+
+    def repeats_records(self) -> bool:
+        """Whether one record may give many rows, all of which go on."""
         return False
 
     def places(self) -> int | None:

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from .runtime.workbench import Workbench
 
 _USUAL_THRESHOLD = 0.7
+_SELECTIVE_THRESHOLD = 0.5
+_SECONDS_A_HIT = 2e-4
 _QUERY = "query"
 
 
@@ -143,7 +145,10 @@ class _BestFirst(Ranking):
         return self.search.shape_after(shape)
 
     def rdkit_seconds(self) -> float:
-        return self.search.rdkit_seconds()
+        """At a low threshold most pairs become rows, and a split must not make more than fit in memory."""
+        search = self.search
+        most_pairs_pass = search.queries and not search.top and search.lowest_score() < _SELECTIVE_THRESHOLD
+        return search.rdkit_seconds() + (_SECONDS_A_HIT * len(search.named) if most_pairs_pass else 0)
 
     def ranks(self, batch: Batch, bench: Workbench) -> tuple[Batch, list[pa.Array], list[pa.Array]]:
         from ..derived import repeated
@@ -161,6 +166,9 @@ class _BestFirst(Ranking):
         )
         groups = [from_numpy(found.queries)] if search.queries else []
         return search.with_scores(batch, found), groups, [from_numpy(found.scores)]
+
+    def repeats_records(self) -> bool:
+        return self.search.queries is not None and self.search.top is None
 
     def descends(self) -> bool:
         return True

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from pydantic import field_validator
@@ -54,7 +55,7 @@ class Tokenize(_OnWords, RowStage):
     """Put the words in lower case."""
 
     def shape_after(self, shape: Shape) -> Shape:
-        return super().shape_after(shape).adding(self.name, self.into)
+        return replace(super().shape_after(shape).adding(self.name, self.into), repeats_text=True)
 
     def apply(self, batch: Batch, bench: Workbench) -> Batch:
         import numpy as np

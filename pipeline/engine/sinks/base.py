@@ -34,6 +34,8 @@ class Sink(ABC):
     """None for an output."""
     needs_trail = False
     """The collector wants each record's fate, and not only the totals."""
+    spells_smiles = False
+    """It needs a SMILES of every record."""
     keeps_records = True
     """What the next pass gets is records, not a summary of them."""
 

@@ -11,14 +11,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ... import formats
 from ...batch import Batch, Dialect, Mask, Records, Rows, Spans
-from ...formats.arrays import concatenated
+from ...formats.arrays import concatenated, to_mask
 from ...formats.arrays import joined as concatenation
 from ...formats.jsonl import JsonKeys, JsonRecords
+from ...formats.schema import as_text
 from ...formats.sdf import SdIds, SdRecords
 from ...ledger import Ledger
+from ...repeated_text import taken
 from ...stages.runtime.columns import record_texts, united
 from ...stages.runtime.workbench import Workbench
 from ...tables import TableRecords, from_bytes, only_chunk, text_array, to_bytes
@@ -48,6 +51,7 @@ def carried_table(batch: Batch, bench: Workbench) -> pa.Table:
         "line": source.lines(origins),
         **({} if files is None else {"file": files}),
         **{name: values for name, values in numbers.items() if values.any()},
+        **({} if batch.converted is None else {"converted": batch.converted.to_arrow()}),
         **({} if batch.drawings is None else {"drawing": batch.drawings}),
         **{ADDED + name: column for name, column in batch.added.items()},
     }
@@ -63,8 +67,17 @@ def carried_table(batch: Batch, bench: Workbench) -> pa.Table:
         columns |= {"record": record_texts(batch, bench), "id": records.ids(batch.rows)}
         columns |= {_OWN + name: column for name, column in records.columns(batch.rows).items()}
         if records.notation:
-            columns["structure"] = batch.structures().to_arrow()
+            columns["structure"] = _structures(batch)
     return pa.table(columns, metadata={"kind": json.dumps(kind)})
+
+
+def _structures(batch: Batch) -> pa.Array:
+    """Neighbours that are copies of one record share theirs."""
+    texts = batch.structures().to_arrow()
+    if len(texts) < 2 or (np.diff(batch.origins()) > 0).all():
+        return texts
+    is_new = np.append(True, to_mask(pc.not_equal(texts[1:], texts[:-1])))
+    return taken(texts.filter(is_new), np.cumsum(is_new) - 1)
 
 
 def _whole_records(records: SdRecords, rows: Rows) -> pa.Array:
@@ -160,7 +173,9 @@ class _Carried(Records):
     def batch(self, rows: Rows) -> Batch:
         added = {name: column.take(rows) for name, column in _columns(self.carried, ADDED).items()}
         drawings = self._taken("drawing", rows) if "drawing" in self.carried.column_names else None
-        return Batch(self, rows, added, shown=self.shown, drawings=drawings)
+        converted = self._taken("converted", rows) if "converted" in self.carried.column_names else None
+        spans = None if converted is None or converted.null_count else Spans.from_arrow(converted)
+        return Batch(self, rows, added, spans, self.shown, drawings)
 
     def _taken(self, name: str, rows: Rows) -> pa.Array:
         return only_chunk(self.carried[name]).take(rows)
@@ -192,14 +207,16 @@ class _CarriedSd(_Carried, SdRecords):
 
 class _CarriedJson(_Carried, JsonRecords):
     def __init__(self, carried: pa.Table, kind: dict[str, Any]) -> None:
-        super().__init__(concatenated(concatenation(only_chunk(carried["record"]), "\n")), JsonKeys(**kind["keys"]))
+        super().__init__(
+            concatenated(concatenation(as_text(only_chunk(carried["record"])), "\n")), JsonKeys(**kind["keys"])
+        )
         self._adopt(carried, kind)
 
 
 class _CarriedTable(_Carried, TableRecords):
     def __init__(self, carried: pa.Table, kind: dict[str, Any]) -> None:
         own = carried.select([name for name in carried.column_names if name.startswith(_OWN)])
-        structures = kind["notation"] and Spans.from_arrow(only_chunk(carried["structure"]))
+        structures = kind["notation"] and Spans.from_arrow(as_text(only_chunk(carried["structure"])))
         super().__init__(own.rename_columns(list(_columns(carried, _OWN))), None, structures, kind["notation"])
         self._adopt(carried, kind)
 
@@ -210,4 +227,4 @@ class _CarriedTable(_Carried, TableRecords):
         return str(self.carried["record"][row].as_py())
 
     def texts(self, rows: Rows) -> pa.Array:
-        return self._taken("record", rows)
+        return as_text(self._taken("record", rows))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import io
-import re
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -12,6 +11,7 @@ import pyarrow.compute as pc
 
 from ... import formats
 from ...batch import Batch
+from ...repeated_text import in_small_slices
 from ...stages.runtime.rewriting import as_molecules
 from ...stages.runtime.workbench import Workbench
 from ...tables import from_bytes, tables_in, to_bytes
@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
 
 class PrintSink(Sink):
+    spells_smiles = True
+
     def gather(self, batch: Batch, bench: Workbench) -> tuple[Batch, bytes]:
         batch = bench.in_notation(batch, "smiles")
         return batch, bytes(formats.printed_lines(batch.printed_table()))
@@ -50,37 +52,55 @@ def joined_table(tables: list[pa.Table]) -> pa.Table:
     return pa.concat_tables([schema.empty_table(), *(formats.conform(table, schema) for table in tables)])
 
 
-@dataclass
-class RaggedPrintSink(ArrowSink):
-    """For records that differ in their columns. Only the client can give each column one place in all lines."""
-
-    by_first_value: bool
-    """Order the columns by the row that first has them, since the tables' own order depends on the splits."""
+class LatePrintSink(PrintSink):
+    """For rows that share long texts. The client spells them out, a few rows at a time."""
 
     def gather(self, batch: Batch, bench: Workbench) -> tuple[Batch, bytes]:
         batch = bench.in_notation(batch, "smiles")
         return batch, to_bytes(batch.printed_table()) if len(batch) else b""
 
     def collector(self, session: Session) -> Collector:
+        return _LatePrinter(session)
+
+
+@dataclass
+class _LatePrinter(Collector):
+    session: Session
+
+    def add(self, key: str, outcome: Outcome, places: Places) -> Outcome:
+        for table in tables_in(outcome.payload.data):
+            self._print(table)
+        return outcome
+
+    def _print(self, table: pa.Table) -> None:
+        for rows in in_small_slices(table, table.num_columns):
+            self.session.show(bytes(formats.printed_lines(rows)))
+
+    def finish(self) -> None:
+        return None
+
+
+@dataclass
+class RaggedPrintSink(LatePrintSink):
+    """For records that differ in their columns. Only the client can give each column one place in all lines."""
+
+    by_first_value: bool
+    """Order the columns by the row that first has them, since the tables' own order depends on the splits."""
+
+    def collector(self, session: Session) -> Collector:
         return _RaggedPrinter(session, self.by_first_value)
 
 
 @dataclass
-class _RaggedPrinter(Collector):
-    session: Session
+class _RaggedPrinter(_LatePrinter):
     by_first_value: bool
-    names: dict[str, None] = field(default_factory=dict)
+    places: dict[str, int] = field(default_factory=dict)
 
-    def add(self, key: str, outcome: Outcome, places: Places) -> Outcome:
-        for table in tables_in(outcome.payload.data):
-            self.names |= dict.fromkeys(_by_first_value(table) if self.by_first_value else table.column_names)
-            cells = {name: table[name] if name in table.column_names else pa.nulls(len(table)) for name in self.names}
-            # A line ends at its last value, since how many columns are known by then depends on the splits.
-            self.session.show(re.sub(rb"\t+\n", b"\n", formats.printed_lines(pa.table(cells))))
-        return outcome
-
-    def finish(self) -> None:
-        return None
+    def _print(self, table: pa.Table) -> None:
+        names = _by_first_value(table) if self.by_first_value else table.column_names
+        places = sorted((self.places.setdefault(name, len(self.places)), name) for name in names)
+        for rows in in_small_slices(table, len(self.places)):
+            self.session.show(bytes(formats.ragged_lines(len(rows), {place: rows[name] for place, name in places})))
 
 
 def _by_first_value(table: pa.Table) -> list[str]:
@@ -135,6 +155,8 @@ class RecordSink(_PartSink):
 
 class TableSink(_PartSink):
     """For formats that need all columns known before the first row. Parts are Arrow until then."""
+
+    spells_smiles = True
 
     def gather(self, batch: Batch, bench: Workbench) -> tuple[Batch, pa.Table]:
         batch = bench.in_notation(batch, "smiles")

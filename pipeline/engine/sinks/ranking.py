@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import uuid
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -25,6 +26,7 @@ from . import shuffle
 from .base import Account, Collector, Places, Sink, payload_of, rows_a_piece, sink_for
 from .carried import carried_splits, carried_table, is_carried_raw, joined, kind_of, of_kind, placed, save_filtered
 from .shuffle import Order, Shuffle, ascending, in_key_order, in_slices
+from .text_store import TextStore, full_sizes
 
 if TYPE_CHECKING:
     from ..route import Route
@@ -45,6 +47,11 @@ class RankingSink(Sink):
 
     def gather(self, batch: Batch, bench: Workbench) -> tuple[Batch, tuple[pa.Table, bool]]:
         batch, groups, ranks = self.stage.ranks(batch, bench)
+        if self.stage.repeats_records() and not self.then.stages and self.then.sink and self.then.sink.spells_smiles:
+            # Once for each record, while its rows are still together.
+            before, batch = batch, bench.in_notation(batch, "smiles")
+            left = np.isin(before.rows, batch.rows)
+            groups, ranks = ([column.filter(left) for column in columns] for columns in (groups, ranks))
         keys = pa.table([*groups, *ranks], _names(_GROUP, groups) + _names(_RANK, ranks))
         # The filtered records are listed in one place, so that their order does not depend on the splits.
         prunes = not bench.ledger.saves_filtered
@@ -115,6 +122,7 @@ class _RankingCollector(Collector):
         self._shuffle: Shuffle | None = None
         self._all: list[Location] = []
         """Every record that arrived, if the filtered ones are saved."""
+        self._texts = TextStore(session.scratch / uuid.uuid4().hex)
         self._records = self._rows = 0
 
     def add(self, key: str, outcome: Outcome, places: Places) -> Outcome:
@@ -132,6 +140,7 @@ class _RankingCollector(Collector):
         self._kinds[kind] = formats.unify_schemas([self._kinds.get(kind, table.schema), table.schema])
         if self._session.plan.job.filtered and self._sink.stage.places():
             self._all.append(self._session.spool(to_bytes(table)))
+        table = self._texts.detached(table)
         table = table.append_column("kind", pa.array(np.full(len(table), list(self._kinds).index(kind), np.int32)))
         self._waiting.append(table.append_column("row", pa.array(np.arange(len(table)) + self._rows)))
         self._waiting_bytes += table.get_total_buffer_size()
@@ -162,7 +171,7 @@ class _RankingCollector(Collector):
         for table in (from_bytes(location.read()) for location in self._all):
             passes = winners.have(table["origin"].to_numpy())
             save_filtered(self._session, self._sink.name, then, table, passes, lambda _: self._sink.stage.objection())
-        slices = in_slices(winners.tables(), rows_a_piece(then, winners.row_bytes()))
+        slices = map(self._texts.attached, in_slices(winners.tables(), rows_a_piece(then, winners.row_bytes())))
         later = self._session.run_pass(then, carried_splits(then, ((self._by_kind(table), []) for table in slices)))
         return replace(later, tally=_counted_once(later.tally, winners.count()))
 
@@ -201,7 +210,7 @@ class _Winners:
         origins = table["origin"].to_numpy()
         np.bitwise_or.at(self._bits, origins >> 3, (1 << (origins & 7)).astype(np.uint8))
         self._spooled.append(spooled)
-        self._rows, self._bytes = self._rows + len(table), self._bytes + table.nbytes
+        self._rows, self._bytes = self._rows + len(table), self._bytes + int(full_sizes(table).sum())
 
     def have(self, origins: Rows) -> Mask:
         return np.asarray(self._bits[origins >> 3] >> (origins & 7) & 1, np.bool_)

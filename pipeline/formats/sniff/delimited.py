@@ -160,7 +160,7 @@ def _structure_position(sample: Sample, table: Table, options: ReadOptions) -> i
     if 0 in found or not found or not any(table.cells[0]):
         return 0
     may_be_names = not table.header and all(map(str.isalpha, table.cells[found[0]]))
-    return 0 if may_be_names and all(map(table.language.spells, table.cells[0])) else found[0]
+    return 0 if may_be_names and 2 * sum(map(table.language.spells, table.cells[0])) >= len(table.body) else found[0]
 
 
 def _white_space_layout(sample: Sample, table: Table, options: ReadOptions) -> Layout:

@@ -11,7 +11,8 @@ import pyarrow.compute as pc
 from ...batch import TEXT, Batch, Rows
 from ...formats.arrays import concatenated, from_numpy, or_empty, to_numpy
 from ...formats.scan import Bytes
-from ...formats.schema import conform, unify_schemas, widened
+from ...formats.schema import EXACT_NUMBERS, conform, unify_schemas, widened
+from ...repeated_text import REPEATED, taken
 from .packing import SHORT, eight_before, packed
 from .workbench import Workbench
 
@@ -32,7 +33,7 @@ def column_of(name: str, batch: Batch, bench: Workbench) -> pa.Array:
 def record_texts(batch: Batch, bench: Workbench) -> pa.Array:
     """Each row's input record, as the file has it."""
     distinct, which = np.unique(batch.origins(), return_inverse=True)
-    return bench.ledger.source.texts(distinct).take(which)
+    return taken(bench.ledger.source.texts(distinct), which)
 
 
 def texts_of(values: pa.Array) -> pa.Array:
@@ -45,8 +46,8 @@ def as_key(values: pa.Array) -> pa.Array:
     kind = values.type
     if pa.types.is_dictionary(kind):
         return as_key(values.dictionary_decode())
-    if pa.types.is_floating(kind):
-        values = pc.add(values.cast(pa.float64()), 0.0)
+    if pa.types.is_floating(kind) or kind == EXACT_NUMBERS:
+        values = pc.add(widened(values, pa.float64()), 0.0)
         return pc.if_else(pc.is_nan(values), None, values)
     is_plain = pa.types.is_primitive(kind) or pa.types.is_decimal(kind) or pa.types.is_null(kind)
     return values if is_plain else widened(values, TEXT)
@@ -55,7 +56,9 @@ def as_key(values: pa.Array) -> pa.Array:
 def united(tables: list[pa.Table], schema: pa.Schema | None = None) -> pa.Table:
     """One table of several whose columns and types may differ."""
     if schema is None:
-        schema = unify_schemas(table.schema for table in tables)
+        shared = {field.name for table in tables for field in table.schema if field.type == REPEATED}
+        fields = unify_schemas(table.schema for table in tables)
+        schema = pa.schema(field.with_type(REPEATED) if field.name in shared else field for field in fields)
     conformed = [table if table.schema == schema else conform(table, schema) for table in tables]
     return pa.concat_tables(conformed).combine_chunks() if tables else schema.empty_table()
 

@@ -12,7 +12,6 @@ import pyarrow as pa
 
 from ...batch import TEXT, Batch, Rows, scrambled
 from ...formats.arrays import joined
-from .columns import record_texts
 from .numbers import Floats
 from .workbench import Workbench
 
@@ -35,8 +34,10 @@ def draws(batch: Batch, bench: Workbench, seed: int) -> Floats:
 def uuids(batch: Batch, bench: Workbench) -> pa.Array:
     """Version 8 of RFC 9562, from SHA-256. The text is part of it, so tomorrow's log does not repeat today's."""
     place = [piece for numbers in _coordinates(batch, bench) for piece in (pa.array(numbers).cast(TEXT), " ")]
-    names = joined(*place, record_texts(batch, bench)).cast(pa.large_binary()).to_pylist()
-    digests = b"".join([hashlib.sha256(name).digest() for name in names])
+    distinct, which = np.unique(batch.origins(), return_inverse=True)
+    texts = bench.ledger.source.texts(distinct).cast(pa.large_binary()).to_pylist()
+    places = zip(joined(*place).cast(pa.large_binary()).to_pylist(), which.tolist(), strict=True)
+    digests = b"".join([hashlib.sha256(place + texts[record]).digest() for place, record in places])
     octets = np.frombuffer(digests, np.uint8).reshape(-1, 32)[:, :16].copy()
     octets[:, 6], octets[:, 8] = octets[:, 6] & 0x0F | 0x80, octets[:, 8] & 0x3F | 0x80
     digits = np.frombuffer(octets.tobytes().hex().encode(), np.uint8).reshape(-1, 32)

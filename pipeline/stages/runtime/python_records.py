@@ -13,12 +13,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ...batch import TEXT
+from ...batch import TEXT, runs_in
 from ...chem.edits import Edit, edit_of
 from ...chem.molecules import Molecule, quietly
 from ...errors import RecordError
-from ...formats import unify_schemas
-from ...formats.schema import JSON, json_text, widened
+from ...formats.schema import EXACT_NUMBERS, JSON, json_text, mixed
+from ...repeated_text import REPEATED, compacted, taken
+from ...tables import only_chunk
 
 _PLAIN = (str, bool, int, float, bytes, list, dict, datetime.date, datetime.time, datetime.timedelta, type(None))
 _INT64 = range(-(2**63), 2**63)
@@ -56,7 +57,13 @@ def dicts_of(table: pa.Table, keeps_nulls: bool = True) -> Iterator[dict[str, An
 
 
 def _python_values(column: pa.ChunkedArray) -> list[Any]:
+    if column.type == REPEATED:
+        shared = compacted(only_chunk(column))
+        texts = shared.dictionary.to_pylist()
+        return [None if at is None else texts[at] for at in shared.indices.to_pylist()]
     values: list[Any] = column.to_pylist()
+    if column.type == EXACT_NUMBERS:
+        return [None if text is None else int(text) if text.lstrip("-").isdecimal() else float(text) for text in values]
     return [None if text is None else json.loads(text) for text in values] if column.type == JSON else values
 
 
@@ -118,12 +125,13 @@ def _column(values: list[Any]) -> pa.Array:
     parts = [_of_one_type(kind, [values[place] for place in own]) for kind, own in places.items()]
     if len(parts) == 1:
         return parts[0]
-    common = unify_schemas(pa.schema({"": part.type}) for part in parts).types[0]
-    return pa.concat_arrays([widened(part, common) for part in parts]).take(np.argsort(np.hstack([*places.values()])))
+    return pa.concat_arrays(mixed(parts)).take(np.argsort(np.hstack([*places.values()])))
 
 
 def _of_one_type(kind: type, values: list[Any]) -> pa.Array:
     if not issubclass(kind, str):
         return pa.array(values)
-    texts = pa.array([value.encode(errors="replace") for value in values], TEXT)
-    return pa.ExtensionArray.from_storage(JSON, texts) if kind is _Nested else texts
+    firsts, which = runs_in(np.array([*map(id, values)], np.int64))  # a text that rows share is still one object
+    distinct = (values[at] for at in np.searchsorted(which, np.arange(len(firsts))).tolist())
+    texts = pa.array([value.encode(errors="replace") for value in distinct], TEXT)
+    return pa.ExtensionArray.from_storage(JSON, texts.take(which)) if kind is _Nested else taken(texts, which)

@@ -185,7 +185,7 @@ class UserCalls:
         """As bytes, since a pickled slice of a table holds the whole table."""
         started = time.perf_counter()
         with _rejecting():
-            returned = self.function(table)
+            returned = self.function(table := conform(table, unify_schemas([table.schema])))
         return to_bytes(_traced(returned, table)), table[ROW_COLUMN][0].as_py(), time.perf_counter() - started
 
     def _batch_of(self, batch: Batch, returned: Returned) -> Batch:

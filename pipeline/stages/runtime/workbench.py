@@ -192,9 +192,19 @@ class Workbench:
         """Make `batch.structures_as(notation)` work; `batch.table()` needs SMILES."""
         if batch.records.notation in (None, notation) or batch.converted is not None:
             return batch
-        survivors, texts = self.each_molecule_at(
-            batch, lambda at, mol: batch.drawing(at) or write_molecule(mol, notation)
-        )
+        structures = batch.structures()
+        last: dict[bytes, str] = {}
+
+        def written(position: int) -> str:
+            if (structure := structures[position]) not in last:  # the copies of a record are neighbours
+                mol = self.molecule(batch, position)
+                text = quietly(lambda: write_molecule(mol, notation))
+                last.clear()
+                last[structure] = text
+            return last[structure]
+
+        with self.timing("rdkit"):
+            survivors, texts = self.each(batch, lambda position: batch.drawing(position) or written(position))
         return replace(survivors, converted=Spans.from_texts(texts))
 
     def places(self, batch: Batch) -> tuple[pa.Array | Sequence[str], Rows]:
