@@ -119,18 +119,19 @@ class ChildProcess:
     def _receive(self, timeout: float, broken_limit: MemoryCheck) -> Any:
         arrival = select.poll()
         arrival.register(self._connection, select.POLLIN)
-        stopwatch, watched, since = _Stopwatch(self._gauges), None, 0.0
+        watched, stopwatch = None, None
         while not arrival.poll(_WATCH_INTERVAL_MS):
             if self._process.poll() is not None:  # a process that it has started may hold the socket open
                 raise EOFError
-            note, seconds = self.board.read(), stopwatch.seconds()
-            if note != watched:
-                watched, since = note, seconds
+            if (note := self.board.read()) != watched:
+                watched, stopwatch = note, None
+            elif note.suspect:  # only work that lasts is timed, which keeps watching cheap
+                stopwatch = stopwatch or _Stopwatch(self._gauges)
             self._measure()
             if limit := broken_limit(self):
                 self.kill()
                 return Death(note.suspect, f"{TOO_LARGE} ({limit / 1e9:.2g} GB)", may_lack_memory=True)
-            if seconds - since > note.allowed_seconds:
+            if stopwatch and stopwatch.seconds() > note.allowed_seconds:
                 self.kill()
                 return Death(note.suspect, f"{TOO_SLOW} ({timeout:g} s)")
         message = wire.receive(self._connection)

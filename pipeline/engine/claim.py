@@ -14,6 +14,7 @@ from ..storage.location import StorageError
 from .checkpoint import Checkpoint
 from .destination import FolderDestination
 from .preparation import Preparation
+from .scratch import remove_abandoned_scratch
 from .workspace import Workspace
 
 _KEPT = "The finished work is kept: run the same command with --resume to go on."
@@ -79,6 +80,7 @@ def _hold(workspace: Workspace, monitor: Monitor, stack: ExitStack) -> None:
 
 def remove_leftovers(preparation: Preparation, monitor: Monitor) -> None:
     """Of a run that was killed after it had published everything."""
+    remove_abandoned_scratch()
     for workspace in preparation.workspaces():
         if workspace.folder.exists():
             with ExitStack() as stack:
