@@ -81,6 +81,25 @@ def test_what_appears_meanwhile_stays_and_the_work_is_published_elsewhere(settin
     assert moved["output"].endswith(".svg") or run(moved["output"]).rows == [["CCO", "a"], ["CCN", "b"]]
 
 
+@pytest.mark.parametrize("name", ["out.csv", "out.csv/", "no.jsonl"])
+def test_work_that_cannot_be_resumed_is_published_under_a_new_name(name):
+    appears = "out.csv/notes" if name.endswith("/") else name
+    write("meanwhile.py", f"open({appears!r}, 'w').write('MINE')")
+    pipeline = api.from_smiles(["CCO", "CCC"], ["a", "c"]).then(KEEP)
+    with pytest.raises(MolbagError, match=r"so it wrote molbag_\w+") as refusal:
+        pipeline.run("out.csv/" if name.endswith("/") else "out.csv", filtered="no.jsonl", workers=0)
+    aside = str(refusal.value).split()[-2]
+    ids = [each["id"] for each in json_lines(aside)] if name == "no.jsonl" else [row[1] for row in run(aside).rows]
+    assert (Path(appears).read_text(), ids) == ("MINE", ["c" if name == "no.jsonl" else "a"])
+
+
+def test_overwrite_does_not_replace_a_part_that_is_somebody_elses():
+    write("meanwhile.py", "open('out/part-00000.smi', 'w').write('MINE')")
+    with pytest.raises(NameTakenError):
+        run("in.smi", KEEP, output="out/", overwrite=True)
+    assert Path("out/part-00000.smi").read_text() == "MINE"
+
+
 def test_a_table_that_appears_meanwhile_stays():
     write("meanwhile.py", "import sqlite3", "sqlite3.connect('results.db').execute('create table hits as select 7')")
     with pytest.raises(NameTakenError):

@@ -108,8 +108,7 @@ def _report_from(summary: _Summary, preparation: Preparation) -> Report:
 def _is_wholly_stored(preparation: Preparation) -> bool:
     """What was printed, or read from a pipe, is gone."""
     job = preparation.plan.job
-    can_be_compared = all(source.file.version is not None for source in preparation.plan.sources)
-    return can_be_compared and len(preparation.destinations) == max(1, len(job.branches))
+    return preparation.can_read_again() and len(preparation.destinations) == max(1, len(job.branches))
 
 
 def _digests(preparation: Preparation) -> dict[str, str]:

@@ -142,11 +142,10 @@ class DatabaseDestination(Destination):
         self._create_and_fill(connection, self._table, tables_of(self.parts))
         return _Transaction(ending)
 
-    def publish_aside(self) -> str:
-        name = f"molbag_{uuid.uuid4().hex[:8]}"
-        with self._transaction() as connection:
-            self._create_and_fill(connection, name, tables_of(self.parts))
-        return f"the table {name}"
+    def step_aside(self, prefix: str) -> None:
+        table = (prefix + self._table).encode()[:_LONGEST_NAME].decode(errors="ignore")
+        self.name = f"the table {table}{self.name.removeprefix(f'the table {self._table}')}"
+        self._table = table
 
     def _create_and_fill(self, connection: sql.Connection, table_name: str, parts: Iterable[pa.Table]) -> None:
         columns = [

@@ -21,7 +21,7 @@ from ..errors import UsageError
 from ..job import Job, Output
 from ..pictures.sights import PICTURE_SUFFIXES, is_page, is_picture
 from ..stages.base import Stage
-from ..storage.drafts import Draft, NameTakenError
+from ..storage.drafts import Draft
 from ..storage.listing import PARTS_LIST, REJECTS, SUCCESS, UNFINISHED, listed_parts
 from ..storage.location import DRAFT, Location
 from ..tables import tables_in
@@ -121,13 +121,17 @@ class Destination(ABC):
             state = "exists, and is not known to be this job's whole result" if is_unknown else "exists"
             raise UsageError(f"{self.name} {state}; use --overwrite to replace it")
 
-    def require_still_free(self) -> None:
+    def is_blocked(self, may_replace: bool) -> bool:
+        """Whether something has come in the way since the run began."""
         try:
-            if not self.is_taken():
-                return
-        except UsageError:  # such as a folder in the place of a file
-            pass
-        raise NameTakenError(self.name)
+            return self.is_taken() and not may_replace
+        except UsageError:  # such as a folder in the place of a file, which is never replaced
+            return True
+
+    def step_aside(self, prefix: str) -> None:
+        """Take a new name."""
+        self.location = self.location.with_prefix_added(prefix)
+        self.name = self.location.name
 
     def require_writable(self) -> None:  # noqa: B027
         """Whatever taking the work folder does not already prove."""
@@ -138,10 +142,6 @@ class Destination(ABC):
     @abstractmethod
     def draft(self, drafting: Drafting, may_replace: bool) -> Draft:
         """Do all the writing, and change nothing that anybody sees."""
-
-    def publish_aside(self) -> str:
-        """Publish under a new name, which is returned. Only an output that does not take parts needs this."""
-        raise NotImplementedError
 
     def remark(self) -> str | None:
         """What the user should know of the finished output."""
@@ -235,6 +235,7 @@ class FolderDestination(_Stored):
     def draft(self, drafting: Drafting, may_replace: bool) -> Draft:
         """Parts from another store are copied here first, so that publishing only renames."""
         here = self.workspace.folder
+        self.location.make_folder()  # it has none yet if it has stepped aside
 
         def near(part: Location) -> Location:
             if part.shares_store_with(here):

@@ -41,6 +41,9 @@ class Preparation:
     earlier_work: Workspace | None = None
     """The work folder of a run that had other outputs."""
 
+    def can_read_again(self) -> bool:
+        return all(source.file.version is not None for source in self.plan.sources)
+
     def workspaces(self) -> list[Workspace]:
         return list(filter(None, (self.earlier_work, *(each.workspace for each in self.destinations.values()))))
 

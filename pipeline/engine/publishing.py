@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import uuid
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 
+from ..errors import MolbagError
 from ..storage.drafts import Draft, NameTakenError
 from ..storage.location import StorageError
 from .destination import Destination, Drafting
@@ -14,24 +17,40 @@ from .preparation import Preparation
 
 def publish_all(preparation: Preparation, losses: Losses, report_text: Callable[[], str]) -> list[str]:
     """Returns the outputs' stamps."""
-    destinations = list(preparation.destinations.values())
     try:
-        return _publish(preparation, destinations, losses, report_text)
+        return _publish(preparation, losses, report_text)
     except NameTakenError as error:
-        if preparation.part_holder() is None:
-            for destination in destinations:
-                error.add_note(f"The result for {destination.name} is in {destination.publish_aside()} instead.")
-        raise
+        if preparation.part_holder() and preparation.can_read_again():
+            raise
+        names = _publish_aside(preparation, losses, report_text)
+        raise MolbagError(f"{error}. The run cannot be resumed, so it wrote {', '.join(names)} instead") from None
 
 
-def _publish(
-    preparation: Preparation, destinations: list[Destination], losses: Losses, report_text: Callable[[], str]
-) -> list[str]:
-    overwrite, side_files = preparation.plan.job.overwrite, preparation.side_files
-    may_replace = {each: overwrite or each.holds_what_may_go() for each in destinations}
-    fresh = [each for each in destinations if not may_replace[each]]
-    for destination in fresh:
-        destination.require_still_free()
+def _may_replace(destination: Destination, preparation: Preparation) -> bool:
+    return preparation.plan.job.overwrite or destination.holds_what_may_go()
+
+
+def _publish_aside(preparation: Preparation, losses: Losses, report_text: Callable[[], str]) -> list[str]:
+    """Give a new name to each result that has lost its own. Returns those names."""
+    prefix = f"molbag_{uuid.uuid4().hex[:8]}_"
+    blocked = [each for each in preparation.destinations.values() if each.is_blocked(_may_replace(each, preparation))]
+    for destination in blocked:
+        destination.step_aside(prefix)
+    side_files = preparation.side_files.stepped_aside(prefix)
+    _publish(replace(preparation, side_files=side_files), losses, report_text)
+    moved = [each for each in side_files.locations() if each not in preparation.side_files.locations()]
+    return [*(each.name for each in blocked), *(each.name for each in moved)]
+
+
+def _require_unblocked(destinations: Iterable[Destination], may_replace: Mapping[Destination, bool]) -> None:
+    if blocked := next((each for each in destinations if each.is_blocked(may_replace[each])), None):
+        raise NameTakenError(blocked.name)
+
+
+def _publish(preparation: Preparation, losses: Losses, report_text: Callable[[], str]) -> list[str]:
+    destinations, side_files = list(preparation.destinations.values()), preparation.side_files
+    may_replace = {each: _may_replace(each, preparation) for each in destinations}
+    _require_unblocked(destinations, may_replace)
     with ExitStack() as stack:
         drafting = Drafting(stack)
         drafts = [drafting.held(each.draft(drafting, may_replace[each])) for each in destinations]
@@ -39,8 +58,7 @@ def _publish(
         sides = side_files.drafts(losses, report_text, drafting, folder)
         for destination in destinations:
             destination.workspace.lease.require_held(look=True)
-            if destination in fresh and not destination.draft_holds_name:
-                destination.require_still_free()
+        _require_unblocked((each for each in destinations if not each.draft_holds_name), may_replace)
         own: list[Destination] = []
         try:
             for destination, draft in zip(destinations, drafts, strict=True):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 from typing import BinaryIO
 
@@ -65,6 +65,15 @@ class SideFiles:
             return True
         start = location.read_if_present(8192)
         return bool(start and not (_OUR_REPORT if location is self.report else _OUR_LOSSES).match(start))
+
+    def stepped_aside(self, prefix: str) -> SideFiles:
+        """With a new name for each that can no longer have its own."""
+        blocked = list(filter(self._is_in_the_way, self._named()))
+        report, rejects, filtered = (
+            each.with_prefix_added(prefix) if each and each in blocked else each
+            for each in (self.report, self.rejects, self.filtered)
+        )
+        return replace(self, report=report, rejects=rejects, filtered=filtered)
 
     def require_free(self) -> None:
         for location in filter(self._is_in_the_way, self._named()):

@@ -120,6 +120,9 @@ class Location:
     def with_suffix_added(self, suffix: str) -> Location:
         return replace(self, url=self.url.rstrip("/") + suffix)
 
+    def with_prefix_added(self, prefix: str) -> Location:
+        return self.parent / (prefix + self.url.rstrip("/").rpartition("/")[2])
+
     @property
     def parent(self) -> Location:
         return replace(self, url=self.url.rstrip("/").rpartition("/")[0] or "/")

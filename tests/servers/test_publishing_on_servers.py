@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import sqlite3
 import uuid
 from pathlib import Path
@@ -12,7 +13,7 @@ from fsspec.asyn import sync_wrapper
 from support import needs_server, run, write
 
 from molbag.engine import run as running
-from molbag.errors import UsageError
+from molbag.errors import MolbagError, UsageError
 from molbag.storage.drafts import NameTakenError
 from molbag.storage.location import Location
 
@@ -96,7 +97,7 @@ def test_a_table_that_appears_stays_and_a_finished_job_is_known(monkeypatch, is_
     with monkeypatch.context() as patch, pytest.raises(NameTakenError):
         before_publishing(patch, lambda: execute(f"create table {first['table']} as select 7"))
         if is_last_moment:
-            patch.setattr("molbag.engine.destination.Destination.require_still_free", lambda _: None)
+            patch.setattr("molbag.engine.destination.Destination.is_blocked", lambda *_: False)
         run("in.smi", output=first)
     run("in.smi", output=other, resume_from=next(Path().glob("*.unfinished")))
     assert execute(f"select * from {first['table']}").all() == [(7,)]
@@ -112,11 +113,11 @@ def test_rows_that_wait_on_the_client_are_kept_in_another_table(dask_cluster, mo
     dask_cluster.add_worker()
     database = sqlite3.connect("results.db")
     before_publishing(monkeypatch, lambda: database.execute("create table hits as select 7"))
-    with pytest.raises(NameTakenError) as refusal:
+    with pytest.raises(MolbagError) as refusal:
         run(
             "in.smi",
             output={"database": "sqlite:///results.db", "table": "hits"},
             cluster={"scheduler": dask_cluster.address},
         )
-    aside = refusal.value.__notes__[0].split()[-2]
+    aside = re.search(r"molbag_\w+", str(refusal.value))[0]
     assert list(map(list, database.execute(f"select * from {aside}"))) == ROWS
