@@ -1,5 +1,7 @@
+import errno
 import gzip
 import json
+import os
 from pathlib import Path
 
 import duckdb
@@ -222,3 +224,20 @@ def test_a_failed_run_keeps_the_old_result(nci, output):
     with pytest.raises(MolbagError, match=r"cut\.gz"):
         run("cut.gz", output=output, overwrite=True, kernel="always")
     assert {path: path.is_file() and path.read_bytes() for path in Path().rglob("*")} == before
+
+
+def test_a_glob_does_not_pass_over_a_folder_that_it_cannot_list(folder, monkeypatch):
+    for name in "2024", "2025", "private":
+        write(f"d/{name}/a.smi", "CCO a")
+    scan = os.scandir
+
+    def refusing(path):  # root may list anything
+        if str(path).endswith(("2025", "private")):
+            raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), path)
+        return scan(path)
+
+    monkeypatch.setattr(os, "scandir", refusing)
+    assert run("d/*4/a.smi", "count").rows == [["1"]]
+    for pattern in "d/20*/a.smi", "d/**/*.smi":
+        with pytest.raises(UsageError, match=r"cannot list d/(2025|private): permission denied"):
+            run(pattern, "count")

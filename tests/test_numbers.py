@@ -100,3 +100,8 @@ def test_an_answer_from_a_bound_holds_for_every_value_within_it(tmp_path):
             assert {eval(expression, {"v": v}) for v in within} == {not row[2]}, (expression, relation, limit)
             decided += 1
     assert decided > 100
+
+
+def test_a_tag_with_a_descriptors_name_may_have_a_decimal_comma(tmp_path):
+    run(write(tmp_path / "in.tsv", "smiles\tid\tmw", "CCO\ta\t81,5", "CCO\tb\t"), output=str(tmp_path / "in.sdf"))
+    assert outcome(tmp_path, str(tmp_path / "in.sdf"), {"filter": "mw == 81.5"}) == (["a"], [])

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from ...batch import TEXT, Batch, Mask
 from ...chem.descriptors import Descriptor, find_descriptor
 from ...errors import RecordError
+from ...formats.numbers import NUMBER, with_points
 from .matching import survived
 from .workbench import Workbench
 
@@ -63,7 +64,8 @@ def _with_missing(descriptors: dict[str, Descriptor], batch: Batch, bench: Workb
     """SD tags and JSON keys vary from record to record. A record that has its own value keeps it."""
     own = {name: values for name in descriptors if (values := batch.column(name)) is not None}
     before, batch = batch, with_descriptors(list(descriptors), batch, bench)
-    stated = {name: values.filter(np.isin(before.rows, batch.rows)).to_pylist() for name, values in own.items()}
+    left = np.isin(before.rows, batch.rows)
+    stated = {name: _stated(name, values.filter(left), bench) for name, values in own.items()}
     if not stated:
         return batch
     computed = {name: batch.added[name].to_pylist() for name in stated}
@@ -78,6 +80,16 @@ def _with_missing(descriptors: dict[str, Descriptor], batch: Batch, bench: Workb
     for place, name in enumerate(stated):
         batch = batch.with_column(name, pa.array([row[place] for row in rows], batch.added[name].type))
     return batch
+
+
+def _stated(name: str, values: pa.Array, bench: Workbench) -> list[Any]:
+    """Numbers may be spelled as in any other column."""
+    given: list[Any] = values.to_pylist()
+    if values.type != TEXT or _descriptors([name])[name].kind is str:
+        return given
+    spelled = with_points(pc.utf8_trim_whitespace(values), bench.dialect.decimal_mark(name))
+    is_number = pc.match_substring_regex(spelled, NUMBER)
+    return list(pc.if_else(is_number, spelled, values).to_pylist())
 
 
 def _as_kind(name: str, value: object, kind: type[int | float | str]) -> Any:
