@@ -6,7 +6,9 @@ import argparse
 import gzip
 import json
 import sys
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import pyarrow.parquet as pq
@@ -14,6 +16,11 @@ from harness import Bench, benchmark, lines_of
 from rdkit import Chem, rdBase
 from rdkit.Chem import Descriptors
 from rdkit.Chem.FilterCatalog import FilterCatalog, FilterCatalogParams
+
+from molbag.chem.identity import substance_key
+from molbag.chem.molblock_writing import write_molblock
+from molbag.chem.smiles_writing import write_smiles
+from molbag.errors import RecordError
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from odd_chemistry import KNOWN_TO_THE_KERNEL, is_pipeline_parent, odd_smiles, pipeline_parent
@@ -176,7 +183,35 @@ def compare(bench: Bench) -> None:
             bench.figure(f"{subject} compared in {name}", len(smiles), "", detail=f"{len(wrong)} differ")
 
 
-PARTS = {"prepare": prepare, "filter": filter_pubchem, "dedupe": dedupe_many_keys, "inchikeys": inchikeys}
+def checked_writing(bench: Bench) -> None:
+    """CPU time to read a molecule and write it, with molbag's check and by RDKit alone."""
+    smiles = [line.split()[1] for line in lines_of(bench.data("pubchem/CID-SMILES.gz"))]
+    smiles = smiles[:: max(1, round(1 / bench.options.scale))]
+    molblocks = b"".join(lines_of(bench.data("pubchem/compounds.sdf.gz"))).split(b"$$$$\n")[:-1]
+    for name, texts, read, ours, rdkits in [
+        ("SMILES to SD", smiles, Chem.MolFromSmiles, write_molblock, Chem.MolToMolBlock),
+        ("SD to SMILES", molblocks, Chem.MolFromMolBlock, write_smiles, Chem.MolToSmiles),
+        ("the key of dedupe", smiles, Chem.MolFromSmiles, substance_key, Chem.MolToSmiles),
+    ]:
+        checked, plain = (_microseconds(texts, read, write) for write in (ours, rdkits))
+        bench.figure(f"{name}, time against RDKit's", checked / plain, detail=f"{checked:.0f} against {plain:.0f} µs")
+
+
+def _microseconds(texts: list[bytes], read: Callable[[bytes], Chem.Mol], write: Callable[[Chem.Mol], str]) -> float:
+    started = time.process_time()
+    for mol in filter(None, map(read, texts)):
+        with suppress(RecordError):
+            write(mol)
+    return (time.process_time() - started) / len(texts) * 1e6
+
+
+PARTS = {
+    "prepare": prepare,
+    "filter": filter_pubchem,
+    "dedupe": dedupe_many_keys,
+    "inchikeys": inchikeys,
+    "writing": checked_writing,
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()

@@ -101,6 +101,13 @@ def test_a_functions_own_value_stands_and_so_does_that_of_a_molecule_it_only_res
     assert [(row["mw"], "input_mw" in row) for row in rows] == [("7", False), ("45", False)]
 
 
+@pytest.mark.parametrize("change", CHANGES)
+@pytest.mark.parametrize("weights", [("109,6", "74,12"), ("110", "74")])
+def test_new_values_beside_decimal_commas(folder, change, weights):
+    path = write("in.csv", "smiles;id;mw", "CCCCN.Cl;salt;{}\nCCCCO;plain;{}".format(*weights))
+    assert [row["id"] for row in rows_of(path, change, {"filter": "mw > 73 and mw < 75"})] == ["salt", "plain"]
+
+
 def test_a_descriptor_that_a_function_gave_only_some_records_is_computed_for_the_others(folder):
     stages = {"map": lambda record: {**record, **({"mw": 1} if record["id"] == "a" else {})}}, {"filter": "mw > 10"}
     assert [row["id"] for row in rows_of(write("in.smi", "CC a", "CCC b"), *stages)] == ["b"]
@@ -259,6 +266,7 @@ def test_conformers_of_records_that_become_molecules_are_refused_too(folder):
         (["standardize"], "out.smi", ["`input_smiles`"]),
         ([{"descriptors": "mw"}, "fingerprint"], "out.fps", ["`mw`;"]),
         ([{"conformers": 1}], None, ["coordinates"]),
+        ([{"conformers": 1}], "out.html", ["coordinates"]),
         ([{"conformers": 1}, {"pharmacophore": PHARMACOPHORES}], "out.csv", ["coordinates"]),
         ([{"map": add_hydrogens}, {"map": embed}, "dedupe"], "out.csv", ["coordinates that your function"]),
         ([{"map": add_hydrogens}], "out.csv", []),

@@ -10,6 +10,7 @@ from ..formats.sdf import SdWriter
 from ..formats.smi import SmilesWriter
 from ..formats.svmlight import LABEL, VECTOR, SvmlightWriter
 from ..job import Job
+from ..pictures.sights import is_picture
 from ..stages.base import Shape, Stage, Summary, expanded
 from ..stages.functions import Aggregate, UserStage
 from ..stages.pharmacophore import PerMolecule, Pharmacophore
@@ -25,7 +26,7 @@ def unwritten_results(stages: Sequence[Stage], has_molecules: bool, destination:
     if maker is not None and _keeps_records(stages[maker:]) and not _holds_coordinates(destination):
         is_used = any(isinstance(step, Pharmacophore | PerMolecule | UserStage) for step in expanded(stages[maker:]))
         loss = _coordinates_lost(destination, f"`{stages[maker].name}`")
-        if destination and not is_used:
+        if destination and not is_used and not is_picture(destination.name):
             raise UsageError(loss)
         if destination or not is_used:
             yield loss

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...batch import Batch, Mask, Rows
+from ...batch import TEXT, Batch, Mask, Rows
 from ...chem.identity import substance_key
 from ...chem.molecules import quietly
 from ...derived import Columns, with_own_columns
@@ -91,7 +91,10 @@ def refreshed_where_passed_on(
         if name not in implied:
             formers[former_name(name)] = stale
             added[former_name(name)] = _earliest(added.get(former_name(name)), _only(stale, added[name]))
-        added[name] = _earliest(_only(stale, fresh[name]), _only(~stale, added[name]))
+        values = fresh[name]
+        if pa.types.is_floating(values.type) and bench.dialect.decimal_mark(name) == "comma" and column.type == TEXT:
+            values = pc.replace_substring(as_text(values), ".", ",")  # like the column's other values
+        added[name] = _earliest(_only(stale, values), _only(~stale, added[name]))
     # In order of first appearance, as a function's own columns are, so that the splits do not show.
     keys = (
         (*(dicts[row] if dicts else new.shown or ()), *(name for name in formers if formers[name][at]))
