@@ -60,6 +60,13 @@ def test_links_out_of_the_folder_are_named_and_wildcards_reach_subfolders(server
     assert ids(f"{server.url}/site/**/*.smi") == ["a.smi", "sub/b.smi"]
 
 
+def test_a_file_below_the_folder_is_read_if_the_page_links_to_it(server):
+    site('<a href="a.smi"> <a href="./sub/b.smi">', "a.smi", "sub/b.smi")
+    assert ids(f"{server.url}/site/") == ids(f"{server.url}/site/**/*.smi") == ["a.smi", "sub/b.smi"]
+    ran = run(f"{server.url}/site/*.smi")
+    assert (ran.rows, ran.report["warnings"][0][:18]) == ([["CCO", "a.smi"]], "sub/b.smi left out")
+
+
 def test_links_start_from_where_the_page_is_or_says(server):
     site('<a href="a.smi">', "a.smi")
     write("based/index.html", '<base href="/site/"><a href="a.smi">')

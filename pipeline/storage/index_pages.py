@@ -46,6 +46,9 @@ def _follow(page: Location, steps: list[str], prefix: str, links: Links) -> None
     step, *deeper = (steps[1:] or ["*"]) if is_deep else steps
     for name, location in entries.items():
         is_folder, matches = name.endswith("/"), fnmatchcase(name.rstrip("/"), step)
+        if "/" in name.rstrip("/") and not is_deep and steps != ["*"]:  # a file of a subfolder
+            links.elsewhere |= dict.fromkeys([prefix + name] * (matches and not deeper))
+            continue
         if is_folder and is_deep:
             _follow(location, steps, prefix + name, links)
         if is_folder and matches and deeper:
@@ -61,7 +64,7 @@ def _follow(page: Location, steps: list[str], prefix: str, links: Links) -> None
 
 
 def _entries(page: Location) -> tuple[dict[str, Location], list[str]]:
-    """What lies in the page's folder, by name, with a final `/` for a folder; and the paths of the other links."""
+    """What lies in or below the page's folder, with a final `/` for a folder; and the paths of the other links."""
     page_url, html, encoding = page.attempt("list", lambda: _download(page))
     soup = BeautifulSoup(html, "html.parser", from_encoding=encoding)
     base = next(_resolved(page_url, soup, "base"), page_url)
@@ -73,6 +76,8 @@ def _entries(page: Location) -> tuple[dict[str, Location], list[str]]:
         cut = path.rstrip("/").rfind("/") + 1
         if (host, path[:cut]) in folders and (host, path) not in folders:
             entries.setdefault(path[cut:], http.linked_from(page, url))
+        elif not path.endswith("/") and (tops := [top for at, top in folders if at == host and path.startswith(top)]):
+            entries.setdefault(path.removeprefix(max(tops, key=len)), http.linked_from(page, url))
         else:
             elsewhere.append(path)
     return entries, elsewhere

@@ -11,13 +11,11 @@ import sys
 from collections.abc import Callable, Container, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from ..errors import UsageError
-from .faults import cause
 from .files import InputFile, LocalFile, Pipe, RemoteFile
 from .location import Location, StorageError, version_in
 
@@ -55,10 +53,9 @@ def find_files(
 
 def _matching_files(pattern: Location, is_data: Callable[[str], bool]) -> list[InputFile]:
     folder, wild = _split_at_wildcards(pattern)
-    strictness = {"on_error": partial(_refuse_if_wanted, folder, wild)} if pattern.is_local else {}
-    matches = pattern.attempt(
-        "list", lambda: pattern.fs.glob(f"{glob.escape(folder)}/{wild}", detail=True, **strictness)
-    )
+    if pattern.is_local:
+        _require_listable(pattern, folder, wild)
+    matches = pattern.attempt("list", lambda: pattern.fs.glob(f"{glob.escape(folder)}/{wild}", detail=True))
     files: list[InputFile] = []
     for path in sorted(matches, key=_natural_order):
         location = _sibling(pattern, path)
@@ -73,12 +70,14 @@ def _matching_files(pattern: Location, is_data: Callable[[str], bool]) -> list[I
     return _require_some(files, f"no file matches {pattern.name}")
 
 
-def _refuse_if_wanted(top: str, wild: str, error: OSError) -> None:
-    """fsspec would pass over a folder that it cannot list, and the job would miss its files."""
-    names, steps = str(error.filename).removeprefix(top).strip("/").split("/"), wild.partition("**")[0].split("/")[:-1]
-    is_wanted = all(map(fnmatchcase, names, steps)) and not any(map(_is_bookkeeping, names))
-    if is_wanted and not isinstance(error, FileNotFoundError | NotADirectoryError):
-        raise StorageError(f"cannot list {Location.of(error.filename).name}: {cause(error)}")
+def _require_listable(pattern: Location, top: str, wild: str) -> None:
+    """fsspec passes over a folder that it cannot list, and the job would miss its files."""
+    steps = wild.split("/")
+    for depth in range(len(steps) + (steps[-1] == "**")):
+        for path, info in pattern.fs.glob("/".join([glob.escape(top), *steps[:depth]]) or "/", detail=True).items():
+            if info["type"] == "directory" and not any(map(_is_bookkeeping, path[len(top) + 1 :].split("/"))):
+                with Location(path).attempt("list", partial(os.scandir, path)):
+                    pass
 
 
 def _split_at_wildcards(pattern: Location) -> tuple[str, str]:
