@@ -2,8 +2,10 @@
 
 import os
 import threading
+import time
 from pathlib import Path
 
+import distributed
 import pytest
 from stacks import DUMPS_STACKS, stacks_of
 from support import launch, wait_until, write
@@ -89,3 +91,24 @@ def test_a_test_that_hangs_can_show_every_stack(job):
     stacks = stacks_of([client])
     assert 'stuck.py", line 4 in step' in stacks
     assert " in in_order" in stacks
+
+
+def test_a_result_that_is_lost_before_it_is_fetched_is_made_again(job, dask_cluster, monkeypatch):
+    workers, fetch = [dask_cluster.add_worker()], distributed.Future.result
+
+    def lose_then_fetch(future, *arguments):
+        if len(workers) == 1:
+            workers[0].kill()
+            workers.append(dask_cluster.add_worker(wait=False))
+        return fetch(future, *arguments)
+
+    class Impatient(Monitor):
+        deadline = time.monotonic() + 90
+
+        def tick(self):
+            assert time.monotonic() < self.deadline, "the run hangs"
+
+    monkeypatch.setattr(distributed.Future, "result", lose_then_fetch)
+    remote_job = Job.model_validate({"input": job["input"], "cluster": {"scheduler": dask_cluster.address}})
+    run_job(remote_job, (printed := []).append, Impatient())
+    assert printed == [b"CCO\ta\nCCN\tb\n"]

@@ -143,25 +143,25 @@ class RemoteCluster(Cluster):
         return wave.result
 
     def _send(self, wave: _Wave) -> None:
-        wave.attempt, wave.workers = None, frozenset(self._threads)
+        earlier, wave.attempt, wave.workers = wave.attempt, None, frozenset(self._threads)
+        if earlier is not None:
+            _in_background(earlier.cancel)  # which frees the thread that waits for it
         if wave.workers:
-            bag = bag_of(wave.calls, pickled=True)
-            wave.attempt = self._client.compute(bag, workers=list(wave.workers))
-            wave.attempt.add_done_callback(lambda attempt: self._take(wave, attempt))
+            wave.attempt = attempt = self._client.compute(bag_of(wave.calls, pickled=True), workers=list(wave.workers))
+            attempt.add_done_callback(lambda _: _in_background(partial(self._take, wave, attempt)))
 
     def _take(self, wave: _Wave, attempt: distributed.Future[Any]) -> None:
-        """Runs in a thread of Dask's."""
-        if attempt is not wave.attempt or wave.result.done():
-            return
+        """Not in Dask's one thread for callbacks: a result that is lost with its worker is waited for without end."""
         try:
-            items = attempt.result()
+            settle = partial(wave.result.set_result, attempt.result())
         except (KilledWorker, CancelledError, CommClosedError):
-            wave.workers = frozenset()  # the next look sends it again
+            if attempt is wave.attempt:
+                wave.workers = frozenset()  # the next look sends it again
+            return
         except Exception as error:  # noqa: BLE001 - raised again where the result is awaited
-            wave.result.set_exception(error)
-        else:
-            wave.result.set_result(items)
-        if wave.result.done():
+            settle = partial(wave.result.set_exception, error)
+        if attempt is wave.attempt and not wave.result.done():
+            settle()
             wave.calls, wave.attempt = (), None  # frees the input here and the result on the worker
 
     def tend(self) -> None:
