@@ -13,7 +13,8 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 Notation = Literal["smiles", "molblock"]
-DecimalMark = Literal["point", "comma", "either"]
+DecimalMark = Literal["point", "comma", "either", "unknown"]
+"""`either` takes `1.200` for 1.2, as most files mean it. `unknown` takes neither that nor `1,200`."""
 Rows = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 TEXT = pa.large_string()
@@ -65,13 +66,14 @@ class Dialect:
 
     aliases: Mapping[str, str] = field(default_factory=dict)
     """The file's own names for `smiles` and `id`."""
-    comma_columns: Sequence[str] | None = ()
-    """The columns that are known to have decimal commas. None where commas separate the cells, and so none can."""
+    decimal_marks: Mapping[str, DecimalMark] = field(default_factory=dict)
+    usual_mark: DecimalMark = "either"
+    """For the columns that are not listed, such as one that a stage has renamed."""
     has_inchi: bool = False
     """The structures are InChI, and become SMILES as they are read."""
 
     def decimal_mark(self, column: str) -> DecimalMark:
-        return "point" if self.comma_columns is None else "comma" if column in self.comma_columns else "either"
+        return self.decimal_marks.get(column, self.usual_mark)
 
 
 class Records(ABC):

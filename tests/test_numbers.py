@@ -105,3 +105,20 @@ def test_an_answer_from_a_bound_holds_for_every_value_within_it(tmp_path):
 def test_a_tag_with_a_descriptors_name_may_have_a_decimal_comma(tmp_path):
     run(write(tmp_path / "in.tsv", "smiles\tid\tmw", "CCO\ta\t81,5", "CCO\tb\t"), output=str(tmp_path / "in.sdf"))
     assert outcome(tmp_path, str(tmp_path / "in.sdf"), {"filter": "mw == 81.5"}) == (["a"], [])
+
+
+def test_such_a_tag_may_be_a_bound(tmp_path):
+    rows = "CCO\ta\t<0.5", "CCO\tb\t", "CCO\tc\t30"
+    run(write(tmp_path / "in.tsv", "smiles\tid\tclogp", *rows), output=str(tmp_path / "in.sdf"))
+    assert outcome(tmp_path, str(tmp_path / "in.sdf"), {"filter": "clogp < 20"}) == (["a", "b"], [])
+
+
+@pytest.mark.parametrize("separator", ";\t")
+def test_a_renamed_column_is_not_misread(tmp_path, separator):
+    path = saved(tmp_path, separator, "0,5", "1.200")
+    kept, rejects = outcome(tmp_path, path, {"select": "smiles, id, v as x"}, {"filter": "x < 2"})
+    assert (kept, len(rejects)) == (["m0"], 1)
+
+
+def test_locants_show_no_decimal_mark(tmp_path):
+    assert outcome(tmp_path, saved(tmp_path, ";", "180.159", other="2,4"), {"filter": "v < 200"}) == (["m0"], [])

@@ -16,6 +16,7 @@ from ..report import Monitor, Report
 from ..stages.runtime.workbench import Workbench
 from ..tables import tables_in, to_bytes
 from .columns import table_of
+from .losses import RejectLimitError
 from .opening import Opening
 from .plan import Plan
 from .preparation import prepare
@@ -47,7 +48,11 @@ def preview(job: Job, records: int, monitor: Monitor) -> Preview:
         whole = prepare(_harmless(job).model_copy(update={"rejects": str(rejects), "filtered": str(filtered)}))
         plan = Opening(whole.plan.job, whole.plan.sources, whole.plan.split_size, whole.plan.warnings, records)
         route = route_for(plan.job, {branch: _LabelledSink(branch) for branch in branches})
-        report = run_prepared(replace(whole, plan=plan, route=route), streams.append, monitor, None, started)
+        try:
+            report = run_prepared(replace(whole, plan=plan, route=route), streams.append, monitor, None, started)
+        except RejectLimitError as error:
+            error.__notes__ = [f"It was read as: {layout.describe()}" for layout in plan.layouts()[:1]]
+            raise
         losses = [[json.loads(line) for line in file.read_bytes().splitlines()] for file in (rejects, filtered)]
     tables = [table for stream in streams for table in tables_in(stream)]
     results = {branch: joined_table([table for table in tables if _branch_of(table) == branch]) for branch in branches}

@@ -174,17 +174,26 @@ def _tables(
         if sheet.file.head().strip()
     ]
     as_text = replace(options, format="tsv", encoding=None)
-    found, refusals = [], []
-    for sheet in sheets:
-        try:
-            found.append(Content(sheet.file, by_rows(layout_of(Sample.of(sheet.file), as_text), sheet.file)))
-        except (NoStructuresError, NoSuchColumnError) as refusal:
-            refusals.append(refusal)
+    # First by the test for a job that can do without molecules, or a sheet with `NO` in a column would pass for some.
+    found, refusals = _readable(sheets, replace(as_text, expects="columns"))
+    found = [content for content in found if content.layout.notation]
+    if not found:
+        found, refusals = _readable(sheets, as_text)
     if not found:
         raise refusals[0] if refusals else NoStructuresError(f"{file.name} is a workbook with nothing in its sheets")
-    found = [content for content in found if content.layout.notation] or found
     left_out += [sheet.title for sheet in sheets if not any(sheet.file is content.file for content in found)]
     return (Content(sheet, _declared(layout, sheet, options)) for sheet, layout in found)
+
+
+def _readable(sheets: list[Sheet], options: ReadOptions) -> tuple[list[Content], list[MolbagError]]:
+    found: list[Content] = []
+    refusals: list[MolbagError] = []
+    for sheet in sheets:
+        try:
+            found.append(Content(sheet.file, by_rows(layout_of(Sample.of(sheet.file), options), sheet.file)))
+        except (NoStructuresError, NoSuchColumnError) as refusal:
+            refusals.append(refusal)
+    return found, refusals
 
 
 def _chosen(file: InputFile, sheets: list[Sheet], options: ReadOptions, left_out: list[str]) -> list[Sheet]:

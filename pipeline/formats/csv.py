@@ -23,7 +23,7 @@ from .scan import CR, HASH, LF, QUOTE, SPACE, ending_in_newline, rows_spelling
 from .schema import as_text, conformed
 from .sniff.columns import Choice
 from .sniff.values import spelling_of
-from .structure_cells import empty_ones, structures_in
+from .structure_cells import empty_ones, or_titles, structures_in
 
 SEPARATORS = {"\t": "tabs", ",": "commas", ";": "semicolons", "|": "bars", " ": "spaces"}
 _UNCLOSED = "a cell's opening quote is never closed"
@@ -138,11 +138,11 @@ class TableRecords(Records):
 
     def _continues(self, rows: Rows) -> Mask:
         """Which rows go on past the header, as where its last columns repeat. One cell more is rather a stray tab."""
-        if self._layout.separator != "\t" or (
-            self.notation and self._layout.choice.structure_at == self._layout.width - 1
-        ):
+        layout, last = self._layout, self._layout.width - 1
+        ends_in_identity = self.notation and last in (layout.choice.structure_at, layout.choice.id_at)
+        if layout.separator != "\t" or layout.counts_rows or ends_in_identity:
             return np.zeros(len(rows), np.bool_)
-        return (self._grid.widths[rows] > self._layout.width + 1) & self._grid.filled(rows, self._layout.width)
+        return (self._grid.widths[rows] > layout.width + 1) & self._grid.filled(rows, layout.width)
 
     def _stray_quotes(self) -> dict[int, str]:
         grid = self._grid
@@ -154,11 +154,14 @@ class TableRecords(Records):
         return faults
 
     def _swallows_rows(self, row: int) -> bool:
-        """Whether its first and its last line would each be a record, if the quotes meant nothing."""
-        first, *_, last = (
-            line.split(self._layout.separator) for line in self._text(row).replace("\r", "\n").split("\n")
-        )
-        return self._are_records(first, [*last[:-1], last[-1].removesuffix('"')])
+        """Whether its lines would be rows of the table, if the quotes meant nothing."""
+        text, separator, width = self._text(row), self._layout.separator, self._layout.width
+        if f'"{separator}"' in text or width == 1:  # whoever quotes cell after cell means it
+            return False
+        first, *others = (line.split(separator) for line in text.removesuffix('"').replace("\r", "\n").split("\n"))
+        if min(len(first), len(others[-1])) < width:
+            return self._are_records(first, others[-1])
+        return separator == "\t" or any(self._are_records(first, other) or self._are_records(other) for other in others)
 
     def _are_records(self, *rows: list[str]) -> bool:
         at = self._layout.choice.structure_at
@@ -180,7 +183,10 @@ class TableRecords(Records):
 
     def ids(self, rows: Rows) -> pa.Array:
         id_at = self._layout.choice.id_at
-        return pa.repeat(literal(""), len(rows)) if id_at is None else self._values(id_at, rows)
+        ids = pa.repeat(literal(""), len(rows)) if id_at is None else self._values(id_at, rows)
+        return (
+            or_titles(ids, self._values(self._layout.choice.structure_at, rows)) if self.notation == "molblock" else ids
+        )
 
     def own_columns(self, rows: Rows) -> dict[str, pa.Array]:
         return {name: self._values(at, rows) for at, name in self._layout.others}

@@ -25,7 +25,7 @@ from .sample import Sample
 from .scan import SPACE, trimmed
 from .schema import JSON, SAME_AS_FLOAT, as_text, conformed, json_text, mixed, widened
 from .sniff.columns import choose_columns, distinct_names, holds_molecules
-from .structure_cells import Spelling, notation_of, structures_in
+from .structure_cells import Spelling, notation_of, or_titles, structures_in
 from .text import LineRecords, split_lines
 
 _ROWS_SEEN = 40
@@ -227,6 +227,12 @@ class JsonRecords(LineRecords):
         return values
 
     def ids(self, rows: Rows) -> pa.Array:
+        if self.notation != "molblock":
+            return self._stated_ids(rows)
+        molblocks = [str(fields.get(self.keys.smiles or "")) for fields in self._objects(rows)]
+        return or_titles(self._stated_ids(rows), text_array(molblocks))
+
+    def _stated_ids(self, rows: Rows) -> pa.Array:
         quick = self._quick_values(self.keys.id, rows)
         if quick is not None and not pa.types.is_floating(quick.type):
             return or_empty(widened(quick, TEXT))

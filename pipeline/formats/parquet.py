@@ -31,7 +31,8 @@ from .pandas_index import index_position, with_index
 from .schema import as_text, conformed, widened
 from .seeking import SeekableView
 from .sniff.columns import Choice, choose_columns, distinct_names, holds_molecules
-from .structure_cells import notation_of, structures_in
+from .sniff.names import id_rank
+from .structure_cells import notation_of, or_titles, structures_in
 
 Value = TypeVar("Value")
 
@@ -84,9 +85,11 @@ def _dialect(choice: Choice) -> Dialect:
 
 
 def _first_cells(reader: Any, options: ReadOptions) -> tuple[list[str], list[list[str]]]:
-    """The names of the columns, and their first values unless a name settles which holds the structures."""
+    """The names of the columns, and their first values unless the names settle which is which."""
     schema = reader.schema_arrow
-    is_settled = options.smiles_column is None and "smiles" in map(str.casefold, schema.names)
+    names = [name.casefold() for name in schema.names]
+    has_one_id = "id" in names or sum(id_rank(name) is not None for name in schema.names) < 2
+    is_settled = options.smiles_column is None and "smiles" in names and has_one_id
     first = () if is_settled else islice(reader.iter_batches(_ROWS_SEEN, use_threads=False), 1)
     table = with_index(pa.Table.from_batches(first, schema), 0)
     cells = [[text for chunk in column.chunks for text in _first_texts(chunk)] for column in table.columns]
@@ -269,7 +272,8 @@ class ParquetRecords(Records):
         return json_objects(self._batch.schema.names, cells)
 
     def ids(self, rows: Rows) -> pa.Array:
-        return _text(_take(self._batch["id"], rows) if "id" in self._batch.schema.names else pa.nulls(len(rows)))
+        ids = _text(_take(self._batch["id"], rows) if "id" in self._batch.schema.names else pa.nulls(len(rows)))
+        return or_titles(ids, _text(_take(self._batch["smiles"], rows))) if self.notation == "molblock" else ids
 
     def own_columns(self, rows: Rows) -> dict[str, pa.Array]:
         return {name: _take(self._batch[name], rows) for name in self._own}

@@ -50,6 +50,6 @@ class _PlainRecords(TableRecords):
 
     def _are_records(self, *rows: list[str]) -> bool:
         """Full rows that all have a number in one column."""
-        if any(len(row) != self._layout.width for row in rows):
+        if len(rows) < 2 or any(len(row) != self._layout.width for row in rows):
             return False
         return any(all(is_number(cell.strip()) for cell in column) for column in zip(*rows, strict=True))

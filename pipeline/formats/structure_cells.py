@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..batch import Notation, Spans
-from .arrays import concatenated, gather, to_mask
+from .arrays import concatenated, gather, text_array, to_mask
 from .molblocks import title_and_rest
 from .scan import SPACE
 
@@ -43,6 +43,12 @@ def structures_in(texts: pa.Array, spelling: Spelling) -> tuple[Spans, dict[int,
 
 def empty_ones(structures: Spans) -> dict[int, str]:
     return dict.fromkeys(np.flatnonzero(structures.starts == structures.ends).tolist(), NO_SMILES)
+
+
+def or_titles(ids: pa.Array, molblocks: pa.Array) -> pa.Array:
+    """A molblock's title stands in for an id that is missing."""
+    pairs = zip(ids.to_pylist(), molblocks.to_pylist(), strict=True)
+    return text_array([name or (title_and_rest(text.encode()) or [b""])[0].decode() for name, text in pairs])
 
 
 def _molblocks_in(cells: Spans) -> tuple[Spans, dict[int, str]]:

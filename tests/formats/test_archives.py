@@ -170,3 +170,13 @@ def test_workbooks_that_are_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(workbooks, "LARGEST_WORKBOOK", 1000)
     with pytest.raises(MolbagError, match="a workbook may have at most"):
         run(saved(tmp_path / "a.xlsx", BOOK), "count")
+
+
+def test_a_sheet_of_answers_holds_no_hydroxylamine(tmp_path):
+    data = workbook(Stock=STOCK[:5], Assay=[["ID", "Active"], ["a", "NO"], ["b", "YES"], ["c", "NO"]])
+    assert run(saved(tmp_path / "a.xlsx", data), {"search": "*"}).records["read"] == 2
+
+
+def test_a_late_note_beside_the_table_changes_no_value(tmp_path):
+    data = workbook(Stock=[["smiles", "id", "v"], *[["CCO", "a", 1]] * 60, ["CCN", "b", 5, None, "check"]])
+    assert {each["v"] for each in results(tmp_path, saved(tmp_path / "a.xlsx", data))} == {"1"}

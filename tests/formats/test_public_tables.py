@@ -318,3 +318,59 @@ def test_check_shows_a_data_file(tmp_path):
     assert [line.split() for line in shown.splitlines()[-2:]] == [[AMIDE, "m3", "3"], [AMIDE, "m4", "4"]]
     job = write(tmp_path / "job.json", json.dumps({"input": path, "stages": ["count"]}))
     assert "stage    count" in molbag("check", job).stdout
+
+
+@pytest.mark.parametrize("separator", ",\t")
+@pytest.mark.parametrize("last", ['4,,vial 5"', '4,n/a,5"', '4,CC(C)F,5",more,cells'])
+def test_stray_quotes_that_end_in_a_bad_row(separator, last):
+    text = f'id,smiles,note\n1,CC(C)O,"approx\n2,c1ccccc1O,ok\n{last}\n5,CCCC,ok\n'.replace(",", separator)
+    result = read("a.csv", text)
+    assert (result.ids, list(result.faults)) == (["5"], [2])
+
+
+@pytest.mark.parametrize("other", ["Reagent", "Core SMILES"])
+def test_smiles_of_other_molecules_do_not_displace_inchi_or_molblocks(other):
+    for name, cell in ("InChI", Chem.MolToInchi(Chem.MolFromSmiles(AMIDE))), ("molfile", molblock(AMIDE)):
+        assert f"in '{name}'" in layout_of("a.csv", table([name, other], [cell, "O=S(Cl)Cl"])).describe()
+        assert f"in '{other}'" in layout_of("a.csv", table([name, other], [cell, AMIDE])).describe()
+
+
+def test_a_solvent_is_not_taken_for_a_drug_that_the_first_rows_lack():
+    with pytest.raises(UsageError, match="--smiles-column"):
+        layout_of("a.csv", table(["Drug", "Solvent SMILES"], *[["", "CC#N"]] * 50, [AMIDE, "CC#N"]))
+
+
+def test_an_id_that_molecules_share_yields_to_their_names():
+    rows = [[smiles, name, supplier] for smiles, name, supplier in zip(SMILES, "abc", "XXY", strict=True)]
+    names = ["smiles", "Name", "Supplier ID"]
+    assert read("a.csv", table(names, *rows)).ids == ["a", "b", "c"]
+    assert read("a.parquet", pd.DataFrame(rows, columns=names).to_parquet()).ids == ["a", "b", "c"]
+    records = (sd_record(smiles, **{"Supplier ID": supplier, "Name": name}) for smiles, name, supplier in rows)
+    assert read("a.sdf", "".join(records)).ids == ["a", "b", "c"]
+
+
+def test_a_first_record_with_no_structure_is_no_row_of_units():
+    result = read("a.csv", f"SMILES,Sample,IC50\n,unknown,inactive\n{AMIDE},asp,1\n")
+    assert result.faults == {2: "the SMILES is empty"}
+
+
+def test_row_names_where_the_last_column_is_mostly_empty():
+    assert read("a.tsv", f"smiles\tname\tv\n1\t{AMIDE}\ta\t\n2\tCCO\tb\t\n3\tCCN\tc\t4\n").ids == ["a", "b", "c"]
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".jsonl", ".parquet"])
+def test_the_title_of_a_molblock_is_its_id(tmp_path, suffix):
+    assert run(saved(tmp_path, suffix, molblock=[molblock(AMIDE, "amide")], v=[1])).rows == [[AMIDE, "amide"]]
+
+
+def test_an_example_molecule_is_not_the_query(tmp_path):
+    molecules = write(tmp_path / "in.smi", *SMILES)
+    for header in "Name,SMILES,SMARTS pattern", "name,example,substructure", "alert_name,example,reactive_smarts":
+        queries = write(tmp_path / "q.csv", header, "acid,CCCCC(=O)O,[CX3](=O)[OH]")
+        assert run(molecules, {"count_matches": queries}).rows == [["acid", "1"]]
+    with pytest.raises(UsageError, match="call the right one `smarts`"):
+        run(molecules, {"count_matches": write(tmp_path / "q.csv", "name,one,other", "acid,CCCCC(=O)O,[CX3](=O)[OH]")})
+
+
+def test_check_says_how_it_read_a_file_that_it_rejects(tmp_path):
+    assert "SMILES in 'smiles'" in molbag("check", write(tmp_path / "a.csv", "smiles,id", "x,a"), status=1).stderr

@@ -8,11 +8,21 @@ from dataclasses import dataclass
 from ...errors import MolbagError, UsageError
 from ..base import ReadOptions
 from ..structure_cells import Spelling
-from .names import WEAKEST_ID, hints_at_structure, id_rank, names_bystander, names_structure, subject, words
+from .names import (
+    WEAKEST_ID,
+    hints_at_structure,
+    id_rank,
+    names_bystander,
+    names_smarts,
+    names_structure,
+    subject,
+    words,
+)
 from .values import MOLECULES, QUERY_NAMES, Cells, spelling_in
 
 _OWN_RESULTS = ("scaffold", "word")
 _QUERY_LABELS = ("name", "description", "label", "title", "id", "rule id")
+_LAST_RESORT = 2
 _BY_DETAIL: tuple[Spelling, ...] = ("smiles", "molblock", "inchi")
 
 
@@ -94,13 +104,24 @@ def choose_columns(
     return Choice(tuple(names), structure_at, id_at, spelling_in(names[structure_at], cells[structure_at]))
 
 
-def choose_query_columns(names: Sequence[str], by_content: Sequence[int]) -> Choice:
-    def first_of(known: Sequence[str]) -> int | None:
-        return next((at for wanted in known for at, name in enumerate(names) if words(name) == wanted), None)
+def choose_query_columns(file: str, names: Sequence[str], by_content: Sequence[int]) -> Choice:
+    """With no header, the convention is that the query comes first."""
 
-    query_at = next(at for at in (first_of(QUERY_NAMES), *by_content, 0) if at is not None)
-    others = (at for at in range(len(names)) if at != query_at)
-    return Choice(tuple(names), query_at, first_of(_QUERY_LABELS) if any(names) else next(others, None))
+    def called(wanted: str) -> list[int]:
+        return [at for at, name in enumerate(names) if words(name) == wanted]
+
+    if not any(names):
+        query_at = next(iter(by_content), 0)
+        return Choice(tuple(names), query_at, next((at for at in range(len(names)) if at != query_at), None))
+    smarts = [at for at, name in enumerate(names) if names_smarts(name)]
+    found = next(filter(None, [called("smarts"), smarts, *map(called, QUERY_NAMES), by_content]), [0])
+    if len(found) > 1:
+        raise UsageError(f"{file}: the queries could be in {_choices(names, found)}; call the right one `smarts`")
+    labels = [
+        *(at for wanted in _QUERY_LABELS for at in called(wanted)),
+        *(at for at, name in enumerate(names) if words(name).endswith(" name")),
+    ]
+    return Choice(tuple(names), found[0], next(iter(labels), None))
 
 
 def _structure_columns(names: Sequence[str], cells: Cells, id_at: int | None) -> list[int]:
@@ -114,7 +135,9 @@ def _structure_columns(names: Sequence[str], cells: Cells, id_at: int | None) ->
     found = found or [at for at in usable if "smiles" in names[at].casefold()]
     found = [at for at in found if not any(_is_spelled_better(other, at, names, cells) for other in found)]
     ranks = [_structure_rank(names[at], cells[at]) for at in found]
-    return [at for at, rank in zip(found, ranks, strict=True) if rank == min(ranks)]
+    best = [at for at, rank in zip(found, ranks, strict=True) if rank == min(ranks)]
+    unseen = [at for at, name in enumerate(names) if hints_at_structure(name) and cells[at] and not any(cells[at])]
+    return sorted({*best, *unseen}) if min(ranks, default=0) == _LAST_RESORT else best
 
 
 def _is_of_flags(name: str, column: Sequence[str]) -> bool:
@@ -126,16 +149,22 @@ def _is_of_flags(name: str, column: Sequence[str]) -> bool:
 
 def _is_spelled_better(better: int, at: int, names: Sequence[str], cells: Cells) -> bool:
     """Whether one column has the same molecules as the other, as `Ligand SMILES` has those of `Ligand InChI`."""
-    ours, theirs = (_BY_DETAIL.index(spelling_in(names[place], cells[place])) for place in (better, at))
-    is_sound = _structure_rank(names[better], cells[better]) < 2 and any(cells[better]) >= any(cells[at])
-    return ours < theirs and is_sound and subject(names[at]) in ("", subject(names[better]))
+    ours, theirs = (spelling_in(names[place], cells[place]) for place in (better, at))
+    if _BY_DETAIL.index(ours) >= _BY_DETAIL.index(theirs) or any(cells[better]) < any(cells[at]):
+        return False
+    if names[better] and subject(names[at]) == subject(names[better]):
+        return True
+    from ...chem.sniff import heavy_atoms_in
+
+    pairs = [pair for pair in zip(cells[better], cells[at], strict=False) if all(map(MOLECULES.spells, pair))]
+    return 2 * sum(heavy_atoms_in(one) == heavy_atoms_in(other) for one, other in pairs) > len(pairs) or not pairs
 
 
 def _structure_rank(name: str, column: Sequence[str]) -> int:
     if names_structure(name) and not subject(name):
         return 0
     is_doubtful = not (hints_at_structure(name) or MOLECULES.clearly_fills(column))
-    return 2 if is_doubtful or names_bystander(name) else 1
+    return _LAST_RESORT if is_doubtful or names_bystander(name) else 1
 
 
 def choose_id(names: Sequence[str], cells: Cells, structure_at: int | None, index_at: int | None = None) -> int | None:
@@ -145,14 +174,17 @@ def choose_id(names: Sequence[str], cells: Cells, structure_at: int | None, inde
     ranks: dict[int, float] = {} if index_at in (None, structure_at) else {index_at or 0: WEAKEST_ID - 0.5}
     for at, name in enumerate(names):
         if at != structure_at and (rank := id_rank(name)) is not None:
-            ranks[at] = rank + WEAKEST_ID * _tells_none_apart(
-                cells[at], () if structure_at is None else cells[structure_at]
-            )
+            molecules = len(cells[at] if structure_at is None else set(cells[structure_at]))
+            ranks[at] = _rank_by_values(rank, cells[at], molecules)
     return min(ranks, key=lambda at: (ranks[at], at), default=None)
 
 
-def _tells_none_apart(ids: Sequence[str], structures: Sequence[str]) -> bool:
-    return len(set(ids)) == 1 and (not ids[0] or len(set(structures)) > 1)
+def _rank_by_values(rank: int, ids: Sequence[str], molecules: int) -> float:
+    """An id that different molecules share is that of something else, unless its name says otherwise."""
+    if ids and not any(ids):
+        return 2 * WEAKEST_ID + rank
+    is_shared = rank > 0 and 4 * len(set(ids)) < 3 * molecules
+    return max(rank, WEAKEST_ID - 1 / (2 + rank)) if is_shared else rank
 
 
 def find_column(file: str, names: Sequence[str], wanted: str, flag: str) -> int:
@@ -177,9 +209,13 @@ def _only(file: str, names: Sequence[str], candidates: list[int]) -> int:
             f"--smiles-column. The columns are {listed(names)}"
         )
     if len(candidates) > 1:
-        choices = " or ".join(f"column {at + 1}" + f" ({names[at]!r})" * bool(names[at]) for at in candidates[:10])
+        choices = _choices(names, candidates)
         raise UsageError(f"{file}: the structures could be in {choices}; choose one with --smiles-column")
     return candidates[0]
+
+
+def _choices(names: Sequence[str], places: Sequence[int]) -> str:
+    return " or ".join(f"column {at + 1}" + f" ({names[at]!r})" * bool(names[at]) for at in places[:10])
 
 
 def listed(names: Sequence[str], most: int = 50) -> str:

@@ -9,7 +9,7 @@ from ..arrays import text_array
 from ..base import Layout, ReadOptions
 from ..csv import TableLayout
 from ..formulas import unguarded
-from ..numbers import comma_columns
+from ..numbers import dialect_of
 from ..plain_tables import PlainTableLayout
 from ..sample import Sample
 from ..smi import SmilesLayout
@@ -63,7 +63,7 @@ def inspect_plain_table(sample: Sample, hint: str | None, options: ReadOptions) 
     return PlainTableLayout(
         format="tsv" if table.separator == "\t" else "csv",
         columns=tuple(names),
-        dialect=Dialect(comma_columns=comma_columns(dict(zip(names, table.cells, strict=True)), table.separator)),
+        dialect=dialect_of(dict(zip(names, table.cells, strict=True)), table.separator),
         separator=table.separator,
         header=tuple(table.names) if table.header else None,
         has_short_rows=_has_short_rows(table),
@@ -91,18 +91,18 @@ def _layout(sample: Sample, table: Table, hint: str | None, options: ReadOptions
 def _table_layout(sample: Sample, table: Table, options: ReadOptions, format: str) -> TableLayout:
     names = table.names if format == "smi" else _unguarded(table.names)
     if table.language is QUERIES:
-        choice = choose_query_columns(names, table.structure_columns)
+        choice = choose_query_columns(sample.file.name, names, table.structure_columns)
     else:
         has_row_names = table.header and not names[0] and not all(map(str.isdecimal, filter(None, table.cells[0])))
         choice = choose_columns(sample.file.name, names, table.cells, options, 0 if has_row_names else None)
     table = without_subheadings(table, choice.structure_at, choice.id_at)
-    commas = comma_columns({name: table.cells[at] for at, name in choice.others()}, table.separator)
+    numbers = dialect_of({name: table.cells[at] for at, name in choice.others()}, table.separator)
     is_smiles_file = format == "smi" and table.width == 2
     return TableLayout(
         format=format,
         notation=notation_of(choice.spelling),
         columns=choice.columns(),
-        dialect=Dialect(choice.aliases(), commas, choice.spelling == "inchi"),
+        dialect=replace(numbers, aliases=choice.aliases(), has_inchi=choice.spelling == "inchi"),
         remark=None if is_smiles_file else choice.remark(),
         separator=table.separator,
         quoted=format != "smi",

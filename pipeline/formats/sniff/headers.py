@@ -56,7 +56,9 @@ def _readings(table: Table, at: int) -> list[Table]:
     if table.separator == WHITE_SPACE and row[0] == "#":
         return []
     headed = table.headed_by(at)
-    lacks_one_cell = table.structure_columns and len(row) + 1 == commonest_width(headed.body, used_width)
+    lacks_one_cell = table.structure_columns and len(row) + 1 in (
+        commonest_width(headed.body, each) for each in (len, used_width)
+    )
     return [headed, table.headed_by(at, row_names=True)] if lacks_one_cell else [headed]
 
 
@@ -106,6 +108,7 @@ def without_subheadings(table: Table, structure_at: int, id_at: int | None) -> T
     rows, start = table.rows, table.start
     first = next((at for at in range(start, len(rows)) if not is_nameless(rows[at])), len(rows))
     cells = columns_of(rows[first:], table.width)
+    cells = cells[:1] if id_at is None else cells  # with no id to go by, the row must be labelled as a heading is
     while table.header and start < first and any(map(_is_word_above_numbers, rows[start], cells)):
         start += 1
     return replace(table, start=start)

@@ -26,7 +26,8 @@ _ID_NAMES = (
 )
 _OTHER_THING = re.compile(
     r"\b(?:plate|well|rack|box|target|protein|uniprot|gene|chain|cell|organism|tax|taxon|assay|activity|experiment"
-    r"|project|document|doc|article|patent|pubmed|reference|source|src|record|entry|pdb|set|cluster|parent)\b"
+    r"|project|document|doc|article|patent|pubmed|reference|source|src|record|entry|pdb|set|cluster"
+    r"|study|run|screen|library|series|scaffold|solvent|reaction|user|publication|container|platewell)\b"
     rf"(?! (?:{_ROLE}) id$)|\bparent\b"
 )
 WEAKEST_ID = len(_ID_NAMES)
@@ -41,6 +42,10 @@ def words(name: str) -> str:
 def names_structure(name: str) -> bool:
     """Whether the name can mean nothing else, as `Canonical SMILES` and `molfile` cannot."""
     return bool(_PLAIN_STRUCTURE.fullmatch(words(name)))
+
+
+def names_smarts(name: str) -> bool:
+    return bool(re.fullmatch(r"(\w+ )?smarts( (pattern|query|string))?", words(name)))
 
 
 def names_molecule(name: str) -> bool:

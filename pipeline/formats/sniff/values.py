@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from ..molblocks import COUNTS_LINE
 from ..structure_cells import INCHI_PREFIX, Spelling
-from .names import names_structure, words
+from .names import names_smarts, names_structure, words
 
 Cells = Sequence[Sequence[str]]
 """A few values of each column."""
@@ -16,7 +16,7 @@ Cells = Sequence[Sequence[str]]
 # Also element symbols, flags and codes such as NO, CO and Y/N.
 _DOUBTFUL = re.compile(r"[A-Za-z]{1,3}")
 _INCHI = re.compile(re.escape(INCHI_PREFIX) + r"\S+")
-QUERY_NAMES = ("smarts", "pattern", "query", "smiles")
+QUERY_NAMES = ("smarts", "pattern", "query", "substructure", "smiles")
 
 
 @lru_cache(maxsize=4096)
@@ -71,4 +71,4 @@ class Language:
 
 
 MOLECULES = Language(lambda text: spelling_of(text) is not None, names_structure)
-QUERIES = Language(_is_query, lambda name: words(name) in QUERY_NAMES or names_structure(name))
+QUERIES = Language(_is_query, lambda name: words(name) in QUERY_NAMES or names_smarts(name) or names_structure(name))

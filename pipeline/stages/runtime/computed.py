@@ -12,7 +12,8 @@ import pyarrow.compute as pc
 from ...batch import TEXT, Batch, Mask
 from ...chem.descriptors import Descriptor, find_descriptor
 from ...errors import RecordError
-from ...formats.numbers import NUMBER, with_points
+from ...formats.numbers import NUMBER, is_bound, with_points
+from ...formats.schema import widened
 from .matching import survived
 from .workbench import Workbench
 
@@ -78,8 +79,18 @@ def _with_missing(descriptors: dict[str, Descriptor], batch: Batch, bench: Workb
 
     batch, rows = bench.each(batch, chosen)
     for place, name in enumerate(stated):
-        batch = batch.with_column(name, pa.array([row[place] for row in rows], batch.added[name].type))
+        batch = batch.with_column(name, _column([row[place] for row in rows], batch.added[name].type))
     return batch
+
+
+def _column(values: list[Any], kind: pa.DataType) -> pa.Array:
+    """Bounds among numbers make them text, as they would in another batch."""
+    if kind == TEXT or not any(isinstance(value, str) for value in values):
+        return pa.array(values, kind)
+    numbers = pa.array([None if isinstance(value, str) else value for value in values], kind)
+    return pc.coalesce(
+        widened(numbers, TEXT), pa.array([each if isinstance(each, str) else None for each in values], TEXT)
+    )
 
 
 def _stated(name: str, values: pa.Array, bench: Workbench) -> list[Any]:
@@ -93,8 +104,10 @@ def _stated(name: str, values: pa.Array, bench: Workbench) -> list[Any]:
 
 
 def _as_kind(name: str, value: object, kind: type[int | float | str]) -> Any:
+    if kind is str or is_bound(str(value)):
+        return str(value)
     try:
-        return str(value) if kind is str else pa.scalar(float(str(value))).cast(_TYPES[kind]).as_py()
+        return pa.scalar(float(str(value).replace("_", "?"))).cast(_TYPES[kind]).as_py()
     except ValueError:
         raise RecordError(f"its own `{name}` is {value!r}, not a {'whole ' * (kind is int)}number") from None
 
