@@ -251,3 +251,19 @@ def test_a_stage_that_rejects_all_that_reaches_it_fails_the_run(job, label):
     with pytest.raises(MolbagError, match=rf"`{label}` rejected every record that reached it \(2\).*line 3"):
         run("in.csv", **job)
     assert not Path("out.csv").exists()
+
+
+def test_a_program_outlives_the_collection_of_a_failed_run():
+    write("broken.py", "class Setup:", "    def __init__(self): 1 / 0")
+    program = f"""
+import gc, time, molbag
+def fail():
+    try:
+        molbag.read({numbered(1)!r}).then({{"keep": "broken.py:Setup"}}).run(workers=1)
+    except Exception as error:
+        cycle = [error]
+        print(error)
+fail(), time.sleep(0.3), gc.collect(), fail(), time.sleep(0.3), gc.collect()
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=False)
+    assert (done.returncode, done.stderr, done.stdout.count("loading your code failed")) == (0, "", 2)

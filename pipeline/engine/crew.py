@@ -81,10 +81,9 @@ class Crew:
 
     def run(self, assignment: Assignment, piece: Piece) -> Receipt:
         """Each time a child dies, another goes on with what is known by then."""
-        blocks = [replace(block, data=pickle.PickleBuffer(block.data)) for block in piece.blocks]  # type: ignore[arg-type]
-        request = Request(assignment.work, replace(piece, blocks=blocks), assignment.record_timeout, Verdicts())
-        recovery = Recovery(request)
-        with self._turns:
+        with _uncopied(piece) as sent, self._turns:
+            request = Request(assignment.work, sent, assignment.record_timeout, Verdicts())
+            recovery = Recovery(request)
             request.verdicts.allows_kernel = self._kernel_failures < _KERNEL_FAILURES
             while not isinstance(answer := self._ask(assignment, recovery), Receipt):
                 if isinstance(answer, Exception):
@@ -181,6 +180,18 @@ class Crew:
             for child in self._busy:
                 child.kill()
             self._changed.wait_for(lambda: not self._tasks, timeout=3)
+
+
+@contextmanager
+def _uncopied(piece: Piece) -> Iterator[Piece]:
+    """With blocks that travel beside the pickle."""
+    buffers = [pickle.PickleBuffer(block.data) for block in piece.blocks]
+    try:
+        pairs = zip(piece.blocks, buffers, strict=True)
+        yield replace(piece, blocks=[replace(block, data=buffer) for block, buffer in pairs])  # type: ignore[arg-type]
+    finally:
+        for buffer in buffers:
+            buffer.release()  # Python 3.11 crashes when it collects an open one along with an exception's frames
 
 
 def _finish_all(children: list[ChildProcess]) -> MolbagError | None:
