@@ -82,3 +82,18 @@ def test_the_key_of_an_ordinary_molecule_is_rdkits_canonical_smiles():
     lines = [*nci_lines()[::10], *(HARD[name] for name in ("artemether", "morphine", "triene", "complex", "E imine"))]
     molecules = [mol for _, mol in rdkit_molecules(lines)]
     assert list(map(substance_key, molecules)) == list(map(Chem.MolToSmiles, molecules))
+
+
+@pytest.mark.parametrize("smiles", ["C[C@H](N)c1ccncc1", "C/C=C/c1cc[nH]c1", "C/C=C\\C(=O)[O-]"])
+def test_hydrogen_counts_and_ring_marks_in_a_drawing_make_no_other_substance(folder, smiles):
+    """PDBbind's files fill the columns of the atom and bond lines that are meant for queries."""
+    mol = Chem.AddHs(Chem.MolFromSmiles(smiles))
+    lines = Chem.MolToMolBlock(mol).splitlines()
+    for atom in mol.GetAtoms():
+        line = lines[4 + atom.GetIdx()]
+        lines[4 + atom.GetIdx()] = f"{line[:42]}{atom.GetTotalNumHs(includeNeighbors=True) + 1:3}{line[45:]}"
+    for bond in mol.GetBonds():
+        at = 4 + mol.GetNumAtoms() + bond.GetIdx()
+        lines[at] = f"{lines[at][:12]}  0{1 if bond.IsInRing() else 2:3}"
+    write("in.sdf", *lines, "$$$$")
+    assert run(["in.sdf", write("in.smi", smiles)], "dedupe").rows == [[Chem.CanonSmiles(smiles), ""]]

@@ -19,6 +19,7 @@ _SAYS_NOTHING = ("", "*", "R", "R#", "star_e")
 _R_GROUP = re.compile(r"_?R([1-9]\d{0,2})")
 _ANY_ATOM = ("", "A", "AH")
 _NOT_PART_OF_THE_SUBSTANCE = ("SUP", "DAT", "MUL")  # abbreviations and data
+_PLAIN_BONDS = (Chem.BondType.SINGLE, Chem.BondType.DOUBLE, Chem.BondType.TRIPLE, Chem.BondType.AROMATIC)
 _OTHER_BONDS = {Chem.BondType.ZERO: "zero-order bonds", Chem.BondType.HYDROGEN: "hydrogen bonds"}
 
 
@@ -45,6 +46,38 @@ def without_abbreviations(mol: Chem.Mol) -> Chem.Mol:
         if group.GetProp("TYPE") not in _NOT_PART_OF_THE_SUBSTANCE:
             Chem.AddMolSubstanceGroup(bare, group).ClearProp("PARENT")
     return bare
+
+
+def without_conditions(mol: Chem.Mol) -> Chem.Mol:
+    """With plain atoms and bonds where a query leaves no doubt about them, as the hydrogen counts in PDBbind do not.
+
+    RDKit finds no such atom aromatic, and keeps its hydrogens. If there is none, the molecule itself is returned.
+    """
+    if not mol.HasQuery():
+        return mol
+    atoms = [atom for atom in atoms_of(mol) if atom.HasQuery() and atom.GetAtomicNum() and not _atom_list(atom)]
+    bonds = [bond for bond in bonds_of(mol) if bond.HasQuery() and bond.GetBondType() in _PLAIN_BONDS]
+    plain = Chem.RWMol(mol)
+    for atom in atoms:
+        plain.ReplaceAtom(atom.GetIdx(), Chem.Atom(atom))
+        plain.GetAtomWithIdx(atom.GetIdx()).SetNoImplicit(False)
+    for bond in (bond for bond in bonds if "," not in bond.GetSmarts()):
+        plain.ReplaceBond(bond.GetIdx(), _plain_bond(bond), preserveProps=True)
+        if len(ends := bond.GetStereoAtoms()):
+            plain.GetBondWithIdx(bond.GetIdx()).SetStereoAtoms(*ends)
+        plain.GetBondWithIdx(bond.GetIdx()).SetStereo(bond.GetStereo())
+    is_sound = (atoms or bonds) and Chem.SanitizeMol(plain, catchErrors=True) == Chem.SANITIZE_NONE
+    return Chem.RemoveHs(plain) if is_sound else mol
+
+
+def _plain_bond(bond: Chem.Bond) -> Chem.Bond:
+    """Only a molecule can make one."""
+    maker = Chem.RWMol(Chem.MolFromSmiles("*.*"))
+    maker.AddBond(0, 1, bond.GetBondType())
+    plain = maker.GetBondWithIdx(0)
+    plain.SetIsAromatic(bond.GetIsAromatic())
+    plain.SetBondDir(bond.GetBondDir())
+    return plain
 
 
 def label_of(atom: Chem.Atom) -> str:

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from rdkit import Chem
 
-from .annotations import Annotation, annotations_of, has_repeats, r_group_number
+from .annotations import Annotation, annotations_of, has_repeats, r_group_number, without_conditions
 from .numbering import NumberingSearch, bare_graph, described
 from .stereo import (
     CENTRE,
@@ -56,7 +56,8 @@ class Substance:
     @classmethod
     def of(cls, mol: Chem.Mol, smiles: str | None = None) -> Substance:
         """Without what only tells spellings apart. `smiles` is RDKit's, if the caller has it."""
-        smiles = Chem.MolToSmiles(mol) if smiles is None else smiles
+        given, mol = mol, without_conditions(mol)
+        smiles = Chem.MolToSmiles(mol) if smiles is None or mol is not given else smiles
         if _NOT_AS_READ.search(smiles):
             mol = without_idle_hydrogens(_without_map_numbers(mol))
             smiles = Chem.MolToSmiles(mol)

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from rdkit import Chem
 
 from ..errors import RecordError
-from .annotations import SEVERAL_ENDS, generic_type, label_of, r_group_number
+from .annotations import SEVERAL_ENDS, generic_type, label_of, r_group_number, without_conditions
 from .identity import Substance, is_simple
 from .stereo import AXIS, CENTRE, DOUBLE_BOND, Group, atoms_of, bonds_of, flanked_double_bonds, marks_of
 
@@ -22,6 +22,7 @@ _MOST_ROOTS = 40
 
 
 def write_smiles(mol: Chem.Mol) -> str:
+    mol = without_conditions(mol)
     plain = str(Chem.MolToSmiles(mol))
     if is_simple(mol, plain):
         return plain
