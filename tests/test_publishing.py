@@ -83,7 +83,7 @@ def test_what_appears_meanwhile_stays_and_the_work_is_published_elsewhere(settin
 
 @pytest.mark.parametrize("name", ["out.csv", "out.csv/", "no.jsonl"])
 def test_work_that_cannot_be_resumed_is_published_under_a_new_name(name):
-    appears = "out.csv/notes" if name.endswith("/") else name
+    appears = "out.csv/_SUCCESS" if name.endswith("/") else name
     write("meanwhile.py", f"open({appears!r}, 'w').write('MINE')")
     pipeline = api.from_smiles(["CCO", "CCC"], ["a", "c"]).then(KEEP)
     with pytest.raises(MolbagError, match=r"so it wrote molbag_\w+") as refusal:
@@ -256,3 +256,39 @@ def test_a_module_that_is_edited_during_the_run_is_not_mixed_in(monkeypatch):
     )
     with pytest.raises(MolbagError, match="the code of edits is not as it was"):
         run("in.smi", {"keep": "edits:step"}, cluster={"workers": 1})
+
+
+def test_a_query_file_is_never_written():
+    write("queries.smi", "CCO q")
+    with pytest.raises(UsageError, match="is an input"):
+        run("in.smi", {"similar": {"queries": "queries.smi", "top": 1}}, output="queries.smi", overwrite=True)
+
+
+@pytest.mark.parametrize(("url", "file"), [("zip://in.smi::{}", "in.zip"), ("simplecache::file://{}", "in.smi")])
+def test_the_file_at_the_end_of_a_chained_url_is_never_written(url, file):
+    shutil.make_archive("in", "zip", base_dir="in.smi")
+    with pytest.raises(UsageError, match="is an input"):
+        run(url.format(Path(file).absolute()), report=file, overwrite=True)
+
+
+def test_a_linked_subpackage_is_never_written(monkeypatch):
+    monkeypatch.syspath_prepend(Path("lib").absolute())
+    write("lib/linked/__init__.py", CODE), write("shared/more.py")
+    Path("lib/linked/sub").symlink_to(Path("shared").absolute())
+    Path("shared/loop").symlink_to(Path("lib/linked").absolute())
+    with pytest.raises(UsageError, match="is an input"):
+        run("in.smi", {"keep": "linked:step"}, report="shared/more.py", overwrite=True)
+
+
+def test_a_log_that_appears_in_a_folder_is_not_in_the_way_of_its_parts():
+    write("meanwhile.py", "open('out/log.txt', 'w').write('mine')")
+    run("in.smi", KEEP, output="out/")
+    assert Path("out/log.txt").read_text() == "mine"
+    assert [row[1] for row in run("out/part-*").rows] == ["a", "b"]
+
+
+def test_check_knows_a_finished_job():
+    write("job.yaml", "input: in.smi", "output: out.csv")
+    molbag("run", "job.yaml")
+    assert "nothing is left to do" in molbag("check", "job.yaml", "--resume").stdout
+    assert "exists" in molbag("check", "job.yaml").stdout

@@ -66,6 +66,7 @@ def test_a_record_with_several_queries_keeps_its_tags(folder):
 @pytest.mark.parametrize("fixed", [{"smiles": "CCO"}, {}])
 def test_records_do_not_grow_by_the_keys_of_others(folder, monkeypatch, fixed):
     records = [{**fixed, "id": str(n), f"assay_{n}": 1.5} for n in range(300)]
+    monkeypatch.setattr(repeated_text, "_SLICE_BYTES", 1 << 20)
     path = write_json(folder / "in.jsonl", records)
     for split_size in None, 900:
         run(path, output="out.jsonl", overwrite=True, split_size=split_size)

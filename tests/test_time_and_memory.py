@@ -18,7 +18,8 @@ from molbag.errors import MolbagError
 
 CHILD = {"cluster": {"workers": 1}, "rejects": "bad.jsonl"}
 CODE = """
-import functools, os, sqlite3, time
+import asyncio, functools, os, sqlite3, time
+from concurrent.futures import ThreadPoolExecutor
 
 def note(*ids):
     with open("calls", "a") as file:
@@ -86,6 +87,38 @@ def stuck_batches(table):
     time.sleep(1000 if "2" in table["id"].to_pylist() else 0)
     return table
 
+def in_a_thread(record):
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(works, record).result()
+
+def in_a_process(record):
+    if not (child := os.fork()):
+        os._exit(not works(record))
+    return not os.waitpid(child, 0)[1]
+
+class Shuffles:
+    # Gives its rows in another order after a crash, as a set of strings does.
+    def __call__(self, record):
+        kinds = ["no", "yes"] if os.path.exists("crashed") else ["yes", "no"]
+        return [{**record, "kind": kind} for kind in kinds]
+    def close(self): ...
+
+def is_yes(record):
+    if record["id"] == "99" and not os.path.exists("crashed"):
+        open("crashed", "w").close()
+        os.abort()
+    return record["kind"] == "yes"
+
+class Hoard:
+    def __call__(self, record):
+        return bool(crashes(record))
+    def close(self): ...
+
+def cancelled(record):
+    if record["id"] == "1":
+        raise asyncio.CancelledError
+    return True
+
 def forks(record):
     if record["id"] == "1":
         os.system("sleep 1000 &")
@@ -128,9 +161,10 @@ def test_a_suspension_does_not_count(with_client):
 
 
 @pytest.mark.skipif(not psutil.LINUX, reason="only Linux shows that a process waits for a core")
-def test_waiting_for_a_core_does_not_count():
+@pytest.mark.parametrize("function", ["works", "in_a_thread", "in_a_process"])
+def test_waiting_for_a_core_does_not_count(function):
     core = [min(os.sched_getaffinity(0))]
-    write("shy.py", "import os, mine", f"os.sched_setaffinity(0, {core})", "os.nice(10)", "works = mine.works")
+    write("shy.py", "import os, mine", f"os.sched_setaffinity(0, {core})", "os.nice(10)", f"works = mine.{function}")
     rival = psutil.Popen([sys.executable, "-c", "while True: pass"], start_new_session=True)
     try:
         rival.cpu_affinity(core)
@@ -146,6 +180,23 @@ def test_a_record_is_too_slow_only_if_it_is_so_again():
     assert [row[1] for row in ran.rows] == ["0", "2", "3"]
     assert rejects() == [("1", "took longer than the record timeout (0.4 s)")]
     assert calls()["1"] == calls()["2"] == 2
+
+
+def test_a_result_from_before_a_crash_is_not_given_to_another_row():
+    kept = run(numbered(100), {"flat_map": "mine.py:Shuffles"}, {"keep": "mine.py:is_yes"}, **CHILD).rows
+    assert kept == [["CCO", str(number), "yes"] for number in range(100)]
+
+
+def test_a_class_that_loses_its_state_in_a_crash_is_named():
+    def warnings(function, split_size):
+        return run(numbered(100), {"keep": function}, split_size=split_size, **CHILD).report["warnings"]
+
+    assert "`Hoard.close`" in "".join(warnings("mine.py:Hoard", "100B"))
+    assert warnings("mine.py:Hoard", None) == warnings("mine.py:Store", "100B") == []
+
+
+def test_a_cancelled_call_costs_one_record():
+    assert [row[1] for row in run(numbered(3), {"keep": "mine.py:cancelled"}).rows] == ["0", "2"]
 
 
 def test_a_child_that_is_stuck_ends_with_its_client():

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 
 from rich.filesize import decimal
 
+from ..engine.completion import is_finished
 from ..engine.plan import Plan
 from ..engine.preparation import Preparation, prepare
 from ..engine.preview import preview
@@ -78,7 +79,10 @@ def _rows(preparation: Preparation) -> Iterator[tuple[str, str]]:
         yield "output", destination.name if destination else "standard output"
     yield from (("warning", warning) for warning in plan.warnings)
     try:
-        preparation.require_free()
+        if is_finished(preparation):
+            yield "resume", "the job is finished, so nothing is left to do"
+        else:
+            preparation.require_free()
     except MolbagError as refusal:
         yield "warning", str(refusal)
 

@@ -58,7 +58,9 @@ def _answer(request: Request, board: Noteboard, journal: Journal) -> Receipt | E
     guard = ChildGuard(board, journal, request.timeout, request.verdicts)
     try:
         if request.on_trial is None:
-            return _runner(request.work).run(request.piece, guard)
+            receipt = _runner(request.work).run(request.piece, guard)
+            receipt.unflushed_classes = _user_code.unflushed_classes()
+            return receipt
         _runner(request.work).try_record(request.piece, guard, request.on_trial.block, request.on_trial.origin)
         journal.save()
         return None

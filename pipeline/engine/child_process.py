@@ -9,7 +9,6 @@ import socket
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
@@ -22,9 +21,9 @@ from . import wire
 from .child import CLOSE, Request
 from .guard import TOO_LARGE, TOO_SLOW, Noteboard, Suspect
 from .outcome import Receipt
+from .stopwatch import Stopwatch
 
 _WATCH_INTERVAL_MS = 50
-_LONGEST_INTERVAL_SECONDS = 0.25
 _SOCKET_BUFFER = 4 * 1024 * 1024
 _FAULTS = (signal.SIGSEGV, signal.SIGBUS, signal.SIGABRT, signal.SIGFPE, signal.SIGILL)
 _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
@@ -47,32 +46,11 @@ MemoryCheck = Callable[["ChildProcess"], int | None]
 """The limit that this child breaks, if any."""
 
 
-class _Stopwatch:
-    """Counts the time in which a process ran, or slept of its own accord, but not that in which it was held up."""
-
-    def __init__(self, process: psutil.Process) -> None:
-        self._process = process
-        self._looked, self._cpu = time.monotonic(), sum(process.cpu_times()[:2])
-        self._seconds = 0.0
-
-    def seconds(self) -> float:
-        with self._process.oneshot():
-            now, cpu, status = time.monotonic(), sum(self._process.cpu_times()[:2]), self._process.status()
-        # Only Linux tells a process that wants a core from one that sleeps.
-        is_held = status in (psutil.STATUS_STOPPED, psutil.STATUS_TRACING_STOP) or (
-            psutil.LINUX and status == psutil.STATUS_RUNNING
-        )
-        # A long interval means that the worker was suspended too.
-        asleep = 0 if is_held else min(now - self._looked, _LONGEST_INTERVAL_SECONDS)
-        self._seconds += max(asleep, min(cpu - self._cpu, now - self._looked))
-        self._looked, self._cpu = now, cpu
-        return self._seconds
-
-
 class ChildProcess:
     def __init__(self, hints: Sequence[str] = ()) -> None:
         self.memory = 0
         """Its own bytes at the last look, without the libraries and mapped files that it shares."""
+        self.unflushed_classes: list[str] = []
         self._is_ready = self._has_worked = False
         self._resources = ExitStack()
         self._connection, theirs = socket.socketpair()
@@ -111,7 +89,9 @@ class ChildProcess:
                 answer = self._receive(request.timeout, broken_limit)
         except (EOFError, OSError, ValueError, psutil.Error):
             answer = self._death()
-        if answer is None or isinstance(answer, Death):
+        if isinstance(answer, Receipt):
+            self.unflushed_classes = answer.unflushed_classes
+        elif answer is None or isinstance(answer, Death):
             self._journal.seek(0)
             request.journals.append(self._journal.read())
         return answer
@@ -126,7 +106,7 @@ class ChildProcess:
             if (note := self.board.read()) != watched:
                 watched, stopwatch = note, None
             elif note.suspect:  # only work that lasts is timed, which keeps watching cheap
-                stopwatch = stopwatch or _Stopwatch(self._gauges)
+                stopwatch = stopwatch or Stopwatch(self._gauges)
             self._measure()
             if limit := broken_limit(self):
                 self.kill()

@@ -78,6 +78,15 @@ def note_completion(preparation: Preparation, stamps: list[str], report: Report)
 
 def finished_before(preparation: Preparation) -> Report | None:
     """The report of the run that has written just these outputs. Raises `UsageError` if it was of another kind."""
+    summary = _summary_of_same_run(preparation)
+    return _report_from(summary, preparation) if summary else None
+
+
+def is_finished(preparation: Preparation) -> bool:
+    return _summary_of_same_run(preparation) is not None
+
+
+def _summary_of_same_run(preparation: Preparation) -> _Summary | None:
     job, destinations = preparation.plan.job, list(preparation.destinations.values())
     note = _read_note(preparation) if job.resumes() and _is_wholly_stored(preparation) else None
     if note is None or not all(each.is_taken() for each in destinations):
@@ -87,7 +96,7 @@ def finished_before(preparation: Preparation) -> Report | None:
     if not change and note.stamps != [*(each.stamp() for each in destinations), *_side_stamps(preparation)]:
         change = "what it wrote has been changed or removed"
     if not change:
-        return _report_from(note.summary, preparation)
+        return note.summary
     if job.overwrite or any(each.is_unfinished() for each in preparation.workspaces()):
         return None
     raise UsageError(f"{destinations[0].name} exists from an earlier run, but {change}; use --overwrite to replace it")

@@ -19,7 +19,7 @@ from .child import Request
 from .child_process import Answer, ChildProcess, Death
 from .guard import KERNEL, Verdicts
 from .memory import memory_for_children
-from .outcome import Receipt
+from .outcome import Receipt, never_closed
 from .recovery import Recovery
 from .splits import Piece
 
@@ -94,7 +94,8 @@ class Crew:
                     recovery.after_passed_trial()
             if recovery.kernel_failure:
                 self._kernel_failures += 1
-                answer.warning = f"RDKit took over from the kernel, which {recovery.kernel_failure}"
+                answer.warnings.append(f"RDKit took over from the kernel, which {recovery.kernel_failure}")
+            answer.warnings += map(never_closed, recovery.unclosed_classes)
         self.news.append(answer)
         return answer
 
@@ -114,6 +115,8 @@ class Crew:
                     answer = answer or child.ask(request, lambda child: self._broken_limit(child, limit))
             finally:
                 self._take_back(child, answer)
+        if isinstance(answer, Death):
+            recovery.unclosed_classes += child.unflushed_classes
         return answer
 
     @contextmanager

@@ -33,6 +33,7 @@ from .workspace import MANIFEST_VERSION, Workspace
 
 RunCalls = Callable[[Sequence[Call]], None]
 
+_OWN_NAMES = ("part-", SUCCESS, PARTS_LIST)
 _PARTS_READ_AHEAD = 4
 _MOST_VARYING_COLUMNS = 10_000
 
@@ -208,13 +209,18 @@ class FolderDestination(_Stored):
             raise UsageError(f"{self.location.name} has parts that molbag did not write, such as {foreign[0]}")
         return bool(names)
 
+    def is_blocked(self, may_replace: bool) -> bool:
+        """Other files that have appeared in the folder, such as a log, are not in the way of its parts."""
+        has_own_names = any(name.startswith(_OWN_NAMES) for name in self._names())
+        return super().is_blocked(may_replace or not has_own_names)
+
     def _names(self) -> set[str]:
         names = {name for name in self.location.sizes() if not name.endswith(DRAFT)}
         return names - {UNFINISHED, self.location.url.rstrip("/").rpartition("/")[2]}
 
     def stamp(self) -> str:
         versions = self.location.versions_within()
-        ours = {name: each for name, each in versions.items() if name.startswith(("part-", SUCCESS, PARTS_LIST))}
+        ours = {name: each for name, each in versions.items() if name.startswith(_OWN_NAMES)}
         return digest_of([self.identity, ours])
 
     def _listed_parts(self) -> list[str]:

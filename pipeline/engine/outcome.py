@@ -71,4 +71,13 @@ class Receipt:
     progress: float
     kernel_trouble: str | None = None
     resumed: bool = False
-    warning: str | None = None
+    warnings: list[str] = field(default_factory=list)
+    unflushed_classes: list[str] = field(default_factory=list)
+    """The user's classes that may still hold this piece's work."""
+
+
+def never_closed(name: str) -> str:
+    return (
+        f"a process ended before `{name}.close` was called, so whatever only `close` stores lacks some records; "
+        "give the class a `flush` that stores it after each split"
+    )

@@ -19,7 +19,7 @@ from ..storage.listing import PARTS_LIST, SUCCESS, UNFINISHED
 from ..storage.location import Location
 from .columns import putting_last
 from .destination import Destination, FileDestination, FolderDestination, destination_for
-from .job_files import files_read_by
+from .job_files import files_read_by, identities_of
 from .plan import Plan, make_plan
 from .route import Route
 from .routing import route_for
@@ -198,7 +198,7 @@ def _require_distinct(preparation: Preparation) -> None:
     """An output is never an input, nor another output."""
     job = preparation.plan.job
     named = [Location.of("/dev/stdin" if path == "-" else path).identity for entry in job.input for path in entry.path]
-    data = {*named, *(source.file.location.identity for source in preparation.plan.sources)}
+    data = {*named, *identities_of(source.file.location for source in preparation.plan.sources)}
     inputs = data | files_read_by(job)
     folders = [each.location for each in preparation.destinations.values() if isinstance(each, FolderDestination)]
     written: list[Location] = [each.location for each in preparation.destinations.values()]

@@ -20,6 +20,8 @@ class Recovery:
         self.needs_all_memory = False
         """The next try must be the only work on its worker."""
         self.kernel_failure: str | None = None
+        self.unclosed_classes: list[str] = []
+        """They held the work of earlier pieces when their process died."""
         self._failures_alone: Counter[Suspect] = Counter()
         self._fruitless = 0
 

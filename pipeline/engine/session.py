@@ -29,7 +29,7 @@ from .destination import Destination
 from .graph import in_order
 from .losses import Losses
 from .opening import Opening
-from .outcome import BlockNote, Outcome, Receipt
+from .outcome import BlockNote, Outcome, Receipt, never_closed
 from .plan import Plan
 from .route import Route
 from .sinks.base import Account, Places
@@ -148,8 +148,11 @@ class Session:
         if route.validates:
             self.pieces += 1
             self.resumed += receipt.resumed
-        if receipt.warning:
-            self.warn(receipt.warning)
+        if receipt.resumed:
+            for name in receipt.unflushed_classes:
+                self.warn(never_closed(name))
+        for warning in receipt.warnings:
+            self.warn(warning)
         if receipt.kernel_trouble:
             self.warn(f"the kernel is off, so RDKit does all the work: {receipt.kernel_trouble}")
 

@@ -34,11 +34,13 @@ def files_of(package: str) -> dict[str, Path]:
     }
 
 
-def _code_below(folder: Path) -> Iterator[Path]:
+def _code_below(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
     """Only what can be imported, which leaves out `.git` and a `.venv`."""
-    for path in sorted(folder.iterdir()) if folder.is_dir() else ():
-        if path.name.isidentifier() and path.name != "__pycache__" and not path.is_symlink():
-            yield from _code_below(path)
+    if not folder.is_dir() or (real := folder.resolve()) in above:  # by way of a link
+        return
+    for path in sorted(folder.iterdir()):
+        if path.name.isidentifier() and path.name != "__pycache__":
+            yield from _code_below(path, (*above, real))
         elif path.name.endswith((".py", *EXTENSION_SUFFIXES)) and path.is_file():
             yield path
 

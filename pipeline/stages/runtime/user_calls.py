@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import inspect
 import time
+import zlib
+from asyncio import CancelledError
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -52,7 +54,7 @@ def _rejecting() -> Iterator[None]:
         yield
     except (RecordError, MemoryError):
         raise
-    except (Exception, SystemExit) as error:  # noqa: BLE001 - the user's code may raise anything
+    except (Exception, SystemExit, CancelledError) as error:  # noqa: BLE001 - the user's code may raise anything
         raise RecordError(explained(error)) from None
 
 
@@ -100,21 +102,23 @@ class UserCalls:
         if not is_memorable:
             return self.bench.each(batch, call)
         keys = _row_keys(batch.origins())
-        return self.bench.each(batch, lambda position: self._once(keys[position], call, position))
+        return self.bench.each(batch, lambda at: self._once(keys[at], repr(rows[at]).encode(), call, at))
 
-    def _once(self, key: Hashable, call: Callable[[Any], T], argument: Any) -> T:
-        """Make the call, unless a process that has since died has made it."""
-        bench, instance = self.bench, self.loaded.instance
-        key = bench.block, bench.first_step + bench.step, key
+    def _once(self, key: Hashable, content: bytes, call: Callable[[Any], T], argument: Any) -> T:
+        """Make the call, unless a process that has since died has made it.
+
+        The content counts, since an earlier function that is called again may give other rows, or another order.
+        """
+        bench = self.bench
+        key = bench.block, bench.first_step + bench.step, key, zlib.crc32(content)
         result: tuple[T] | str | None = bench.guard.recall(key)
         if result is None:
             try:
                 result = (call(argument),)
             except RecordError as error:
                 result = str(error)
-            flush = self.loaded.flusher()
-            if flush or not hasattr(instance, "close"):  # what only `close` would store is lost with the process
-                bench.guard.remember(key, result, flush)
+            if not self.loaded.stores_only_on_close():
+                bench.guard.remember(key, result, self.loaded.flusher())
         if isinstance(result, str):
             raise RecordError(result)
         return result[0]
@@ -165,10 +169,11 @@ class UserCalls:
         first, rows, loaded = table[ROW_COLUMN][0].as_py(), len(table), self.loaded
         usual_seconds = rows * loaded.batch_seconds / max(loaded.batch_rows, 1)
         key, cuts = tuple(keys[first : first + rows]), _CUTS_AFTER_A_DEATH
+        content = to_bytes(table.drop_columns(ROW_COLUMN).take(np.arange(rows)))  # a copy has no other rows' bytes
         try:
             with self.bench.guarding(keys[first][0], rows, usual_seconds):
                 cuts = 2  # an exception is cheap, where each death costs a new process
-                packed, first_then, seconds = self._once(key, self._timed_call, table)
+                packed, first_then, seconds = self._once(key, content, self._timed_call, table)
         except RecordError as error:
             if rows == 1:
                 failures[first] = str(error)

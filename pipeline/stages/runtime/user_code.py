@@ -43,6 +43,10 @@ class Loaded:
         """What makes the effects of the calls so far last, if they do not by themselves."""
         return self._flush if hasattr(self.instance, "flush") else None
 
+    def stores_only_on_close(self) -> bool:
+        """What such a class holds is lost with its process."""
+        return hasattr(self.instance, "close") and not hasattr(self.instance, "flush")
+
     def _flush(self) -> None:
         self.call_method("flush")
 
@@ -151,6 +155,9 @@ class UserCode(MetaPathFinder):
     def flush(self) -> None:
         """After each split, before it counts as done."""
         self._call_each("flush")
+
+    def unflushed_classes(self) -> list[str]:
+        return [type(each.instance).__name__ for each in self._loaded.values() if each.stores_only_on_close()]
 
     def close(self) -> None:
         try:
