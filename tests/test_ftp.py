@@ -35,6 +35,7 @@ def server(request, folder):
     if request.param == "LIST":
         del Handler.proto_cmds["MLSD"]
     Handler.authorizer.add_user("me", "hunter2", str(folder), perm="elradfmw")
+    Handler.authorizer.add_user("me@home", "Pass#w0rd/@", str(folder))
     Handler.authorizer.add_anonymous(str(folder))
     server = FTPServer(("127.0.0.1", 0), Handler, IOLoop())
     server.url, server.logins, server.busy_at = f"ftp://127.0.0.1:{server.address[1]}", 0, []
@@ -86,6 +87,18 @@ def test_a_421_is_retried_wherever_it_comes(server, files, path, monkeypatch):
 def test_a_server_that_allows_one_connection(server, files):
     server.max_cons_per_ip = 1
     assert run(f"{server.url}/pub").printed == files
+
+
+def test_marks_in_names_are_no_query(server):
+    server.max_cons_per_ip = 2
+    for number, name in enumerate(["a?1.smi", "b?2.smi", "c#3.smi", "d?/e.smi"]):
+        write(f"pub/{name}", f"CCO {number}")
+    assert [row[1] for row in run(f"{server.url}/pub").rows] == ["0", "1", "2", "3"]
+    assert run(f"{server.url}/pub/b?2.s?i").rows == [["CCO", "1"]]
+
+
+def test_an_escaped_user_and_password(server, files):
+    assert run(server.url.replace("//", "//me%40home:Pass%23w0rd%2F%40@") + "/pub").printed == files
 
 
 def test_refusals_are_named(server, files):

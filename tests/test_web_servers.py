@@ -1,8 +1,10 @@
 import time
+import zipfile
 from base64 import b64encode
 from email.utils import formatdate
 from itertools import count, cycle
 from pathlib import Path
+from urllib.parse import urljoin
 
 import pytest
 from support import run, write
@@ -179,3 +181,59 @@ def test_an_archived_object_on_s3(server):
     server.intercept = lambda path: next(answers, (403, {}, archived))
     with pytest.raises(UsageError, match=r"a\.smi: it is archived"):
         run("s3://bucket/a.smi", storage_options={"endpoint_url": server.url, "key": "a", "secret": "b"})
+
+
+def serve(server, pages):
+    server.pages = {path: (200, {}, text.encode()) for path, text in pages.items()}
+
+
+def test_links_that_differ_only_in_their_query_are_different_files(server):
+    links = '<a href="part.smi?n=10"> <a href="part.smi?n=2"> <a href="part.smi?n=2&download=1">'
+    serve(server, {"/site/": links, "/site/part.smi?n=2": "CCO two\n", "/site/part.smi?n=10": "CCO ten\n"})
+    assert ids(f"{server.url}/site/") == ["two", "ten"]
+
+
+@pytest.mark.parametrize("link", ['href="?page=N"', 'href="index.php?offset=N"', 'rel="next" href="/list-N"'])
+def test_every_page_of_an_index_is_read(server, link):
+    site("", "1.smi", "2.smi", "3.smi")
+    paths = ["/site/", *(urljoin("/site/", link.split('"')[-2].replace("N", str(number))) for number in range(2, 5))]
+    pages = [
+        f'<a href="/site/{min(n, 3)}.smi"><a href="?C=N;O=D"><a {link.replace("N", str(n + 1))}>' for n in range(1, 5)
+    ]
+    serve(server, dict(zip(paths, pages, strict=True)))  # the last repeats the third, and offers yet another
+    ran = run(f"{server.url}/site/")
+    assert [row[1] for row in ran.rows] == ["1.smi", "2.smi", "3.smi"]
+    assert not ran.report["warnings"]
+
+
+@pytest.mark.parametrize(("link", "named"), [("?letter=B", "./"), ("a.smi?n=2", "a.smi")])
+def test_links_with_a_query_that_are_not_followed_are_named(server, link, named):
+    site(f'<a href="{link}"> <a href="a.smi">', "a.smi")
+    assert run(f"{server.url}/site/").report["warnings"][0].startswith(f"links with a query to {named} left out")
+
+
+def test_a_file_that_is_still_being_made_is_waited_for(server):
+    answers = [(202, {"Retry-After": "0"})] * 2
+    server.intercept = lambda _: answers and answers.pop()
+    assert texts(f"{server.url}/big.txt") == LINES
+
+
+@pytest.mark.parametrize("status", [201, 202, 204, 205, 300, 304])
+def test_an_answer_without_the_file_is_no_empty_file(server, status, monkeypatch):
+    monkeypatch.setattr("molbag.storage.faults._pause", lambda _: 0)
+    server.intercept = lambda _: (status, {})
+    with pytest.raises(UsageError, match=f"HTTP {status}"):
+        run(f"{server.url}/a.smi")
+
+
+@pytest.mark.parametrize("nested", [False, True])
+def test_headers_of_a_chained_url_stay_with_its_server(server, nested):
+    with zipfile.ZipFile("a.zip", "w") as archive:
+        archive.writestr("a.smi", "CCO a\n")
+    options = {"headers": {"X-Api-Key": "hunter2hunter2"}}
+    options = {"http": {"client_kwargs": options} if nested else options}
+    with web_server() as other:
+        server.intercept = lambda path: (302, {"Location": other.url + path})
+        assert ids(f"zip://a.smi::{server.url}/a.zip", storage_options=options) == ["a"]
+    assert {headers["X-Api-Key"] for _, headers in server.asked} == {"hunter2hunter2"}
+    assert {headers["X-Api-Key"] for _, headers in other.asked} == {None}

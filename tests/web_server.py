@@ -12,7 +12,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         server, path = self.server, unquote(urlsplit(self.path).path)
         server.asked.append((path, self.headers))
-        if special := server.intercept(path):
+        if special := server.intercept(path) or server.pages.get(self.path):
             return self._answer(*special)
         file = Path(path[1:] + "index.html" * path.endswith("/"))
         if not file.is_file():
@@ -45,6 +45,7 @@ def web_server():
     with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
         server.url, server.asked, server.handle_error = f"http://127.0.0.1:{server.server_port}", [], lambda *_: None
         server.intercept, server.headers = lambda path: None, dict
+        server.pages = {}  # answers by path and query
         server.longest_range, server.refuses_long_ranges = 2**40, False
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server

@@ -26,7 +26,7 @@ _NETWORK_ERRORS = {
     "error_temp",  # FTP's answers from 400 to 499
 }
 _LONGEST_PAUSE = 900
-_PASSING_STATUSES = {408, 429, 500, 502, 503, 504}
+_PASSING_STATUSES = {202, 408, 429, 500, 502, 503, 504}  # 202: the file is still being made
 _WRONG_KEY = "the access key or its secret is wrong; check storage_options or the AWS_* variables"
 _S3_CAUSES = {
     "NoSuchBucket": "the bucket does not exist, and molbag never creates one",

@@ -13,12 +13,14 @@ import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
+from urllib.parse import unquote
 
 from fsspec import AbstractFileSystem
 from fsspec.implementations.ftp import FTPFileSystem
 
 _MOST_CONNECTIONS = 3  # public servers allow an address only a few
 _UNIX_LINE = re.compile(r"([-dl])\S{9,}\s.*?\s(\d+)\s+(\w{3}\s+\d+\s+[\d:]+) (.+)")
+_SERVER = re.compile(r"(?:ftp://[^/]*)?", re.IGNORECASE)
 _UNKNOWN_COMMAND = ("500", "502", "504")
 
 Entry = dict[str, Any]
@@ -93,6 +95,11 @@ class _SharedFileSystem(FTPFileSystem):  # type: ignore[misc]
     def __del__(self) -> None:
         """Each connection closes itself."""
 
+    @classmethod
+    def _strip_protocol(cls, path: str) -> str:
+        """FTP has no queries, so a `?` or `#` belongs to the path."""
+        return "/" + _SERVER.sub("", path, count=1).strip("/")
+
     def info(self, path: str, **_: Any) -> Entry:
         with self.ftp.borrowed() as ftp:
             entry = _entry(ftp, self._strip_protocol(path))
@@ -129,7 +136,9 @@ _file_systems: dict[str, _SharedFileSystem] = {}
 
 
 def file_system(url: str, options: Mapping[str, Any]) -> tuple[AbstractFileSystem, str]:
-    settings = {**FTPFileSystem._get_kwargs_from_urls(url), **options}
+    server = FTPFileSystem._get_kwargs_from_urls("/".join(url.split("/")[:3]))
+    login = {name: unquote(server[name]) for name in ("username", "password") if name in server}
+    settings = {**server, **login, **options}
     shared = _file_systems.setdefault(repr(sorted(settings.items())), _SharedFileSystem(**settings))
     return shared, shared._strip_protocol(url)
 

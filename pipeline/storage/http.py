@@ -16,6 +16,7 @@ import requests
 from .location import Location
 
 _SILENCE_LIMIT = 60
+_ANSWERS_TO_A_RANGE = (HTTPStatus.PARTIAL_CONTENT, HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE)
 
 
 class _Session(requests.Session):
@@ -26,27 +27,32 @@ class _Session(requests.Session):
         self._users_headers = list(users_headers)
 
     def rebuild_auth(self, prepared_request: requests.PreparedRequest, response: requests.Response) -> None:
-        if _is_other_server(str(response.request.url), str(prepared_request.url)):
+        if is_other_server(str(response.request.url), str(prepared_request.url)):
             for name in self._users_headers:
                 prepared_request.headers.pop(name, None)
         super().rebuild_auth(prepared_request, response)  # type: ignore[no-untyped-call]
 
 
-def _is_other_server(trusted: str, url: str) -> bool:
+def is_other_server(trusted: str, url: str) -> bool:
     return bool(requests.sessions.SessionRedirectMixin().should_strip_auth(trusted, url))  # type: ignore[no-untyped-call]
 
 
 def get(location: Location, byte_range: tuple[int, int] | None = None) -> requests.Response:
-    """The body is still to be read. Any refusal but that of the range is raised."""
+    """The body is still to be read. Any answer but the file, the range or a refusal of the range is raised."""
     given = {name: str(value) for name, value in location.options.get("headers", {}).items()}
     span = byte_range and f"bytes={byte_range[0]}-{byte_range[1] - 1}"
     with _Session(given) as session:
         headers = {**given, "Accept-Encoding": "identity", "Range": span}
         response = session.get(location.url, headers=headers, stream=True, timeout=_SILENCE_LIMIT)
-    if not response.ok and response.status_code != HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
-        response.close()
-        response.raise_for_status()
-    return response
+    if response.status_code == HTTPStatus.NON_AUTHORITATIVE_INFORMATION:  # the file, by way of a proxy
+        response.status_code = HTTPStatus.OK
+    if response.status_code == HTTPStatus.OK or (byte_range and response.status_code in _ANSWERS_TO_A_RANGE):
+        return response
+    response.close()
+    response.raise_for_status()
+    raise requests.HTTPError(
+        f"the answer is HTTP {response.status_code} {response.reason}, not the file", response=response
+    )
 
 
 def body(response: requests.Response, most: int | None = None) -> bytes:
@@ -71,7 +77,7 @@ def read_if_present(location: Location, most: int | None) -> bytes | None:
 
 def linked_from(page: Location, url: str) -> Location:
     """The page's user, password and headers go to its own server only."""
-    if _is_other_server(page.url, url):
+    if is_other_server(page.url, url):
         return Location(url)
     link = urlsplit(url)
     user_info, at, _ = urlsplit(page.url).netloc.rpartition("@")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -15,11 +16,18 @@ from . import http
 from .location import Location
 from .table_formats import refuse_if_marked
 
+_PRESENTATION = re.compile(r"[CFOV]|(?i:(sort|order).*|layout|view|preview|download|dl|raw|inline)")
+_PAGING = re.compile(r"p|pg|.*page.*|offset|start.*|skip|from|after|.*marker|.*cursor|continu.*|next.*", re.IGNORECASE)
+_INDEX_SCRIPT = re.compile(r"/index\.(php|html?|cgi|aspx?|jsp)\?.*")
+
+Place = tuple[tuple[str | None, int | None], str]
+Query = frozenset[tuple[str, str]]
+
 
 @dataclass
 class Links:
-    files: dict[str, Location] = field(default_factory=dict)
-    """By their path from the first page."""
+    files: dict[str, list[Location]] = field(default_factory=dict)
+    """By their path from the first page. Those of one path differ in their query."""
     elsewhere: dict[str, None] = field(default_factory=dict)
     """The paths of subfolders, and of files that would match if they were in the page's own folder."""
 
@@ -40,47 +48,98 @@ def matching_links(pattern: Location) -> Links:
 
 
 def _follow(page: Location, steps: list[str], prefix: str, links: Links) -> None:
-    entries, elsewhere = _entries(page)
-    refuse_if_marked(page, {name.rstrip("/") for name in entries})
+    index = _read_index(page)
+    refuse_if_marked(page, {name.rstrip("/") for name in index.entries})
+    if index.has_other_views:
+        links.elsewhere[f"links with a query to {prefix or './'}"] = None
     is_deep = steps[0] == "**"
     step, *deeper = (steps[1:] or ["*"]) if is_deep else steps
-    for name, location in entries.items():
+    for name, by_query in index.entries.items():
+        plain = by_query.get(frozenset())  # beside it, a link with a query may as well give the file's history
+        locations = [plain] if plain else list(by_query.values())
         is_folder, matches = name.endswith("/"), fnmatchcase(name.rstrip("/"), step)
         if "/" in name.rstrip("/") and not is_deep and steps != ["*"]:  # a file of a subfolder
             links.elsewhere |= dict.fromkeys([prefix + name] * (matches and not deeper))
             continue
-        if is_folder and is_deep:
-            _follow(location, steps, prefix + name, links)
-        if is_folder and matches and deeper:
-            _follow(location, deeper, prefix + name, links)
-        elif matches and not deeper and not is_folder:
-            links.files[prefix + name] = location
+        for location in locations if is_folder else ():
+            if is_deep:
+                _follow(location, steps, prefix + name, links)
+            if matches and deeper:
+                _follow(location, deeper, prefix + name, links)
+        if matches and not deeper and not is_folder:
+            links.files[prefix + name] = list(dict.fromkeys(links.files.get(prefix + name, []) + locations))
+            if len(locations) < len(by_query):
+                links.elsewhere[f"links with a query to {prefix}{name}"] = None
         elif step == "*" and not deeper and not is_deep:
             links.elsewhere[prefix + name] = None
     if not deeper and not is_deep:
         links.elsewhere |= {
-            path: None for path in elsewhere if path[-1:] != "/" and fnmatchcase(path.rpartition("/")[2], step)
+            path: None for path in index.elsewhere if path[-1:] != "/" and fnmatchcase(path.rpartition("/")[2], step)
         }
 
 
-def _entries(page: Location) -> tuple[dict[str, Location], list[str]]:
-    """What lies in or below the page's folder, with a final `/` for a folder; and the paths of the other links."""
+@dataclass
+class _Index:
+    """What all the pages of one folder's index link to."""
+
+    entries: dict[str, dict[Query, Location]] = field(default_factory=dict)
+    """What lies in or below the folder, with a final `/` for a folder."""
+    elsewhere: list[str] = field(default_factory=list)
+    has_other_views: bool = False
+    """A link to the index itself has a query that neither sorts it nor turns the page."""
+
+
+def _read_index(first: Location) -> _Index:
+    index, pages = _Index(), [first]
+    known, contents = {first.url}, set()
+    for page in pages:
+        content, further = _read_page(first, page, index)
+        if content not in contents:  # some servers offer a next page for ever
+            contents.add(content)
+            pages += [http.linked_from(first, url) for url in further if url not in known]
+            known.update(further)
+    return index
+
+
+def _read_page(first: Location, page: Location, index: _Index) -> tuple[frozenset[str], list[str]]:
+    """Adds to `index`. Gives the links to entries, and those to other pages."""
     page_url, html, encoding = page.attempt("list", lambda: _download(page))
     soup = BeautifulSoup(html, "html.parser", from_encoding=encoding)
     base = next(_resolved(page_url, soup, "base"), page_url)
-    folders = {_place(urljoin(url, ".")) for url in (page.url, page_url, base)}
-    entries: dict[str, Location] = {}
-    elsewhere = []
-    for url in sorted(_resolved(base, soup, "a"), key=lambda url: "?" in url):  # `a.smi?view` is a page about it
-        host, path = _place(url)
-        cut = path.rstrip("/").rfind("/") + 1
-        if (host, path[:cut]) in folders and (host, path) not in folders:
-            entries.setdefault(path[cut:], http.linked_from(page, url))
-        elif not path.endswith("/") and (tops := [top for at, top in folders if at == host and path.startswith(top)]):
-            entries.setdefault(path.removeprefix(max(tops, key=len)), http.linked_from(page, url))
+    folders = {_place(urljoin(url, ".")) for url in (first.url, page_url, base)}
+    further = [url for url in _resolved(base, soup, "[rel~=next]") if _place(url)[0] == _place(page_url)[0]]
+    content = set()
+    for url in _resolved(base, soup, "a"):
+        query = _query(url)
+        if url in further:
+            continue
+        if _place(_INDEX_SCRIPT.sub("/", url)) in {*folders, _place(page_url)}:
+            turns_page = any(_PAGING.fullmatch(name) for name, _ in query)
+            further += [url] * turns_page
+            index.has_other_views |= not turns_page and not query <= _query(first.url)
+        elif name := _name_within(folders, url):
+            content.add(url)
+            links = index.entries.setdefault(name, {})
+            if query not in links or not urlsplit(url).query:  # `a.smi?view` is a page about `a.smi`
+                links[query] = http.linked_from(first, url)
         else:
-            elsewhere.append(path)
-    return entries, elsewhere
+            index.elsewhere.append(_place(url)[1])
+    return frozenset(content), list(dict.fromkeys(further))
+
+
+def _name_within(folders: set[Place], url: str) -> str | None:
+    host, path = _place(url)
+    cut = path.rstrip("/").rfind("/") + 1
+    if (host, path[:cut]) in folders:
+        return path[cut:]
+    tops = [top for at, top in folders if at == host and path.startswith(top)]
+    return path.removeprefix(max(tops, key=len)) if tops and not path.endswith("/") else None
+
+
+def _query(url: str) -> Query:
+    """Without the fields that only say how to sort or show the same thing."""
+    fields = (text.partition("=") for text in re.split("[&;]", urlsplit(url).query))
+    return frozenset((name, value) for name, _, value in fields if name and not _PRESENTATION.fullmatch(name))
 
 
 def _download(page: Location) -> tuple[str, bytes, str | None]:
@@ -89,15 +148,15 @@ def _download(page: Location) -> tuple[str, bytes, str | None]:
         return response.url, response.content, response.encoding if names_encoding else None
 
 
-def _resolved(base: str, soup: BeautifulSoup, tag: str) -> Iterator[str]:
-    for element in soup.find_all(tag, href=True):
+def _resolved(base: str, soup: BeautifulSoup, selector: str) -> Iterator[str]:
+    for element in soup.select(f"{selector}[href]"):
         with suppress(ValueError):  # no URL at all
             url = requote_uri(urldefrag(urljoin(base, str(element["href"]).strip())).url)
             if url.lower().startswith(("http://", "https://")) and _place(url):
                 yield url
 
 
-def _place(url: str) -> tuple[tuple[str | None, int | None], str]:
+def _place(url: str) -> Place:
     """The same for two spellings, and for `http` and `https`."""
     parts = urlsplit(url)
     port = None if parts.port in (80, 443) else parts.port

@@ -190,6 +190,7 @@ def _web_files(location: Location, is_data: Callable[[str], bool], left_out: lis
     links = matching_links(location)
     left_out += [path for path in links.elsewhere if not any(map(_is_bookkeeping, path.split("/")))]
     paths = sorted(filter(is_wanted, links.files), key=_natural_order)
+    found = [file for path in paths for file in sorted(links.files[path], key=lambda file: _natural_order(file.url))]
     with ThreadPoolExecutor(4) as pool:
-        files = list(pool.map(web_file, (links.files[path] for path in paths)))
+        files = list(pool.map(web_file, found))
     return _require_some(files, f"no file matches {location.name}")

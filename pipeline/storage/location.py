@@ -111,7 +111,12 @@ class Location:
             from .ftp import file_system
 
             return file_system(self.url, self.options)
-        fs, path = fsspec.url_to_fs(self.url, **{"use_listings_cache": False, **self.options})
+        options = self.options
+        if "::http" in self.url:
+            from .chains import with_guarded_headers
+
+            options = with_guarded_headers(self.url, options)
+        fs, path = fsspec.url_to_fs(self.url, **{"use_listings_cache": False, **options})
         return fs, path
 
     def __truediv__(self, name: str) -> Location:
