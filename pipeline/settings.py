@@ -22,8 +22,9 @@ from pydantic import (
 from pydantic_core import PydanticCustomError
 
 from .errors import UsageError
-from .secrecy.finding import note_options, note_urls
+from .secrecy.finding import note_arguments, note_options, note_urls
 from .secrecy.masking import each_text, public_text
+from .secrecy.urls import may_have_unescaped_password
 
 _STAYS_TEXT = re.compile(r"key|secret|token|pass|auth|cookie|credential|connection", re.IGNORECASE)
 
@@ -104,6 +105,12 @@ def from_job_folder(path: Any, info: ValidationInfo) -> Any:
         path = str(path)
     if path == "":
         raise ValueError("the path is empty")
+    if isinstance(path, str) and may_have_unescaped_password(path):
+        raise ValueError(
+            "it is unclear where the URL's password ends; escape it, writing @ as %40, / as %2F, ? as %3F and # as %23."
+            " If the last @ belongs to the path, write it as %40 for HTTP; elsewhere, begin with `user@host` and give"
+            " any password in storage_options"
+        )
     if not isinstance(path, str) or isinstance(path, FromCommandLine) or path == "-" or "://" in path:
         return path
     folder = (info.context or {}).get("folder", "")
@@ -145,11 +152,18 @@ def free_options(options: Any) -> Any:
     return with_evident_types(options)
 
 
+def _arguments(arguments: Any) -> Any:
+    note_arguments(arguments)
+    return arguments
+
+
 JobPath = Annotated[str, BeforeValidator(from_job_folder)]
 """A path or URL. In a job file, a relative path starts from the file's folder."""
 
 FreeOptions = Annotated[dict[str, Any], BeforeValidator(free_options)]
 """Options that are handed to another library or to the user's function."""
+
+Arguments = Annotated[FreeOptions, BeforeValidator(_arguments)]
 
 Names = Annotated[tuple[str, ...], BeforeValidator(split_names)]
 """A list of names, or one text with commas between them."""

@@ -36,6 +36,8 @@ _LONGEST_NAME = 63  # PostgreSQL would silently cut a longer one
 _MOST_COLUMNS_IN_POSTGRES = 1600
 _COLUMNS_THAT_ALWAYS_FIT = 300  # in a row of PostgreSQL, which must fit a page of 8 KB
 _ROWS_TRIED = 200
+# SQLAlchemy ends the password at the first @ after a colon, even in a query, and takes what follows for the host.
+_UNESCAPED_AT = re.compile(r"[\w+]+://[^:/]*:([^@]*@|\d+(/[^?]*)?\?\w+=).*@", re.DOTALL)
 
 
 class DatabaseDestination(Destination):
@@ -190,14 +192,14 @@ class _Transaction(Draft):
 
 def _parsed(text: str) -> sql.URL:
     example = "sqlite:///results.db or postgresql://user@host/name"
+    if _UNESCAPED_AT.match(text):
+        raise UsageError("`database`: it is unclear where the password ends; escape it, writing any other @ as %40")
     try:
         url = sql.make_url(re.sub("^postgres(ql)?://", "postgresql+psycopg://", text))
     except (sql.exc.ArgumentError, ValueError):
         raise UsageError(f"`database` must be a URL such as {example}") from None
     if url.get_backend_name() not in _UNDOES_CREATE_TABLE or url.database in (None, "", ":memory:"):
         raise UsageError(f"`database` must name a database of SQLite or PostgreSQL, as in {example}")
-    if "@" in (url.host or ""):
-        raise UsageError("`database`: write an @ in the password as %40")
     return url
 
 

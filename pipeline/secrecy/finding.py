@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import re
 from base64 import b64encode
@@ -10,6 +11,7 @@ from dataclasses import replace
 from typing import Any
 from urllib.parse import unquote
 
+from .harmless import is_harmless, is_path, may_be_data
 from .masking import Secret, remember
 from .urls import private_parts
 
@@ -18,18 +20,27 @@ _SECRET_WORD = re.compile(
     r".*(secrets?|token|passw(or)?ds?|passphrase|credentials?|cookies?|signature)|(api|access|secret|private)key"
     r"|.{,2}(pass|pwd?)|keys?|auth|authorization|bearer|creds|jwt|pin|sas|sig"
 )
-_ABOUT_A_SECRET = re.compile("col|column|count|dir|endpoint|field|file|folder|host|name|path|sock|type|url|user")
+_ONLY_A_SECRET = re.compile(
+    r"passw(or)?d|passphrase|pwd|secret|(api|access|auth|db|private).?(key|token|pass)", re.IGNORECASE
+)
+_ABOUT_A_SECRET = re.compile(
+    "col|column|count|dir|endpoint|field|file|folder|host|name|path|smarts|smiles|sock|type|url|user"
+)
 _ANY_KEY = re.compile(r"(?!.*(api|access|account|secret|private|auth)).*keys?", re.IGNORECASE)
-_ASSIGNMENT = re.compile(r"""(?<![\w-])([\w-]+)["']?\s*(?:=|(?<=["']):)\s*(?=(\{.*?\}(?!\})|"[^"]*"|'[^']*'|[^;&]*))""")
+_ASSIGNMENT = re.compile(r"""(?<![\w-])([\w-]+)["']?\s*(?:=|(?<=["']):)\s*(?=(\{.*?\}(?!\})|"[^"]*"|'[^']*'|[^;]*))""")
 _PLAIN_VALUE = re.compile(r"[A-Za-z_]{,19}|-?[\d.]{,8}")
 _HARMLESS_ARGUMENT = re.compile(r".{,3}|-?\d{,5}(\.\d+)?|\w+://.*")  # a URL has its secrets taken out one by one
 _SHORTEST_GUESS = 8
+_SHORTEST_ARGUMENT = 6
+_SHORTEST_TOKEN = 12
+_MOST_SETTINGS = 100  # a list, mapping or text with more entries is data
 
 
 def is_secret_name(name: str) -> bool:
-    """`DB_PASSWORD` and `X-Api-Key` are; `tokenizer` and `key_file` are not."""
+    """`DB_PASSWORD` and `X-Api-Key` are; `tokenizer`, `key_file` and `pass_filter` are not."""
     words = [word.lower() for word in _WORD.findall(name)]
-    return any(map(_SECRET_WORD.fullmatch, words)) and not _ABOUT_A_SECRET.fullmatch(words[-1])
+    telling = [word for word in words[:-1] if word != "pass"] + words[-1:]
+    return any(map(_SECRET_WORD.fullmatch, telling)) and not _ABOUT_A_SECRET.fullmatch(words[-1])
 
 
 def note_urls(settings: Any) -> None:
@@ -49,13 +60,24 @@ def note_options(options: Any) -> None:
             remember([Secret(text, is_certain=False)])
 
 
+def note_arguments(arguments: Any) -> None:
+    """A function's argument may hold a credential under any name and in any spelling."""
+    for _, text in _texts(arguments, most=_MOST_SETTINGS):
+        is_url = "://" in text  # which stays readable but for its secrets
+        pieces = re.split(r"""[\s;:/@=,"'?&]+""" if is_url else r"""[\s;:/@=,"']+""", text)
+        if len(text) < _SHORTEST_ARGUMENT or len(pieces) > _MOST_SETTINGS or is_harmless(text):
+            continue
+        guesses = [piece for piece in pieces if len(piece) >= _SHORTEST_GUESS and not is_harmless(piece)]
+        remember(Secret(guess, is_certain=False) for guess in guesses + [text] * (not is_url))
+
+
 def note_variable(name: str, value: str, is_argument: bool) -> None:
     """For a job file's `${NAME}`. In a function's arguments, it may be a secret whatever it is called."""
     if _is_no_secret(value):
         return
     if is_secret_name(name):
-        remember([Secret(value), *_named(name, value)])
-    elif is_argument and not _HARMLESS_ARGUMENT.fullmatch(value) and not _is_in_a_folder(value):
+        remember([Secret(value, _is_certain(name, value)), *_named(name, value)])
+    elif is_argument and not _HARMLESS_ARGUMENT.fullmatch(value) and not is_path(value):
         remember([Secret(value, is_certain=False)])
 
 
@@ -69,23 +91,25 @@ def note_environment() -> None:
 
 
 def _is_no_secret(value: str) -> bool:
-    is_path = value.startswith("/") and os.path.exists(value)  # noqa: PTH110 - `Path.exists` raises for a long name
-    return is_path or value.lower() in ("true", "false", "none", "null")
+    exists = value.startswith("/") and os.path.exists(value)  # noqa: PTH110 - `Path.exists` raises for a long name
+    return exists or value.lower() in ("true", "false", "none", "null")
 
 
-def _is_in_a_folder(value: str) -> bool:
-    folder = value.rpartition("/")[0]
-    return bool(folder) and os.path.isdir(folder)  # noqa: PTH112 - as above
+def _is_certain(name: str, value: str) -> bool:
+    """`first_pass` and `stop_token` only sound like secrets, and to hide their values would garble the data."""
+    return bool(_ONLY_A_SECRET.search(name)) or (len(value) >= _SHORTEST_TOKEN and not may_be_data(value))
 
 
-def _texts(value: Any, names: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], str]]:
+def _texts(value: Any, names: tuple[str, ...] = (), most: float = math.inf) -> Iterator[tuple[tuple[str, ...], str]]:
     """Each text or whole number, with the keys that lead to it."""
+    if isinstance(value, Mapping | list | tuple) and len(value) > most:
+        return
     if isinstance(value, Mapping):
         for name, item in value.items():
-            yield from _texts(item, (*names, str(name)))
+            yield from _texts(item, (*names, str(name)), most)
     elif isinstance(value, list | tuple):
         for item in value:
-            yield from _texts(item, names)
+            yield from _texts(item, names, most)
     elif isinstance(value, bytes):
         yield names, value[:4096].decode(errors="replace")
     elif isinstance(value, str) or type(value) is int:
@@ -98,9 +122,9 @@ def _named(name: str, value: str) -> Iterator[Secret]:
     if _ANY_KEY.fullmatch(name):  # it may as well be a column to sort by, or an InChIKey
         yield from () if _PLAIN_VALUE.fullmatch(value) else [Secret(value, is_certain=False)]
         return
-    yield Secret(value)
-    if len(words := value.split()) > 1:  # as in `Bearer ...`, or the lines of a private key
-        yield from (Secret(word) for word in words if len(word) >= _SHORTEST_GUESS and not word.isalpha())
+    # As in `Bearer ...`, or the lines of a private key.
+    words = [word for word in value.split() if len(word) >= _SHORTEST_GUESS and not word.isalpha()]
+    yield from (Secret(text, _is_certain(name, text)) for text in (value, *words))
 
 
 def _in_text(text: str) -> Iterator[Secret]:
@@ -114,8 +138,9 @@ def _in_assignments(text: str) -> Iterator[Secret]:
     for found in _ASSIGNMENT.finditer(text):
         if is_secret_name(found[1]) and found[2].strip():
             is_quoted = found[2][0] in "{\"'"
-            value = found[2][1:-1] if is_quoted else re.split(r"\s+[\w-]+\s*=", found[2])[0]
-            yield from _named(found[1], value)
+            value = found[2][1:-1] if is_quoted else re.split(r"[\s&][\w-]+\s*=", found[2])[0].rstrip()
+            for reading in {value, value if is_quoted else value.partition("&")[0]}:  # only a query ends it there
+                yield from _named(found[1], reading)
             if len(value) < 3:  # too short to hide by itself
                 yield Secret(found[0] + value, is_certain=False)
 

@@ -22,6 +22,7 @@ from .urls import public_name
 
 MASK = "***"
 _SHORTEST = 3
+_RARE_BY_CHANCE = 6
 _ORDINARY = re.compile(r".{,5}|[A-Za-z][a-z]{,9}|[0-9.]{,8}", re.DOTALL)
 
 
@@ -35,6 +36,9 @@ class Secret:
 
     def is_unmistakable(self) -> bool:
         return self.is_certain and not _ORDINARY.fullmatch(self.value)
+
+    def may_be_in_other_words(self) -> bool:
+        return bool(_ORDINARY.fullmatch(self.value)) and (not self.is_certain or len(self.value) < _RARE_BY_CHANCE)
 
 
 _known: set[Secret] = set()
@@ -76,7 +80,7 @@ def each_text(value: Any, change: Callable[[str], str]) -> Any:
 @lru_cache(maxsize=4)
 def _pattern(secrets: frozenset[Secret], is_foreign: bool) -> re.Pattern[str]:
     forms = {
-        (form, bool(_ORDINARY.fullmatch(secret.value)))
+        (form, secret.may_be_in_other_words())
         for secret in secrets
         if is_foreign or secret.is_unmistakable()
         for form in _spellings(secret.value)
@@ -87,7 +91,8 @@ def _pattern(secrets: frozenset[Secret], is_foreign: bool) -> re.Pattern[str]:
 
 
 def _whole_word(word: str) -> str:
-    return rf"(?<![^\W_]){re.escape(word)}(?![^\W_])"
+    """It may also follow a flag such as `-p`, or an escape such as `%20`."""
+    return rf"(?:(?<![^\W_])|(?<=[-\\][A-Za-z])|(?<=%\w\w)){re.escape(word)}(?![^\W_])"
 
 
 def _spellings(value: str) -> Iterator[str]:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, PrivateAttr, ValidationInfo
 
-from ..settings import FreeOptions, from_job_folder, with_evident_types
+from ..settings import Arguments, from_job_folder, with_evident_types
 from .base import Filter, Restructuring, Shape, Stage
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ class UserStage(Stage):
 
     function: Function
     """`file.py:name`: a function, or a class that is set up once a worker and then called."""
-    args: FreeOptions = Field(default_factory=dict, exclude=True, repr=False)  # they may hold a password
+    args: Arguments = Field(default_factory=dict, exclude=True, repr=False)  # they may hold a password
     """Keyword arguments for the function, or for setting up the class."""
 
     _fixed_columns: bool = PrivateAttr(default=False)
