@@ -11,7 +11,7 @@ from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from copy import copy
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -35,6 +35,7 @@ ROW_COLUMN = "_row"
 NEW_COORDINATES = "\0coordinates"
 """Among the sightings, if a function has made any."""
 _ROWS_A_CALL = 2000
+_LONG_TEXT = 1000
 _CUTS_AFTER_A_DEATH = 16
 
 _RowKey = tuple[int, int]
@@ -46,6 +47,17 @@ def _row_keys(origins: Rows) -> list[_RowKey]:
     repeats = np.empty_like(order)
     repeats[order] = np.arange(len(order)) - np.searchsorted(origins[order], origins[order])
     return list(zip(origins.tolist(), repeats.tolist(), strict=True))
+
+
+def _content(row: Mapping[str, Any]) -> bytes:
+    values = [_checksum(each) if type(each) is str and len(each) > _LONG_TEXT else each for each in row.values()]
+    return repr([*row, values]).encode()
+
+
+@lru_cache(maxsize=16)
+def _checksum(text: str) -> int:
+    """Cached, since each word of a document may carry the whole of it."""
+    return zlib.crc32(text.encode(errors="replace"))
 
 
 @contextmanager
@@ -102,7 +114,7 @@ class UserCalls:
         if not is_memorable:
             return self.bench.each(batch, call)
         keys = _row_keys(batch.origins())
-        return self.bench.each(batch, lambda at: self._once(keys[at], repr(rows[at]).encode(), call, at))
+        return self.bench.each(batch, lambda at: self._once(keys[at], _content(rows[at]), call, at))
 
     def _once(self, key: Hashable, content: bytes, call: Callable[[Any], T], argument: Any) -> T:
         """Make the call, unless a process that has since died has made it.
