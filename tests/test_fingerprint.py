@@ -165,3 +165,10 @@ def test_the_column_is_a_key_like_any_other(library):
     assert [row[2] for row in run(library, "fingerprint", {"dedupe": {"key": "fingerprint"}}).rows] == [
         *dict.fromkeys(HEX)
     ]
+
+
+def test_fps_takes_the_ids_that_a_function_returns(tmp_path):
+    (tmp_path / "in.smi").write_text("CCO a\nCCN b\n")
+    (tmp_path / "mine.py").write_text("def shout(record): return {**record, 'id': record['id'].upper()}")
+    run(str(tmp_path / "in.smi"), {"map": f"{tmp_path}/mine.py:shout"}, "fingerprint", output=str(tmp_path / "o.fps"))
+    assert [line.split()[1] for line in (tmp_path / "o.fps").read_text().splitlines()[-2:]] == ["A", "B"]

@@ -78,6 +78,6 @@ class Receipt:
 
 def never_closed(name: str) -> str:
     return (
-        f"a process ended before `{name}.close` was called, so whatever only `close` stores lacks some records; "
+        f"a process was interrupted, so whatever only `{name}.close` stores may lack some records; "
         "give the class a `flush` that stores it after each split"
     )
