@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 import zlib
-from contextlib import suppress
 
 from rdkit import Chem
 from rdkit.Chem import rdDistGeom
@@ -30,12 +29,14 @@ def embed(mol: Molecule, count: int, seed: int, min_rmsd: float) -> list[str]:
     if not made:  # a start from random coordinates is slower, and succeeds for more large molecules
         options.useRandomCoords = True
         made = list(rdDistGeom.EmbedMultipleConfs(whole, count, options))
-    molblocks = []
+    molblocks, reason = [], "RDKit cannot embed it in 3D; its stereo may be impossible"
     for conformer in made:
-        with suppress(RecordError):  # RDKit's own check lets a few with the wrong stereo through
+        try:
             molblocks.append(write_molblock(Chem.Mol(whole, confId=conformer)))
+        except RecordError as error:  # RDKit's own check lets a few with the wrong stereo through
+            reason = f"RDKit embeds it, but {error}"
     if not molblocks:
-        raise RecordError("RDKit cannot embed it in 3D; its stereo may be impossible")
+        raise RecordError(reason)
     parent = zlib.crc32(Chem.MolToSmiles(mol).encode())
     return [
         with_header_line(molblock, 2, f"molbag conformer {number} of {parent:08x}")

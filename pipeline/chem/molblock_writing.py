@@ -9,6 +9,7 @@ from rdkit import Chem
 
 from ..errors import RecordError
 from .annotations import label_of, r_group_number, without_abbreviations
+from .geometry import as_read_from_3d
 from .identity import Substance, is_simple
 from .stereo import DOUBLE_BOND, atoms_of, bonds_of, marks_of
 
@@ -28,6 +29,8 @@ def write_molblock(mol: Chem.Mol) -> str:
     substance, losses = Substance.of(mol, smiles), []
     if not mol.HasProp(CHIRAL_FLAG):  # a molblock's own flag stays, as it does in the records that are copied
         mol.SetIntProp(CHIRAL_FLAG, _is_one_enantiomer(substance))
+    if is_3d(mol) and (readable := as_read_from_3d(mol, marks_of(mol) if substance.marks else [])) is not mol:
+        substance = Substance.of(readable)
     if "*" in smiles:
         _name_attachment_points(mol)
     for molblock in _molblocks(mol):
