@@ -30,12 +30,17 @@ class Annotation(NamedTuple):
 
 
 def annotations_of(mol: Chem.Mol) -> list[Annotation]:
-    return [*_of_atoms(mol), *_of_bonds(mol), *_brackets(mol), *_link_nodes(mol)]
+    return [*_of_atoms(mol), *_of_bonds(mol), *_brackets(mol), *link_nodes(mol)]
 
 
 def has_repeats(mol: Chem.Mol) -> bool:
     """Polymer brackets or link nodes, of which a plain SMILES shows no sign."""
     return bool(mol.HasProp(_LINK_NODES)) or any(_brackets(mol))
+
+
+def clear_repeats(mol: Chem.Mol) -> None:
+    mol.ClearProp(_LINK_NODES)
+    Chem.ClearMolSubstanceGroups(mol)
 
 
 def without_abbreviations(mol: Chem.Mol) -> Chem.Mol:
@@ -139,7 +144,8 @@ def _brackets(mol: Chem.Mol) -> Iterator[Annotation]:
             yield Annotation("polymer brackets", f"{kind} {label or 'n'} {joint or 'EU'}", tuple(group.GetAtoms()))
 
 
-def _link_nodes(mol: Chem.Mol) -> Iterator[Annotation]:
+def link_nodes(mol: Chem.Mol) -> Iterator[Annotation]:
+    """Each has the atom that repeats first, and then its neighbours outside the repeat."""
     for node in mol.GetProp(_LINK_NODES).split("|") if mol.HasProp(_LINK_NODES) else ():
         least, most, _, *numbers = map(int, node.split())
-        yield Annotation("link nodes", f"{least}-{most}", tuple({number - 1 for number in numbers}))
+        yield Annotation("link nodes", f"{least}.{most}", tuple(dict.fromkeys(number - 1 for number in numbers)))

@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 from rdkit import Chem
 
 from ..errors import RecordError
-from .annotations import SEVERAL_ENDS, generic_type, label_of, r_group_number, without_conditions
+from .annotations import SEVERAL_ENDS, generic_type, label_of, link_nodes, r_group_number, without_conditions
+from .any_bonds import smiles_with_any_bonds
 from .identity import Substance, is_simple
 from .stereo import AXIS, CENTRE, DOUBLE_BOND, Group, atoms_of, bonds_of, flanked_double_bonds, marks_of
 
@@ -16,7 +17,7 @@ _FIELDS = Chem.CXSmilesFields
 _PART_OF_THE_SUBSTANCE = (
     _FIELDS.CX_ALL_BUT_COORDS
     & ~(_FIELDS.CX_ATOM_PROPS | _FIELDS.CX_BOND_CFG | _FIELDS.CX_MOLFILE_VALUES)
-    & ~(_FIELDS.CX_RADICALS | _FIELDS.CX_SGROUPS)
+    & ~(_FIELDS.CX_RADICALS | _FIELDS.CX_SGROUPS | _FIELDS.CX_LINKNODES)
 )
 _MOST_ROOTS = 40
 
@@ -46,6 +47,8 @@ def _spellings(substance: Substance) -> Iterator[str]:
     speller = _Speller(substance)
     yield speller.smiles()
     yield _rdkit_cxsmiles(mol)
+    if "~" in plain:
+        yield smiles_with_any_bonds(mol)
     # The slashes of a conjugated ring can contradict each other, depending on where the ring is opened.
     yield from map(speller.smiles, range(min(mol.GetNumAtoms(), _MOST_ROOTS)))
 
@@ -63,7 +66,12 @@ def _rdkit_cxsmiles(mol: Chem.Mol) -> str:
     for bond in bonds_of(mol):
         if bond.GetStereo() == Chem.BondStereo.STEREOANY:  # it would change the order of the atoms
             bond.SetStereo(Chem.BondStereo.STEREONONE)
-    return str(Chem.MolToCXSmiles(mol, Chem.SmilesWriteParams(), _PART_OF_THE_SUBSTANCE))
+    smiles = str(Chem.MolToCXSmiles(mol, Chem.SmilesWriteParams(), _PART_OF_THE_SUBSTANCE))
+    if not any(link_nodes(mol)):
+        return smiles
+    places = {atom: place for place, atom in enumerate(_output_order(mol, "_smilesAtomOutputOrder"))}
+    (field,) = _link_fields(mol, places)
+    return f"{smiles[:-1]},{field}|" if smiles.endswith("|") else f"{smiles} |{field}|"
 
 
 class _Speller:
@@ -95,6 +103,7 @@ class _Speller:
         places = {atom: place for place, atom in enumerate(atoms)}
         fields = [*self._wedges(plain, places, bonds), *_group_fields(self._groups, places)]
         fields += sorted(self._fan_field(atoms, places) for atoms in self._fans)
+        fields += _link_fields(self._original, places)
         if self._open_bonds:
             fields.append(_field("ctu", sorted(map(bonds.index, self._open_bonds))))
         return f"{plain} |{','.join(fields)}|" if fields else plain
@@ -140,6 +149,16 @@ def _group_fields(groups: list[Group], places: dict[int, int]) -> Iterator[str]:
     for symbol in "o&":
         members = (sorted(mark.place(places)[0] for mark in group.marks) for group in groups if group.symbol == symbol)
         yield from (_field(f"{symbol}{number}", atoms) for number, atoms in enumerate(sorted(members), 1))
+
+
+def _link_fields(mol: Chem.Mol, places: dict[int, int]) -> list[str]:
+    """RDKit's own names the wrong atoms in most atom orders."""
+    nodes = []
+    for node in sorted(link_nodes(mol), key=lambda node: places[node.atoms[0]]):
+        atom, *outside = node.atoms
+        named = sorted(places[each] for each in outside) if mol.GetAtomWithIdx(atom).GetDegree() > 2 else []
+        nodes.append(".".join([f"{places[atom]}:{node.text}", *map(str, named)]))
+    return [_field("LN", nodes)] if nodes else []
 
 
 def _field(name: str, values: Sequence[object]) -> str:
