@@ -35,7 +35,7 @@ def _qed(mol: Molecule) -> Any:
 
 
 def _scaffold(mol: Molecule) -> Any:
-    return import_module("rdkit.Chem.Scaffolds.MurckoScaffold").MurckoScaffoldSmiles(mol=mol)
+    return import_module(".scaffolds", __package__).scaffold_smiles(mol)
 
 
 _COMMON = {

@@ -1,0 +1,41 @@
+"""A molecule's Murcko scaffold, as a SMILES that reads back."""
+
+from __future__ import annotations
+
+from rdkit import Chem
+from rdkit.Chem.Scaffolds import MurckoScaffold
+
+from .annotations import clear_repeats
+from .smiles_writing import write_smiles
+from .stereo import atoms_of
+
+_UNUSUAL_BOND = Chem.MolFromSmarts("*!-&!=&!#&!:*")
+_PLACE = "molbag_place"
+
+
+def scaffold_smiles(mol: Chem.Mol) -> str:
+    """RDKit's, unless it miscounts hydrogens, as it does where a dative bond or a carbanion's side chain is cut."""
+    if not mol.HasSubstructMatch(_UNUSUAL_BOND):
+        smiles = str(MurckoScaffold.MurckoScaffoldSmiles(mol=mol))
+        if Chem.MolFromSmiles(smiles) is not None:
+            return smiles
+    return write_smiles(_capped_scaffold(mol))
+
+
+def _capped_scaffold(mol: Chem.Mol) -> Chem.Mol:
+    """RDKit's choice of atoms, with a hydrogen for each valence that a cut frees. It has no stereo and no isotopes."""
+    scaffold = Chem.RWMol(mol)
+    Chem.RemoveStereochemistry(scaffold)
+    for atom in atoms_of(scaffold):
+        atom.SetIntProp(_PLACE, atom.GetIdx())
+        atom.SetIsotope(0)
+    kept = {atom.GetIntProp(_PLACE) for atom in atoms_of(Chem.MurckoDecompose(scaffold))}
+    for atom in map(scaffold.GetAtomWithIdx, kept):
+        cut = [bond for bond in atom.GetBonds() if bond.GetOtherAtomIdx(atom.GetIdx()) not in kept]
+        covalent = [bond for bond in cut if bond.GetBondType() != Chem.BondType.DATIVE]
+        atom.SetNumExplicitHs(atom.GetTotalNumHs() + round(sum(bond.GetValenceContrib(atom) for bond in covalent)))
+    for index in sorted(set(range(mol.GetNumAtoms())) - kept, reverse=True):
+        scaffold.RemoveAtom(index)
+    clear_repeats(scaffold)
+    Chem.SanitizeMol(scaffold)
+    return scaffold
