@@ -5,10 +5,12 @@ from __future__ import annotations
 import re
 from collections import Counter
 from functools import cached_property
+from itertools import chain, product
 
 from rdkit import Chem
 
 from .annotations import Annotation, annotations_of, has_repeats, r_group_number, without_conditions
+from .idle_centres import cages, is_inverted_by_a_proton
 from .numbering import NumberingSearch, bare_graph, described
 from .stereo import (
     CENTRE,
@@ -22,13 +24,15 @@ from .stereo import (
     marks_of,
     symmetry_classes,
 )
-from .tidying import without_idle_hydrogens
+from .tidying import with_stereo_perceived, without_idle_hydrogens
 
 _SIMPLE_SMILES = re.compile(
     r"(?:[A-Za-z0-9()=#%.-]|\[(?:nH|[Nn]H?[23]?\+|[NnOS]-|(?:F|Cl|Br|I)-|(?:Li|Na|K)\+|Si)\])*+"
 )
 _NOT_AS_READ = re.compile(r":\d+\]|\[H\]|\*")
 _MAY_BE_ANNOTATED = re.compile(r":\d+\]|\[H|[*~]")
+_MARKED_HETEROATOM = re.compile(r"[^C@]@")
+_MOST_GROUPS_EXPANDED = 6
 
 
 def is_simple(mol: Chem.Mol, smiles: str) -> bool:
@@ -39,7 +43,7 @@ def is_simple(mol: Chem.Mol, smiles: str) -> bool:
 def substance_key(mol: Chem.Mol) -> str:
     """Equal only for the same substance. For an ordinary molecule it is RDKit's canonical SMILES."""
     smiles = str(Chem.MolToSmiles(mol))
-    return smiles if is_simple(mol, smiles) else Substance.of(mol, smiles).key
+    return smiles if is_simple(mol, smiles) else Substance.of(mol, smiles).without_idle_centres().key
 
 
 class Substance:
@@ -65,10 +69,24 @@ class Substance:
 
     @cached_property
     def key(self) -> str:
-        groups = self._telling_groups()
-        if not groups and not self.annotations and self._has_ordinary_stereo():
+        if 0 < len(self.groups) <= _MOST_GROUPS_EXPANDED and self._has_symmetric_stereo:
+            return self._isomers()
+        if not self.groups and not self.annotations and self._has_ordinary_stereo():
             return self.smiles if self.marks or "@" not in self.smiles else str(Chem.MolToSmiles(self._graph))
-        return self.search(groups).best().description
+        return self.search(self.groups).best().description
+
+    def without_idle_centres(self) -> Substance:
+        """Without the marks that no stereoisomer differs in. A text that is written keeps them, as RDKit does."""
+        substance = self
+        if _MARKED_HETEROATOM.search(self.smiles) and (
+            acidic := {atom for atom in self._centres() if is_inverted_by_a_proton(self.mol.GetAtomWithIdx(atom))}
+        ):
+            substance = self._without(acidic)
+        if substance.marks and substance._has_symmetric_stereo:
+            for cage in cages(substance.mol, substance._centres()):
+                if substance._inverted(cage).key == substance.key:
+                    substance = substance._without(cage)
+        return substance
 
     def search(self, groups: list[Group], mirrored: tuple[Mark, ...] = ()) -> NumberingSearch:
         grouped = {mark for group in groups for mark in group.marks}
@@ -103,6 +121,7 @@ class Substance:
     def _ranks(self) -> list[int]:
         return symmetry_classes(self.mol)
 
+    @cached_property
     def _has_symmetric_stereo(self) -> bool:
         places = {tuple(mark.place(self._ranks)) for mark in self.marks}
         return len(places) < len(self.marks) or not all(mark.is_settled_by(self._ranks) for mark in self.marks)
@@ -112,21 +131,39 @@ class Substance:
         doubles = [self.mol.GetBondBetweenAtoms(*mark.atoms) for mark in self.marks if mark.kind == DOUBLE_BOND]
         return (
             all(mark.kind in (CENTRE, DOUBLE_BOND) for mark in self.marks)
-            and not self._has_symmetric_stereo()
+            and not self._has_symmetric_stereo
             and not (len(doubles) > 1 and any(bond.IsInRing() for bond in doubles))
             and not flanked_double_bonds(self.mol, self.marks)
         )
 
-    def _telling_groups(self) -> list[Group]:
-        """A group says nothing if its mirror image is the same substance, as in a meso compound."""
-        if not self.groups or not self._has_symmetric_stereo():
-            return self.groups
-        idle = [group for group in self.groups if self._is_own_mirror_image(group)]
-        return [group for group in self.groups if [group] != idle]
+    def _isomers(self) -> str:
+        """The mixtures of stereoisomers that it may be. On a symmetric skeleton, other groups can mean the same."""
+        mixtures = {
+            frozenset(self.search([], either + both).best().description for both in self._mirrorings("&"))
+            for either in self._mirrorings("o")
+        }
+        return " or ".join(sorted(" and ".join(sorted(isomers)) for isomers in mixtures))
 
-    def _is_own_mirror_image(self, group: Group) -> bool:
-        others = [other for other in self.groups if other != group]
-        return self.search(others).best().description == self.search(others, group.marks).best().description
+    def _mirrorings(self, symbol: str) -> list[tuple[Mark, ...]]:
+        """The marks of each choice among the groups of one kind."""
+        choices = product(*(((), group.marks) for group in self.groups if group.symbol == symbol))
+        return [tuple(chain(*choice)) for choice in choices]
+
+    def _centres(self) -> list[int]:
+        return [mark.atoms[0] for mark in self.marks if mark.kind == CENTRE]
+
+    def _inverted(self, centres: set[int]) -> Substance:
+        mol = Chem.Mol(self.mol)
+        for centre in centres:
+            mol.GetAtomWithIdx(centre).InvertChirality()
+        return Substance(mol, Chem.MolToSmiles(mol))
+
+    def _without(self, centres: set[int]) -> Substance:
+        mol = Chem.Mol(self.mol)
+        for centre in centres:
+            mol.GetAtomWithIdx(centre).SetChiralTag(Chem.ChiralType.CHI_UNSPECIFIED)
+        mol = with_stereo_perceived(mol)
+        return Substance(mol, Chem.MolToSmiles(mol))
 
 
 def _without_map_numbers(mol: Chem.Mol) -> Chem.Mol:

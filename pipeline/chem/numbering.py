@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 from rdkit import Chem
 
 from .annotations import Annotation
-from .stereo import Group, Labels, Mark, atoms_of, bonds_of, symmetry_classes
+from .stereo import AXIS, Group, Labels, Mark, atoms_of, bonds_of, symmetry_classes
 
 _MOST_NUMBERINGS = 2000
 
@@ -76,6 +76,10 @@ class NumberingSearch:
         if tied is None:
             yield Numbering(self._description(labels), labels)
             return
+        if self._is_told_by(labels):
+            ranks = list(Chem.CanonicalRankAtoms(self._labelled(labels), includeChirality=False))
+            yield from self._numberings(_in_order({atom: (label, ranks[atom]) for atom, label in labels.items()}))
+            return
         seen = set()
         for chosen in (atom for atom, label in labels.items() if label == tied):
             branch = self._numberings(_in_order({atom: (label, atom != chosen) for atom, label in labels.items()}))
@@ -84,6 +88,15 @@ class NumberingSearch:
                 seen.add(first.description)
                 yield first
                 yield from branch
+
+    def _is_told_by(self, labels: dict[int, int]) -> bool:
+        """Whether refined labels hold all the stereo, so that RDKit can break the ties as in a molecule without any."""
+        marked = [atom for mark in self.absolute for atom in mark.atoms]
+        return (
+            not (self.groups or self.annotations)
+            and len(set(marked)) == len(marked)
+            and all(mark.kind != AXIS and mark.is_settled_by(labels) for mark in self.absolute)
+        )
 
     def _refined(self, labels: dict[int, int]) -> dict[int, int]:
         """Split the ties that the graph and the absolute stereo can split."""
