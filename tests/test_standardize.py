@@ -53,7 +53,7 @@ def test_an_atropisomer_keeps_its_twist(folder):
 
 def test_an_unchanged_molecule_keeps_its_spelling_and_the_original_is_a_column(folder):
     path = write(folder / "in.smi", "C1=CC=CC=C1O phenol", "[Na+].[Cl-] salt", "NC1=CC=CC=C1.Cl anilinium")
-    assert run(path, "standardize", "standardize").rows == [
+    assert run(path, "standardize").rows == [
         ["C1=CC=CC=C1O", "phenol", "C1=CC=CC=C1O"],
         ["[Na+].[Cl-]", "salt", "[Na+].[Cl-]"],
         ["Nc1ccccc1", "anilinium", "NC1=CC=CC=C1.Cl"],

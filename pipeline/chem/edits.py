@@ -10,8 +10,9 @@ from ..errors import RecordError
 from .identity import substance_key
 from .molblock_writing import with_header_line
 from .molecules import Molecule, quietly, read_molecule, write_molecule
+from .relative_flag import with_flag_of
 from .stereo import atoms_of
-from .tidying import with_stereo_perceived
+from .tidying import with_stereo_perceived, without_idle_slashes
 
 _KEEPS_HYDROGENS = "  molbag+H"
 """Starts a molblock's second line, in the place of the program's name, if a function made its hydrogens atoms."""
@@ -54,7 +55,7 @@ def edit_of(before: Molecule | None, after: Molecule, is_drawn: bool) -> Edit | 
             f"`record.mol` has {after.GetNumConformers()} conformers, and a record holds one; "
             "work on a copy, or yield a record for each with `flat_map`"
         )
-    after = Chem.Mol(after)
+    after = without_idle_slashes(after)
     Chem.SanitizeMol(after)
     after = with_stereo_perceived(after)
     smiles = write_molecule(after, "smiles")
@@ -65,7 +66,7 @@ def edit_of(before: Molecule | None, after: Molecule, is_drawn: bool) -> Edit | 
     molblock = _molblock(after, has_hydrogens) if is_drawn or has_hydrogens or after.GetNumConformers() else None
     if molblock and is_drawn:  # as for any SD record, whose SMILES shows no hydrogen that is merely drawn
         smiles = write_molecule(read_molecule(molblock.encode(), "molblock"), "smiles")
-    return Edit(None if is_same else smiles, molblock, not _places(after) <= _places(before))
+    return Edit(None if is_same else with_flag_of(after, smiles), molblock, not _places(after) <= _places(before))
 
 
 def _molblock(mol: Molecule, has_hydrogens: bool) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter
 from functools import cache
 from typing import Any
 
@@ -10,11 +10,15 @@ from rdkit import Chem, rdBase
 from rdkit.Chem.MolStandardize import rdMolStandardize
 
 from ..batch import Notation
+from ..errors import RecordError
+from .annotations import SEVERAL_ENDS, Annotation, without_abbreviations
 from .identity import substance_key
 from .molblock_writing import CHIRAL_FLAG
 from .molecules import Molecule, write_molecule
 from .query import Gate, Query
-from .stereo import AXIS, atoms_of, ends_of, has_axis, is_relative, marks_of
+from .relative_flag import with_flag_of
+from .removal import after_removal, has_star, only_atoms, places_of, spans_of, with_places
+from .stereo import atoms_of, bonds_of, ends_of, has_axis, is_relative
 from .tidying import without_idle_hydrogens
 
 with rdBase.BlockLogs():
@@ -37,7 +41,8 @@ _SIGNS_OF_WORK = {
     "imidic acid": "[OH]-[#6]=!@[#7]",
     "tartaric acid": "[OD1]~C(~[OD1])C([OD1])C([OD1])C(~[OD1])~[OD1]",
 }
-_GROUP_MARK, _OWN_MAP_NUMBER = "_stereo_group", "_own_map_number"
+_HYDROGEN, _ISOTOPE = map(Chem.MolFromSmarts, ("[#1]", "[!0;!#0]"))
+_ANION = Chem.MolFromSmarts(_SIGNS_OF_WORK["anion, but not an oxide or azide"])
 _FIRST_TRACER = 1000
 
 
@@ -54,110 +59,151 @@ def has_more_than_smiles_shows(mol: Molecule) -> bool:
 
 def parent_of(mol: Molecule, keep_isotopes: bool = False) -> Molecule:
     """Cleaned up, without salts and solvents, and neutral where it can be."""
-    parent = _with_groups_marked(_cleaned_up(mol))
+    spans = spans_of(mol)
+    parent = _cleaned_up(mol, bool(spans))
     if not keep_isotopes:
-        parent = standardizer.get_isotope_parent_mol(parent)
-    parent = _with_groups_rejoined(_without_salts(parent))
-    Chem.SanitizeMol(parent)
+        parent = _without_isotopes(parent)
+    return _having(spans, _sanitized(_uncharged(_without_salts(parent))))
+
+
+def _having(spans: list[Annotation], parent: Molecule) -> Molecule:
+    if spans and (lost := Counter(span.kind for span in spans) - Counter(span.kind for span in spans_of(parent))):
+        raise RecordError(f"its parent would lose its {' and '.join(sorted(lost))}")
     return parent
 
 
-def _cleaned_up(mol: Molecule) -> Molecule:
-    """`standardize_mol` without its step that tidies the drawing, which moves atoms and refuses 3D coordinates."""
+def _cleaned_up(mol: Molecule, has_spans: bool) -> Molecule:
+    """`standardize_mol`, except that it keeps polymer brackets, and does not tidy the drawing, which moves atoms."""
     if exclude_flag(mol):
         return mol
-    mol = Chem.Mol(mol)
-    for step in (
-        standardizer.update_mol_valences,
-        standardizer.remove_sgroups_from_mol,
-        standardizer.kekulize_mol,
-        standardizer.remove_hs_from_mol,
-        _normalized,
-        standardizer.uncharge_mol,
-        standardizer.flatten_tartrate_mol,
-    ):
-        mol = step(mol)
-    Chem.SanitizeMol(mol)
-    return mol
+    if len(Chem.GetMolSubstanceGroups(mol)):
+        mol = without_abbreviations(mol)
+    mol = standardizer.kekulize_mol(standardizer.update_mol_valences(mol))
+    mol = _without_hydrogens(mol)
+    mol = _normalized_in_place(mol) if has_spans or _is_beyond_smiles(mol) else standardizer.normalize_mol(mol)
+    return _sanitized(standardizer.flatten_tartrate_mol(_uncharged(mol)))
 
 
-def _has_stereo_beyond_smiles(mol: Molecule) -> bool:
-    return has_axis(mol) or any(map(is_relative, mol.GetStereoGroups()))
+def _is_beyond_smiles(mol: Molecule) -> bool:
+    """It has an axis, a stereo group, or a `*` atom, which may have a label."""
+    return has_axis(mol) or any(map(is_relative, mol.GetStereoGroups())) or has_star(mol)
 
 
-def _normalized(mol: Molecule) -> Molecule:
-    """The pipeline redraws groups by reactions, which move atoms and forget axes. Isotopes trace each atom."""
-    if not _has_stereo_beyond_smiles(mol):
-        return standardizer.normalize_mol(mol)
+def _normalized_in_place(mol: Molecule) -> Molecule:
+    """The pipeline redraws groups by reactions, which move atoms and forget all else. Isotopes trace each atom."""
     traced = Chem.Mol(mol)
     for atom in atoms_of(traced):
         atom.SetIsotope(_FIRST_TRACER + atom.GetIdx())
     traced = standardizer.normalize_mol(traced)
-    tracers = [atom.GetIsotope() for atom in atoms_of(traced)]
-    result = Chem.RWMol(Chem.RenumberAtoms(traced, sorted(range(len(tracers)), key=tracers.__getitem__)))
-    for atom, original in zip(atoms_of(result), atoms_of(mol), strict=True):
-        atom.SetIsotope(original.GetIsotope())
-    for axis in (mark.atoms for mark in marks_of(mol) if mark.kind == AXIS):
-        result.GetBondBetweenAtoms(*axis).SetStereo(mol.GetBondBetweenAtoms(*axis).GetStereo())
-    result.SetStereoGroups([_one_group([group], result) for group in mol.GetStereoGroups()])
+    traced.UpdatePropertyCache(strict=False)
+    now_at = {atom.GetIsotope() - _FIRST_TRACER: atom.GetIdx() for atom in atoms_of(traced)}
+    result = Chem.RWMol(mol)
+    for atom in atoms_of(result):
+        _copy_charge(traced.GetAtomWithIdx(now_at[atom.GetIdx()]), atom)
+    for ends in map(ends_of, bonds_of(mol)):
+        bond, redrawn = result.GetBondBetweenAtoms(*ends), traced.GetBondBetweenAtoms(*(now_at[end] for end in ends))
+        if redrawn is None:  # to an alkali metal
+            result.RemoveBond(*ends)
+        elif redrawn.GetBondType() != bond.GetBondType() and not redrawn.GetIsAromatic():
+            bond.SetBondType(redrawn.GetBondType())
+            bond.SetStereo(Chem.BondStereo.STEREONONE)
+            bond.SetBondDir(Chem.BondDir.NONE)
+    result.UpdatePropertyCache(strict=False)
+    Chem.FastFindRings(result)
     return result.GetMol()
 
 
-def _without_salts(mol: Molecule) -> Molecule:
-    """The pipeline keeps one of several fragments with the same plain SMILES. Map numbers tell it which ones differ."""
-    if len(Chem.GetMolFrags(mol)) < 2:  # all that it would do, after spending 4 ms on reading its list of salts
+def _copy_charge(source: Chem.Atom, atom: Chem.Atom) -> None:
+    """With the hydrogens that go with it."""
+    if (source.GetFormalCharge(), source.GetTotalNumHs()) != (atom.GetFormalCharge(), atom.GetTotalNumHs()):
+        atom.SetFormalCharge(source.GetFormalCharge())
+        atom.SetNumExplicitHs(source.GetTotalNumHs())
+        atom.SetNumRadicalElectrons(source.GetNumRadicalElectrons())
+        atom.SetNoImplicit(True)
+
+
+def _without_isotopes(mol: Molecule) -> Molecule:
+    """That of a `*` atom is the number of an R group, and stays."""
+    mol = Chem.Mol(mol)
+    for (index,) in mol.GetSubstructMatches(_ISOTOPE, maxMatches=mol.GetNumAtoms()):
+        mol.GetAtomWithIdx(index).SetIsotope(0)
+    return _without_hydrogens(mol)
+
+
+def _without_hydrogens(mol: Molecule) -> Molecule:
+    return after_removal(mol, standardizer.remove_hs_from_mol) if mol.HasSubstructMatch(_HYDROGEN) else mol
+
+
+def _uncharged(mol: Molecule) -> Molecule:
+    if not (anions := mol.GetSubstructMatches(_ANION)):
         return standardizer.uncharge_mol(mol)
-    mol, is_numbered = Chem.Mol(mol), _has_stereo_beyond_smiles(mol)
-    if is_numbered:
+    if any(span.kind == SEVERAL_ENDS for span in spans_of(mol)) and exclude_flag(mol):
+        return mol  # RDKit does not see that an allyl anion is bound to the metal, and would make it propene
+    neutral = standardizer.uncharge_mol(mol)
+    is_a_choice = 0 < len(neutral.GetSubstructMatches(_ANION)) < len(anions)
+    return (_uncharged_in_canonical_order(mol) or neutral) if is_a_choice else neutral
+
+
+def _uncharged_in_canonical_order(mol: Molecule) -> Molecule | None:
+    """Where only some anions get a proton, RDKit's choice can depend on the atom order."""
+    bare = Chem.RemoveHs(with_places(mol))
+    for atom in atoms_of(bare):
+        atom.SetAtomMapNum(0)
+    reading = Chem.SmilesParserParams()
+    reading.removeHs = False
+    if (respelled := Chem.MolFromSmiles(Chem.MolToSmiles(bare), reading)) is None:
+        return None
+    places, order = places_of(bare), bare.GetPropsAsDict(True, True)["_smilesAtomOutputOrder"]
+    chosen, neutral = standardizer.uncharge_mol(respelled), Chem.Mol(mol)
+    for before, after, index in zip(atoms_of(respelled), atoms_of(chosen), order, strict=True):
+        if protons := after.GetFormalCharge() - before.GetFormalCharge():
+            atom = neutral.GetAtomWithIdx(places[index])
+            hydrogens = atom.GetTotalNumHs() + after.GetTotalNumHs() - before.GetTotalNumHs()
+            if hydrogens < 0:  # one that is drawn as an atom, which the pipeline leaves
+                return None
+            atom.SetFormalCharge(atom.GetFormalCharge() + protons)
+            atom.SetNumExplicitHs(hydrogens)
+            atom.SetNoImplicit(True)
+    neutral.UpdatePropertyCache(strict=False)
+    return neutral
+
+
+def _without_salts(mol: Molecule) -> Molecule:
+    """The pipeline only says which atoms stay, since it cuts all that spans fragments when it takes them apart."""
+    fragments = Chem.GetMolFrags(mol)
+    if len(fragments) < 2:  # it would spend 4 ms on reading its list of salts
+        return mol
+    probe = with_places(mol)
+    if spans := spans_of(mol):  # tied into one fragment, their atoms are on no list, and repeat no other fragment
+        held, knot = {atom for span in spans for atom in span.atoms}, probe.AddAtom(Chem.Atom(0))
+        for fragment in fragments:
+            if not held.isdisjoint(fragment):
+                probe.AddBond(fragment[0], knot, Chem.BondType.ZERO)
+        probe.UpdatePropertyCache(strict=False)
+    elif _is_beyond_smiles(mol):  # of fragments with one plain SMILES it keeps one; map numbers tell it which differ
         keys = [substance_key(standardizer.uncharge_mol(each)) for each in Chem.GetMolFrags(mol, asMols=True)]
-        for key, atoms in zip(keys, Chem.GetMolFrags(mol), strict=True):
-            for atom in map(mol.GetAtomWithIdx, atoms):
-                atom.SetIntProp(_OWN_MAP_NUMBER, atom.GetAtomMapNum())
+        for key, atoms in zip(keys, fragments, strict=True):
+            for atom in map(probe.GetAtomWithIdx, atoms):
                 atom.SetAtomMapNum(keys.index(key) + 1)
-    parent, _ = standardizer.get_fragment_parent_mol(mol, check_exclusion=True, neutralize=True)
-    for atom in atoms_of(parent) if is_numbered else ():
-        atom.SetAtomMapNum(atom.GetIntProp(_OWN_MAP_NUMBER))
-    return parent
-
-
-def _members(group: Chem.StereoGroup) -> list[Chem.Atom]:
-    return [*group.GetAtoms(), *(bond.GetBeginAtom() for bond in group.GetBonds())]
-
-
-def _with_groups_marked(mol: Molecule) -> Molecule:
-    marked = Chem.Mol(mol)
-    for number, group in enumerate(marked.GetStereoGroups()):
-        for atom in _members(group):
-            atom.SetIntProp(_GROUP_MARK, number)
-    return marked
-
-
-def _with_groups_rejoined(mol: Molecule) -> Molecule:
-    """The pipeline takes fragments apart, which cuts a stereo group that spans several."""
-    joined = Chem.RWMol(mol)
-    pieces = defaultdict(list)
-    for number, group in enumerate(joined.GetStereoGroups()):
-        marks = (atom.GetIntProp(_GROUP_MARK) for atom in _members(group) if atom.HasProp(_GROUP_MARK))
-        pieces[next(marks, -1 - number)].append(group)
-    if any(len(groups) > 1 for groups in pieces.values()):
-        joined.SetStereoGroups([_one_group(groups, joined) for groups in pieces.values()])
-    return joined.GetMol()
-
-
-def _one_group(groups: list[Chem.StereoGroup], mol: Chem.RWMol) -> Chem.StereoGroup:
-    atoms = [atom.GetIdx() for group in groups for atom in group.GetAtoms()]
-    bonds = [mol.GetBondBetweenAtoms(*ends_of(bond)).GetIdx() for group in groups for bond in group.GetBonds()]
-    return Chem.CreateStereoGroup(groups[0].GetGroupType(), mol, atoms, bonds)
+    parent, _ = standardizer.get_fragment_parent_mol(probe, check_exclusion=True, neutralize=True)
+    return only_atoms(mol, places_of(parent))
 
 
 def largest_fragment_of(mol: Molecule) -> Molecule:
     """By heavy atoms, organic ones first. A metal complex stays whole, as it does in the pipeline."""
-    fragments = Chem.GetMolFrags(mol, asMols=True)
-    if len(fragments) < 2 or exclude_flag(mol):
+    pieces = [set(fragment) for fragment in Chem.GetMolFrags(mol)]
+    if len(pieces) < 2 or exclude_flag(mol):
         return mol
-    largest = standardizer.uncharge_mol(max(fragments, key=_size))
-    Chem.SanitizeMol(largest)
-    return largest
+    for span in spans_of(mol):  # what it joins is one piece
+        if joined := [piece for piece in pieces if not piece.isdisjoint(span.atoms)]:
+            pieces = [*(piece for piece in pieces if piece not in joined), set().union(*joined)]
+    largest = _uncharged(max((_sanitized(only_atoms(mol, piece)) for piece in pieces), key=_size))
+    return _sanitized(largest)
+
+
+def _sanitized(mol: Molecule) -> Molecule:
+    Chem.SanitizeMol(mol)
+    return mol
 
 
 def _size(fragment: Molecule) -> tuple[bool, int, str]:
@@ -174,7 +220,7 @@ def _tautomer_enumerator() -> Any:
 
 
 def canonical_tautomer_of(mol: Molecule) -> Molecule:
-    return _tautomer_enumerator().Canonicalize(mol)
+    return _having(spans_of(mol), _tautomer_enumerator().Canonicalize(mol))
 
 
 def written_if_changed(original: Molecule, parent: Molecule, notation: Notation) -> str | None:
@@ -185,6 +231,7 @@ def written_if_changed(original: Molecule, parent: Molecule, notation: Notation)
     if notation == "smiles":  # a centre in no group is absolute too
         parent = Chem.RWMol(parent)
         parent.SetStereoGroups([group for group in parent.GetStereoGroups() if is_relative(group)])
-    elif original.HasProp(CHIRAL_FLAG):
+        return with_flag_of(original, write_molecule(parent, notation))
+    if original.HasProp(CHIRAL_FLAG):
         parent.SetIntProp(CHIRAL_FLAG, original.GetIntProp(CHIRAL_FLAG))
     return write_molecule(parent, notation)

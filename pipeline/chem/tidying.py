@@ -5,7 +5,24 @@ from __future__ import annotations
 from rdkit import Chem
 
 from .annotations import without_abbreviations
-from .stereo import DOUBLE_BOND, Mark, atoms_of, flanked_double_bonds, marks_of
+from .removal import after_removal
+from .stereo import DOUBLE_BOND, Mark, atoms_of, bonds_of, ends_of, flanked_double_bonds, marks_of
+
+_SLASHES = (Chem.BondDir.ENDUPRIGHT, Chem.BondDir.ENDDOWNRIGHT)
+
+
+def without_idle_slashes(mol: Chem.Mol) -> Chem.Mol:
+    """A copy without the slashes of double bonds whose stereo has been cleared, which would bring it back.
+
+    As in RDKit's writer, slashes still count in a molecule whose stereo has yet to be perceived.
+    """
+    mol = Chem.Mol(mol)
+    if mol.HasProp("_StereochemDone"):
+        specified = {atom for mark in marks_of(mol) if mark.kind == DOUBLE_BOND for atom in mark.atoms}
+        for bond in bonds_of(mol):
+            if bond.GetBondDir() in _SLASHES and specified.isdisjoint(ends_of(bond)):
+                bond.SetBondDir(Chem.BondDir.NONE)
+    return mol
 
 
 def with_stereo_perceived(mol: Chem.Mol) -> Chem.Mol:
@@ -50,7 +67,7 @@ def without_idle_hydrogens(mol: Chem.Mol) -> Chem.Mol:
             in_stereo.update(*mark.sides)
     for bond in (bond for atom in hydrogens if atom.GetIdx() not in in_stereo for bond in atom.GetBonds()):
         bond.SetBondDir(Chem.BondDir.NONE)
-    return with_stereo_perceived(Chem.RemoveHs(without_abbreviations(mol)))
+    return with_stereo_perceived(after_removal(without_abbreviations(mol), Chem.RemoveHs))
 
 
 def _plain_hydrogens(atom: Chem.Atom) -> int:

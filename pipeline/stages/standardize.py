@@ -13,14 +13,13 @@ if TYPE_CHECKING:
     from ..chem.query import Gate
     from .runtime.workbench import Workbench
 
-_ORIGINAL = "input_smiles"
-
 
 class Standardize(Restructuring):
     """Replace each molecule by its parent: cleaned up, without salts and solvents, and neutral.
 
     The rules are the ChEMBL Structure Pipeline's. The original stays in the column `input_smiles`.
     A column with a descriptor's name gets the parent's value, and its old one stays in `input_NAME`.
+    Where such a name is taken, the next of `input_NAME_2`, `input_NAME_3` and so on is used.
     """
 
     name = "standardize"
@@ -35,10 +34,11 @@ class Standardize(Restructuring):
     """Also take RDKit's canonical tautomer, which is slow."""
 
     def shape_after(self, shape: Shape) -> Shape:
-        from .runtime.stale import descriptors_among, former_name
+        from .runtime.stale import descriptors_among, former_names
 
         renewed = descriptors_among(name for name in shape.columns if name not in shape.implied)
-        return shape.with_columns(*map(former_name, renewed), _ORIGINAL)
+        free = (next(each for each in former_names(name) if each not in shape.columns) for name in (*renewed, "smiles"))
+        return shape.with_columns(*free)
 
     def rdkit_seconds(self) -> float:
         return 5e-3 if self.tautomers else 1e-3
@@ -55,7 +55,7 @@ class Standardize(Restructuring):
         from ..batch import Spans
         from ..derived import bare_structures, with_structures
         from .runtime.matching import survived
-        from .runtime.stale import refreshed
+        from .runtime.stale import has_ragged_columns, refreshed, set_aside
 
         notation = batch.records.notation
         assert notation is not None, "the stage needs molecules"
@@ -72,8 +72,9 @@ class Standardize(Restructuring):
             pa.array(worked_on[survived(batch, survivors)]),
             pa.array(texts, unchanged.type),
         )
-        if _ORIGINAL not in survivors.added:
-            survivors = survivors.with_column(_ORIGINAL, survivors.structures_as("smiles").to_arrow())
+        originals = survivors.structures_as("smiles").to_arrow()
+        for name, values in set_aside("smiles", originals, survivors.column, has_ragged_columns(survivors)).items():
+            survivors = survivors.with_column(name, values)
         batch = with_structures(survivors, Spans.from_arrow(pc.coalesce(parents, unchanged)), notation)
         if survivors.drawings is not None:
             batch = self._redrawn(batch, survivors.drawings.to_pylist(), parents.is_valid().to_pylist(), bench)

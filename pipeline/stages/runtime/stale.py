@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import count, takewhile
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...batch import TEXT, Batch, Mask, Rows
+from ...batch import TEXT, Batch, DecimalMark, Mask, Rows
 from ...chem.identity import substance_key
 from ...chem.molecules import quietly
 from ...derived import Columns, with_own_columns
@@ -19,13 +20,36 @@ from ...formats.arrays import to_mask
 from ...formats.schema import as_text, widened
 from .computed import compute, is_computable
 from .matching import survived
+from .numbers import as_numbers
 from .workbench import Workbench
 
 _BEFORE = "input_"
 
 
-def former_name(name: str) -> str:
-    return _BEFORE + name
+def former_names(name: str) -> Iterator[str]:
+    """A column's old value goes to the first of these that is free."""
+    return (f"{_BEFORE}{name}_{number}" if number > 1 else _BEFORE + name for number in count(1))
+
+
+def set_aside(name: str, old: pa.Array, column: Callable[[str], pa.Array | None], is_ragged: bool) -> Columns:
+    """The columns that take the old values. Where records differ in their columns, each has its own first free name."""
+    result: Columns = {}
+    for former in former_names(name):
+        if (taken := column(former)) is None:
+            result[former] = old
+            break
+        if is_ragged:
+            is_taken = to_mask(taken.is_valid())
+            if (to_mask(old.is_valid()) & ~is_taken).any():
+                result[former] = _earliest(taken, old)
+            old = _only(is_taken, old)
+            if old.null_count == len(old):
+                break
+    return result
+
+
+def has_ragged_columns(batch: Batch) -> bool:
+    return batch.records.columns_vary or batch.shown is not None
 
 
 def descriptors_among(names: Iterable[str]) -> list[str]:
@@ -44,26 +68,39 @@ def refreshed(batch: Batch, bench: Workbench, implied: Collection[str]) -> Batch
     batch, fresh = compute(names, batch, bench)
     is_ragged = batch.records.columns_vary
 
-    def renewed(columns: Columns, rows: Rows, forgotten: Collection[str] = ()) -> Columns:
-        result: Columns = {}
-        for name, old in columns.items():
-            if name not in fresh:
-                result.setdefault(name, old)
-                continue
+    def renewed(columns: Columns, rows: Rows, formers: Mapping[str, Columns]) -> Columns:
+        result = {**columns, **{name: values for each in formers.values() for name, values in each.items()}}
+        for name in columns.keys() & fresh.keys():
             # Where records differ in their columns, one without this column gains none.
-            result[name] = (
-                pc.if_else(old.is_valid(), fresh[name].take(rows), None) if is_ragged else fresh[name].take(rows)
-            )
-            if name not in forgotten:
-                result[former_name(name)] = _earliest(columns.get(former_name(name)), old)
-        return result
+            values = fresh[name].take(rows)
+            result[name] = pc.if_else(columns[name].is_valid(), values, None) if is_ragged else values
+        return {name: result[name] for name in _beside_their_own(columns, formers)}
 
-    added = renewed(dict(batch.added), np.arange(len(batch)), implied)
-    with_formers = (
-        each for name in batch.shown or () for each in (name, former_name(name)) if each == name or each in added
-    )
-    batch = replace(batch, added=added, shown=None if batch.shown is None else tuple(dict.fromkeys(with_formers)))
-    return with_own_columns(batch, renewed) if fresh.keys() & own.keys() else batch
+    def formers_of(columns: Columns, rows: Rows, forgotten: Collection[str] = ()) -> dict[str, Columns]:
+        def existing(name: str) -> pa.Array | None:
+            values = batch.column(name)
+            return None if values is None else values.take(rows)
+
+        kept = (name for name in columns if name in fresh and name not in forgotten)
+        return {name: set_aside(name, columns[name], existing, has_ragged_columns(batch)) for name in kept}
+
+    rows = np.arange(len(batch))
+    formers = formers_of(dict(batch.added), rows, implied)
+    shown = batch.shown and _beside_their_own(batch.shown, {n: formers[n] for n in batch.shown if n in formers})
+    result = replace(batch, added=renewed(dict(batch.added), rows, formers), shown=shown)
+    if not fresh.keys() & own.keys():
+        return result
+    return with_own_columns(result, lambda columns, rows: renewed(columns, rows, formers_of(columns, rows)))
+
+
+def _beside_their_own(names: Iterable[str], formers: Mapping[str, Iterable[str]]) -> tuple[str, ...]:
+    """A new `input_` column comes after the last of those that it goes with."""
+    order = list(names)
+    for name, wanted in formers.items():
+        for former in (each for each in wanted if each not in order):
+            earlier = [name, *takewhile(former.__ne__, former_names(name))]
+            order.insert(max(order.index(each) for each in earlier if each in order) + 1, former)
+    return tuple(order)
 
 
 def refreshed_where_passed_on(
@@ -85,14 +122,14 @@ def refreshed_where_passed_on(
     new, changed = survivors, changed[survived(new, survivors)]
     added, formers = dict(new.added), {}
     for name, column in given.items():
-        is_same = pc.equal(as_text(column.take(new.rows)), as_text(added[name]))
-        if not (stale := changed & to_mask(is_same.fill_null(False))).any():
+        mark = bench.dialect.decimal_mark(name)
+        if not (stale := changed & _is_same(column.take(new.rows), added[name], mark)).any():
             continue
         if name not in implied:
-            formers[former_name(name)] = stale
-            added[former_name(name)] = _earliest(added.get(former_name(name)), _only(stale, added[name]))
+            for former, values in set_aside(name, _only(stale, added[name]), added.get, is_ragged=True).items():
+                formers[former], added[former] = stale & to_mask(values.is_valid()), values
         values = fresh[name]
-        if pa.types.is_floating(values.type) and bench.dialect.decimal_mark(name) == "comma" and column.type == TEXT:
+        if pa.types.is_floating(values.type) and mark == "comma" and added[name].type == TEXT:
             values = pc.replace_substring(as_text(values), ".", ",")  # like the column's other values
         added[name] = _earliest(_only(stale, values), _only(~stale, added[name]))
     # In order of first appearance, as a function's own columns are, so that the splits do not show.
@@ -102,6 +139,15 @@ def refreshed_where_passed_on(
     )
     shown = dict.fromkeys(name for names in keys for name in names) | dict.fromkeys(new.shown or ())
     return replace(new, added=added, shown=tuple(shown))
+
+
+def _is_same(given: pa.Array, returned: pa.Array, mark: DecimalMark) -> Mask:
+    """A number is the same in any type or spelling, a 32-bit float included."""
+    is_same = to_mask(pc.equal(as_text(given), as_text(returned)).fill_null(False))
+    old = as_numbers(given, mark)
+    for new in as_numbers(returned, mark), as_numbers(returned, "point"):
+        is_same = is_same | (old.present & new.present & np.isclose(old.values, new.values, rtol=1e-7, atol=0))
+    return is_same
 
 
 def _other_substances(old: Batch, new: Batch, respelled: Mask, bench: Workbench) -> tuple[Batch, Mask]:
@@ -119,10 +165,8 @@ def _only(mask: Mask, values: pa.Array) -> pa.Array:
     return values.take(pa.array(np.arange(len(values)), mask=~mask))
 
 
-def _earliest(first: pa.Array | None, second: pa.Array) -> pa.Array:
+def _earliest(first: pa.Array, second: pa.Array) -> pa.Array:
     """The first's values, and the second's where it has none, in a type that holds both."""
-    if first is None:
-        return second
     kind = unify_schemas(pa.schema({"": part.type}) for part in (first, second)).types[0]
     both = pa.concat_arrays([widened(first, kind), widened(second, kind)])
     return both.take(np.arange(len(first)) + len(first) * to_mask(first.is_null()))
