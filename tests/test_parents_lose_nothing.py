@@ -61,7 +61,7 @@ PARENTS = {
     "[2H]OCC[NH3+] |Sg:n:2:n:ht|": "OCCN |Sg:n:1:n:ht|",
     "OCCN.Cl |LN:1:1.3|": "OCCN |LN:1:1.3|",
     "Cl.OCCN |LN:2:1.3|": "OCCN |LN:1:1.3|",
-    "[2H]OCCN |LN:2:1.3|": "OCCN |LN:1:1.3|",
+    "[2H]OCCS(C)=O |LN:2:1.3|": "OCC[S+](C)[O-] |LN:1:1.3|",
     "[1*]c1ccc([2*])nc1.Cl": "[1*]c1ccc([2*])nc1",
     "[2*]c1ccc([1*])n[13cH]1": "[2*]c1ccc([1*])nc1",
 }
@@ -107,6 +107,16 @@ def test_a_racemate_stays_one(folder, stage, block, flag):
     path = input_file(f"C[C@H](N)[C@H](O)C.Cl{block}", "smi")
     assert result(path, stage, "sdf").GetIntProp("_MolFileChiralFlag") == flag
     assert run(path, stage).rows[0][0] == Chem.CanonSmiles("C[C@H](N)[C@H](O)C") + block
+
+
+@pytest.mark.parametrize("source", ["smi", "sdf"])
+def test_a_fragment_of_a_racemate_is_a_racemate(folder, source):
+    def last_fragment(record):
+        record.mol = Chem.GetMolFrags(record.mol, asMols=True)[-1]
+        return record
+
+    mol = result(input_file("Cl.C[C@H](N)[C@H](O)C |r|", source), {"map": last_fragment}, "sdf")
+    assert (mol.GetNumAtoms(), mol.GetIntProp("_MolFileChiralFlag")) == (6, 0)
 
 
 @pytest.mark.parametrize("smiles", [EDTA, "[O-]C(=O)C[N+](C)(CC([O-])=O)CC[N+](C)(CC([O-])=O)CC([O-])=O.[Na+].[Na+]"])

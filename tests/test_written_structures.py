@@ -88,7 +88,7 @@ def test_standardize_takes_the_water_off_and_nothing_else(folder, given, suffix)
     run(f"wet.{given}", {"standardize": {"keep_isotopes": True}}, output=f"dry.{suffix}")
     dry = portraits(written(f"dry.{suffix}"))
     changed = {name for name in HARD if dry.get(name) != HARD_PORTRAITS[name]}
-    assert changed - {"link node"} == {"like pair", "sulfoxide"}  # the pipeline has a rule for each
+    assert changed == {"like pair", "sulfoxide"}  # the pipeline has a rule for each
 
 
 @pytest.mark.parametrize("suffix", ["smi", "sdf"])

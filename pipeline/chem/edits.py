@@ -8,9 +8,9 @@ from rdkit import Chem
 
 from ..errors import RecordError
 from .identity import substance_key
-from .molblock_writing import with_header_line
+from .molblock_writing import CHIRAL_FLAG, with_header_line
 from .molecules import Molecule, quietly, read_molecule, write_molecule
-from .relative_flag import with_flag_of
+from .relative_flag import pass_flag_on, with_flag_of
 from .stereo import atoms_of
 from .tidying import with_stereo_perceived, without_idle_slashes
 
@@ -58,6 +58,10 @@ def edit_of(before: Molecule | None, after: Molecule, is_drawn: bool) -> Edit | 
     after = without_idle_slashes(after)
     Chem.SanitizeMol(after)
     after = with_stereo_perceived(after)
+    if before is not None and _is_fragment(after, before):
+        pass_flag_on(before, after)
+        if before.HasProp(CHIRAL_FLAG) and not after.HasProp(CHIRAL_FLAG):
+            after.SetIntProp(CHIRAL_FLAG, before.GetIntProp(CHIRAL_FLAG))
     smiles = write_molecule(after, "smiles")
     is_same = before is not None and smiles == write_molecule(before, "smiles")
     if before is not None and is_same and _atoms_in_place(before) == _atoms_in_place(after):
@@ -67,6 +71,10 @@ def edit_of(before: Molecule | None, after: Molecule, is_drawn: bool) -> Edit | 
     if molblock and is_drawn:  # as for any SD record, whose SMILES shows no hydrogen that is merely drawn
         smiles = write_molecule(read_molecule(molblock.encode(), "molblock"), "smiles")
     return Edit(None if is_same else with_flag_of(after, smiles), molblock, not _places(after) <= _places(before))
+
+
+def _is_fragment(part: Molecule, whole: Molecule) -> bool:
+    return len(Chem.GetMolFrags(whole)) > 1 and Chem.MolToSmiles(part) in Chem.MolToSmiles(whole).split(".")
 
 
 def _molblock(mol: Molecule, has_hydrogens: bool) -> str:

@@ -15,6 +15,12 @@ def has_relative_flag(mol: Chem.Mol) -> bool:
     return bool(mol.HasProp(_BLOCK) and _FLAG.search(mol.GetProp(_BLOCK)) and not mol.GetStereoGroups())
 
 
+def pass_flag_on(whole: Chem.Mol, part: Chem.Mol) -> None:
+    """RDKit's fragments of a molecule, other than the first, forget its `r`."""
+    if has_relative_flag(whole) and not part.HasProp(_BLOCK):
+        part.SetProp(_BLOCK, "|r|")
+
+
 def with_flag_of(mol: Chem.Mol, smiles: str) -> str:
     """`smiles` spells what has been made of the molecule."""
     has_centres = "@" in smiles or "wU:" in smiles or "wD:" in smiles
