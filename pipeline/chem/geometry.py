@@ -6,19 +6,20 @@ from collections.abc import Sequence
 
 from rdkit import Chem
 
-from .stereo import CENTRE, DOUBLE_BOND, Mark
+from .stereo import CENTRE, DOUBLE_BOND, Mark, marks_of
 from .tidying import with_stereo_perceived
 
 _READ_WITH_A_LONE_PAIR = ("S", "Se")
 _LEAST_VOLUME = 0.1  # cubic ångströms; RDKit's own limit for a flat centre
 
 
-def as_read_from_3d(mol: Chem.Mol, marks: Sequence[Mark]) -> Chem.Mol:
+def as_read_from_3d(mol: Chem.Mol) -> Chem.Mol:
     """What RDKit reads from a right molblock with the molecule's 3D coordinates. Mostly that is `mol` itself.
 
     It reads no centre with a lone pair, as in a phosphine, so those are checked here. And it reads a centre that is
     not specified if no wavy bond can say so.
     """
+    marks = marks_of(mol)
     tags = {atom.GetIdx(): _tag_shown(atom) for atom in _open_among_double_bonds(mol, marks)}
     for atom in (mol.GetAtomWithIdx(mark.atoms[0]) for mark in marks if mark.kind == CENTRE):
         if _is_not_read(atom) and atom.GetChiralTag() == _tag_shown(atom):

@@ -49,10 +49,10 @@ def substance_key(mol: Chem.Mol) -> str:
 class Substance:
     """All that a molecule says of a substance."""
 
-    def __init__(self, mol: Chem.Mol, smiles: str) -> None:
-        """Takes the molecule as it is, with its hydrogen atoms and atom map numbers."""
+    def __init__(self, mol: Chem.Mol, smiles: str, marks: list[Mark] | None = None) -> None:
+        """Takes the molecule as it is, with its hydrogen atoms and atom map numbers. `marks` replace its own."""
         self.mol, self.smiles = mol, smiles
-        self.marks = marks_of(mol)
+        self.marks = marks_of(mol) if marks is None else marks
         self.groups = groups_of(mol, self.marks)
         may_be_annotated = _MAY_BE_ANNOTATED.search(smiles) or mol.HasQuery() or has_repeats(mol)
         self.annotations: list[Annotation] = annotations_of(mol) if may_be_annotated else []

@@ -19,21 +19,25 @@ _RELATIVE_FLAG = re.compile(r"[|,]r[,|]")
 _RANDOM_LAYOUTS, _ORDERS, _EMBEDDINGS = 4, 30, 12
 
 
-def write_molblock(mol: Chem.Mol) -> str:
-    """Without a title. The molecule's own coordinates are kept if they show its stereo, and always if they are 3D."""
+def write_molblock(mol: Chem.Mol, read_as: Chem.Mol | None = None) -> str:
+    """Without a title. The molecule's own coordinates are kept if they show its stereo, and always if they are 3D.
+
+    `read_as` is the molecule without the marks that RDKit drops on reading, if it has such.
+    """
     mol = Chem.Mol(mol)
     mol.SetProp("_Name", "")
     smiles = str(Chem.MolToSmiles(mol))
     if is_simple(mol, smiles) and not is_3d(mol) and not len(Chem.GetMolSubstanceGroups(mol)):
         return str(Chem.MolToMolBlock(mol))
-    substance, losses = Substance.of(mol, smiles), []
+    expected = mol if read_as is None else read_as
+    substance, losses = Substance.of(expected, smiles if read_as is None else None), []
     if not mol.HasProp(CHIRAL_FLAG):  # a molblock's own flag stays, as it does in the records that are copied
-        mol.SetIntProp(CHIRAL_FLAG, _is_one_enantiomer(substance))
-    if is_3d(mol) and (readable := as_read_from_3d(mol, marks_of(mol) if substance.marks else [])) is not mol:
+        mol.SetIntProp(CHIRAL_FLAG, is_one_enantiomer(substance))
+    if is_3d(mol) and substance.marks and (readable := as_read_from_3d(expected)) is not expected:
         substance = Substance.of(readable)
     if "*" in smiles:
         _name_attachment_points(mol)
-    for molblock in _molblocks(mol):
+    for molblock in molblocks_of(mol):
         back = Chem.MolFromMolBlock(molblock)
         losses.append("atoms and bonds" if back is None else substance.lost_in(Substance.of(back)))
         if losses[-1] is None:
@@ -53,7 +57,7 @@ def is_3d(mol: Chem.Mol) -> bool:
     return bool(mol.GetNumConformers() and mol.GetConformer().Is3D())
 
 
-def _is_one_enantiomer(substance: Substance) -> bool:
+def is_one_enantiomer(substance: Substance) -> bool:
     """With a chiral flag of 0, the CTfile format takes the centres that are in no stereo group as a racemate."""
     mol = substance.mol
     if (
@@ -74,7 +78,7 @@ def _name_attachment_points(mol: Chem.Mol) -> None:
             atom.SetProp("molFileAlias", label)
 
 
-def _molblocks(mol: Chem.Mol) -> Iterator[str]:
+def molblocks_of(mol: Chem.Mol) -> Iterator[str]:
     for drawing in _drawings(mol):
         yield (molblock := Chem.MolToMolBlock(drawing))
         if (wavy := _with_gains_undone(drawing, molblock)) is not None:

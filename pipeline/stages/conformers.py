@@ -45,9 +45,14 @@ class Conformers(RowStage):
 
         from ..batch import Spans
         from ..chem.conformers import embed
+        from ..chem.ring_axes import with_ring_axes
         from ..derived import repeated, with_structures
 
-        batch, made = bench.each_molecule(batch, lambda mol: embed(mol, self.count, self.seed, self.min_rmsd))
+        given, notation = batch.structures(), batch.records.notation
+        batch, made = bench.each_molecule_at(
+            batch,
+            lambda at, mol: embed(mol, with_ring_axes(mol, given[at], notation), self.count, self.seed, self.min_rmsd),
+        )
         counts = np.array([len(molblocks) for molblocks in made], np.int64)
         structures = Spans.from_texts([molblock for molblocks in made for molblock in molblocks])
         numbers = pa.array([number for count in counts for number in range(1, count + 1)], pa.int64())

@@ -48,9 +48,12 @@ class Dedupe(Deduplicating):
             return batch, _joined([texts_of(as_key(column_of(name, batch, bench))) for name in self.key])
         if batch.records.notation is None:
             raise _needs_a_key(bench.file or "the input")
-        from ..chem.identity import substance_key
+        from ..chem.ring_axes import record_key
 
-        batch, keys = bench.each_molecule(batch, substance_key)
+        records, rows = batch.records, batch.rows
+        batch, keys = bench.each_molecule_at(
+            batch, lambda at, mol: record_key(mol, records.structures[int(rows[at])], records.notation)
+        )
         return batch, _joined([text_array(keys)])
 
 

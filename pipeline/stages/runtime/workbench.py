@@ -13,6 +13,7 @@ import numpy as np
 
 from ...batch import Batch, Dialect, Mask, Notation, Records, Rows, Spans
 from ...chem.molecules import Molecule, quietly, read_molecule, write_molecule
+from ...chem.ring_axes import convert
 from ...derived import with_structures
 from ...errors import RecordError
 from ...ledger import Ledger
@@ -198,7 +199,7 @@ class Workbench:
         def written(position: int) -> str:
             if (structure := structures[position]) not in last:  # the copies of a record are neighbours
                 mol = self.molecule(batch, position)
-                text = quietly(lambda: write_molecule(mol, notation))
+                text = quietly(lambda: convert(mol, structure, batch.records.notation, notation))
                 last.clear()
                 last[structure] = text
             return last[structure]
