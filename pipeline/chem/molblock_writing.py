@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 
 from rdkit import Chem
@@ -11,11 +10,11 @@ from ..errors import RecordError
 from .annotations import label_of, r_group_number, without_abbreviations
 from .geometry import as_read_from_3d
 from .identity import Substance, is_simple
+from .relative_flag import has_relative_flag
 from .stereo import DOUBLE_BOND, atoms_of, bonds_of, marks_of
 
 CHIRAL_FLAG = "_MolFileChiralFlag"
 
-_RELATIVE_FLAG = re.compile(r"[|,]r[,|]")
 _RANDOM_LAYOUTS, _ORDERS, _EMBEDDINGS = 4, 30, 12
 
 
@@ -59,12 +58,7 @@ def is_3d(mol: Chem.Mol) -> bool:
 
 def is_one_enantiomer(substance: Substance) -> bool:
     """With a chiral flag of 0, the CTfile format takes the centres that are in no stereo group as a racemate."""
-    mol = substance.mol
-    if (
-        mol.HasProp("_CXSMILES_Data")
-        and _RELATIVE_FLAG.search(mol.GetProp("_CXSMILES_Data"))
-        and not mol.GetStereoGroups()
-    ):
+    if has_relative_flag(substance.mol):
         return False
     return any(mark.kind != DOUBLE_BOND for mark in substance.absolute_marks())
 
