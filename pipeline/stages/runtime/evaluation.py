@@ -219,7 +219,8 @@ class Evaluation:
 
     def _values_in(self, node: ast.expr) -> _Why:
         names = dict.fromkeys(each.id for each in ast.walk(node) if isinstance(each, ast.Name) and each in self._kinds)
-        return lambda row: ", ".join(f"{name} is {quoted(self._texts_of(name)[row].as_py())}" for name in names)
+        texts = self._texts_of  # with `self` in it, the result would make a cycle that holds the batch's columns
+        return lambda row: ", ".join(f"{name} is {quoted(texts(name)[row].as_py())}" for name in names)
 
     def _showing_columns(self, node: ast.expr) -> _Why:
         condition, values = spelled(node), self._values_in(node)
