@@ -95,3 +95,20 @@ def test_conformers_have_the_hand(folder, newer_perception, template, hand):
     made = (folder / "out.sdf").read_text().split("$$$$\n")[:-1]
     given = newer_perception(lambda: Chem.MolToInchi(Chem.MolFromSmiles(smiles)))
     assert list(map(Chem.MolBlockToInchi, made)) == [given] * 5
+
+
+@pytest.mark.parametrize("suffix", ["smi", "sdf"])
+@pytest.mark.parametrize("salt", ["{}.Cl", "O.{}"])
+@pytest.mark.parametrize(
+    "hands",
+    [
+        ["N[C@H]1C[C@]2(C1)C[C@H](C(=O)O)C2", "N[C@H]1C[C@@]2(C1)C[C@H](C(=O)O)C2"],
+        ["NC/C=C1/CC[C@H](C)CC1", "NC/C=C1/CC[C@@H](C)CC1"],
+    ],
+)
+def test_a_parent_has_the_hand_of_its_free_base(folder, hands, salt, suffix):
+    charged = [hand.replace("N", "[NH3+]") for hand in hands]
+    for order in 1, -1:
+        lines = [f"{salt.format(each)} salt{n}" for n, each in enumerate(charged)][::order]
+        run(write("first.smi", f"{hands[0]} base", *lines), output=f"in.{suffix}", overwrite=True)
+        assert [row[1] for row in run(f"in.{suffix}", "standardize", "dedupe").rows] == ["base", "salt1"]

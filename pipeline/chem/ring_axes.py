@@ -5,7 +5,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from rdkit import Chem
 
@@ -16,6 +16,7 @@ from .molblock_writing import CHIRAL_FLAG, is_one_enantiomer, molblocks_of
 from .molecules import read_molecule, write_molecule
 from .stereo import CENTRE, DOUBLE_BOND, Mark, groups_of, marks_of, symmetry_classes
 
+_STEREO_DONE = "_StereochemDone"
 _PIVOT = Chem.MolFromSmarts("[x4,x2&D3&^2&A&$(*=!@[!D1])]")
 
 
@@ -40,6 +41,27 @@ def convert(mol: Chem.Mol, structure: bytes, notation: Notation | None, wanted: 
         if record_key(read_molecule(text.encode(), wanted), text.encode(), wanted) == whole.key:
             return text
     raise RecordError(f"no {'molblock' if wanted == 'molblock' else 'SMILES'} of it keeps its stereo along a ring axis")
+
+
+def changed_with_ring_axes(
+    mol: Chem.Mol, structure: bytes, notation: Notation, change: Callable[[Chem.Mol], Chem.Mol], written: str
+) -> str:
+    """`written` spells what `change` has made of `mol`. It is spelled anew if `mol` lacks stereo of its `structure`."""
+    if not (whole := _with_dropped_marks(mol, structure, notation)):
+        return written
+    changed = change(_flagged(_as_drawn(structure, notation), whole))
+    changed.SetIntProp(_STEREO_DONE, 1)
+    expected = substance_key(read_molecule(written.encode(), notation))
+    for text in molblocks_of(_flagged(changed, whole)) if notation == "molblock" else _spellings(changed):
+        back = read_molecule(text.encode(), notation)
+        kept = _with_dropped_marks(back, text.encode(), notation)
+        if kept and substance_key(back) == expected and _count_dropped(kept) == _count_dropped(whole):
+            return text
+    raise RecordError("its parent would lose its stereo along a ring axis")
+
+
+def _count_dropped(whole: Substance) -> int:
+    return len(whole.marks) - len(marks_of(whole.mol))
 
 
 def _flagged(drawn: Chem.Mol, whole: Substance) -> Chem.Mol:
@@ -105,5 +127,5 @@ def _as_drawn(structure: bytes, notation: Notation | None) -> Chem.Mol:
     if notation != "smiles":
         Chem.DetectBondStereochemistry(mol)
     Chem.SetBondStereoFromDirections(mol)
-    mol.SetIntProp("_StereochemDone", 1)  # or else RDKit's writers drop the marks too
+    mol.SetIntProp(_STEREO_DONE, 1)  # or else RDKit's writers drop the marks too
     return mol

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from .base import Restructuring, Shape
@@ -61,8 +62,10 @@ class Standardize(Restructuring):
         assert notation is not None, "the stage needs molecules"
         batch, may_change = self._screen(bench.in_notation(batch, "smiles"), bench)
 
+        structures = batch.structures()
+
         def rewrite(at: int, mol: Molecule) -> str | None:
-            return self._rewritten(mol, notation, bool(may_change[at]))
+            return self._rewritten(mol, structures[at], notation, bool(may_change[at]))
 
         worked_on = may_change | self.tautomers
         survivors, texts = bench.each_molecule_at(batch, rewrite, only=worked_on)
@@ -88,7 +91,8 @@ class Standardize(Restructuring):
         def redraw(at: int) -> str | None:
             if (drawing := drawings[at]) is None or not changed[at]:
                 return drawing
-            return quietly(lambda: self._rewritten(read_molecule(drawing.encode(), "molblock"), "molblock", True))
+            molblock = drawing.encode()
+            return quietly(lambda: self._rewritten(read_molecule(molblock, "molblock"), molblock, "molblock", True))
 
         batch, redrawn = bench.each(batch, redraw)
         return replace(batch, drawings=text_array(redrawn))
@@ -109,7 +113,15 @@ class Standardize(Restructuring):
         survivors, has_more = bench.each_molecule(batch, has_more_than_smiles_shows)
         return survivors, may_change[survived(batch, survivors)] | np.array(has_more, bool)
 
-    def _rewritten(self, mol: Molecule, notation: Notation, may_change: bool) -> str | None:
+    def _rewritten(self, mol: Molecule, structure: bytes, notation: Notation, may_change: bool) -> str | None:
+        from ..chem.parents import written_if_changed
+        from ..chem.ring_axes import changed_with_ring_axes
+
+        parent_of = partial(self._parent_of, may_change=may_change)
+        written = written_if_changed(mol, parent_of(mol), notation)
+        return written and changed_with_ring_axes(mol, structure, notation, parent_of, written)
+
+    def _parent_of(self, mol: Molecule, may_change: bool) -> Molecule:
         from ..chem import parents
 
         parent = parents.parent_of(mol, self.keep_isotopes) if may_change else mol
@@ -117,4 +129,4 @@ class Standardize(Restructuring):
             parent = parents.largest_fragment_of(parent)
         if self.tautomers:
             parent = parents.canonical_tautomer_of(parent)
-        return parents.written_if_changed(mol, parent, notation)
+        return parent
