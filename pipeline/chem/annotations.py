@@ -13,7 +13,7 @@ from .stereo import atoms_of, bonds_of, ends_of
 SEVERAL_ENDS = "bonds to several atoms"
 """Such an annotation has the bond's own two atoms first."""
 
-_LINK_NODES = "_molLinkNodes"
+LINK_NODES = "_molLinkNodes"
 _LABEL_PROPERTIES = ("atomLabel", "molFileAlias", "dummyLabel")
 _SAYS_NOTHING = ("", "*", "R", "R#", "star_e")
 _R_GROUP = re.compile(r"_?R([1-9]\d{0,2})")
@@ -35,11 +35,11 @@ def annotations_of(mol: Chem.Mol) -> list[Annotation]:
 
 def has_repeats(mol: Chem.Mol) -> bool:
     """Polymer brackets or link nodes, of which a plain SMILES shows no sign."""
-    return bool(mol.HasProp(_LINK_NODES)) or any(_brackets(mol))
+    return bool(mol.HasProp(LINK_NODES)) or any(_brackets(mol))
 
 
 def clear_repeats(mol: Chem.Mol) -> None:
-    mol.ClearProp(_LINK_NODES)
+    mol.ClearProp(LINK_NODES)
     Chem.ClearMolSubstanceGroups(mol)
 
 
@@ -146,6 +146,6 @@ def _brackets(mol: Chem.Mol) -> Iterator[Annotation]:
 
 def link_nodes(mol: Chem.Mol) -> Iterator[Annotation]:
     """Each has the atom that repeats first, and then its neighbours outside the repeat."""
-    for node in mol.GetProp(_LINK_NODES).split("|") if mol.HasProp(_LINK_NODES) else ():
+    for node in mol.GetProp(LINK_NODES).split("|") if mol.HasProp(LINK_NODES) else ():
         least, most, _, *numbers = map(int, node.split())
         yield Annotation("link nodes", f"{least}.{most}", tuple(dict.fromkeys(number - 1 for number in numbers)))

@@ -7,10 +7,10 @@ from collections.abc import Callable, Collection
 from rdkit import Chem
 
 from ..errors import RecordError
-from .annotations import SEVERAL_ENDS, Annotation, annotations_of, has_repeats
+from .annotations import LINK_NODES, SEVERAL_ENDS, Annotation, annotations_of, has_repeats
 from .stereo import atoms_of
 
-_PLACE, _LINK_NODES = "_place", "_molLinkNodes"
+_PLACE = "_place"
 _SPANNING = (SEVERAL_ENDS, "polymer brackets", "link nodes")
 _STAR = Chem.MolFromSmarts("[#0]")
 
@@ -55,18 +55,18 @@ def only_atoms(mol: Chem.Mol, kept: Collection[int]) -> Chem.Mol:
 
 def after_removal(mol: Chem.Mol, remove: Callable[[Chem.Mol], Chem.Mol]) -> Chem.Mol:
     """RDKit renumbers the atoms of brackets and multi-centre bonds, but not those of link nodes."""
-    if not mol.HasProp(_LINK_NODES):
+    if not mol.HasProp(LINK_NODES):
         return remove(mol)
     rest = remove(with_places(mol))
     numbers = {str(place + 1): str(number) for number, place in enumerate(places_of(rest), 1)}
     nodes = []
-    for node in map(str.split, mol.GetProp(_LINK_NODES).split("|")):
+    for node in map(str.split, mol.GetProp(LINK_NODES).split("|")):
         counts, atoms = node[:3], node[3:]
         if all(atom in numbers for atom in atoms):
             nodes.append(" ".join((*counts, *(numbers[atom] for atom in atoms))))
         elif any(atom in numbers for atom in atoms):
             raise RecordError("one of its link nodes ends at a hydrogen atom, and would be lost with it")
-    rest.ClearProp(_LINK_NODES)
+    rest.ClearProp(LINK_NODES)
     if nodes:
-        rest.SetProp(_LINK_NODES, "|".join(nodes))
+        rest.SetProp(LINK_NODES, "|".join(nodes))
     return rest

@@ -14,9 +14,8 @@ from ..errors import RecordError
 from .identity import Substance, substance_key
 from .molblock_writing import CHIRAL_FLAG, is_one_enantiomer, molblocks_of
 from .molecules import read_molecule, write_molecule
-from .stereo import CENTRE, DOUBLE_BOND, Mark, groups_of, marks_of, symmetry_classes
+from .stereo import CENTRE, DOUBLE_BOND, STEREO_DONE, Mark, groups_of, marks_of, symmetry_classes
 
-_STEREO_DONE = "_StereochemDone"
 _PIVOT = Chem.MolFromSmarts("[x4,x2&D3&^2&A&$(*=!@[!D1])]")
 
 
@@ -50,7 +49,7 @@ def changed_with_ring_axes(
     if not (whole := _with_dropped_marks(mol, structure, notation)):
         return written
     changed = change(_flagged(_as_drawn(structure, notation), whole))
-    changed.SetIntProp(_STEREO_DONE, 1)
+    changed.SetIntProp(STEREO_DONE, 1)
     expected = substance_key(read_molecule(written.encode(), notation))
     for text in molblocks_of(_flagged(changed, whole)) if notation == "molblock" else _spellings(changed):
         back = read_molecule(text.encode(), notation)
@@ -127,5 +126,5 @@ def _as_drawn(structure: bytes, notation: Notation | None) -> Chem.Mol:
     if notation != "smiles":
         Chem.DetectBondStereochemistry(mol)
     Chem.SetBondStereoFromDirections(mol)
-    mol.SetIntProp(_STEREO_DONE, 1)  # or else RDKit's writers drop the marks too
+    mol.SetIntProp(STEREO_DONE, 1)  # or else RDKit's writers drop the marks too
     return mol

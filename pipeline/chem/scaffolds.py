@@ -6,11 +6,11 @@ from rdkit import Chem
 from rdkit.Chem.Scaffolds import MurckoScaffold
 
 from .annotations import clear_repeats
+from .removal import places_of, with_places
 from .smiles_writing import write_smiles
 from .stereo import atoms_of
 
 _UNUSUAL_BOND = Chem.MolFromSmarts("*!-&!=&!#&!:*")
-_PLACE = "molbag_place"
 
 
 def scaffold_smiles(mol: Chem.Mol) -> str:
@@ -24,12 +24,11 @@ def scaffold_smiles(mol: Chem.Mol) -> str:
 
 def _capped_scaffold(mol: Chem.Mol) -> Chem.Mol:
     """RDKit's choice of atoms, with a hydrogen for each valence that a cut frees. It has no stereo and no isotopes."""
-    scaffold = Chem.RWMol(mol)
+    scaffold = with_places(mol)
     Chem.RemoveStereochemistry(scaffold)
     for atom in atoms_of(scaffold):
-        atom.SetIntProp(_PLACE, atom.GetIdx())
         atom.SetIsotope(0)
-    kept = {atom.GetIntProp(_PLACE) for atom in atoms_of(Chem.MurckoDecompose(scaffold))}
+    kept = set(places_of(Chem.MurckoDecompose(scaffold)))
     for atom in map(scaffold.GetAtomWithIdx, kept):
         cut = [bond for bond in atom.GetBonds() if bond.GetOtherAtomIdx(atom.GetIdx()) not in kept]
         covalent = [bond for bond in cut if bond.GetBondType() != Chem.BondType.DATIVE]

@@ -19,6 +19,9 @@ CENTRE, DOUBLE_BOND, AXIS, COORDINATION = (
     "coordination geometry",
 )
 
+STEREO_DONE = "_StereochemDone"
+"""RDKit sets this property once it has perceived a molecule's stereo."""
+
 _Tag, _Stereo = Chem.ChiralType, Chem.BondStereo
 _TETRAHEDRAL = {_Tag.CHI_TETRAHEDRAL_CW: True, _Tag.CHI_TETRAHEDRAL_CCW: False}
 _CORNERS = {_Tag.CHI_SQUAREPLANAR: 4, _Tag.CHI_TRIGONALBIPYRAMIDAL: 5, _Tag.CHI_OCTAHEDRAL: 6}

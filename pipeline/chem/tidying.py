@@ -6,7 +6,7 @@ from rdkit import Chem
 
 from .annotations import without_abbreviations
 from .removal import after_removal
-from .stereo import DOUBLE_BOND, Mark, atoms_of, bonds_of, ends_of, flanked_double_bonds, marks_of
+from .stereo import DOUBLE_BOND, STEREO_DONE, Mark, atoms_of, bonds_of, ends_of, flanked_double_bonds, marks_of
 
 _SLASHES = (Chem.BondDir.ENDUPRIGHT, Chem.BondDir.ENDDOWNRIGHT)
 
@@ -17,7 +17,7 @@ def without_idle_slashes(mol: Chem.Mol) -> Chem.Mol:
     As in RDKit's writer, slashes still count in a molecule whose stereo has yet to be perceived.
     """
     mol = Chem.Mol(mol)
-    if mol.HasProp("_StereochemDone"):
+    if mol.HasProp(STEREO_DONE):
         specified = {atom for mark in marks_of(mol) if mark.kind == DOUBLE_BOND for atom in mark.atoms}
         for bond in bonds_of(mol):
             if bond.GetBondDir() in _SLASHES and specified.isdisjoint(ends_of(bond)):

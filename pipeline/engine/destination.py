@@ -33,7 +33,7 @@ from .workspace import MANIFEST_VERSION, Workspace
 
 RunCalls = Callable[[Sequence[Call]], None]
 
-_OWN_NAMES = ("part-", SUCCESS, PARTS_LIST)
+OWN_NAMES = ("part-", SUCCESS, PARTS_LIST)
 _PARTS_READ_AHEAD = 4
 _MOST_VARYING_COLUMNS = 10_000
 
@@ -211,7 +211,7 @@ class FolderDestination(_Stored):
 
     def is_blocked(self, may_replace: bool) -> bool:
         """Other files that have appeared in the folder, such as a log, are not in the way of its parts."""
-        has_own_names = any(name.startswith(_OWN_NAMES) for name in self._names())
+        has_own_names = any(name.startswith(OWN_NAMES) for name in self._names())
         return super().is_blocked(may_replace or not has_own_names)
 
     def _names(self) -> set[str]:
@@ -220,7 +220,7 @@ class FolderDestination(_Stored):
 
     def stamp(self) -> str:
         versions = self.location.versions_within()
-        ours = {name: each for name, each in versions.items() if name.startswith(_OWN_NAMES)}
+        ours = {name: each for name, each in versions.items() if name.startswith(OWN_NAMES)}
         return digest_of([self.identity, ours])
 
     def _listed_parts(self) -> list[str]:

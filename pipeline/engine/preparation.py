@@ -15,10 +15,10 @@ from ..job import Branch, Job, Output
 from ..pictures.sights import is_page
 from ..secrecy.masking import digested, each_text
 from ..stages.base import Shape, Stage
-from ..storage.listing import PARTS_LIST, SUCCESS, UNFINISHED
+from ..storage.listing import UNFINISHED
 from ..storage.location import Location
 from .columns import putting_last
-from .destination import Destination, FileDestination, FolderDestination, destination_for
+from .destination import OWN_NAMES, Destination, FileDestination, FolderDestination, destination_for
 from .job_files import files_read_by, identities_of
 from .plan import Plan, make_plan
 from .route import Route
@@ -191,7 +191,7 @@ def _destination(plan: Plan, output: Output, stages: tuple[Stage, ...], result: 
 
 
 def _own_names_in(folder: Location) -> tuple[str, ...]:
-    return tuple(f"{folder.identity}/{name}" for name in ("part-", PARTS_LIST, SUCCESS, UNFINISHED))
+    return tuple(f"{folder.identity}/{name}" for name in (*OWN_NAMES, UNFINISHED))
 
 
 def _require_distinct(preparation: Preparation) -> None:

@@ -15,7 +15,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..batch import TEXT, Dialect, Rows, Spans
+from ..batch import TEXT, Rows, Spans
 from ..errors import MolbagError, RecordError
 from ..tables import only_chunk
 from .arrays import concatenated, from_numpy, gather, joined, literal, or_empty, text_array
@@ -76,7 +76,7 @@ def inspect_json_lines(sample: Sample, options: ReadOptions) -> JsonLinesLayout:
         keys=JsonKeys(names[choice.structure_at], id_key, _usual_types(objects), choice.spelling),
         notation=notation_of(choice.spelling),
         columns=choice.columns(),
-        dialect=Dialect(choice.aliases(), has_inchi=choice.spelling == "inchi"),
+        dialect=choice.dialect(),
         remark=choice.remark(),
         **sample.after(0),
     )

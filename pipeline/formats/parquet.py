@@ -20,7 +20,7 @@ from typing import Any, BinaryIO, Generic, TypeVar
 import numpy as np
 import pyarrow as pa
 
-from ..batch import TEXT, Dialect, Records, Rows, no_structures
+from ..batch import TEXT, Records, Rows, no_structures
 from ..errors import MolbagError
 from ..repeated_text import row_sizes
 from .arrays import from_numpy, or_empty, text_array
@@ -62,7 +62,7 @@ def inspect_parquet(file: InputFile, packing: Packing, options: ReadOptions) -> 
         choice=choice,
         notation=notation_of(choice.spelling),
         columns=choice.columns(),
-        dialect=_dialect(choice),
+        dialect=choice.dialect(),
         remark=choice.remark(),
     )
 
@@ -78,10 +78,6 @@ def _reader(source: object, metadata: object = None) -> Any:
 def _choice(file: InputFile, reader: Any, options: ReadOptions) -> Choice:
     names, cells = _first_cells(reader, options)
     return choose_columns(file.name, names, cells, options, index_position(reader.schema_arrow))
-
-
-def _dialect(choice: Choice) -> Dialect:
-    return Dialect(choice.aliases(), has_inchi=choice.spelling == "inchi")
 
 
 def _first_cells(reader: Any, options: ReadOptions) -> tuple[list[str], list[list[str]]]:
@@ -258,7 +254,7 @@ class ParquetRecords(Records):
         if choice is None:
             self.notation, self.structures, self.printed = None, no_structures(len(batch)), tuple(self._own)
         else:
-            self.notation, self.dialect = notation_of(choice.spelling), _dialect(choice)
+            self.notation, self.dialect = notation_of(choice.spelling), choice.dialect()
             self.structures, self.faults = structures_in(_text(batch["smiles"]), choice.spelling)
 
     def lines(self, rows: Rows) -> Rows:

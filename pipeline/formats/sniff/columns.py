@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from ...batch import Dialect
 from ...errors import MolbagError, UsageError
 from ..base import ReadOptions
 from ..structure_cells import Spelling
@@ -57,6 +58,9 @@ class Choice:
         taken = {self.structure_at: "smiles", self.id_at: "id"}
         names = {self.names[at] or f"column_{at + 1}": name for at, name in taken.items() if at is not None}
         return {own: name for own, name in names.items() if own not in self.columns()}
+
+    def dialect(self) -> Dialect:
+        return Dialect(self.aliases(), has_inchi=self.spelling == "inchi")
 
     def describe(self) -> str:
         noun = {"smiles": "SMILES", "inchi": "InChI", "molblock": "molblocks"}[self.spelling]
