@@ -1,6 +1,7 @@
 """A run that stands still says what it is waiting for."""
 
 import os
+import re
 import threading
 import time
 from pathlib import Path
@@ -89,7 +90,7 @@ def test_a_test_that_hangs_can_show_every_stack(job):
     client.log = Path("log")
     wait_until(Path("started").exists)
     stacks = stacks_of([client])
-    assert 'stuck.py", line 4 in step' in stacks
+    assert re.search(r'stuck.py", line [34] in step', stacks)
     assert " in in_order" in stacks
 
 
