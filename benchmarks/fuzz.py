@@ -15,8 +15,8 @@ import time
 from pathlib import Path
 from random import Random
 
-from molbag.batch import Notation
-from molbag.chem import kernel
+from molbag import kernel
+from molbag.records.batch import Notation
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from kernel import corpus, generators

@@ -15,10 +15,10 @@ from pathlib import Path
 
 import numpy as np
 
-from molbag.batch import Notation, Spans
-from molbag.chem import kernel
-from molbag.chem.kernel import layout
+from molbag import kernel
 from molbag.chem.query import Gate, Query
+from molbag.kernel import layout
+from molbag.records.batch import Notation, Spans
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from kernel import corpus, differential

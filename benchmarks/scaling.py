@@ -9,8 +9,8 @@ from time import perf_counter
 import psutil
 from harness import benchmark, lines_of, sd_records_of, time_command
 
-from molbag.engine.plan import make_plan
-from molbag.job import Job
+from molbag.engine.plan.input_plan import make_plan
+from molbag.job.model import Job
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ._public import *  # noqa: F403
+    from .stages.registry import *  # noqa: F403
 else:
     # Loaded on first use, since the command and every worker import this package too.
     def __getattr__(name: str) -> Any:

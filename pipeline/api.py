@@ -14,22 +14,23 @@ from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
 
 import pyarrow as pa
 
-from .config import load_job, validate_job
-from .engine.bags import bag_of_records
-from .engine.preview import preview
-from .engine.run import run_job
+from .cli.progress import Progress, summary
+from .engine.client.bags import bag_of_records
+from .engine.client.preview import preview
+from .engine.client.run import run_job
 from .engine.sinks.outputs import ArrowSink, joined_table
 from .errors import MolbagError, UsageError
-from .inputs import Input
-from .job import Cluster, Job, Output
-from .pictures.glimpse import Glimpse
-from .pictures.sights import KEPT_SHOWN, is_picture
-from .progress import Progress, summary
-from .report import Monitor, Report
+from .job.inputs import Input
+from .job.loading import load_job, validate_job
+from .job.model import Cluster, Job, Output
+from .job.monitor import Monitor
+from .job.report import Report
+from .pictures.report_data import KEPT_SHOWN, is_picture
+from .pictures.result_sample import Glimpse
+from .records.tables import tables_in
 from .secrecy.masking import each_text, public_text
 from .stages.base import Stage
 from .storage.location import Location
-from .tables import tables_in
 
 if TYPE_CHECKING:
     import pandas

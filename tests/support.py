@@ -15,9 +15,9 @@ import psutil
 import pytest
 from rdkit import Chem, RDConfig, rdBase
 
-from molbag.engine.run import run_job
-from molbag.job import Job
-from molbag.report import Monitor
+from molbag.engine.client.run import run_job
+from molbag.job.model import Job
+from molbag.job.monitor import Monitor
 
 CHECKOUT = Path(__file__).parents[1]
 SHARED = CHECKOUT.parent / "shared"

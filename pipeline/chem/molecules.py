@@ -7,8 +7,8 @@ from typing import TypeAlias, TypeVar
 
 from rdkit import Chem, rdBase
 
-from ..batch import Notation
 from ..errors import RecordError
+from ..records.batch import Notation
 from .logs import first_error
 from .molblock_writing import write_molblock
 from .smiles_writing import write_smiles

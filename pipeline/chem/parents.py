@@ -9,8 +9,8 @@ from typing import Any
 from rdkit import Chem, rdBase
 from rdkit.Chem.MolStandardize import rdMolStandardize
 
-from ..batch import Notation
 from ..errors import RecordError
+from ..records.batch import Notation
 from .annotations import SEVERAL_ENDS, Annotation, without_abbreviations
 from .identity import substance_key
 from .molblock_writing import CHIRAL_FLAG

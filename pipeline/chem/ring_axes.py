@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterator
 
 from rdkit import Chem
 
-from ..batch import Notation
 from ..errors import RecordError
+from ..records.batch import Notation
 from .identity import Substance, substance_key
 from .molblock_writing import CHIRAL_FLAG, is_one_enantiomer, molblocks_of
 from .molecules import read_molecule, write_molecule

@@ -10,10 +10,10 @@ from types import FrameType
 import click
 
 from ..errors import MolbagError
-from ..progress import say
 from ..secrecy.finding import note_urls
 from ..secrecy.masking import filtered, masked
 from .commands import molbag
+from .progress import say
 
 _SIGNALLED = 128
 

@@ -8,19 +8,19 @@ from collections.abc import Iterable, Iterator
 
 from rich.filesize import decimal
 
-from ..engine.completion import is_finished
-from ..engine.plan import Plan
-from ..engine.preparation import Preparation, prepare
-from ..engine.preview import preview
+from ..engine.client.preview import preview
+from ..engine.plan.input_plan import Plan
+from ..engine.plan.preparation import Preparation, prepare
+from ..engine.resume.completion import is_finished
 from ..errors import MolbagError
 from ..formats.names import format_named_by
-from ..job import Job
-from ..progress import harmless
-from ..report import Monitor
+from ..job.model import Job
+from ..job.monitor import Monitor
 from ..stages.base import Stage
-from ..stages.limit import Limit
+from ..stages.table.limit import Limit
 from ..storage.location import Location
 from .preview import sections
+from .progress import harmless
 
 _FILES_SHOWN = 8
 _RECORDS_SHOWN = 5

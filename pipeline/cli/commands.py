@@ -8,11 +8,11 @@ from typing import Any
 
 import click
 
-from ..job import Job
+from ..job.model import Job
 from ..secrecy.masking import masked
 from ..secrecy.urls import with_public_urls
-from ..stages import STAGES
 from ..stages.base import Filter, Stage
+from ..stages.registry import STAGES
 from .flags import COMMON_NAMES, common_changes, common_flags, example, flag_for, help_of, setting_from, spelled, typed
 from .guides import GUIDES
 
@@ -60,7 +60,7 @@ def molbag() -> None:
 
 
 def _load(job_file: str, flags: dict[str, Any]) -> Job:
-    from ..config import load_job
+    from ..job.loading import load_job
 
     return load_job(job_file, common_changes(flags))
 
@@ -111,7 +111,7 @@ def _run(job: Job) -> None:
 
 
 def _job_of(inputs: tuple[str, ...], stages: list[Any], flags: dict[str, Any]) -> Job:
-    from ..config import apply_change, validate_job
+    from ..job.loading import apply_change, validate_job
 
     if not inputs:
         raise click.UsageError("Missing argument 'INPUT...'.")

@@ -9,9 +9,9 @@ import sys
 from contextlib import redirect_stdout
 
 from ..errors import MolbagError
-from ..job import Job
-from ..progress import Progress, say, summary
+from ..job.model import Job
 from ..waiting import waiting_for
+from .progress import Progress, say, summary
 
 _STANDARD_OUTPUT = 1
 
@@ -21,8 +21,8 @@ class _ReaderLeftError(Exception):
 
 
 def run_in_console(job: Job) -> None:
-    from ..engine.run import run_job
-    from ..engine.startup import keep_arrow_from_pandas
+    from ..engine.client.run import run_job
+    from ..engine.worker.startup import keep_arrow_from_pandas
 
     if job.cluster.scheduler or job.cluster.scheduler_file or job.cluster.slurm:
         logging.disable()  # Dask logs a lost scheduler with a traceback, even after its client is closed

@@ -11,7 +11,7 @@ from pydantic.fields import FieldInfo
 
 from ..settings import Settings, from_job_folder, split_names
 from ..stages.base import Stage
-from ..stages.functions import Function
+from ..stages.user.functions import Function
 
 
 class Kind(Enum):

@@ -10,8 +10,8 @@ import click
 from click.shell_completion import CompletionItem
 from pydantic.fields import FieldInfo
 
-from ..inputs import Input
-from ..job import Cluster, Job, Output
+from ..job.inputs import Input
+from ..job.model import Cluster, Job, Output
 from ..settings import FromCommandLine, Settings
 from .fields import Kind, choices_of, default_of, description_of, kind_of
 
@@ -127,7 +127,7 @@ def setting_from(flag: str, given: Any) -> Any:
 
 def common_changes(values: Mapping[str, Any]) -> list[tuple[str, Any]]:
     """The flags that were given, as dotted keys of a job."""
-    from ..config import parse_change
+    from ..job.loading import parse_change
 
     places = [spelled(name) for name in ("workers", "scheduler", "scheduler_file") if values[name] is not None]
     if len(places) > 1:

@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 from click.shell_completion import get_completion_class
 
-from ..stages import STAGES
+from ..stages.registry import STAGES
 from . import starters
 from .flags import completing, example
 from .reference import stage_reference, summary_of

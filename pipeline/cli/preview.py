@@ -12,10 +12,10 @@ import click
 import pyarrow as pa
 from rich.cells import cell_len, set_cell_size
 
-from ..engine.preview import Preview, preview
-from ..formats.schema import as_text
-from ..job import Job
-from ..progress import Progress, counts, harmless, say
+from ..engine.client.preview import Preview, preview
+from ..job.model import Job
+from ..records.unify import as_text
+from .progress import Progress, counts, harmless, say
 
 _LOSS_COLUMNS = ("file", "line", "id", "stage", "reason")
 

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 
 from pydantic.fields import FieldInfo
 
-from ..job import Job
+from ..job.model import Job
 from ..settings import Settings
-from ..stages import STAGES
 from ..stages.base import Filter, Stage
+from ..stages.registry import STAGES
 from .fields import Kind, choices_of, default_of, description_of, kind_of, sections_of
 
 _INTRODUCTION = """\

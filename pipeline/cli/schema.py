@@ -8,9 +8,9 @@ from typing import Any
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue, models_json_schema
 from pydantic_core import core_schema
 
-from ..job import Job, stage_from
+from ..job.model import Job, stage_from
 from ..settings import Settings, as_list, split_names
-from ..stages import STAGES
+from ..stages.registry import STAGES
 from .reference import summary_of
 
 _STAGE = "https://molbag.invalid/stage"  # pydantic lets a reference that it did not make pass only as a URL

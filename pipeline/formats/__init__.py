@@ -5,25 +5,16 @@ of whole records, or else `stream_blocks` does, for each of `contents_of`. Its `
 No result depends on the cuts.
 """
 
-from .base import (
-    Block,
-    Declared,
-    InputFile,
-    Layout,
-    Range,
-    ReadOptions,
-    RecordWriter,
-    TableWriter,
-)
-from .compression import compressing
+from ..records.unify import conform, conformed, unify_schemas
+from .base import Block, Declared, InputFile, Layout, Range, ReadOptions, RecordWriter, TableWriter
+from .bytes.compression import compressing
+from .bytes.encoding import decode_text
 from .containers import SAVED_LOSSES, contents_of, inspect
 from .detect import READ_FORMATS, inspect_query_file
-from .encoding import decode_text
 from .members import HeldFile
 from .names import is_data_file, may_be_data
 from .output import WRITE_SUFFIXES, OutputFormat, output_format
 from .printing import printed_lines, ragged_lines
-from .schema import conform, conformed, unify_schemas
 
 __all__ = [
     "READ_FORMATS",

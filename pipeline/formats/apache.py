@@ -11,12 +11,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..batch import TEXT, Notation, Records, Rows, Spans
-from .arrays import holds_any, to_mask
+from ..records.arrays import holds_any, to_mask
+from ..records.batch import TEXT, Notation, Records, Rows, Spans
 from .base import Block
 from .blocks import TextLayout
+from .bytes.sample import Sample
 from .declared import quoted
-from .sample import Sample
 from .text import LineRecords, written_lines
 
 COLUMNS = (

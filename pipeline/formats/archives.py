@@ -13,8 +13,8 @@ from typing import IO, Any, NamedTuple, Self
 
 from ..errors import MolbagError
 from .base import InputFile
-from .compression import DAMAGE
-from .content import Packing, open_content, seekable_content
+from .bytes.compression import DAMAGE
+from .bytes.content import Packing, open_content, seekable_content
 from .members import member, require_plausible
 
 ZIP = re.compile(rb"PK(\x03\x04|\x05\x06)")

@@ -9,7 +9,7 @@ from typing import BinaryIO, Literal, NamedTuple, Protocol
 
 import pyarrow as pa
 
-from ..batch import Batch, Dialect, Notation, Records
+from ..records.batch import Batch, Dialect, Notation, Records
 
 Block = bytes | bytearray | memoryview
 

@@ -11,8 +11,8 @@ import numpy as np
 
 from ..errors import MolbagError
 from .base import Block, InputFile, Layout, Range
-from .content import Packing, fill, open_content
-from .seeking import fetch
+from .bytes.content import Packing, fill, open_content
+from .bytes.seeking import fetch
 
 RECORD_LIMIT = 64_000_000
 LONGEST_DELIMITER = 128

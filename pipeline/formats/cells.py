@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..batch import Mask, Rows, Spans
-from .scan import CR, LF, QUOTE, SPACE, Bytes, byte_at, ends_line, positions, starts_after, trimmed
+from ..records.batch import Mask, Rows, Spans
+from .bytes.scan import CR, LF, QUOTE, SPACE, Bytes, byte_at, ends_line, positions, starts_after, trimmed
 
 _QUOTED = re.compile(rb'"(?:[^"]++|"")*+(")? *')
 

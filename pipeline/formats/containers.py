@@ -10,17 +10,17 @@ from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 from typing import IO, NamedTuple, NoReturn
 
-from ..batch import Dialect
 from ..errors import MolbagError, UsageError
+from ..records.batch import Dialect
 from .archives import TAR, ZIP, Entry, open_zip, opened, tar_entries, zip_entries
 from .base import Block, InputFile, Layout, Range, ReadOptions
-from .content import read_start
+from .bytes.content import read_start
+from .bytes.sample import Sample
 from .declared import DeclaredLayout
 from .detect import layout_of
 from .names import is_data_file, may_be_data
-from .sample import Sample
 from .sniff.columns import NoStructuresError, NoSuchColumnError, listed
-from .strangers import zipped_stranger
+from .unsupported import zipped_stranger
 from .workbooks import Sheet, by_rows, is_workbook, sheets_of
 
 _MEMBERS_INSPECTED = 32

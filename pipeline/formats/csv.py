@@ -11,18 +11,18 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..batch import Mask, Notation, Records, Rows, Spans
-from .arrays import from_numpy, gather, holds_any, joined, literal, or_empty, text_array
+from ..records.arrays import from_numpy, gather, holds_any, joined, literal, or_empty, text_array
+from ..records.batch import Mask, Notation, Records, Rows, Spans
+from ..records.unify import as_text, conformed
 from .base import Block, TableWriter
 from .blocks import TextLayout
+from .bytes.encoding import as_utf8
+from .bytes.scan import CR, HASH, LF, QUOTE, SPACE, ending_in_newline, rows_spelling
 from .cells import Grid, last_row_end
-from .encoding import as_utf8
-from .formulas import guarded, unguarded
 from .printing import delimited
-from .scan import CR, HASH, LF, QUOTE, SPACE, ending_in_newline, rows_spelling
-from .schema import as_text, conformed
 from .sniff.columns import Choice
 from .sniff.values import spelling_of
+from .spreadsheet import guarded, unguarded
 from .structure_cells import empty_ones, or_titles, structures_in
 
 SEPARATORS = {"\t": "tabs", ",": "commas", ";": "semicolons", "|": "bars", " ": "spaces"}

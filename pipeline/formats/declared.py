@@ -11,12 +11,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..batch import TEXT, DecimalMark, Records
 from ..errors import UsageError
-from .arrays import to_mask
+from ..records.arrays import to_mask
+from ..records.batch import TEXT, DecimalMark, Records
+from ..records.unify import widened
 from .base import Block, Declared, InputFile, Layout, Range
 from .numbers import NUMBER, why_no_number, with_points
-from .schema import widened
 from .sniff.columns import listed
 
 INT64 = range(-(2**63), 2**63)

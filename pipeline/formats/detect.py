@@ -6,16 +6,16 @@ from collections.abc import Callable
 from ..errors import MolbagError, UsageError
 from .apache import inspect_log, looks_like_log
 from .base import InputFile, Layout, ReadOptions
+from .bytes.sample import Sample
 from .jsonl import JsonKeys, JsonLinesLayout, inspect_json_lines
 from .names import format_named_by
 from .parquet import MAGIC, inspect_parquet
-from .sample import Sample
 from .sdf import SdLayout, holds_sd_records, inspect_sd, looks_like_sd
 from .smi import SmilesLayout
 from .sniff.columns import NoStructuresError
 from .sniff.delimited import inspect_molecules, inspect_plain_table, inspect_queries
-from .strangers import binary_stranger, text_stranger
 from .text import PlainTextLayout
+from .unsupported import binary_stranger, text_stranger
 
 READ_FORMATS = ("smi", "sdf", "csv", "tsv", "jsonl", "parquet", "text", "apache_log")
 _BY_LINE: dict[str | None, Callable[[Sample], Layout]] = {

@@ -13,10 +13,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..errors import MolbagError, UsageError
-from .arrays import or_empty, text_array
+from ..records.arrays import or_empty, text_array
+from ..records.unify import as_text, conformed
 from .base import TableWriter
 from .printing import tab_separated
-from .schema import as_text, conformed
 
 FINGERPRINT = "fingerprint"
 _VENDOR = "molbag"

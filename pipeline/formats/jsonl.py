@@ -15,15 +15,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..batch import TEXT, Rows, Spans
 from ..errors import MolbagError, RecordError
-from ..tables import only_chunk
-from .arrays import concatenated, from_numpy, gather, joined, literal, or_empty, text_array
+from ..records.arrays import concatenated, from_numpy, gather, joined, literal, or_empty, text_array
+from ..records.batch import TEXT, Rows, Spans
+from ..records.tables import only_chunk
+from ..records.unify import JSON, SAME_AS_FLOAT, as_text, conformed, json_text, mixed, widened
 from .base import Block, ReadOptions, TableWriter
 from .blocks import TextLayout
-from .sample import Sample
-from .scan import SPACE, trimmed
-from .schema import JSON, SAME_AS_FLOAT, as_text, conformed, json_text, mixed, widened
+from .bytes.sample import Sample
+from .bytes.scan import SPACE, trimmed
 from .sniff.columns import choose_columns, distinct_names, holds_molecules
 from .structure_cells import Spelling, notation_of, or_titles, structures_in
 from .text import LineRecords, split_lines

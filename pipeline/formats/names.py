@@ -5,7 +5,7 @@ from pathlib import PurePosixPath
 
 from .apache import COLUMNS as LOG_COLUMNS
 from .base import ReadOptions
-from .compression import SUFFIXES as COMPRESSION_SUFFIXES
+from .bytes.compression import SUFFIXES as COMPRESSION_SUFFIXES
 
 FORMAT_SUFFIXES = {
     **dict.fromkeys([".smi", ".smiles", ".cxsmiles", ".cxsmi", ".ism", ".can"], "smi"),

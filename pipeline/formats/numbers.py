@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..batch import DecimalMark, Dialect
-from .arrays import holds_any, literal
+from ..records.arrays import holds_any, literal
+from ..records.batch import DecimalMark, Dialect
 
 NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 BOUND = r"^(?P<relation><=|>=|=<|=>|<|>|≤|≥)\s*(?P<number>.+)$"

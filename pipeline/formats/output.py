@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from .base import RecordWriter, TableWriter
-from .compression import SUFFIXES as COMPRESSION_SUFFIXES
+from .bytes.compression import SUFFIXES as COMPRESSION_SUFFIXES
 from .csv import CsvWriter
 from .fps import FpsWriter
 from .jsonl import JsonLinesWriter

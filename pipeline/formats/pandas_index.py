@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from .arrays import from_numpy
+from ..records.arrays import from_numpy
 
 _UNNAMED = "__index_level_"
 

@@ -20,16 +20,16 @@ from typing import Any, BinaryIO, Generic, TypeVar
 import numpy as np
 import pyarrow as pa
 
-from ..batch import TEXT, Records, Rows, no_structures
 from ..errors import MolbagError
-from ..repeated_text import row_sizes
-from .arrays import from_numpy, or_empty, text_array
+from ..records.arrays import from_numpy, or_empty, text_array
+from ..records.batch import TEXT, Records, Rows, no_structures
+from ..records.repeated_text import row_sizes
+from ..records.unify import as_text, conformed, widened
 from .base import Block, InputFile, Layout, Range, ReadOptions, TableWriter
-from .content import Packing, seekable_content
+from .bytes.content import Packing, seekable_content
+from .bytes.seeking import SeekableView
 from .jsonl import json_objects
 from .pandas_index import index_position, with_index
-from .schema import as_text, conformed, widened
-from .seeking import SeekableView
 from .sniff.columns import Choice, choose_columns, distinct_names, holds_molecules
 from .sniff.names import id_rank
 from .structure_cells import notation_of, or_titles, structures_in

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..batch import Notation, Rows, no_structures
+from ..records.batch import Notation, Rows, no_structures
+from .bytes.scan import HASH, QUOTE
 from .cells import Grid
 from .csv import TableLayout, TableRecords
 from .numbers import is_number
-from .scan import HASH, QUOTE
 
 
 @dataclass(frozen=True, kw_only=True)

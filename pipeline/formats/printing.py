@@ -7,11 +7,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..tables import only_chunk
-from .arrays import concatenated, joined, literal, or_empty
+from ..records.arrays import concatenated, joined, literal, or_empty
+from ..records.tables import only_chunk
+from ..records.unify import as_text
 from .base import Block
-from .scan import SPACE
-from .schema import as_text
+from .bytes.scan import SPACE
 
 
 def printed_lines(table: pa.Table) -> Block:

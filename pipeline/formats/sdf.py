@@ -12,17 +12,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..batch import Batch, Notation, Records, Rows, Spans
-from ..derived import bare_structures
 from ..errors import UsageError
-from .arrays import concatenated, gather, spans_and_gaps, text_array, to_mask
+from ..records.arrays import concatenated, gather, spans_and_gaps, text_array, to_mask
+from ..records.batch import Batch, Notation, Records, Rows, Spans
+from ..records.derived import bare_structures
+from ..records.unify import as_text
 from .base import Block, ReadOptions, RecordWriter
 from .blocks import TextLayout
-from .encoding import decode_text
+from .bytes.encoding import decode_text
+from .bytes.sample import Sample
+from .bytes.scan import CACHE_SIZED, CR, LF, Bytes, byte_at, positions, starting_with
 from .molblocks import COUNTS_LINE
-from .sample import Sample
-from .scan import CACHE_SIZED, CR, LF, Bytes, byte_at, positions, starting_with
-from .schema import as_text
 from .sniff.columns import NoSuchColumnError, choose_id, distinct_names, listed
 from .tags import TAG_HEADER, read_tags, title_line, with_tags
 

@@ -11,13 +11,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..batch import Batch, Notation, Records, Rows, Spans
-from .arrays import gather, holds_any
+from ..records.arrays import gather, holds_any
+from ..records.batch import Batch, Notation, Records, Rows, Spans
+from ..records.unify import as_text
 from .base import Block, RecordWriter
 from .blocks import TextLayout
-from .encoding import as_utf8
-from .printing import tab_separated
-from .scan import (
+from .bytes.encoding import as_utf8
+from .bytes.scan import (
     BAR,
     CR,
     HASH,
@@ -32,7 +32,7 @@ from .scan import (
     starts_after,
     trimmed,
 )
-from .schema import as_text
+from .printing import tab_separated
 from .structure_cells import SPACE_INSIDE, empty_ones
 
 _EXTENSION = re.compile(rb"\|(?:[($^&]|\w+:|r[,|])")

@@ -6,10 +6,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..batch import Notation, Spans
-from .arrays import concatenated, gather, text_array, to_mask
+from ..records.arrays import concatenated, gather, text_array, to_mask
+from ..records.batch import Notation, Spans
+from .bytes.scan import SPACE
 from .molblocks import title_and_rest
-from .scan import SPACE
 
 Spelling = Literal["smiles", "inchi", "molblock"]
 

@@ -12,13 +12,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..batch import TEXT, Rows
 from ..errors import MolbagError, UsageError
-from .arrays import concatenated, from_numpy, joined, literal
+from ..records.arrays import concatenated, from_numpy, joined, literal
+from ..records.batch import TEXT, Rows
+from ..records.unify import conformed
 from .base import Block, TableWriter
 from .fps import FINGERPRINT, text_or_empty, with_fingerprints
 from .printing import delimited
-from .schema import conformed
 
 VECTOR = "vector"
 LABEL = "label_value"

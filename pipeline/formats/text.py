@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from ..batch import Notation, Records, Rows, Spans, no_structures
-from .arrays import gather, literal
+from ..records.arrays import gather, literal
+from ..records.batch import Notation, Records, Rows, Spans, no_structures
 from .base import Block
 from .blocks import TextLayout
-from .encoding import as_utf8
-from .scan import CR, LF, SPACE, ending_in_newline, positions, starts_after, trimmed
+from .bytes.encoding import as_utf8
+from .bytes.scan import CR, LF, SPACE, ending_in_newline, positions, starts_after, trimmed
 
 
 @dataclass(frozen=True, kw_only=True)

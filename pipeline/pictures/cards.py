@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 
-from ..batch import Batch, Rows
-from ..formats.schema import as_text
+from ..records.batch import Batch, Rows
+from ..records.unify import as_text
 from ..secrecy.masking import masked
 
 _LONGEST_STRUCTURE = 40_000

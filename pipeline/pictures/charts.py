@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from .cards import Card, number_text
-from .glimpse import COUNT
 from .histogram import Histogram
+from .result_sample import COUNT
 
 _THINNEST = 0.5
 _MOST_TICKS = 6

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..batch import Batch, Mask
+from ..records.batch import Batch, Mask
 from .cards import Card, cards_of, number_text, shortened
 
 DROPS_EXPLAINED = 1000

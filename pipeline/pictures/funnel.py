@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ..report import BRANCH, READ, WRITE, StageTally, Tally
+from ..records.tally import BRANCH, READ, WRITE, StageTally, Tally
 from ..secrecy.urls import public_name
 from ..stages.base import Deduplicating, Ranking, Stage, Summary
-from ..stages.functions import Aggregate
-from ..stages.limit import Limit
+from ..stages.table.limit import Limit
+from ..stages.user.functions import Aggregate
 from .cards import shortened
 from .drops import DROPS_EXPLAINED, Drops
 from .tiles import Tile, dropped_tile

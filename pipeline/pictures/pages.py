@@ -16,14 +16,15 @@ from jinja2 import Environment, FunctionLoader, StrictUndefined
 from markupsafe import Markup
 
 from ..chem import drawing
-from ..job import Job
-from ..report import READ, Report, Tally
+from ..job.model import Job
+from ..job.report import Report
+from ..records.tally import READ, Tally
 from ..secrecy.masking import masked
 from ..stages.base import Stage
 from . import charts
 from .funnel import Reason, Step, described, steps_of, title_of
-from .glimpse import Glimpse
-from .sights import Reject, Sights
+from .report_data import Reject, Sights
+from .result_sample import Glimpse
 from .tiles import Tile, kept_tile, rejected_tile
 
 _REJECT_REASONS_DRAWN = 8

@@ -9,14 +9,14 @@ from dataclasses import dataclass, replace
 from ..chem.catalogs import catalog_alerts
 from ..chem.drawing import TOO_LARGE, NotDrawnError, Shape, draw
 from ..chem.query import Query
-from ..report import READ
-from ..stages.alerts import Alerts
+from ..records.tally import READ
 from ..stages.base import Stage
-from ..stages.pharmacophore import ATOMS, Pharmacophore
-from ..stages.search import Search
+from ..stages.chemistry.alerts import Alerts
+from ..stages.chemistry.search import Search
+from ..stages.pharmacophore.search import ATOMS, Pharmacophore
 from .cards import Card, shortened
 from .drops import Cause, Example
-from .sights import Reject
+from .report_data import Reject
 
 _MOST_MARKED_QUERIES = 5
 _FEATURE = re.compile(r"=(\d{1,6}(?:,\d{1,6})*)(?= |$)")

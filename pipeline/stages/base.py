@@ -18,10 +18,10 @@ from ..settings import Settings
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from ..batch import Batch, Mask
     from ..chem.molecules import Molecule
     from ..chem.query import Gate
-    from .runtime.workbench import Workbench
+    from ..records.batch import Batch, Mask
+    from .context.context import Workbench
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class Shape:
         if not (new := [name for name in names if name not in self.columns]):
             return self
         from ..chem.descriptors import all_descriptors
-        from .runtime.computed import is_computable
+        from .columns.computed import is_computable
 
         computed = [name for name in new if self.has_molecules and is_computable(name)]
         if not self.is_open and (unknown := [name for name in new if name not in (*computed, *self.aliases)]):
@@ -111,7 +111,7 @@ class Stage(Settings):
         """Roughly what a record costs, if each goes through RDKit. Sizes splits and batches."""
         if not (names := self.named_columns()):
             return 0.0
-        from .runtime.computed import seconds_for
+        from .columns.computed import seconds_for
 
         return seconds_for(names)
 
@@ -161,7 +161,7 @@ class Filter(RowStage):
         raise NotImplementedError
 
     def apply(self, batch: Batch, bench: Workbench) -> Batch:
-        from ..tables import text_array
+        from ..records.tables import text_array
 
         batch, passes, objection = self.judge(batch, bench)
         if self.annotate is None:

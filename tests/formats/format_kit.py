@@ -11,7 +11,7 @@ import pyarrow as pa
 from rdkit import Chem, rdBase
 
 from molbag import formats
-from molbag.batch import TEXT, Batch, Spans
+from molbag.records.batch import TEXT, Batch, Spans
 
 SHARED = Path(__file__).parents[3] / "shared"
 WHOLE = 1 << 26

@@ -16,7 +16,8 @@ from format_kit import as_file, blocks_of, layout_of, read, read_file, sd_record
 
 from molbag import formats
 from molbag.errors import MolbagError, UsageError
-from molbag.formats import blocks, content
+from molbag.formats import blocks
+from molbag.formats.bytes import content
 
 COMPRESSORS = {
     "gzip": gzip.compress,

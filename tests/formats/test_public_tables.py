@@ -13,8 +13,8 @@ from general_kit import losses, results
 from rdkit import Chem
 from support import SHARED, molbag, needs_shared, run, write
 
-from molbag.batch import TEXT
 from molbag.errors import MolbagError, UsageError
+from molbag.records.batch import TEXT
 
 AMIDE, ALANINE, PYRIDINE = SMILES = ["CC(=O)Nc1ccccc1", "C[C@H](N)C(=O)O", "Clc1ccncc1"]
 

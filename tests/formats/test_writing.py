@@ -13,8 +13,9 @@ from format_kit import convert, read, write_tables
 from rdkit import Chem
 
 from molbag import formats
-from molbag.batch import TEXT
-from molbag.formats import compression, parquet
+from molbag.formats import parquet
+from molbag.formats.bytes import compression
+from molbag.records.batch import TEXT
 
 TABLES = [".csv", ".tsv", ".jsonl", ".parquet"]
 HOSTILE = [

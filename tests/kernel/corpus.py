@@ -8,9 +8,9 @@ from pathlib import Path
 
 from rdkit import RDConfig, rdBase
 
-from molbag.batch import Notation
 from molbag.chem.query import Query, QueryLanguage
 from molbag.errors import UsageError
+from molbag.records.batch import Notation
 
 SHARED_DATA = Path(__file__).parents[3] / "shared" / "data"
 NCI = Path(RDConfig.RDDataDir) / "NCI"

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 import numpy as np
 from rdkit import Chem
 
-from molbag.batch import Notation, Spans
-from molbag.chem import kernel
-from molbag.chem.kernel.selfcheck import kernel_facts, rdkit_facts, read_with_rdkit
+from molbag import kernel
 from molbag.chem.query import Gate, Query
+from molbag.kernel.selfcheck import kernel_facts, rdkit_facts, read_with_rdkit
+from molbag.records.batch import Notation, Spans
 
 
 @dataclass

@@ -8,8 +8,9 @@ import pytest
 from rdkit import Chem, rdBase
 from support import molbag, run, write
 
-from molbag.chem import kernel
-from molbag.chem.kernel import cache, selfcheck
+from molbag import kernel
+from molbag.kernel import selfcheck
+from molbag.kernel.toolchain import cache
 
 
 @pytest.fixture(autouse=True)
@@ -49,7 +50,7 @@ def test_code_that_cannot_be_loaded(monkeypatch):
     def refuse(_):
         raise OSError("memory may not be executed")
 
-    monkeypatch.setattr("molbag.chem.kernel.machine.MachineCode", refuse)
+    monkeypatch.setattr("molbag.kernel.toolchain.machine.MachineCode", refuse)
     ran = run("a.smi", {"search": "N"}, {"descriptors": "heavy_atoms"}, kernel="always")
     assert ran.rows[-1] == ["CCN", "b", "3"]
     assert "memory may not be executed" in ran.report["warnings"][0]
@@ -84,14 +85,14 @@ def test_the_self_check_notices_another_reading_of_molblocks(monkeypatch, old, n
 
 def test_the_cache_key_covers_all_that_compiled_code_imports():
     folder = Path(kernel.__file__).parent
-    reached, waiting = set(), list(folder.glob("*driver.py"))
+    reached, waiting = set(), list(folder.rglob("driver.py"))
     while waiting:
         reached.add(source := waiting.pop())
         for node in ast.walk(ast.parse(source.read_text())):
             if isinstance(node, ast.ImportFrom) and node.level:
                 names = [node.module] if node.module else [alias.name for alias in node.names]
                 waiting += {source.parents[node.level - 1] / f"{name.replace('.', '/')}.py" for name in names} - reached
-    assert {source for source in reached if source.parent != folder} == set(cache._OUTSIDE_SOURCES)
+    assert {source for source in reached if folder not in source.parents} == set(cache._OUTSIDE_SOURCES)
 
 
 def test_more_searches_in_a_row_than_one_pass_takes():
@@ -101,7 +102,7 @@ def test_more_searches_in_a_row_than_one_pass_takes():
 
 
 def test_more_queries_in_one_stage_than_it_takes(monkeypatch):
-    monkeypatch.setattr("molbag.chem.kernel.layout.MAX_QUERIES", 0)
+    monkeypatch.setattr("molbag.kernel.layout.MAX_QUERIES", 0)
     ran = run("a.smi", {"search": "N"}, kernel="always")
     assert ran.rows == [["CCN", "b"]]
     assert "the kernel is off" in ran.report["warnings"][0]

@@ -13,9 +13,10 @@ import pytest
 from rdkit import Chem
 
 import molbag
-from molbag.batch import Spans
-from molbag.chem import kernel
-from molbag.chem.kernel import cache, layout
+from molbag import kernel
+from molbag.kernel import layout
+from molbag.kernel.toolchain import cache
+from molbag.records.batch import Spans
 
 COUNT_CARBONS = """
 import sys
@@ -84,7 +85,7 @@ def test_a_change_to_any_source_changes_the_key(tmp_path: Path, monkeypatch: pyt
     sources = shutil.copytree(Path(kernel.__file__).parent, tmp_path / "kernel")
     monkeypatch.setattr(cache, "_SOURCES", sources)
     keys = [cache._fingerprint.__wrapped__(False)]
-    for source in sources.glob("*.py"):
+    for source in sources.rglob("*.py"):
         source.write_bytes(source.read_bytes() + b"\n")
         keys.append(cache._fingerprint.__wrapped__(False))
     assert len(set(keys)) == len(keys) > 10

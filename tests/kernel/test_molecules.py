@@ -9,9 +9,9 @@ from kernel import corpus, generators
 from kernel.differential import Outcome, compare_molecules, read, read_valid
 from rdkit import Chem
 
-from molbag.batch import Notation, Spans
-from molbag.chem import kernel
-from molbag.chem.kernel import layout
+from molbag import kernel
+from molbag.kernel import layout
+from molbag.records.batch import Notation, Spans
 
 FULLERENE = (
     "c12c3c4c5c1c1c6c7c2c2c8c3c3c9c4c4c%10c5c5c1c1c6c6c%11c7c2c2c7c8c3c3c8c9c4c4c9c%10c5c5c1c1c6c6c%11c2c2c7c3c3c8c4"

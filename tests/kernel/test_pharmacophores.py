@@ -10,14 +10,14 @@ from pharmacophore_kit import GROUPS, distance, molblock, random_query, real_rec
 from rdkit import Chem
 from support import needs_shared, run
 
-from molbag.batch import Spans
-from molbag.chem import kernel
-from molbag.chem.kernel.pharmacophore_scanner import PharmacophoreScanner
+from molbag import kernel
 from molbag.chem.molecules import quietly
 from molbag.chem.pharmacophore.groups import READY_MADE
 from molbag.chem.pharmacophore.search import find_hits
 from molbag.errors import RecordError
-from molbag.stages.runtime.pharmacophore_settings import Definitions
+from molbag.kernel.pharmacophore.scanner import PharmacophoreScanner
+from molbag.records.batch import Spans
+from molbag.stages.pharmacophore.settings import Definitions
 
 
 def compare(pharmacophores: list[dict], records: list[str], every_match: bool = True) -> Outcome:

@@ -10,10 +10,10 @@ from kernel import corpus, generators
 from kernel.differential import compare_hits, count_elements, read, read_valid
 from rdkit import Chem
 
-from molbag.batch import Notation, Spans
-from molbag.chem import kernel
-from molbag.chem.kernel import NO, UNSURE, YES, layout
+from molbag import kernel
 from molbag.chem.query import Gate, Query, QueryLanguage
+from molbag.kernel import NO, UNSURE, YES, layout
+from molbag.records.batch import Notation, Spans
 
 
 def queries(*texts: str) -> tuple[Query, ...]:

@@ -12,7 +12,7 @@ import sqlalchemy as sql
 from fsspec.asyn import sync_wrapper
 from support import needs_server, run, write
 
-from molbag.engine import run as running
+from molbag.engine.client import run as running
 from molbag.errors import MolbagError, UsageError
 from molbag.storage.drafts import NameTakenError
 from molbag.storage.location import Location
@@ -97,7 +97,7 @@ def test_a_table_that_appears_stays_and_a_finished_job_is_known(monkeypatch, is_
     with monkeypatch.context() as patch, pytest.raises(NameTakenError):
         before_publishing(patch, lambda: execute(f"create table {first['table']} as select 7"))
         if is_last_moment:
-            patch.setattr("molbag.engine.destination.Destination.is_blocked", lambda *_: False)
+            patch.setattr("molbag.engine.outputs.destination.Destination.is_blocked", lambda *_: False)
         run("in.smi", output=first)
     run("in.smi", output=other, resume_from=next(Path().glob("*.unfinished")))
     assert execute(f"select * from {first['table']}").all() == [(7,)]

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from ... import job
 from ...errors import UsageError
-from ...report import Monitor
+from ...job import model as job
+from ...job.monitor import Monitor
 from ...waiting import waiting_for
 from .base import Cluster, Needs, missing_package
 from .local import InProcess, LocalCores, usable_cores

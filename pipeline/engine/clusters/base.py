@@ -9,13 +9,13 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import Any
 
-from ...batch import Notation
-from ...stages.functions import UserStage
-from ...stages.runtime.user_code import UserCode
+from ...records.batch import Notation
+from ...stages.user.functions import UserStage
 from ...storage.location import Location
-from ..outcome import Receipt
-from ..plan import Plan
-from ..task import Call
+from ...user_code.loading import UserCode
+from ..plan.input_plan import Plan
+from ..worker.results import Receipt
+from ..worker.task import Call
 
 
 @dataclass(frozen=True)

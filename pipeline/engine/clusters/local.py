@@ -7,12 +7,12 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
 from ...errors import MolbagError
-from ...stages.runtime.user_code import UserCode
-from ..child import NO_USER_CODE
-from ..crew import crew_of
-from ..graph import bag_of
-from ..outcome import Receipt
-from ..task import Call
+from ...user_code.loading import UserCode
+from ..client.graph import bag_of
+from ..worker.child import NO_USER_CODE
+from ..worker.child_pool import crew_of
+from ..worker.results import Receipt
+from ..worker.task import Call
 from .base import Cluster, Needs
 
 

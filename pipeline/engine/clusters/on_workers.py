@@ -10,9 +10,9 @@ from ...errors import MolbagError
 from ...storage.files import InputFile
 from ...storage.location import Location
 from ...waiting import current_waits
-from ..crew import crew_of, dismiss_when_abandoned
-from ..memory import memory_for_children
 from ..versions import versions
+from ..worker.child_pool import crew_of, dismiss_when_abandoned
+from ..worker.memory import memory_for_children
 from .base import missing_package
 
 _SAME_EVERYWHERE = ("molbag", "rdkit", "pyarrow")

@@ -19,14 +19,14 @@ import distributed
 from distributed.comm.core import CommClosedError
 from distributed.scheduler import KilledWorker
 
-from ... import job
 from ...errors import ResumableError, UsageError
-from ...report import Monitor
+from ...job import model as job
+from ...job.monitor import Monitor
 from ...secrecy.urls import public_name
 from ...waiting import waiting_for
-from ..graph import bag_of
-from ..task import Call
+from ..client.graph import bag_of
 from ..versions import versions
+from ..worker.task import Call
 from .base import Cluster, Needs
 from .on_workers import Requirements, close_user_classes, end_run, what_is_awaited, what_is_lacking
 

@@ -18,9 +18,9 @@ from typing import Any
 import distributed
 import platformdirs
 
-from ... import job
 from ...errors import ResumableError, UsageError
-from ...report import Monitor
+from ...job import model as job
+from ...job.monitor import Monitor
 from ...secrecy.masking import scrubbed
 from . import slurm_queue
 from .base import Needs

@@ -14,21 +14,21 @@ import numpy as np
 import pyarrow as pa
 
 from ... import formats
-from ...batch import Batch, Records
 from ...errors import RecordError, UsageError
+from ...records.batch import Batch, Records
+from ...records.tables import TableRecords, from_bytes, to_bytes
 from ...stages.base import RowStage
-from ...stages.functions import Aggregate
-from ...stages.runtime.python_records import Record, checked, table_of
-from ...stages.runtime.user_code import Loaded, failing_the_run
-from ...stages.runtime.workbench import Workbench
-from ...tables import TableRecords, from_bytes, to_bytes
-from ..outcome import Outcome, Payload
-from ..splits import Block, FedSplit, Piece, piece_key
+from ...stages.context.context import Workbench
+from ...stages.user.functions import Aggregate
+from ...stages.user.records import Record, checked, table_of
+from ...user_code.loading import Loaded, failing_the_run
+from ..plan.splits import Block, FedSplit, Piece, piece_key
+from ..worker.results import Outcome, Payload
 from .base import Account, Collector, Places, Sink, sink_for
 
 if TYPE_CHECKING:
-    from ..route import Route
-    from ..session import Session
+    from ..client.session import Session
+    from ..plan.passes import Route
 
 
 def _role(loaded: Loaded, role: str) -> Callable[..., Any] | None:

@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
-from ...batch import Batch
-from ...report import WRITE, Tally
+from ...records.batch import Batch
+from ...records.tally import WRITE, Tally
 from ...stages.base import Stage
-from ...stages.runtime.workbench import Workbench
-from ..outcome import Outcome, Payload
+from ...stages.context.context import Workbench
+from ..worker.results import Outcome, Payload
 
 if TYPE_CHECKING:
-    from ..route import Route
-    from ..session import Session
+    from ..client.session import Session
+    from ..plan.passes import Route
 
 Places = list[tuple[str, int]]
 """The file and first line of each block of a piece."""

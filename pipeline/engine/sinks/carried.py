@@ -14,23 +14,23 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ... import formats
-from ...batch import Batch, Dialect, Mask, Records, Rows, Spans
-from ...formats.arrays import concatenated, to_mask
-from ...formats.arrays import joined as concatenation
 from ...formats.jsonl import JsonKeys, JsonRecords
-from ...formats.schema import as_text
 from ...formats.sdf import SdIds, SdRecords
-from ...ledger import Ledger
-from ...repeated_text import taken
-from ...stages.runtime.columns import record_texts, united
-from ...stages.runtime.workbench import Workbench
-from ...tables import TableRecords, from_bytes, only_chunk, text_array, to_bytes
-from ..splits import Block, FedSplit, Piece, piece_key
+from ...records.arrays import concatenated, to_mask
+from ...records.arrays import joined as concatenation
+from ...records.batch import Batch, Dialect, Mask, Records, Rows, Spans
+from ...records.ledger import Ledger
+from ...records.repeated_text import taken
+from ...records.tables import TableRecords, from_bytes, only_chunk, text_array, to_bytes
+from ...records.unify import as_text
+from ...stages.columns.values import record_texts, united
+from ...stages.context.context import Workbench
+from ..plan.splits import Block, FedSplit, Piece, piece_key
 from .base import Places
 
 if TYPE_CHECKING:
-    from ..route import Route
-    from ..session import Session
+    from ..client.session import Session
+    from ..plan.passes import Route
 
 _OWN, ADDED = "own:", "added:"
 

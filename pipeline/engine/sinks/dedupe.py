@@ -11,22 +11,22 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...batch import TEXT, Batch, Mask, Rows
-from ...formats.arrays import joined as concatenation
-from ...formats.arrays import to_mask
+from ...records.arrays import joined as concatenation
+from ...records.arrays import to_mask
+from ...records.batch import TEXT, Batch, Mask, Rows
+from ...records.tables import only_chunk, tables_in, to_bytes
 from ...stages.base import Deduplicating
-from ...stages.runtime.columns import groups_of
-from ...stages.runtime.workbench import Workbench
+from ...stages.columns.values import groups_of
+from ...stages.context.context import Workbench
 from ...storage.location import Location
-from ...tables import only_chunk, tables_in, to_bytes
-from ..outcome import Outcome, Payload
+from ..worker.results import Outcome, Payload
 from .base import Account, Collector, Places, Sink, sink_for
 from .carried import carried_records, carried_splits, carried_table, joined, placed, save_filtered
 from .shuffle import Shuffle, ascending, in_key_order
 
 if TYPE_CHECKING:
-    from ..route import Route
-    from ..session import Session
+    from ..client.session import Session
+    from ..plan.passes import Route
 
 _BY_KEY, _BY_ROW = ascending(["key"]), ascending(["row"])
 

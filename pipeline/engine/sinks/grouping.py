@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ...records.tables import from_bytes, to_bytes
 from ...stages.base import Grouping
-from ...tables import from_bytes, to_bytes
-from ..outcome import Outcome, Payload
+from ..worker.results import Outcome, Payload
 from . import shuffle
 from .base import Account, Collector, Places, payload_of, rows_a_piece, sink_for
 from .shuffle import Shuffle, ascending, in_key_order, in_slices
 from .summary import SummarySink, result_splits
 
 if TYPE_CHECKING:
-    from ..session import Session
+    from ..client.session import Session
 
 LARGEST_FOLDED = 2 * 1024**2
 _REPETITIVE = 4

@@ -9,20 +9,20 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...batch import Batch
-from ...ledger import Trail
-from ...stages.limit import Limit
-from ...stages.runtime.screening import DEFERRAL_REASONS
-from ...stages.runtime.workbench import Workbench
+from ...records.batch import Batch
+from ...records.ledger import Trail
+from ...records.tables import from_bytes, tables_in, to_bytes
+from ...stages.context.context import Workbench
+from ...stages.context.screening import DEFERRAL_REASONS
+from ...stages.table.limit import Limit
 from ...storage.location import Location
-from ...tables import from_bytes, tables_in, to_bytes
-from ..outcome import Outcome, Payload
+from ..worker.results import Outcome, Payload
 from .base import Account, Collector, Places, Sink, sink_for
 from .carried import carried_splits, carried_table, joined
 
 if TYPE_CHECKING:
-    from ..route import Route
-    from ..session import Session
+    from ..client.session import Session
+    from ..plan.passes import Route
 
 
 class LimitSink(Sink):

@@ -10,18 +10,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ... import formats
-from ...batch import Batch
-from ...repeated_text import in_small_slices
-from ...stages.runtime.rewriting import as_molecules
-from ...stages.runtime.workbench import Workbench
-from ...tables import from_bytes, tables_in, to_bytes
-from ..columns import joined_schema, table_of
-from ..outcome import Outcome, Payload
+from ...records.batch import Batch
+from ...records.repeated_text import in_small_slices
+from ...records.tables import from_bytes, tables_in, to_bytes
+from ...stages.columns.rewriting import as_molecules
+from ...stages.context.context import Workbench
+from ..outputs.columns import joined_schema, table_of
+from ..worker.results import Outcome, Payload
 from .base import Collector, Places, Sink
 
 if TYPE_CHECKING:
-    from ..destination import Destination
-    from ..session import Session
+    from ..client.session import Session
+    from ..outputs.destination import Destination
 
 
 class PrintSink(Sink):

@@ -15,22 +15,22 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...batch import Batch, Rows
-from ...stages.pharmacophore import CONFORMERS, HITS, PerMolecule
-from ...stages.runtime.conformer_runs import Label, labels
-from ...stages.runtime.pharmacophore_hits import NO_QUERY, as_rows, search
-from ...stages.runtime.rewriting import as_drawn
-from ...stages.runtime.workbench import Workbench
+from ...records.batch import Batch, Rows
+from ...records.tables import tables_in, text_array, to_bytes
+from ...stages.columns.rewriting import as_drawn
+from ...stages.context.context import Workbench
+from ...stages.pharmacophore.conformer_runs import Label, labels
+from ...stages.pharmacophore.hits import NO_QUERY, as_rows, search
+from ...stages.pharmacophore.search import CONFORMERS, HITS, PerMolecule
 from ...storage.location import Location
-from ...tables import tables_in, text_array, to_bytes
-from ..outcome import Outcome, Payload
-from ..splits import Block, FedSplit, Piece, piece_key
+from ..plan.splits import Block, FedSplit, Piece, piece_key
+from ..worker.results import Outcome, Payload
 from .base import Account, Collector, Places, Sink, sink_for
 from .carried import ADDED, CarriedRows, carried_table, placed
 
 if TYPE_CHECKING:
-    from ..route import Route
-    from ..session import Session
+    from ..client.session import Session
+    from ..plan.passes import Route
 
 _RUN, _QUERY, _ENDS = "run", "query", b"ends"
 

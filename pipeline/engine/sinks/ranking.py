@@ -14,14 +14,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ... import formats
-from ...batch import Batch, Mask, Rows
-from ...report import Tally
+from ...records.batch import Batch, Mask, Rows
+from ...records.tables import from_bytes, only_chunk, tables_in, to_bytes
+from ...records.tally import Tally
 from ...stages.base import Ranking
-from ...stages.runtime.columns import groups_of, united
-from ...stages.runtime.workbench import Workbench
+from ...stages.columns.values import groups_of, united
+from ...stages.context.context import Workbench
 from ...storage.location import Location
-from ...tables import from_bytes, only_chunk, tables_in, to_bytes
-from ..outcome import Outcome, Payload
+from ..worker.results import Outcome, Payload
 from . import shuffle
 from .base import Account, Collector, Places, Sink, payload_of, rows_a_piece, sink_for
 from .carried import carried_splits, carried_table, is_carried_raw, joined, kind_of, of_kind, placed, save_filtered
@@ -29,8 +29,8 @@ from .shuffle import Order, Shuffle, ascending, in_key_order, in_slices
 from .text_store import TextStore, full_sizes
 
 if TYPE_CHECKING:
-    from ..route import Route
-    from ..session import Session
+    from ..client.session import Session
+    from ..plan.passes import Route
 
 _GROUP, _RANK = "group:", "rank:"
 

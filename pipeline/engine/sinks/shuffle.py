@@ -19,15 +19,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ... import formats
-from ...batch import Rows
-from ...stages.runtime.columns import united
+from ...records.batch import Rows
+from ...records.tables import from_bytes, tables_in, to_bytes
+from ...stages.columns.values import united
 from ...storage.location import Location
-from ...tables import from_bytes, tables_in, to_bytes
-from ..graph import in_order
-from ..task import Done
+from ..client.graph import in_order
+from ..worker.task import Done
 
 if TYPE_CHECKING:
-    from ..session import Session
+    from ..client.session import Session
 
 Order = list[tuple[str, Literal["ascending", "descending"]]]
 Reducer = Callable[[pa.Table], pa.Table]

@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 
 from ... import formats
-from ...batch import Batch, Records
+from ...records.batch import Batch, Records
+from ...records.tables import TableRecords, from_bytes, to_bytes
 from ...stages.base import Summary
-from ...stages.runtime.workbench import Workbench
-from ...tables import TableRecords, from_bytes, to_bytes
-from ..outcome import Outcome, Payload
-from ..splits import Block, FedSplit, Piece, piece_key
+from ...stages.context.context import Workbench
+from ..plan.splits import Block, FedSplit, Piece, piece_key
+from ..worker.results import Outcome, Payload
 from .base import Account, Collector, Places, Sink, sink_for
 
 if TYPE_CHECKING:
-    from ..route import Route
-    from ..session import Session
+    from ..client.session import Session
+    from ..plan.passes import Route
 
 
 class SummarySink(Sink):

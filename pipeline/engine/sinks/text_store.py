@@ -9,11 +9,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...batch import TEXT, Rows
-from ...formats.arrays import concatenated
-from ...repeated_text import REPEATED, row_sizes
+from ...records.arrays import concatenated
+from ...records.batch import TEXT, Rows
+from ...records.repeated_text import REPEATED, row_sizes
+from ...records.tables import only_chunk
 from ...storage.location import Location
-from ...tables import only_chunk
 
 _OFFSET, _LENGTH = "offset:", "length:"
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from ...batch import Dialect
 from ...errors import MolbagError, UsageError
+from ...records.batch import Dialect
 from ..base import ReadOptions
 from ..structure_cells import Spelling
 from .names import (

@@ -3,16 +3,16 @@
 import re
 from dataclasses import replace
 
-from ...batch import Dialect
 from ...errors import UsageError
-from ..arrays import text_array
+from ...records.arrays import text_array
+from ...records.batch import Dialect
 from ..base import Layout, ReadOptions
+from ..bytes.sample import Sample
 from ..csv import TableLayout
-from ..formulas import unguarded
 from ..numbers import dialect_of
 from ..plain_tables import PlainTableLayout
-from ..sample import Sample
 from ..smi import SmilesLayout
+from ..spreadsheet import unguarded
 from ..structure_cells import notation_of
 from .columns import Choice, choose_columns, choose_query_columns, distinct_names, find_column, holds_molecules
 from .headers import with_header, without_subheadings

@@ -1,7 +1,7 @@
 """Find what separates the cells of delimited text."""
 
 from ..base import ReadOptions
-from ..sample import Sample
+from ..bytes.sample import Sample
 from .headers import with_header, with_plain_header
 from .tables import WHITE_SPACE, Table, commonest_width, cut
 from .values import Language

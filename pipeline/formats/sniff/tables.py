@@ -10,10 +10,10 @@ from functools import cached_property
 
 import numpy as np
 
+from ..bytes.encoding import as_utf8
+from ..bytes.sample import Sample
+from ..bytes.scan import ending_in_newline
 from ..cells import Grid, last_row_end
-from ..encoding import as_utf8
-from ..sample import Sample
-from ..scan import ending_in_newline
 from .values import MOLECULES, Language
 
 Row = list[str]

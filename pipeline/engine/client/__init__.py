@@ -1,0 +1,1 @@
+"""The process that starts a run, hands out its tasks, and adds up their results."""

@@ -1,0 +1,89 @@
+"""Runs a job on its first few records, on this machine, and writes nothing."""
+
+from __future__ import annotations
+
+import json
+import time
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from ...job.model import Branch, Cluster, Job
+from ...job.monitor import Monitor
+from ...job.report import Report
+from ...records.batch import Batch
+from ...records.tables import tables_in, to_bytes
+from ...stages.context.context import Workbench
+from ..outputs.columns import table_of
+from ..plan.input_plan import Plan
+from ..plan.preparation import prepare
+from ..plan.preview_plan import Opening
+from ..plan.routing import route_for
+from ..sinks.outputs import ArrowSink, joined_table
+from .dropped import RejectLimitError
+from .run import run_prepared
+from .scratch import scratch_folder
+from .stalls import explaining_stalls
+
+_BRANCH = b"branch"
+
+
+@dataclass(frozen=True)
+class Preview:
+    results: dict[str | None, pa.Table]
+    """By branch."""
+    rejected: list[dict[str, Any]]
+    filtered: list[dict[str, Any]]
+    report: Report
+    plan: Plan
+
+
+def preview(job: Job, records: int, monitor: Monitor) -> Preview:
+    started = time.perf_counter()
+    branches: list[str | None] = [*job.branches] or [None]
+    streams: list[bytes] = []
+    with explaining_stalls(monitor), scratch_folder() as folder:
+        rejects, filtered = Path(folder, "rejects"), Path(folder, "filtered")
+        whole = prepare(_harmless(job).model_copy(update={"rejects": str(rejects), "filtered": str(filtered)}))
+        plan = Opening(whole.plan.job, whole.plan.sources, whole.plan.split_size, whole.plan.warnings, records)
+        route = route_for(plan.job, {branch: _LabelledSink(branch) for branch in branches})
+        try:
+            report = run_prepared(replace(whole, plan=plan, route=route), streams.append, monitor, None, started)
+        except RejectLimitError as error:
+            error.__notes__ = [f"It was read as: {layout.describe()}" for layout in plan.layouts()[:1]]
+            raise
+        losses = [[json.loads(line) for line in file.read_bytes().splitlines()] for file in (rejects, filtered)]
+    tables = [table for stream in streams for table in tables_in(stream)]
+    results = {branch: joined_table([table for table in tables if _branch_of(table) == branch]) for branch in branches}
+    return Preview(results, losses[0], losses[1], report, whole.plan)
+
+
+def _harmless(job: Job) -> Job:
+    changes = {
+        "output": None,
+        "branches": {name: Branch(stages=branch.stages) for name, branch in job.branches.items()},
+        "report": None,
+        "resume": False,
+        "resume_from": None,
+        "max_rejects": "100%",
+        "kernel": "never",  # loading it would take longer than RDKit does
+        "cluster": Cluster(workers=0 if job.cluster.workers == 0 else 1),
+    }
+    return job.model_copy(update=changes)
+
+
+@dataclass
+class _LabelledSink(ArrowSink):
+    branch: str | None
+
+    def gather(self, batch: Batch, bench: Workbench) -> tuple[Batch, bytes]:
+        batch = bench.in_notation(batch, "smiles")
+        table = table_of(batch)
+        labels = {**table.schema.metadata, _BRANCH: json.dumps(self.branch)}
+        return batch, to_bytes(table.replace_schema_metadata(labels))
+
+
+def _branch_of(table: pa.Table) -> Any:
+    return json.loads(table.schema.metadata[_BRANCH])

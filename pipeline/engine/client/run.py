@@ -1,0 +1,150 @@
+"""Runs a job from start to end."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ...errors import ResumableError
+from ...job.model import Job
+from ...job.monitor import Monitor
+from ...job.report import Report
+from ...pictures.report_data import is_page
+from ...secrecy.masking import each_text, public_text
+from ...waiting import note_progress, waiting_for
+from ..clusters import open_cluster
+from ..clusters.base import Needs
+from ..outputs.publishing import publish_all
+from ..plan.preparation import Preparation, prepare
+from ..resume.checkpoint import Checkpoint, Finished
+from ..resume.claim import claimed, remove_leftovers
+from ..resume.completion import finished_before, note_completion
+from ..sinks.base import Account, Sink
+from ..versions import versions
+from .dropped import Losses, RejectLimitError
+from .scratch import scratch_folder
+from .session import Session
+from .stalls import explaining_stalls
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+
+def run_job(
+    job: Job, show: Callable[[bytes], None], monitor: Monitor, unsent: Sink | None = None, client: Client | None = None
+) -> Report:
+    """A result that has no output goes to `show`: as printed text, or as `unsent` makes it."""
+    started = time.perf_counter()
+    with explaining_stalls(monitor):
+        with waiting_for("the input to be listed and inspected"):
+            preparation = prepare(job, unsent)
+        note_progress()
+        if report := finished_before(preparation):
+            remove_leftovers(preparation, monitor)
+            return report
+        return run_prepared(preparation, show, monitor, client, started)
+
+
+def run_prepared(
+    preparation: Preparation, show: Callable[[bytes], None], monitor: Monitor, client: Client | None, started: float
+) -> Report:
+    job, side_files = preparation.plan.job, preparation.side_files
+    with scratch_folder() as scratch, claimed(preparation, monitor) as checkpoint:
+        losses = Losses(scratch, job.max_rejects, keeps_rejects=side_files.rejects is not None)
+        with _session(preparation, checkpoint, losses, scratch, show, monitor, client) as session:
+            try:
+                account = session.read_input(preparation.route)
+            except RejectLimitError as error:
+                if saved := side_files.write_rejects_of_failure(losses):
+                    error.add_note(f"The rejects so far are in {saved.name}.")
+                raise
+            except ResumableError:
+                _blame_changed_input(preparation)
+                raise
+            if job.has_user_code():
+                session.cluster.close_user_classes()
+            monitor.begin("Writing", None)
+            for destination in preparation.destinations.values():
+                destination.prepare(session.run_calls)
+        return _publish(preparation, session, account, started)
+
+
+def _publish(preparation: Preparation, session: Session, account: Account, started: float) -> Report:
+    publishing = time.perf_counter()
+    for remark in filter(None, (destination.remark() for destination in preparation.destinations.values())):
+        session.warn(remark)
+
+    @cache
+    def report() -> Report:
+        """As of when it is first needed, which is after the outputs are written."""
+        seconds = {**account.tally.seconds, "publish": time.perf_counter() - publishing}
+        timed = replace(account, tally=replace(account.tally, seconds=seconds))
+        return _report(preparation, session, timed, time.perf_counter() - started)
+
+    def text() -> str:
+        return _page(report(), session) if is_page(preparation.plan.job.report) else report().to_json()
+
+    note_completion(preparation, publish_all(preparation, session.losses, text), report())
+    return report()
+
+
+def _blame_changed_input(preparation: Preparation) -> None:
+    """A file that is cut short or replaced first shows as a failed read."""
+    if all(source.file.location.is_local for source in preparation.plan.sources):
+        preparation.plan.require_unchanged()
+
+
+@contextmanager
+def _session(
+    preparation: Preparation,
+    checkpoint: Checkpoint | None,
+    losses: Losses,
+    scratch: Path,
+    show: Callable[[bytes], None],
+    monitor: Monitor,
+    client: Client | None,
+) -> Iterator[Session]:
+    plan = preparation.plan
+    use_kernel, notation = plan.uses_kernel(), plan.notation()
+    workspace = preparation.part_holder()
+    needs = Needs(plan, workspace.manifest if workspace else None, notation if use_kernel else None)
+    with open_cluster(plan.job.cluster, needs, monitor, client) as cluster:
+        session = Session(
+            plan, cluster, preparation.destinations, checkpoint, Finished(), losses, use_kernel, scratch, show, monitor
+        )
+        for warning in plan.warnings:
+            session.warn(warning)
+        if workspace and workspace.is_resumed:
+            session.take_up_earlier_work()
+        yield session
+
+
+def _report(preparation: Preparation, session: Session, account: Account, elapsed: float) -> Report:
+    losses, side_files = session.losses, preparation.side_files
+    settings = preparation.plan.job.model_dump(mode="json", exclude_defaults=True, exclude={"cluster"})
+    return Report(
+        account.tally,
+        account.branches,
+        session.pieces,
+        session.resumed,
+        losses.reasons,
+        losses.stopped_by_machine,
+        [destination.name for destination in preparation.destinations.values()],
+        side_files.rejects_now() if losses.rejects.lines else None,
+        session.warnings,
+        elapsed,
+        each_text(settings, public_text),
+        versions(),
+        preparation.plan.remarks(),
+    )
+
+
+def _page(report: Report, session: Session) -> str:
+    from ...pictures.pages import report_page
+
+    return report_page(report, session.plan.job, session.sights, session.losses.examples)

@@ -1,0 +1,357 @@
+"""An output: what is checked before the run, and how its parts become the result, whole or not at all."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from pathlib import PurePosixPath
+from typing import Any, BinaryIO
+
+import pyarrow as pa
+
+from ... import formats
+from ...errors import UsageError
+from ...job.model import Job, Output
+from ...pictures.report_data import PICTURE_SUFFIXES, is_page, is_picture
+from ...records.tables import tables_in
+from ...stages.base import Stage
+from ...storage.drafts import Draft
+from ...storage.listing import PARTS_LIST, REJECTS, SUCCESS, UNFINISHED, listed_parts
+from ...storage.location import DRAFT, Location
+from ..resume.workspace import MANIFEST_VERSION, Workspace
+from ..sinks.base import Sink
+from ..sinks.outputs import RecordSink, TableSink
+from ..worker.task import Call, Done
+from .columns import joined_schema
+
+RunCalls = Callable[[Sequence[Call]], None]
+
+OWN_NAMES = ("part-", SUCCESS, PARTS_LIST)
+_PARTS_READ_AHEAD = 4
+_MOST_VARYING_COLUMNS = 10_000
+
+
+def digest_of(facts: Any) -> str:
+    return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:32]
+
+
+@dataclass
+class Drafting:
+    """Holds a run's drafts. Those that are not published when it ends are discarded."""
+
+    stack: ExitStack
+    transactions: dict[Any, Any] = field(default_factory=dict)
+    """One for each database, since SQLite has one writer at a time."""
+
+    def held(self, draft: Draft) -> Draft:
+        self.stack.callback(draft.discard)
+        return draft
+
+
+class Destination(ABC):
+    takes_parts = True
+    """Workers write into its work folder."""
+    columns_vary = False
+    """The records that it gets may differ in their columns."""
+    draft_holds_name = False
+    """Nothing else can take the name while there is a draft."""
+
+    def __init__(self, location: Location, work_folder: Location, name: str) -> None:
+        self.location = location
+        self.name = name
+        self.workspace = Workspace(work_folder, name)
+        self.parts: list[Location] = []
+        self._schema = pa.schema([])
+
+    @property
+    def schema(self) -> pa.Schema:
+        return self._schema.remove_metadata()
+
+    def widen(self, schema: pa.Schema) -> None:
+        self._schema = joined_schema([self._schema, schema])
+        self.require_room_for(self._schema.names)
+
+    def require_room_for(self, columns: Sequence[str]) -> None:  # noqa: B027
+        """Refuse columns that the output cannot hold, as soon as they are known."""
+
+    def add_part(self, part: Location) -> None:
+        self.parts.append(part)
+
+    @abstractmethod
+    def sink(self, branch: str | None) -> Sink: ...
+
+    def rejects_location(self) -> Location:
+        return self.location.with_suffix_added(REJECTS)
+
+    @property
+    def identity(self) -> str:
+        return self.location.identity
+
+    def files(self) -> list[Location]:
+        """Those that it changes, apart from `location`."""
+        return []
+
+    @abstractmethod
+    def kind(self) -> str:
+        """Finished work can be published at any other output of the same kind."""
+
+    @abstractmethod
+    def is_taken(self) -> bool: ...
+
+    def stamp(self) -> str:
+        """Changes when what is at the output does."""
+        return digest_of([self.identity, self.location.version()])
+
+    def holds_what_may_go(self) -> bool:
+        """What an earlier try of this run has published, or was told to overwrite."""
+        return self.workspace.is_unfinished() and self.workspace.may_replace(self.stamp)
+
+    def give_up_old_result(self) -> None:
+        self.workspace.allow_replacing(self.stamp())
+
+    def require_free(self, job: Job) -> None:
+        if self.is_taken() and not job.overwrite and not self.holds_what_may_go():
+            is_unknown = job.resume and not self.workspace.is_unfinished()
+            state = "exists, and is not known to be this job's whole result" if is_unknown else "exists"
+            raise UsageError(f"{self.name} {state}; use --overwrite to replace it")
+
+    def is_blocked(self, may_replace: bool) -> bool:
+        """Whether something has come in the way since the run began."""
+        try:
+            return self.is_taken() and not may_replace
+        except UsageError:  # such as a folder in the place of a file, which is never replaced
+            return True
+
+    def step_aside(self, prefix: str) -> None:
+        """Take a new name."""
+        self.location = self.location.with_prefix_added(prefix)
+        self.name = self.location.name
+
+    def require_writable(self) -> None:  # noqa: B027
+        """Whatever taking the work folder does not already prove."""
+
+    def prepare(self, run_calls: RunCalls) -> None:  # noqa: B027
+        """Work that the cluster can do before `draft`."""
+
+    @abstractmethod
+    def draft(self, drafting: Drafting, may_replace: bool) -> Draft:
+        """Do all the writing, and change nothing that anybody sees."""
+
+    def remark(self) -> str | None:
+        """What the user should know of the finished output."""
+        return None
+
+
+class _Stored(Destination):
+    def __init__(self, location: Location, form: formats.OutputFormat, work_folder: Location) -> None:
+        super().__init__(location, work_folder, location.name)
+        self.form = form
+
+    def sink(self, branch: str | None) -> Sink:
+        if isinstance(self.form.writer, formats.RecordWriter):
+            return RecordSink(branch, self.form.writer, self._part_compression())
+        return TableSink(branch)
+
+    def _part_compression(self) -> str | None:
+        return None
+
+    def widen(self, schema: pa.Schema) -> None:
+        super().widen(schema)
+        writer = self.form.writer
+        has_gaps = self.columns_vary and isinstance(writer, formats.TableWriter) and writer.fills_gaps
+        if has_gaps and len(self._schema) > _MOST_VARYING_COLUMNS:
+            raise UsageError(
+                f"cannot write {self.name}: the records have over {_MOST_VARYING_COLUMNS:,} different keys or tags, "
+                "and each would be a column; `select` some, or write a .jsonl file"
+            )
+
+    def kind(self) -> str:
+        return f"{self.form.suffix}{'/' if isinstance(self, FolderDestination) else ''}"
+
+
+class FileDestination(_Stored):
+    def __init__(self, location: Location, form: formats.OutputFormat) -> None:
+        super().__init__(location, form, location.with_suffix_added(UNFINISHED))
+
+    def is_taken(self) -> bool:
+        info = self.location.info()
+        if info and info["type"] == "directory":
+            raise UsageError(f"{self.location.name} is a folder; end the output's name with / to write parts into it")
+        return info is not None
+
+    def draft(self, drafting: Drafting, may_replace: bool) -> Draft:
+        return self.location.draft(_Assembly(self.form, self.schema, self.parts).write, self.workspace.folder)
+
+
+class FolderDestination(_Stored):
+    def __init__(self, location: Location, form: formats.OutputFormat) -> None:
+        super().__init__(location, form, location / UNFINISHED)
+        self._ready: list[Location] = []
+
+    def _part_compression(self) -> str | None:
+        return self.form.compression
+
+    def rejects_location(self) -> Location:
+        return self.location / f"_{REJECTS}" if self.location.is_bucket else super().rejects_location()
+
+    def is_taken(self) -> bool:
+        if (info := self.location.info()) and info["type"] == "file" and info["size"]:
+            raise UsageError(f"{self.location.name} is a file, so it cannot be a folder of parts")
+        names = self._names()
+        if foreign := sorted(name for name in names - set(self._listed_parts()) if name.startswith("part-")):
+            raise UsageError(f"{self.location.name} has parts that molbag did not write, such as {foreign[0]}")
+        return bool(names)
+
+    def is_blocked(self, may_replace: bool) -> bool:
+        """Other files that have appeared in the folder, such as a log, are not in the way of its parts."""
+        has_own_names = any(name.startswith(OWN_NAMES) for name in self._names())
+        return super().is_blocked(may_replace or not has_own_names)
+
+    def _names(self) -> set[str]:
+        names = {name for name in self.location.sizes() if not name.endswith(DRAFT)}
+        return names - {UNFINISHED, self.location.url.rstrip("/").rpartition("/")[2]}
+
+    def stamp(self) -> str:
+        versions = self.location.versions_within()
+        ours = {name: each for name, each in versions.items() if name.startswith(OWN_NAMES)}
+        return digest_of([self.identity, ours])
+
+    def _listed_parts(self) -> list[str]:
+        if (names := listed_parts(self.location)) is None:
+            raise UsageError(
+                f"{(self.location / PARTS_LIST).name} is not molbag's list of parts; choose another folder"
+            )
+        return names
+
+    def prepare(self, run_calls: RunCalls) -> None:
+        if isinstance(self.form.writer, formats.TableWriter):
+            calls = [_Rendering(_Assembly(self.form, self.schema, [part])) for part in self.parts]
+            run_calls(calls)
+            self._ready = [call.target() for call in calls]
+        else:
+            self._ready = self.parts
+
+    def draft(self, drafting: Drafting, may_replace: bool) -> Draft:
+        """Parts from another store are copied here first, so that publishing only renames."""
+        here = self.workspace.folder
+        self.location.make_folder()  # it has none yet if it has stepped aside
+
+        def near(part: Location) -> Location:
+            if part.shares_store_with(here):
+                return part
+            (copy := here.new_draft()).write(part.read())
+            return copy
+
+        with ThreadPoolExecutor(_PARTS_READ_AHEAD) as pool:
+            parts = list(pool.map(near, self._ready))
+        if not parts:
+            parts = [here.new_draft()]
+            parts[0].write_with(_Assembly(self.form, self.schema, []).write)
+        digits = max(5, len(str(len(parts))))
+        named = {f"part-{number:0{digits}}{self.form.suffix}": part for number, part in enumerate(parts)}
+        return _FolderDraft(self.location, named, self._listed_parts() if may_replace else [])
+
+
+@dataclass(frozen=True)
+class _FolderDraft(Draft):
+    folder: Location
+    parts: dict[str, Location]
+    old_names: list[str]
+
+    def publish(self, may_replace: bool) -> None:
+        """While the old parts make way for the new, the folder has no `_SUCCESS` and lists both."""
+        if may_replace:
+            (self.folder / SUCCESS).remove()
+        self._list_parts({*self.old_names, *self.parts}, may_replace)
+        with ThreadPoolExecutor(16) as pool:
+            list(pool.map(lambda name: self.parts[name].move_to(self.folder / name, may_replace), self.parts))
+            list(pool.map(Location.remove, (self.folder / name for name in set(self.old_names) - set(self.parts))))
+        self._list_parts(self.parts, may_replace=True)
+        (self.folder / SUCCESS).write(b"")
+
+    def _list_parts(self, names: Iterable[str], may_replace: bool) -> None:
+        text = json.dumps({"version": MANIFEST_VERSION, "parts": sorted(names)}, indent=1) + "\n"
+        (self.folder / PARTS_LIST).write_with(lambda file: file.write(text.encode()), may_replace)
+
+
+@dataclass(frozen=True)
+class _Assembly:
+    """Joins parts into one file, whose bytes do not show where the parts ended."""
+
+    form: formats.OutputFormat
+    schema: pa.Schema
+    parts: list[Location]
+
+    def write(self, file: BinaryIO) -> None:
+        writer = self.form.writer
+        with formats.compressing(file, self.form.compression) as sink:
+            if isinstance(writer, formats.TableWriter):
+                writer.write(self.schema, tables_of(self.parts), sink)
+            else:
+                for data in _read_ahead(self.parts):
+                    sink.write(data)
+
+
+@dataclass(frozen=True)
+class _Rendering:
+    """Turns one Arrow part into the output's format, on a worker."""
+
+    assembly: _Assembly
+
+    def target(self) -> Location:
+        return self.assembly.parts[0].with_suffix_added(".ready")
+
+    def run(self) -> Done:
+        self.target().write_with(self.assembly.write)
+        return Done(None)
+
+    def held_bytes(self) -> int:
+        return 0
+
+
+def tables_of(parts: list[Location]) -> Iterator[pa.Table]:
+    return (table for data in _read_ahead(parts) for table in tables_in(data))
+
+
+def _read_ahead(parts: list[Location]) -> Iterator[bytes]:
+    with ThreadPoolExecutor(_PARTS_READ_AHEAD) as pool:
+        reading: deque[Future[bytes]] = deque()
+        for part in parts:
+            reading.append(pool.submit(part.read))
+            if len(reading) > _PARTS_READ_AHEAD:
+                yield reading.popleft().result()
+        while reading:
+            yield reading.popleft().result()
+
+
+def destination_for(output: Output, job: Job, stages: tuple[Stage, ...], usual_suffix: str) -> Destination:
+    """`stages` make the result. `usual_suffix` is the format of a folder whose name does not give one."""
+    if output.path is None:
+        from .database import DatabaseDestination
+
+        return DatabaseDestination(output, job)
+    location = Location.of(output.path, output.storage_options or job.storage_options)
+    if location.protocol in ("http", "https"):
+        raise UsageError(f"cannot write {location.name}: molbag only reads over HTTP")
+    if location.is_local and not location.is_stream:
+        location = replace(location, url=os.path.realpath(location.url))  # write through a link, not over it
+    if is_picture(output.path):
+        from .picture import PictureDestination
+
+        return PictureDestination(location, is_page(output.path), stages)
+    form = formats.output_format(PurePosixPath(output.path).name)
+    if output.path.endswith("/"):
+        form = form or formats.output_format(f"part{usual_suffix}")
+        assert form is not None, "the usual suffix is one that molbag writes"
+        return FolderDestination(location, form)
+    if form is None:
+        known = ", ".join((*formats.WRITE_SUFFIXES, *PICTURE_SUFFIXES))
+        raise UsageError(f"{location.name}: end the name in one of {known} for a file, or in / for a folder of parts")
+    return FileDestination(location, form)

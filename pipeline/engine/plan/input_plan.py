@@ -1,0 +1,247 @@
+"""Finds a job's files and decides how to split them. Whatever can be refused before the work is refused here."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Container, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import groupby
+from pathlib import PurePosixPath
+
+from ... import formats, kernel
+from ...errors import UsageError
+from ...formats.names import format_named_by
+from ...job.model import Job
+from ...records.batch import Notation
+from ...stages.table.limit import Limit
+from ...storage.files import Pipe, input_changed
+from ...storage.listing import find_files
+from ...storage.location import Location, StorageError
+from ...storage.table_formats import refuse_tables
+from .splits import FedSplit, RangeSplit, Source, Split, StreamSplit
+
+KB, MB = 1024, 1024 * 1024
+
+_COMPRESSED_SUFFIXES = (".gz", ".bgz", ".bz2", ".xz", ".zst", ".parquet", ".zip", ".tgz", ".xlsx")
+_USUAL_COMPRESSION = 5
+_UNKNOWN_SIZE = 256 * MB
+_RECORD_BYTES = {"smiles": 80, "molblock": 3000}
+_RDKIT_PARSE_SECONDS, _RDKIT_MATCH_SECONDS = 150e-6, 4e-6
+_REPAYS_LOADING, _REPAYS_COMPILING = 1.0, 10.0  # seconds of RDKit's time
+_USUAL_SPLITS = 64
+_SMALL_FILES_INSPECTED = 32
+_LARGEST_USUAL_SPLIT = 16 * MB
+_FILES_IN_A_BUNDLE = 256
+_SHARE_FOR_THE_CLIENT = 0.2
+_MOST_STRIPES = 16
+_MOST_LISTED_RECORDS = 50_000
+
+
+@dataclass(frozen=True)
+class Plan:
+    job: Job
+    sources: list[Source]
+    split_size: int
+    warnings: list[str]
+
+    def layouts(self) -> list[formats.Layout]:
+        """Of the files that are inspected at any split size."""
+        return [layout for index in self._typical if (layout := self.sources[index].layout)]
+
+    @cached_property
+    def _typical(self) -> list[int]:
+        return sorted(_typical(self.sources))
+
+    def remarks(self) -> list[str]:
+        """Which columns were taken, for the first file of each kind."""
+        layouts = ((self.sources[index].file.name, self.sources[index].layout) for index in reversed(self._typical))
+        files = {layout.remark: name for name, layout in layouts if layout and layout.remark}
+        return [f"{name}: {remark}" for remark, name in reversed(files.items())]
+
+    def notation(self) -> Notation | None:
+        return next((layout.notation for layout in self.layouts() if layout.notation), None)
+
+    @cached_property
+    def stored_bytes(self) -> int | None:
+        sizes = [source.file.size for source in self.sources]
+        return None if None in sizes else sum(filter(None, sizes))
+
+    def estimated_splits(self) -> int:
+        return max(1, math.ceil(_text_bytes(self.sources) / self.split_size))
+
+    def uses_kernel(self) -> bool:
+        notation = self.notation()
+        if self.job.kernel != "auto" or notation is None:
+            return self.job.kernel == "always" and notation is not None
+        queries = sum(len(gate.queries) for stage in self.job.all_stages() if (gate := stage.gate()))
+        records = _text_bytes(self.sources) / _RECORD_BYTES[notation]
+        seconds = records * (_RDKIT_PARSE_SECONDS + queries * _RDKIT_MATCH_SECONDS)
+        return seconds > _REPAYS_COMPILING or (seconds > _REPAYS_LOADING and kernel.is_compiled(notation))
+
+    def splits(self, cores: int, sends_records: bool, complete: Container[str]) -> Iterator[Split]:
+        """Lazily, and in input order.
+
+        `sends_records`: results go to the client, so no task may hold a whole big file's.
+        `complete`: key prefixes of streams that an earlier run has finished, which the client need not inflate again.
+        """
+        for is_small, sources in groupby(self.sources, lambda source: _is_small(source, self.split_size)):
+            if is_small:
+                yield from map(self._stream, self._bundles(sources))
+            else:
+                for source in sources:
+                    yield from self._ranges(source) or self._streams(source, cores, sends_records, complete)
+
+    @cached_property
+    def _numbers_lines(self) -> bool:
+        return any(stage.needs_line_numbers() for stage in self.job.all_stages())
+
+    def _stream(self, sources: list[Source]) -> StreamSplit:
+        return StreamSplit(sources, self.split_size, self._numbers_lines)
+
+    def _ranges(self, source: Source) -> list[RangeSplit]:
+        if self._numbers_lines or source.file.version is None or source.layout is None:
+            return []
+        ranges = source.layout.plan_ranges(source.file, self.split_size) or []
+        return [RangeSplit(source, span, n, (source.file.size or 0) / len(ranges)) for n, span in enumerate(ranges)]
+
+    def _streams(self, source: Source, cores: int, sends_records: bool, complete: Container[str]) -> Iterable[Split]:
+        """A file that must be read from its start: by workers if it is one of many, or else by the client."""
+        whole = self._stream([source])
+        if whole.prefix() in complete:
+            return [whole]
+        share = (source.file.size or 0) / self.stored_bytes if self.stored_bytes else 1
+        stripes = max(1, min(math.ceil(cores * share), _MOST_STRIPES, _text_size(source) // self.split_size))
+        fetches_twice = stripes > 1 and not (source.layout and source.layout.compression)
+        if sends_records or source.file.version is None or share > _SHARE_FOR_THE_CLIENT or fetches_twice:
+            return map(FedSplit, whole.pieces())
+        return [replace(whole, stripe=stripe, stripes=stripes) for stripe in range(stripes)]
+
+    def _bundles(self, sources: Iterator[Source]) -> Iterator[list[Source]]:
+        bundle: list[Source] = []
+        size = 0
+        for source in sources:
+            if bundle and (size + _text_size(source) > self.split_size or len(bundle) == _FILES_IN_A_BUNDLE):
+                yield bundle
+                bundle, size = [], 0
+            bundle.append(source)
+            size += _text_size(source)
+        yield bundle
+
+    def require_unchanged(self, only_local: bool = False) -> None:
+        try:
+            files = [source.file for source in _find_sources(self.job, [], only_local)]
+        except UsageError as error:
+            raise input_changed(f"the input ({error})") from None
+        by_url = {file.location.url: file for file in files}
+        by_name = {file.name: file for file in files}  # an index page may sign its links anew each time
+        for file in (source.file for source in self.sources if source.file.version is not None):
+            if only_local and not file.location.is_local:
+                continue
+            current = by_url.get(file.location.url) or by_name.get(file.name)
+            if current is None or not file.is_same_as(current):
+                raise input_changed(file.name)
+
+
+def make_plan(job: Job) -> Plan:
+    warnings = [warning for stage in job.all_stages() for warning in stage.check()]
+    left_out: list[str] = []
+    try:
+        sources = _find_sources(job, left_out)
+    except StorageError as error:
+        raise UsageError(str(error)) from None
+    named = {source.file.location.url for source in sources if source.options.is_named}
+    refuse_tables([source.file.location for source in sources], named)
+    if left_out:
+        warnings.append(
+            f"{', '.join(left_out[:3])} left out of the folder's input ({len(left_out)} in all); name any that is data"
+        )
+    sources = _without_saved_losses(sources)
+    split_size = int(job.split_size or _default_split_size(job, sources))
+    typical = _typical(sources)
+    _inspect_all([source for source in sources if source.index in typical or not _is_small(source, split_size)])
+    return Plan(job, sources, split_size, warnings)
+
+
+def _without_saved_losses(sources: list[Source]) -> list[Source]:
+    """The job must be the same whether or not an earlier run has left its dropped records among the input."""
+    _inspect_all([sources[index] for index in sorted(_typical(sources))])
+    data = [source for source in sources if source.layout is not formats.SAVED_LOSSES]
+    if not data:
+        raise UsageError(f"{sources[0].file.name} holds the records that a run dropped; to read those, name the file")
+    return [replace(source, index=index) for index, source in enumerate(data)]
+
+
+def _inspect_all(sources: list[Source]) -> None:
+    """The first by itself, so that a fault that all share shows at once."""
+    waiting = [source for source in sources if source.layout is None]
+    with ThreadPoolExecutor(16) as pool:
+        for some in waiting[:1], waiting[1:]:
+            list(pool.map(_inspect, some))
+
+
+def _find_sources(job: Job, left_out: list[str], only_local: bool = False) -> list[Source]:
+    sources: list[Source] = []
+    unread: list[str] = []
+    for entry in job.input:
+        options = entry.read_options(list(job.all_stages()))
+        storage_options = entry.storage_options or job.storage_options or {}
+        for path in (path for path in entry.path if not only_local or Location.of(path).is_local):
+            files = find_files(path, storage_options, partial(_is_data, options=options, left_out=left_out), unread)
+            is_named = path == "-" or [file.location for file in files] == [Location.of(path)]
+            found = replace(options, is_named=is_named)
+            sources += [Source(index, file, found) for index, file in enumerate(files, len(sources))]
+    left_out += [path for path in unread if path.endswith("/") or format_named_by(path)]
+    pipes = [source.file.name for source in sources if isinstance(source.file, Pipe)]
+    if len(pipes) > len(set(pipes)):
+        raise UsageError(f"{max(pipes, key=pipes.count)} is named twice, but can be read only once")
+    return sources
+
+
+def _typical(sources: list[Source]) -> set[int]:
+    """The first files, the first of each kind, and all that are big."""
+    kinds = {"".join(PurePosixPath(source.file.name).suffixes[-2:]): source.index for source in reversed(sources)}
+    big = (source.index for source in sources if not _is_small(source, _LARGEST_USUAL_SPLIT))
+    firsts = sorted(kinds.values())[:_SMALL_FILES_INSPECTED]
+    return {*range(min(len(sources), _SMALL_FILES_INSPECTED)), *firsts, *big}
+
+
+def _is_data(name: str, options: formats.ReadOptions, left_out: list[str]) -> bool:
+    is_data = formats.is_data_file(name, options)
+    left_out += [name] if not is_data and formats.may_be_data(name) else []
+    return is_data
+
+
+def _inspect(source: Source) -> None:
+    source.layout = formats.inspect(source.file, source.options)
+    if source.index:  # thousands of heads would add up
+        source.file.forget_head()
+
+
+def _text_bytes(sources: list[Source]) -> int:
+    return sum(map(_text_size, sources))
+
+
+def _text_size(source: Source) -> int:
+    """A guess from the name and size alone."""
+    file = source.file
+    if file.size is None:
+        return _UNKNOWN_SIZE
+    return file.size * (_USUAL_COMPRESSION if file.name.lower().endswith(_COMPRESSED_SUFFIXES) else 1)
+
+
+def _is_small(source: Source, split_size: int) -> bool:
+    return source.file.size is not None and source.file.version is not None and _text_size(source) <= split_size
+
+
+def _default_split_size(job: Job, sources: list[Source]) -> int:
+    """From the job alone, never from the cluster, so that a folder has the same parts wherever it was written."""
+    bytes_a_second = _RECORD_BYTES["smiles"] / max(sum(stage.rdkit_seconds() for stage in job.all_stages()), 1e-9)
+    stops_early = any(isinstance(stage, Limit) for stage in job.stages)
+    smallest = min(256 * KB, bytes_a_second)
+    largest = min(2 * MB if stops_early else _LARGEST_USUAL_SPLIT, bytes_a_second * (2 if stops_early else 30))
+    if job.filtered:  # each dropped record comes back with its place and cause, which can be many times its size
+        line_bytes = min((source.layout.line_bytes for source in sources if source.layout), default=0)
+        largest = min(largest, _MOST_LISTED_RECORDS * max(line_bytes, 2))
+    return max(KB, int(min(max(_text_bytes(sources) / _USUAL_SPLITS, smallest), largest)))

@@ -1,0 +1,220 @@
+"""All that is settled before a run starts. `molbag check` stops here."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from ... import formats
+from ...errors import UsageError
+from ...job.model import Branch, Job, Output
+from ...pictures.report_data import is_page
+from ...secrecy.masking import digested, each_text
+from ...stages.base import Shape, Stage
+from ...storage.listing import UNFINISHED
+from ...storage.location import Location
+from ..outputs.columns import putting_last
+from ..outputs.destination import OWN_NAMES, Destination, FileDestination, FolderDestination, destination_for
+from ..outputs.side_files import SideFiles
+from ..resume.workspace import Workspace
+from ..sinks.base import Sink
+from ..sinks.outputs import LatePrintSink, PrintSink, RaggedPrintSink, RecordSink
+from ..versions import versions
+from .input_plan import Plan, make_plan
+from .job_files import files_read_by, identities_of
+from .passes import Route
+from .routing import route_for
+from .unwritten import unwritten_results
+
+
+@dataclass(frozen=True)
+class Preparation:
+    plan: Plan
+    route: Route
+    destinations: dict[str | None, Destination]
+    """By branch."""
+    side_files: SideFiles
+    earlier_work: Workspace | None = None
+    """The work folder of a run that had other outputs."""
+
+    def can_read_again(self) -> bool:
+        return all(source.file.version is not None for source in self.plan.sources)
+
+    def workspaces(self) -> list[Workspace]:
+        return list(filter(None, (self.earlier_work, *(each.workspace for each in self.destinations.values()))))
+
+    def part_holder(self) -> Workspace | None:
+        """One work folder takes the parts of all outputs."""
+        own = (each.workspace for each in self.destinations.values() if each.takes_parts)
+        return self.earlier_work or next(own, None)
+
+    def require_free(self) -> None:
+        """Refuse outputs that exist."""
+        for destination in self.destinations.values():
+            destination.require_free(self.plan.job)
+        self.side_files.require_free()
+
+    @cached_property
+    def fingerprint(self) -> dict[str, Any]:
+        """All that the results depend on, and no credentials."""
+        job = self.plan.job
+        order = json.dumps([source.file.location.identity for source in self.plan.sources])
+        facts = {
+            "the input": {
+                source.file.location.identity: {"size": source.file.size, "time or tag": source.file.version}
+                for source in self.plan.sources
+            },
+            "the setting": {
+                "order of the input": hashlib.sha256(order.encode()).hexdigest()[:12],
+                **{f"input {n}": entry.model_dump(exclude={"path"}) for n, entry in enumerate(job.input, 1)},
+                **_stage_settings(job.stages),
+                **{f"branch {n} ({name})": _stage_settings(end.stages) for n, (name, end) in enumerate(_ends(job), 1)},
+                "outputs": [each.kind() for each in self.destinations.values()],
+                "split_size": self.plan.split_size,
+                "record_timeout": job.record_timeout,
+                "filtered": job.filtered is not None,
+                "report as HTML": is_page(job.report),
+            },
+            "the version of": versions(),
+        }
+        return dict(each_text(facts, digested))
+
+
+def prepare(job: Job, unsent: Sink | None = None) -> Preparation:
+    """`unsent` takes a result that has no output; by default it is printed."""
+    plan = _with_stages_bound(make_plan(job))
+    job = plan.job
+    ends = dict(_ends(job)) or {None: Branch(output=job.output)}
+    results = {branch: shapes(plan, (*job.stages, *end.stages))[-1] for branch, end in ends.items()}
+    destinations = {
+        branch: _destination(plan, end.output, (*job.stages, *end.stages), results[branch])
+        for branch, end in ends.items()
+        if end.output and end.output.path != "-"
+    }
+    sinks = {
+        branch: destinations[branch].sink(branch) if branch in destinations else unsent or _printer(results[branch])
+        for branch in ends
+    }
+    has_molecules = plan.notation() is not None
+    for branch, end in ends.items():
+        plan.warnings.extend(unwritten_results((*job.stages, *end.stages), has_molecules, destinations.get(branch)))
+    for branch, destination in destinations.items():
+        destination.widen(putting_last(_added_since_a_function(results[branch])))
+    if job.resumes() and (not destinations or any(source.file.version is None for source in plan.sources)):
+        raise UsageError("--resume needs an output (-o), and an input that can be read again")
+    side_files, earlier_work = SideFiles.of(job, destinations.values()), _earlier_work(job, destinations.values())
+    preparation = Preparation(plan, route_for(job, sinks), destinations, side_files, earlier_work)
+    _require_distinct(preparation)
+    return preparation
+
+
+def _earlier_work(job: Job, destinations: Collection[Destination]) -> Workspace | None:
+    if job.resume_from is None:
+        return None
+    folder = Location.of(job.resume_from, job.storage_options or next(iter(destinations)).location.options)
+    is_own = any(folder.identity == each.workspace.folder.identity for each in destinations)
+    return None if is_own else Workspace(folder, f"from {folder.name}")
+
+
+def _ends(job: Job) -> list[tuple[str | None, Branch]]:
+    return list(job.branches.items())
+
+
+def _stage_settings(stages: tuple[Stage, ...]) -> dict[str, Any]:
+    return {f"stage {number} ({stage.name})": stage.fingerprint() for number, stage in enumerate(stages, 1)}
+
+
+def shapes(plan: Plan, stages: Iterable[Stage]) -> list[Shape]:
+    """The records before the first stage and after each. Refuses a stage that cannot take them."""
+    layouts = plan.layouts()
+    columns = tuple(dict.fromkeys(name for layout in layouts for name in layout.columns))
+    is_open = len(layouts) < len(plan.sources) or any(layout.columns_vary for layout in layouts)
+    aliases = tuple(name for layout in layouts for name in layout.dialect.aliases)
+    found = [Shape(plan.sources[0].file.name, plan.notation() is not None, columns, is_open, aliases=aliases)]
+    for stage in stages:
+        shape = found[-1]
+        for step in stage.steps():
+            if step.needs_molecules and not _may_be_molecules(shape):
+                raise UsageError(f"`{stage.name}` needs molecules, and {shape.source} has none")
+            shape = step.shape_after(shape)
+        found.append(shape)
+    return found
+
+
+def _may_be_molecules(shape: Shape) -> bool:
+    """Other records become molecules where a step needs that, if they have a `smiles` column."""
+    return shape.has_molecules or "smiles" in shape.columns or (shape.is_open and not shape.columns)
+
+
+def _with_stages_bound(plan: Plan) -> Plan:
+    def bound(before: tuple[Stage, ...], stages: tuple[Stage, ...]) -> tuple[Stage, ...]:
+        entering = shapes(plan, (*before, *stages))[len(before) :]
+        pairs = zip(stages, entering, strict=False)
+        return tuple(stage.for_run(shape) for stage, shape in pairs)
+
+    job = plan.job
+    branches = {name: end.model_copy(update={"stages": bound(job.stages, end.stages)}) for name, end in _ends(job)}
+    return replace(plan, job=job.model_copy(update={"stages": bound((), job.stages), "branches": branches}))
+
+
+def _added_since_a_function(result: Shape) -> list[str]:
+    return [name for name in result.columns if name not in result.implied] if result.is_rewritten else []
+
+
+def _printer(result: Shape) -> Sink:
+    prints_own_columns = not result.has_molecules or result.columns[:2] != ("smiles", "id")
+    if result.is_open and prints_own_columns:
+        return RaggedPrintSink(bool(_added_since_a_function(result)))
+    return LatePrintSink() if result.repeats_text else PrintSink()
+
+
+def _destination(plan: Plan, output: Output, stages: tuple[Stage, ...], result: Shape) -> Destination:
+    # A folder's parts are in the input's format, if that can hold the result.
+    suffix = ".sdf" if any(stage.makes_coordinates for stage in stages) else f".{plan.layouts()[0].format}"
+    holds_all = suffix != ".smi" or result.columns == ("smiles", "id")
+    holds_result = suffix in formats.WRITE_SUFFIXES and holds_all and (result.has_molecules or suffix != ".sdf")
+    destination = destination_for(output, plan.job, stages, suffix if holds_result else ".tsv")
+    if isinstance(destination.sink(None), RecordSink) and not _may_be_molecules(result):
+        advice = "write it as .tsv, .csv, .jsonl or .parquet, or name its SMILES with --smiles-column"
+        raise UsageError(f"{result.source} has no molecules; {advice}")
+    writer = destination.form.writer if isinstance(destination, FileDestination | FolderDestination) else None
+    if isinstance(writer, formats.TableWriter):
+        writer.check((*result.columns, "id") if result.is_rewritten else result.columns)  # a function may return one
+    destination.columns_vary = result.is_open
+    if not result.is_open:
+        destination.require_room_for(result.columns)
+    return destination
+
+
+def _own_names_in(folder: Location) -> tuple[str, ...]:
+    return tuple(f"{folder.identity}/{name}" for name in (*OWN_NAMES, UNFINISHED))
+
+
+def _require_distinct(preparation: Preparation) -> None:
+    """An output is never an input, nor another output."""
+    job = preparation.plan.job
+    named = [Location.of("/dev/stdin" if path == "-" else path).identity for entry in job.input for path in entry.path]
+    data = {*named, *identities_of(source.file.location for source in preparation.plan.sources)}
+    inputs = data | files_read_by(job)
+    folders = [each.location for each in preparation.destinations.values() if isinstance(each, FolderDestination)]
+    written: list[Location] = [each.location for each in preparation.destinations.values()]
+    written += [location for location in preparation.side_files.locations() if not location.is_stream]
+    written += {file.identity: file for each in preparation.destinations.values() for file in each.files()}.values()
+    for number, location in enumerate(written):
+        if location.identity in inputs:
+            raise UsageError(f"{location.name} is an input, so it cannot be an output")
+        if any(location.identity == earlier.identity for earlier in written[:number]):
+            raise UsageError(f"{location.name} is named for two different outputs")
+    for folder in folders:
+        if clash := next((each for each in written if each.identity.startswith(_own_names_in(folder))), None):
+            raise UsageError(f"{clash.name} is a name that the folder of parts needs for itself")
+        if any(identity.startswith(f"{folder.identity}/") for identity in data) or any(
+            identity.startswith(_own_names_in(folder)) for identity in inputs
+        ):
+            raise UsageError(f"{folder.name} holds an input, so it cannot be the output")
+        if any(folder.identity.startswith(f"{identity}/") for identity in named):
+            raise UsageError(f"{folder.name} is inside an input folder, so the job would read its own parts")

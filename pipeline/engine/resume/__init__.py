@@ -1,0 +1,1 @@
+"""The work folder, from which an interrupted run goes on."""

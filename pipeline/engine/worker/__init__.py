@@ -1,0 +1,1 @@
+"""What a Dask task does, and the child processes that it does it in."""

@@ -1,0 +1,117 @@
+"""The program of a child process: take a piece, work it through, answer, until the worker hangs up."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import pickle
+import resource
+import signal
+import socket
+import sys
+import traceback
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+from typing import get_args
+
+from ... import kernel
+from ...errors import MolbagError
+from ...records.batch import Notation
+from ...secrecy.masking import scrubbed
+from ...user_code.loading import UserCode
+from ..plan.splits import Piece
+from . import wire
+from .guard import KERNEL, KERNEL_LOADING_SECONDS, ChildGuard, Noteboard, Suspect, Verdicts
+from .journal import Journal
+from .results import Receipt
+from .runner import Runner
+from .startup import keep_arrow_from_pandas
+
+
+@dataclass
+class Request:
+    work: bytes
+    """A pickled `Work`. Only the child opens it, so users' code never enters a shared worker."""
+    piece: Piece
+    timeout: float
+    verdicts: Verdicts
+    on_trial: Suspect | None = None
+    """Work on this record alone, to see whether it fails by itself."""
+    journals: list[bytes] = field(default_factory=list)
+
+
+NO_USER_CODE = "no-user-code"
+CLOSE = "close"
+"""In place of a request: the run has succeeded."""
+
+_user_code = UserCode()
+
+
+@lru_cache(maxsize=1)
+def _runner(work: bytes) -> Runner:
+    return Runner(pickle.loads(work), _user_code)
+
+
+def _answer(request: Request, board: Noteboard, journal: Journal) -> Receipt | Exception | None:
+    guard = ChildGuard(board, journal, request.timeout, request.verdicts)
+    try:
+        if request.on_trial is None:
+            receipt = _runner(request.work).run(request.piece, guard)
+            receipt.unflushed_classes = _user_code.unflushed_classes()
+            return receipt
+        _runner(request.work).try_record(request.piece, guard, request.on_trial.block, request.on_trial.origin)
+        journal.save()
+        return None
+    except MemoryError:
+        os.kill(os.getpid(), signal.SIGKILL)  # as the system would, so the worker finds the record in the same way
+        raise
+    except MolbagError as error:
+        return error
+    except Exception:  # noqa: BLE001 - a bug, which the client shows
+        return RuntimeError(f"a child process failed:\n{scrubbed(traceback.format_exc())}")
+    finally:
+        guard.leave()
+
+
+def _closing_error() -> MolbagError | None:
+    try:
+        _user_code.close()
+    except MolbagError as error:
+        return error
+    return None
+
+
+def _get_ready(hints: list[str], board: Noteboard) -> None:
+    if NO_USER_CODE in hints:
+        keep_arrow_from_pandas()
+    for notation in get_args(Notation):
+        if notation in hints:
+            board.write(KERNEL, KERNEL_LOADING_SECONDS)
+            with suppress(kernel.KernelUnavailable):  # said again when the first piece needs it
+                kernel.load(notation)
+            board.clear()
+
+
+def _end_with_worker(lifeline: int) -> None:
+    """When the worker's end closes, the system sends SIGIO. With no handler, that ends a process even inside RDKit."""
+    signal.signal(signal.SIGIO, signal.SIG_DFL if sys.platform == "linux" else lambda *_: os._exit(1))
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGIO])
+    fcntl.fcntl(lifeline, fcntl.F_SETOWN, -os.getpgrp())
+    fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
+
+
+def serve() -> None:
+    socket_descriptor, board_descriptor, journal_descriptor, lifeline = map(int, sys.argv[1:5])
+    _end_with_worker(lifeline)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    with suppress(OSError):
+        Path("/proc/self/oom_score_adj").write_text("1000")  # short of memory, Linux takes this and not the worker
+    connection, board = socket.socket(fileno=socket_descriptor), Noteboard(board_descriptor)
+    _get_ready(sys.argv[5:], board)
+    with suppress(EOFError, ConnectionError):
+        wire.send(connection, None)
+        while (request := wire.receive(connection)) != CLOSE:
+            wire.send(connection, _answer(request, board, Journal(journal_descriptor, request.journals)))
+        wire.send(connection, _closing_error())

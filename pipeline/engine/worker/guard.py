@@ -1,0 +1,108 @@
+"""The child's side of the guard: it notes what it is on, where the worker can read that even after a crash."""
+
+from __future__ import annotations
+
+import math
+import mmap
+import struct
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from ...errors import RecordError
+from ...stages.context.guard import Guard
+from .journal import Journal
+
+
+class Suspect(NamedTuple):
+    """The work that a process was on."""
+
+    block: int
+    step: int
+    origin: int
+    rows: int
+
+
+KERNEL = Suspect(-1, -1, -1, 0)
+KERNEL_LOADING_SECONDS = 600
+"""It may have to be compiled first."""
+
+TOO_SLOW = "took longer than the record timeout"
+TOO_LARGE = "took more memory than the worker has"
+
+_LEAST_KERNEL_SECONDS = 10
+_LEEWAY = 10
+_NOTE = struct.Struct("5qd")
+
+
+class Note(NamedTuple):
+    suspect: Suspect | None
+    allowed_seconds: float
+    serial: int
+    """Tells one call from the next on the same record."""
+
+
+class Noteboard:
+    """Memory that a child shares with its worker."""
+
+    size = _NOTE.size
+
+    def __init__(self, descriptor: int) -> None:
+        self._memory = mmap.mmap(descriptor, self.size)
+        self._serial = 0
+
+    def write(self, suspect: tuple[int, int, int, int], allowed_seconds: float) -> None:
+        self._serial += 1
+        _NOTE.pack_into(self._memory, 0, *suspect, self._serial, allowed_seconds)
+
+    def clear(self) -> None:
+        self._memory[:] = bytes(self.size)
+
+    def read(self) -> Note:
+        *suspect, serial, seconds = _NOTE.unpack_from(self._memory)
+        return Note(Suspect(*suspect), seconds, serial) if seconds else Note(None, math.inf, 0)
+
+
+@dataclass
+class Verdicts:
+    """What the deaths of earlier children have shown about a piece."""
+
+    condemned: dict[Suspect, str] = field(default_factory=dict)
+    cleared: set[Suspect] = field(default_factory=set)
+    """They failed among the others, and passed by themselves."""
+    allows_kernel: bool = True
+
+
+class ChildGuard(Guard):
+    def __init__(self, board: Noteboard, journal: Journal, timeout: float, verdicts: Verdicts) -> None:
+        self._board = board
+        self._journal = journal
+        self._timeout = timeout
+        self._verdicts = verdicts
+        self.allows_kernel = verdicts.allows_kernel
+
+    def enter(self, block: int, step: int, origin: int, rows: int = 1, usual_seconds: float = 0) -> None:
+        suspect: Any = block, step, origin, rows  # equals a `Suspect`, and is quicker to make
+        if reason := self._verdicts.condemned.get(suspect):
+            raise RecordError(reason)
+        seconds = self._timeout if rows == 1 else _seconds_for_batch(self._timeout, rows, usual_seconds)
+        self._board.write(suspect, seconds * _LEEWAY if suspect in self._verdicts.cleared else seconds)
+
+    def enter_kernel(self, is_loading: bool) -> None:
+        self._board.write(KERNEL, KERNEL_LOADING_SECONDS if is_loading else max(self._timeout, _LEAST_KERNEL_SECONDS))
+
+    def leave(self) -> None:
+        self._board.clear()
+
+    def remember(self, call: Hashable, result: object, flush: Callable[[], None] | None) -> None:
+        if self._journal.add(call, result, flush):
+            self.leave()  # the time that a flush takes is no record's
+            self._journal.save()
+
+    def recall(self, call: Hashable) -> Any:
+        return self._journal.earlier.get(call)
+
+
+def _seconds_for_batch(timeout: float, rows: int, usual_seconds: float) -> float:
+    """A timeout for every row would let one hang among 2,000 rows go on for more than a day."""
+    return min(timeout * rows, timeout * math.sqrt(rows) + _LEEWAY * usual_seconds)

@@ -1,0 +1,55 @@
+"""Decides what to try after a child has died on a piece. A record is rejected only if it fails again by itself."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from ...errors import ResumableError
+from .child import Request
+from .child_process import Death
+from .guard import KERNEL, Suspect
+
+_FRUITLESS_DEATHS = 8
+
+
+class Recovery:
+    """Changes `request` into the next one to make."""
+
+    def __init__(self, request: Request) -> None:
+        self.request = request
+        self.needs_all_memory = False
+        """The next try must be the only work on its worker."""
+        self.kernel_failure: str | None = None
+        self.unclosed_classes: list[str] = []
+        """They held the work of earlier pieces when their process died."""
+        self._failures_alone: Counter[Suspect] = Counter()
+        self._fruitless = 0
+
+    def after_death(self, death: Death) -> None:
+        had_its_chance = self.needs_all_memory or not death.may_lack_memory
+        self.needs_all_memory |= death.may_lack_memory
+        suspect, request = death.suspect, self.request
+        self._fruitless = 0 if request.journals[-1] else self._fruitless + 1
+        if suspect == KERNEL and had_its_chance:
+            self.kernel_failure, request.verdicts.allows_kernel = death.cause, False
+        elif suspect and had_its_chance and self._is_proven(suspect, death):
+            request.verdicts.condemned[suspect] = death.cause
+            request.on_trial, self.needs_all_memory, self._fruitless = None, False, 0
+        elif self._fruitless >= _FRUITLESS_DEATHS:
+            raise ResumableError(
+                f"a part of {request.piece.source()} {death.cause} {self._fruitless} times, and "
+                "no single record is to blame; try a smaller --split-size, or more memory (--max-memory)"
+            )
+        elif suspect and suspect.rows == 1:
+            request.on_trial = suspect
+
+    def _is_proven(self, suspect: Suspect, death: Death) -> bool:
+        """A call on several rows needs no second try, since it is only cut up."""
+        self._failures_alone[suspect] += suspect == self.request.on_trial
+        return suspect.rows > 1 or self._failures_alone[suspect] >= (1 if death.is_certain else 2)
+
+    def after_passed_trial(self) -> None:
+        assert self.request.on_trial is not None, "only a trial has no receipt"
+        self._fruitless = 0 if self.request.journals[-1] else self._fruitless
+        self.request.verdicts.cleared.add(self.request.on_trial)
+        self.request.on_trial = None

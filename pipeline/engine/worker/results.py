@@ -1,0 +1,83 @@
+"""What a worker reports about one piece of the input."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from ...pictures.drops import Drops
+from ...pictures.result_sample import Glimpse
+from ...records.tally import Tally
+
+
+@dataclass
+class Payload:
+    """What a sink made of the records that reached it."""
+
+    data: bytes = b""
+    schema: bytes = b""
+    """Of the tables in `data`, as an empty table."""
+    rows: int = 0
+    storable: bool = False
+    """If the run has a work folder, the worker puts `data` there instead of sending it to the client."""
+    stored: int = 0
+    """The size of what was put there."""
+    checksum: int = 0
+
+
+@dataclass
+class Notes:
+    """For an HTML report."""
+
+    drops: list[Drops]
+    """Of each step."""
+    kept: Glimpse
+
+
+@dataclass
+class Outcome:
+    """Of one route."""
+
+    route: int
+    tally: Tally
+    losses: bytes
+    payload: Payload
+    trail: bytes = b""
+    branches: list[Outcome] = field(default_factory=list)
+    notes: Notes | None = None
+
+    def with_branches(self) -> Iterator[Outcome]:
+        yield self
+        for branch in self.branches:
+            yield from branch.with_branches()
+
+
+@dataclass
+class BlockNote:
+    """What the client needs in order to number lines, which a worker that starts in mid-file cannot."""
+
+    file: str
+    file_index: int
+    first_line: int
+    lines: int
+    member: str = ""
+
+
+@dataclass
+class Receipt:
+    key: str
+    blocks: list[BlockNote]
+    outcome: Outcome
+    progress: float
+    kernel_trouble: str | None = None
+    resumed: bool = False
+    warnings: list[str] = field(default_factory=list)
+    unflushed_classes: list[str] = field(default_factory=list)
+    """The user's classes that may still hold this piece's work."""
+
+
+def never_closed(name: str) -> str:
+    return (
+        f"a process was interrupted, so whatever only `{name}.close` stores may lack some records; "
+        "give the class a `flush` that stores it after each split"
+    )

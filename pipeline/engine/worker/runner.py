@@ -1,0 +1,207 @@
+"""Takes the blocks of a piece along a route. All of a job's chemistry happens below this, in a child process."""
+
+from __future__ import annotations
+
+import sys
+import time
+from dataclasses import dataclass, field, replace
+from functools import reduce
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ...records.batch import Batch, Records
+from ...records.ledger import Ledger, Trail
+from ...records.tables import to_bytes
+from ...records.tally import added
+from ...stages.columns.rewriting import as_molecules
+from ...stages.context.context import LIVE_MOLECULES, Molecules, Workbench
+from ...stages.context.guard import Guard
+from ...stages.context.screening import DEFERRAL_REASONS, Screen
+from ...user_code.loading import UserCode
+from ..plan.passes import Route
+from ..plan.splits import Block, Piece
+from .report_sampler import Surveyor
+from .results import BlockNote, Outcome, Payload, Receipt
+
+_LARGEST_BATCH = 65536
+_ANSWERS_IN_A_BATCH = 8_000_000
+_CELLS_IN_A_BATCH, _SMALLEST_BATCH = 250_000, 64
+_STEPS_A_ROUTE = 1000
+
+
+@dataclass(frozen=True)
+class Work:
+    """What a child process needs to know of a pass."""
+
+    route: Route
+    use_kernel: bool
+    saves_filtered: bool
+    takes_notes: bool = False
+    """For an HTML report."""
+    first_records: int = sys.maxsize
+    """How many of a piece's records are taken; a preview wants only a few."""
+
+    def step_names(self) -> dict[int, str]:
+        """By the numbers that the guard knows them by."""
+        routes = self.route.with_branches()
+        return {n: name for each in routes for n, name in enumerate(each.step_names(), each.number * _STEPS_A_ROUTE)}
+
+
+class Runner:
+    """Lives as long as the pass, so that queries are compiled once."""
+
+    def __init__(self, work: Work, user_code: UserCode) -> None:
+        self.work = work
+        self._user_code = user_code
+        self._screens = {route: Screen(route.steps(), work.use_kernel) for route in work.route.with_branches()}
+        queries = sum(len(gate.queries) for stage in work.route.pass_stages() if (gate := stage.gate()))
+        self._largest_batch = max(1, min(_LARGEST_BATCH, _ANSWERS_IN_A_BATCH // max(queries, 1)))
+        self._batch_size = min(LIVE_MOLECULES, self._largest_batch)
+
+    def run(self, piece: Piece, guard: Guard) -> Receipt:
+        traversal = self._traversal(self.work.route, guard)
+        notes: list[BlockNote] = []
+        first_origin = 0
+        for index, block in enumerate(piece.blocks):
+            started = time.perf_counter()
+            records = block.layout.parse(block.data)
+            traversal.seconds = added(traversal.seconds, {"split": time.perf_counter() - started})
+            traversal.start_block(block, records, index, first_origin)
+            self._push_in_batches(records, traversal, min(len(records), self.work.first_records - first_origin))
+            notes.append(
+                BlockNote(block.file, block.file_index, block.layout.first_line, records.line_count, block.member)
+            )
+            first_origin += len(records)
+        self._user_code.flush()
+        trouble = next((screen.trouble for screen in self._screens.values() if screen.trouble), None)
+        return Receipt(piece.key, notes, traversal.outcome(), piece.progress, trouble)
+
+    def try_record(self, piece: Piece, guard: Guard, block_index: int, origin: int) -> None:
+        """Take one record along the route, for no result."""
+        traversal, block = self._traversal(self.work.route, guard), piece.blocks[block_index]
+        records = block.layout.parse(block.data)
+        traversal.start_block(block, records, block_index, 0)
+        traversal.push(records.batch(np.flatnonzero(records.origins(np.arange(len(records))) == origin)), Molecules())
+        self._user_code.flush()
+
+    def _traversal(self, route: Route, guard: Guard) -> _Traversal:
+        branches = [self._traversal(branch, guard) for branch in route.branches]
+        screen, surveyor = self._screens[route], Surveyor() if self.work.takes_notes else None
+        return _Traversal(route, screen, guard, self._user_code, self.work.saves_filtered, surveyor, branches)
+
+    def _push_in_batches(self, records: Records, traversal: _Traversal, end: int) -> None:
+        """Batches are as large as they can be with all their RDKit molecules alive at once.
+
+        Where records have columns of their own, each row also takes room for those of the others in its batch.
+        """
+        start = 0
+        while True:  # even an empty block goes through, so that sinks learn its columns
+            rows = np.arange(start, min(start + self._batch_size, end))
+            traversal.push(records.batch(rows), molecules := Molecules())
+            if len(rows) == self._batch_size:
+                self._batch_size = min(self._largest_batch, 1 + len(rows) * LIVE_MOLECULES // (molecules.built + 1))
+            if widest := max(records.widest, traversal.most_added):
+                self._largest_batch = min(self._largest_batch, max(_SMALLEST_BATCH, _CELLS_IN_A_BATCH // widest))
+                self._batch_size = min(self._batch_size, self._largest_batch)
+            start += len(rows)
+            if start == end:
+                return
+
+
+@dataclass
+class _Traversal:
+    route: Route
+    screen: Screen
+    guard: Guard
+    user_code: UserCode
+    saves_filtered: bool
+    surveyor: Surveyor | None
+    branches: list[_Traversal]
+    seconds: dict[str, float] = field(default_factory=dict)
+    benches: list[Workbench] = field(default_factory=list)
+    shares: list[Any] = field(default_factory=list)
+    most_added: int = 0
+    """The most columns that a function has given a batch."""
+
+    def __post_init__(self) -> None:
+        self.names = self.route.step_names()
+        self.steps = self.route.steps()
+        self.step_seconds = [0.0] * len(self.names)
+
+    def start_block(self, block: Block, records: Records, index: int, first_origin: int) -> None:
+        ledger = Ledger(records, self.names, self.saves_filtered)
+        first_step = self.route.number * _STEPS_A_ROUTE
+        place = block.file, block.line, index, first_origin
+        on_drop = self.surveyor.note_drops if self.surveyor else None
+        self.benches.append(Workbench(ledger, self.screen, self.guard, self.user_code, first_step, *place, on_drop))
+        for branch in self.branches:
+            branch.start_block(block, records, index, first_origin)
+
+    def push(self, batch: Batch, molecules: Molecules) -> None:
+        bench = self.benches[-1]
+        bench.molecules = molecules
+        self.screen.next_batch()
+        for step, stage in enumerate(self.steps):
+            started = time.perf_counter()
+            bench.step = step
+            bench.ledger.note_arrival(step, batch.origins())
+            batch = as_molecules(batch, bench) if stage and stage.needs_molecules else batch
+            batch = self._take_step(step, batch, bench)
+            self.step_seconds[step] += time.perf_counter() - started
+        bench.ledger.note_arrival(len(self.steps), batch.origins())
+        self.most_added = max(self.most_added, len(batch.added) * batch.records.columns_vary)
+        for branch in self.branches:
+            branch.push(batch, molecules)
+        bench.molecules = Molecules()
+
+    def _take_step(self, step: int, batch: Batch, bench: Workbench) -> Batch:
+        if step == 0:
+            return bench.read(batch) if self.route.validates else batch
+        if step <= len(self.route.stages):
+            return self.route.stages[step - 1].apply(batch, bench)
+        if self.route.sink:
+            batch, share = self.route.sink.gather(batch, bench)
+            self.shares.append(share)
+            if self.surveyor and self.route.sink.stage is None:
+                self.surveyor.note_kept(batch)
+        return batch
+
+    def outcome(self) -> Outcome:
+        sink = self.route.sink
+        started = time.perf_counter()
+        payload = sink.pack(self.shares) if sink else Payload()
+        self.step_seconds[-1] += time.perf_counter() - started
+        trail = Trail.joined([bench.ledger.trail for bench in self.benches])
+        losses = pa.concat_tables(
+            bench.ledger.losses(bench.block, bench.first_origin, with_structures=self.surveyor is not None)
+            for bench in self.benches
+        )
+        sightings = reduce(added, (dict(bench.sightings) for bench in self.benches))
+        return Outcome(
+            self.route.number,
+            replace(
+                trail.tally(self.names, self._stage_seconds(), DEFERRAL_REASONS),
+                seconds=self._activity_seconds(),
+                sightings=sightings,
+            ),
+            to_bytes(losses) if len(losses) else b"",
+            payload,
+            to_bytes(trail.to_table()) if sink and sink.needs_trail else b"",
+            [branch.outcome() for branch in self.branches],
+            self.surveyor.notes(len(self.steps)) if self.surveyor else None,
+        )
+
+    def _stage_seconds(self) -> list[float]:
+        """The kernel answers the first stage in the very pass that parses, so that stage gets the time."""
+        reading, first, *others = self.step_seconds
+        stage = self.steps[1]
+        shares_parse = stage is not None and (stage.gate() or stage.counts_elements())
+        return [0.0, reading + first, *others] if shares_parse else self.step_seconds
+
+    def _activity_seconds(self) -> dict[str, float]:
+        seconds: dict[str, float] = {}
+        for bench in self.benches:
+            seconds = added(seconds, bench.seconds)
+        return added(self.seconds, {**seconds, "other": sum(self.step_seconds) - sum(seconds.values())})

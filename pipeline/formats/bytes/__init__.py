@@ -1,0 +1,1 @@
+"""From a stored file to its content: ranges, compression and encodings. Nothing here knows a format."""

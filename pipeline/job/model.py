@@ -1,0 +1,245 @@
+"""What a job is."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ByteSize,
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    PlainSerializer,
+    PlainValidator,
+    PositiveFloat,
+    PositiveInt,
+    PrivateAttr,
+    ValidationInfo,
+    model_validator,
+)
+
+from ..secrecy.finding import note_options
+from ..secrecy.masking import MASK, public_text
+from ..settings import (
+    FromCommandLine,
+    JobPath,
+    PublicPath,
+    Settings,
+    StorageOptions,
+    as_list,
+    from_job_folder,
+    unknown_name,
+    with_evident_types,
+)
+from ..stages.base import Stage, expanded
+from ..stages.registry import STAGES
+from ..stages.user.functions import UserStage
+from .inputs import Input
+
+_LARGEST_SPLIT = 1024**3
+
+
+def _database_url(url: Any, info: ValidationInfo) -> Any:
+    note_options(url)
+    scheme, is_file, path = str(url).partition(":///")
+    if not is_file or not scheme.startswith("sqlite") or isinstance(url, FromCommandLine):
+        return url
+    return f"{scheme}:///{from_job_folder(path, info)}"
+
+
+def _public_database(url: str) -> str:
+    return public_text(url).partition(";")[0] if "://" in url else MASK  # which may be a connection string
+
+
+DatabaseUrl = Annotated[str, BeforeValidator(_database_url), PlainSerializer(_public_database)]
+
+
+class Output(Settings):
+    main = "path"
+
+    path: PublicPath | None = None
+    """A file with a known extension, or a folder of parts if it ends in `/`. With .html or .svg, a picture."""
+    database: DatabaseUrl | None = Field(default=None, repr=False)
+    """In place of `path`: a URL such as `sqlite:///logs.db` or `postgresql://user@host/name`."""
+    table: Annotated[str, Field(min_length=1)] | None = None
+    """The table to create in the database."""
+    work_folder: PublicPath | None = None
+    """Where a database's rows wait until the run ends. Workers must be able to write there."""
+    storage_options: StorageOptions = None
+    """fsspec's options for this output, in place of the job's."""
+
+    @model_validator(mode="after")
+    def _is_one_kind(self) -> Self:
+        if (self.path is None) == (self.database is None) or (self.database is None) != (self.table is None):
+            raise ValueError("give either `path`, or `database` and `table`")
+        if self.work_folder and self.path:
+            raise ValueError("`work_folder` goes with `database`")
+        return self
+
+
+class Tls(Settings):
+    ca_file: JobPath
+    """The certificate of the authority."""
+    cert: JobPath
+    """The client's certificate."""
+    key: JobPath | None = None
+    """The client's private key, unless `cert` holds it."""
+
+
+class Slurm(Settings):
+    """Any other key is an option of dask-jobqueue's `SLURMCluster`."""
+
+    model_config = ConfigDict(extra="allow")
+
+    jobs: PositiveInt = 1
+    """How many Slurm jobs to keep running."""
+    cores: PositiveInt
+    """Cores a job."""
+    memory: str
+    """Memory a job, such as `16GB`."""
+
+    def model_post_init(self, _: Any) -> None:
+        note_options(self.model_extra)
+
+    def jobqueue_options(self) -> dict[str, Any]:
+        return {"cores": self.cores, "memory": self.memory, **with_evident_types(self.model_extra or {})}
+
+
+class Cluster(Settings):
+    workers: NonNegativeInt | None = None
+    """Local worker processes. The default is the cores this process may use; 0 runs in this process."""
+    scheduler: str | None = None
+    """The address of an existing Dask scheduler."""
+    scheduler_file: JobPath | None = None
+    """The file in which an existing Dask scheduler has written its address."""
+    tls: Tls | None = None
+    """The client's certificates, if the scheduler uses TLS."""
+    slurm: Slurm | None = None
+    """Start a Dask cluster on Slurm for this job."""
+    wait: PositiveFloat | None = None
+    """Seconds to wait while there is no worker. The default is 60, and no limit in Slurm's queue."""
+
+    @model_validator(mode="after")
+    def _is_one_kind(self) -> Self:
+        kinds = [
+            kind for kind in ("workers", "scheduler", "scheduler_file", "slurm") if getattr(self, kind) is not None
+        ]
+        if len(kinds) > 1:
+            raise ValueError(f"give only one of {' and '.join(kinds)}")
+        if self.tls and not (self.scheduler or self.scheduler_file):
+            raise ValueError("`tls` goes with `scheduler` or `scheduler_file`")
+        return self
+
+
+def stage_from(given: Any, info: ValidationInfo) -> Stage:
+    if isinstance(given, Stage):
+        return given
+    if isinstance(given, str):
+        given = {given: None}
+    if not isinstance(given, dict) or len(given) != 1:
+        raise ValueError("a stage is its name, or `name: settings`; start each with `-`, and indent its settings")
+    ((name, settings),) = given.items()
+    if name.replace("-", "_") not in STAGES:
+        raise unknown_name("stage", name, STAGES)
+    return STAGES[name.replace("-", "_")].model_validate(
+        {} if settings in (None, "") else settings, context=info.context
+    )
+
+
+def _described(stage: Stage) -> dict[str, Any]:
+    return {stage.name: stage.model_dump(mode="json", by_alias=True, exclude_defaults=True)}
+
+
+Stages = Annotated[
+    tuple[Annotated[Stage, PlainValidator(stage_from), PlainSerializer(_described)], ...], BeforeValidator(as_list)
+]
+
+
+def _count_or_share(limit: str) -> str:
+    number = limit.removesuffix("%").strip()
+    is_share = limit.endswith("%") and number.replace(".", "", 1).isdecimal() and float(number) <= 100
+    if not is_share and not limit.isdecimal():
+        raise ValueError("must be a count, such as 1000, or a share, such as 0.5%")
+    return limit
+
+
+class Branch(Settings):
+    stages: Stages = ()
+    """What this branch does after the job's own stages."""
+    output: Output | None = None
+    """Where its result goes. One branch may have none, and prints its result."""
+
+
+class Job(Settings):
+    input: Annotated[tuple[Input, ...], BeforeValidator(as_list), Field(min_length=1)]
+    """What to read."""
+    stages: Stages = ()
+    """What to do with the records, in order."""
+    output: Output | None = None
+    """Where the result goes; standard output if none is given."""
+    branches: dict[str, Branch] = Field(default_factory=dict)
+    """In place of `output`: named lists of further stages, each with its own output, all fed by one pass."""
+    cluster: Cluster = Field(default_factory=Cluster)
+    """Where the job runs."""
+    report: PublicPath | None = None
+    """Write the run's report here: a page with pictures if the name ends in .html, or else JSON."""
+    rejects: PublicPath | None = None
+    """Write the rejected records here, as JSON lines. The default is beside the output."""
+    filtered: PublicPath | None = None
+    """Write each record that a stage dropped here, with the cause, as JSON lines."""
+    split_size: Annotated[ByteSize, Field(ge=1, le=_LARGEST_SPLIT)] | None = None
+    """Bytes of input a task, such as 32MB. Results never depend on it."""
+    kernel: Literal["auto", "always", "never"] = "auto"
+    """`auto` skips the kernel where the input is too small to repay loading it. Results never depend on it."""
+    record_timeout: Annotated[PositiveFloat, Field(le=1e7)] = 60
+    """A record that takes more seconds than this, also when tried by itself, is rejected."""
+    max_memory: Annotated[ByteSize, Field(ge=1)] | None = None
+    """What the processes of one worker or machine may hold together, such as 8GB. The default is 80% of what it has."""
+    max_rejects: Annotated[str, BeforeValidator(str), AfterValidator(_count_or_share)] | None = None
+    """Stop once more records than this are rejected: a count, or a share such as 1%."""
+    overwrite: bool = False
+    """Replace an output that exists."""
+    resume: bool = False
+    """Finish an interrupted run, redoing only what is missing. Does nothing if the job has finished."""
+    resume_from: PublicPath | None = None
+    """Resume from this work folder, which the same job has left under another output's name."""
+    storage_options: StorageOptions = None
+    """fsspec's options for the job's URLs."""
+
+    _file: str | None = PrivateAttr(default=None)
+
+    @property
+    def file(self) -> str | None:
+        """The job file that it was read from."""
+        return self._file
+
+    def read_from(self, file: str | None) -> Self:
+        job = self.model_copy()
+        job._file = file
+        return job
+
+    def resumes(self) -> bool:
+        return self.resume or self.resume_from is not None
+
+    @model_validator(mode="after")
+    def _has_one_place_for_each_result(self) -> Self:
+        if self.branches and self.output:
+            raise ValueError("a job with `branches` has no `output` of its own; give each branch one")
+        if sum(branch.output is None for branch in self.branches.values()) > 1:
+            raise ValueError("only one branch can print its result; give the others an `output`")
+        return self
+
+    def all_stages(self) -> Iterator[Stage]:
+        """As they are run."""
+        yield from expanded(self.stages)
+        for branch in self.branches.values():
+            yield from expanded(branch.stages)
+
+    def has_user_code(self) -> bool:
+        return any(isinstance(stage, UserStage) for stage in self.all_stages())
+
+    def outputs(self) -> list[Output]:
+        return [end.output for end in self.branches.values() or [Branch(output=self.output)] if end.output]

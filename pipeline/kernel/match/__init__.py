@@ -1,0 +1,1 @@
+"""Compiled: substructure search."""

@@ -1,0 +1,1 @@
+"""Compiled: hydrogens, rings and aromaticity, as RDKit perceives them."""

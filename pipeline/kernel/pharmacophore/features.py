@@ -1,0 +1,113 @@
+"""Compiled: the distinct sets of atoms that a group matches, in ascending order, and their centres."""
+
+from .. import deferrals as why
+from ..layout import ACCEPT, MAX_MATCH_STEPS, UNSURE, Molecule, Program, Step
+from ..match.matching import enter, match, next_candidate, release
+from ..match.screens import has_features
+from ..match.traits import follow, run_checks
+from ..toolchain.jit import compiled
+from .layout import MAX_FEATURE_ATOMS, MAX_FEATURES, Feature, Group, Search
+
+
+@compiled
+def _compare(search: Search, feature: Feature, size: int) -> int:
+    """How a feature sorts against the atoms that wait at the end of `members`: below zero if it comes first."""
+    for place in range(min(size, feature.size)):
+        difference = search.members[feature.start + place] - search.members[search.member_count + place]
+        if difference:
+            return int(difference)
+    return int(feature.size - size)
+
+
+@compiled
+def _add_feature(mol: Molecule, search: Search, group: Group, size: int) -> None:
+    """Take the atoms that the matcher has just placed."""
+    start = search.member_count
+    if start + size > MAX_FEATURE_ATOMS or search.feature_count == MAX_FEATURES:
+        search.reason = why.TOO_LARGE
+        return
+    for depth in range(size):
+        place, atom = start + depth, mol.frames[depth].atom
+        while place > start and search.members[place - 1] > atom:
+            search.members[place] = search.members[place - 1]
+            place -= 1
+        search.members[place] = atom
+    place = search.feature_count
+    while place > group.first_feature and _compare(search, search.features[place - 1], size) > 0:
+        place -= 1
+    mol.steps_left -= (search.feature_count - place) >> 4
+    if place > group.first_feature and _compare(search, search.features[place - 1], size) == 0:
+        return
+    for later in range(search.feature_count, place, -1):
+        search.features[later].start = search.features[later - 1].start
+        search.features[later].size = search.features[later - 1].size
+    search.features[place].start, search.features[place].size = start, size
+    search.feature_count += 1
+    search.member_count += size
+
+
+@compiled
+def _passes_late_checks(mol: Molecule, program: Program, search: Search, step: Step, atom: int) -> bool:
+    at = step.late_check
+    while at >= 0:
+        at, in_doubt = run_checks(mol, program, at, atom)
+        if at >= 0:
+            answer = match(mol, program, program.checks[at].low, atom, 1)
+            at, in_doubt = follow(program.checks[at], answer), in_doubt or answer == UNSURE
+        if in_doubt:
+            search.reason = why.QUERY
+    return bool(at == ACCEPT)
+
+
+@compiled
+def _add_matches(mol: Molecule, program: Program, search: Search, group: Group, index: int) -> None:
+    """The search of `match`, which here goes on after each match."""
+    pattern, depth = program.patterns[index], 0
+    enter(mol, program, program.steps[pattern.first_step], mol.frames[0], 0)
+    while depth >= 0 and not search.reason:
+        mol.steps_left -= 1
+        step, frame = program.steps[pattern.first_step + depth], mol.frames[depth]
+        atom = next_candidate(mol, program, step, frame, 0)
+        if atom < 0:
+            depth -= 1
+            if depth >= 0:
+                mol.atoms[mol.frames[depth].atom].matched ^= 1
+        elif _passes_late_checks(mol, program, search, step, atom):
+            frame.atom = atom
+            if depth + 1 < pattern.size:
+                mol.atoms[atom].matched ^= 1
+                depth += 1
+                enter(mol, program, program.steps[pattern.first_step + depth], mol.frames[depth], 0)
+            elif pattern.exact:
+                _add_feature(mol, search, group, pattern.size)
+            else:
+                search.reason = why.QUERY
+        if mol.steps_left < 0:
+            search.reason = why.BUDGET
+    release(mol, 0, depth)
+
+
+@compiled
+def _find_centre(search: Search, feature: Feature) -> None:
+    x = y = z = 0.0
+    for place in range(feature.start, feature.start + feature.size):
+        position = search.positions[search.members[place]]
+        x, y, z = x + position.x, y + position.y, z + position.z
+    feature.centre.x, feature.centre.y, feature.centre.z = x / feature.size, y / feature.size, z / feature.size
+
+
+@compiled
+def count_features(mol: Molecule, program: Program, search: Search, group: Group) -> int:
+    """They are found when they are first asked for."""
+    if not group.is_found:
+        group.is_found, group.first_feature = True, search.feature_count
+        for index in range(group.first_query, group.last_query):
+            mol.steps_left = MAX_MATCH_STEPS
+            if program.queries[index].pattern < 0:
+                search.reason = why.QUERY
+            elif has_features(mol, program, index):
+                _add_matches(mol, program, search, group, program.queries[index].pattern)
+        group.last_feature = search.feature_count
+        for index in range(group.first_feature, group.last_feature):
+            _find_centre(search, search.features[index])
+    return int(group.last_feature - group.first_feature)

@@ -1,0 +1,1 @@
+"""Compiled: from the text of a record to its atoms and bonds."""

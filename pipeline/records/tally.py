@@ -1,0 +1,93 @@
+"""Counters of what became of records, which add up over splits and passes."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
+
+Number = TypeVar("Number", int, float)
+
+
+def added(first: Mapping[str, Number], second: Mapping[str, Number]) -> dict[str, Number]:
+    return {key: first.get(key, 0) + second.get(key, 0) for key in {**first, **second}}
+
+
+@dataclass(frozen=True)
+class StageTally:
+    name: str
+    entered: int = 0
+    left: int = 0
+    rejected: int = 0
+    seconds: float = 0.0
+    records: int = 0
+    """How many input records the rows that entered came of."""
+
+    def __add__(self, other: StageTally) -> StageTally:
+        return StageTally(
+            self.name,
+            self.entered + other.entered,
+            self.left + other.left,
+            self.rejected + other.rejected,
+            self.seconds + other.seconds,
+            self.records + other.records,
+        )
+
+    def as_json(self) -> dict[str, Any]:
+        seconds = round(self.seconds, 3)
+        return {"name": self.name, "in": self.entered, "out": self.left, "rejected": self.rejected, "seconds": seconds}
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Counters are values that tasks return, so a task that runs twice cannot count twice."""
+
+    stages: tuple[StageTally, ...] = ()
+    read: int = 0
+    kept: int = 0
+    filtered: int = 0
+    rejected: int = 0
+    decided: int = 0
+    deferrals: dict[str, int] = field(default_factory=dict)
+    seconds: dict[str, float] = field(default_factory=dict)
+    sightings: dict[str, int] = field(default_factory=dict)
+    """For each column that a stage looked for, how many batches had it."""
+
+    def __add__(self, other: Tally) -> Tally:
+        """Two pieces of the input that went through the same stages."""
+        return Tally(
+            tuple(mine + theirs for mine, theirs in zip(self.stages, other.stages, strict=True)),
+            self.read + other.read,
+            self.kept + other.kept,
+            self.filtered + other.filtered,
+            self.rejected + other.rejected,
+            self.decided + other.decided,
+            added(self.deferrals, other.deferrals),
+            added(self.seconds, other.seconds),
+            added(self.sightings, other.sightings),
+        )
+
+    def followed_by(self, later: Tally, same_records: bool) -> Tally:
+        """Join the next pass, which took either the records that this one kept, or a summary of them."""
+        *before, last = self.stages
+        stages = (*before, replace(last, left=later.stages[0].entered), *later.stages)
+        joined = replace(self, stages=stages, seconds=added(self.seconds, later.seconds))
+        if not same_records:
+            return joined
+        left_behind = self.kept - later.read
+        return replace(
+            joined,
+            kept=later.kept,
+            filtered=self.filtered + left_behind + later.filtered,
+            rejected=self.rejected + later.rejected,
+        )
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "records": {"read": self.read, "kept": self.kept, "filtered": self.filtered, "rejected": self.rejected},
+            "stages": [stage.as_json() for stage in self.stages if stage.name not in (READ, WRITE, BRANCH)],
+        }
+
+
+# The steps around a job's own stages.
+READ, WRITE, BRANCH = "read", "write", "branch"

@@ -1,0 +1,60 @@
+"""3D coordinates for molecules that have none."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from pydantic import Field
+
+from ..base import RowStage, Shape
+
+if TYPE_CHECKING:
+    from ...records.batch import Batch
+    from ..context.context import Workbench
+
+_NUMBER_COLUMN = "conformer"
+
+
+class Conformers(RowStage):
+    """Replace each molecule by 3D conformers of it, from RDKit's ETKDG. Write them to an SD file, or search them."""
+
+    name = "conformers"
+    main = "count"
+    main_is_flag = True
+    makes_coordinates = True
+    example = "library.smi --count 20 -o library-3d.sdf.gz"
+    needs_molecules = True
+
+    count: int = Field(10, ge=1, le=10_000)
+    """How many to make of each molecule."""
+    seed: int = Field(42, ge=1, lt=2**31)
+    """The same seed gives the same conformers."""
+    min_rmsd: float = Field(0, ge=0, allow_inf_nan=False)
+    """Leave out a conformer whose heavy atoms are within this RMSD, in Å, of an earlier one's."""
+
+    def shape_after(self, shape: Shape) -> Shape:
+        return replace(shape, has_molecules=True).with_columns(_NUMBER_COLUMN)
+
+    def rdkit_seconds(self) -> float:
+        return 0.03 * self.count
+
+    def apply(self, batch: Batch, bench: Workbench) -> Batch:
+        import numpy as np
+        import pyarrow as pa
+
+        from ...chem.conformers import embed
+        from ...chem.ring_axes import with_ring_axes
+        from ...records.batch import Spans
+        from ...records.derived import repeated, with_structures
+
+        given, notation = batch.structures(), batch.records.notation
+        batch, made = bench.each_molecule_at(
+            batch,
+            lambda at, mol: embed(mol, with_ring_axes(mol, given[at], notation), self.count, self.seed, self.min_rmsd),
+        )
+        counts = np.array([len(molblocks) for molblocks in made], np.int64)
+        structures = Spans.from_texts([molblock for molblocks in made for molblock in molblocks])
+        numbers = pa.array([number for count in counts for number in range(1, count + 1)], pa.int64())
+        batch = repeated(batch, np.arange(len(batch)).repeat(counts))
+        return with_structures(batch, structures, "molblock").with_column(_NUMBER_COLUMN, numbers)

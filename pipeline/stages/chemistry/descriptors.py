@@ -1,0 +1,55 @@
+"""Computed properties as columns."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from pydantic import Field, field_validator
+
+from ...settings import Names, unknown_name
+from ..base import RowStage, Shape
+
+if TYPE_CHECKING:
+    from ...records.batch import Batch
+    from ..context.context import Workbench
+
+
+class Descriptors(RowStage):
+    """Add computed properties as columns."""
+
+    name = "descriptors"
+    main = "names"
+    example = "mw,clogp,tpsa,inchikey vendor.sdf.gz -o properties.parquet"
+    needs_molecules = True
+
+    names: Names = Field(min_length=1)
+    """Any of mw, clogp, hbd, hba, tpsa, rotatable_bonds, heavy_atoms, rings, formula, qed, inchi, inchikey,
+    canonical_smiles and scaffold, or of RDKit's descriptors by their own names, such as FractionCSP3."""
+
+    @field_validator("names")
+    @classmethod
+    def _are_known(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        from ...chem.descriptors import all_descriptors, find_descriptor
+
+        for name in names:
+            if find_descriptor(name) is None:
+                same_letters = [known for known in all_descriptors() if known.lower() == name.lower()]
+                if same_letters:
+                    raise ValueError(f"unknown descriptor `{name}`; did you mean `{same_letters[0]}`?")
+                raise unknown_name("descriptor", name, all_descriptors())
+        return names
+
+    def shape_after(self, shape: Shape) -> Shape:
+        implied = tuple(name for name in shape.implied if name not in self.names)
+        return replace(shape, implied=implied).with_columns(*self.names)
+
+    def rdkit_seconds(self) -> float:
+        from ..columns.computed import seconds_for
+
+        return seconds_for(self.names)
+
+    def apply(self, batch: Batch, bench: Workbench) -> Batch:
+        from ..columns.computed import with_descriptors
+
+        return with_descriptors(self.names, batch, bench)

@@ -1,0 +1,145 @@
+"""Substructure search, with one query or many."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from ...errors import UsageError
+from ...settings import JobPath
+from ..base import Filter, Shape, Stage
+from ..table.counts import Counting
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+    from ...chem.query import Gate, Query
+    from ...records.batch import Batch, Mask
+    from ..context.context import Workbench
+    from .query_files import NamedQuery
+
+
+class WithQueries(Stage):
+    needs_molecules = True
+
+    queries: JobPath | None = None
+    language: Literal["smarts", "smiles"] = Field("smarts", alias="as")
+    """With `smiles`, a query is read as a molecule, so rings may be in Kekulé form."""
+
+    @cached_property
+    def named(self) -> tuple[NamedQuery, ...]:
+        """Read on the client and sent along, so that workers need not see the file."""
+        from .query_files import read_queries
+
+        return read_queries(self.queries or "")
+
+    def parsed(self) -> tuple[Query, ...]:
+        from ..context.matching import parsed
+
+        return parsed(tuple(query.text for query in self.named), self.language)
+
+    def check(self) -> list[str]:
+        from .query_files import check_queries
+
+        return check_queries(self.named, self.language, self.queries or "")
+
+    def fingerprint(self) -> dict[str, Any]:
+        return {**super().fingerprint(), "queries": [[query.text, query.name] for query in self.named]}
+
+
+class Search(WithQueries, Filter):
+    """Keep the molecules that contain a substructure."""
+
+    name = "search"
+    main = "smarts"
+    instead_of_main = "queries"
+    example = "'NC(=O)C(=O)N' CID-SMILES.gz -o oxamides.smi"
+
+    smarts: str | None = None
+    """The substructure."""
+    queries: JobPath | None = None
+    """In place of one query, a file of them: `SMARTS [name]` a line, or a CSV with a `smarts` column."""
+    match: Literal["any", "all"] = "any"
+    """How many of the file's queries a hit must match."""
+    into: str = "matched"
+    """The column that names the file's queries that a hit matched."""
+    invert: bool = False
+    """Keep the molecules that do not match."""
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if (self.smarts is None) == (self.queries is None):
+            raise ValueError("give either `smarts` or `queries`; in a job file, put a SMARTS in quotes")
+        return self
+
+    @cached_property
+    def named(self) -> tuple[NamedQuery, ...]:
+        from .query_files import NamedQuery, read_queries
+
+        text = (self.smarts or "").strip()
+        return read_queries(self.queries) if self.queries else (NamedQuery(text, text, 1),)
+
+    def check(self) -> list[str]:
+        from ...chem.kekule import aromatic_spelling
+
+        if self.queries:
+            return super().check()
+        (query,) = self.parsed()
+        if query.pattern.HasProp("_Name"):  # RDKit takes all after a space for a name
+            raise UsageError(f"the query `{query.text}` has a space in it")
+        if self.language == "smarts" and (aromatic := aromatic_spelling(query.text)):
+            raise UsageError(
+                f"{query.text} has an aromatic ring in Kekulé form, which as SMARTS does not match it. "
+                f"Write {aromatic}, or read the query as a molecule with --as smiles (`as: smiles` in a job file)"
+            )
+        return []
+
+    def shape_after(self, shape: Shape) -> Shape:
+        return super().shape_after(shape.adding(self.name, self.queries and self.into))
+
+    def gate(self) -> Gate:
+        from ...chem.query import Gate
+
+        return Gate(self.parsed(), self.match == "all", self.invert, exhaustive=self.queries is not None)
+
+    def judge(self, batch: Batch, bench: Workbench) -> tuple[Batch, Mask, Callable[[int], str]]:
+        from ..context.matching import match, names_of_hits
+
+        batch, passes, hits = match(self.gate(), batch, bench)
+        if self.queries is None:
+            return batch, passes, lambda _: f"{'matches' if self.invert else 'does not match'} {self.smarts}"
+        names = names_of_hits(hits, [query.name for query in self.named])
+        missing = "not every query matches" if self.match == "all" else "no query matches"
+
+        def objection(position: int) -> str:
+            return f"matches {names[position].as_py()}" if self.invert else missing
+
+        return batch.with_column(self.into, names), passes, objection
+
+
+class CountMatches(WithQueries, Counting):
+    """Count the molecules that match each query of a file."""
+
+    name = "count_matches"
+    main = "queries"
+    example = "alerts.smarts library.sdf.gz"
+
+    queries: JobPath
+    """A file with `SMARTS [name]` a line, or a CSV with a `smarts` column."""
+
+    def gate(self) -> Gate:
+        from ...chem.query import Gate
+
+        return Gate(self.parsed(), exhaustive=True)
+
+    def count(self, batch: Batch, bench: Workbench) -> tuple[Batch, ArrayLike]:
+        from ..context.matching import match
+
+        batch, _, hits = match(self.gate(), batch, bench)
+        return batch, hits.sum(axis=0, dtype="int32")
+
+    def columns(self, totals: list[int]) -> dict[str, list[Any]]:
+        return {"name": [query.name for query in self.named], "count": totals or [0] * len(self.named)}

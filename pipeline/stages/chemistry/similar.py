@@ -1,0 +1,180 @@
+"""Similarity search, with one query or many."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+
+from pydantic import Field, PositiveInt, model_validator
+
+from ...errors import UsageError
+from ...settings import JobPath
+from ..base import Filter, Ranking, Shape, Stage
+from .fingerprint import WithFingerprints
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from ...records.batch import Batch, Mask
+    from ..context.context import Workbench
+    from .query_files import NamedQuery
+    from .similarity import Pairs, Scores
+
+_USUAL_THRESHOLD = 0.7
+_SELECTIVE_THRESHOLD = 0.5
+_SECONDS_A_HIT = 2e-4
+_QUERY = "query"
+
+
+class _Cut(Stage):
+    """Apart, so that these come first in the help."""
+
+    smiles: str | None = None
+    """The query molecule."""
+    queries: JobPath | None = None
+    """In place of one query, a file of them: `SMILES [name]` a line, or a CSV with a `smiles` column."""
+    top: PositiveInt | None = None
+    """Keep only this many of the best, for each query."""
+    threshold: Annotated[float, Field(ge=0, le=1)] | None = None
+    """The lowest score that is kept. The default is 0.7, or 0 with `top`."""
+
+
+class Similar(Filter, WithFingerprints, _Cut):
+    """Keep the molecules that are most like a query, best first, with their scores."""
+
+    name = "similar"
+    main = "smiles"
+    instead_of_main = "queries"
+    example = "'CC(=O)Oc1ccccc1C(=O)O' library.smi.gz --top 20"
+
+    metric: Literal["tanimoto", "dice", "cosine"] = "tanimoto"
+    """How two fingerprints are compared."""
+    into: str = "score"
+    """The column for the score."""
+
+    @model_validator(mode="after")
+    def _is_coherent(self) -> Self:
+        if (self.smiles is None) == (self.queries is None):
+            raise ValueError("give either `smiles` or `queries`; in a job file, put a SMILES in quotes")
+        if self.top and self.annotate is not None:
+            raise ValueError("`annotate` keeps every record in input order, so it does not go with `top`")
+        if self.into in ("smiles", "id", self.queries and _QUERY, self.annotate):
+            raise ValueError(f"the score cannot go `into` the column `{self.into}`, which holds something else")
+        return self
+
+    @cached_property
+    def named(self) -> tuple[NamedQuery, ...]:
+        """Read on the client and sent along, so that workers need not see the file."""
+        from .query_files import NamedQuery, read_queries
+
+        text = (self.smiles or "").strip()
+        return read_queries(self.queries) if self.queries else (NamedQuery(text, text, 1),)
+
+    @cached_property
+    def query_fingerprints(self) -> list[bytes]:
+        from ...chem.query import Query
+
+        return [self.fingerprinter()(Query.parse(query.text, "smiles").pattern) for query in self.named]
+
+    def lowest_score(self) -> float:
+        return self.threshold if self.threshold is not None else 0.0 if self.top else _USUAL_THRESHOLD
+
+    def check(self) -> list[str]:
+        from ...chem.query import Query
+        from ...formats.names import format_named_by, split_suffixes
+        from .query_files import check_queries
+
+        if self.queries is None:
+            if Query.parse(self.named[0].text, "smiles").pattern.HasProp("_Name"):  # all after a space
+                raise UsageError(f"the query `{self.smiles}` has a space in it")
+            return []
+        if format_named_by(self.queries) in ("sdf", "jsonl", "parquet") or split_suffixes(self.queries)[1]:
+            raise UsageError("queries must be plain SMILES or CSV; `molbag convert FILE -o queries.smi` makes that")
+        return check_queries(self.named, "smiles", self.queries)
+
+    def fingerprint(self) -> dict[str, Any]:
+        return {**super().fingerprint(), "queries": [[query.text, query.name] for query in self.named]}
+
+    def shape_after(self, shape: Shape) -> Shape:
+        return super().shape_after(shape.adding(self.name, self.into).with_columns(self.queries and _QUERY))
+
+    def steps(self) -> tuple[Stage, ...]:
+        return (_BestFirst(search=self) if self.annotate is None else self,)
+
+    def judge(self, batch: Batch, bench: Workbench) -> tuple[Batch, Mask, Callable[[int], str]]:
+        from .similarity import nearest
+
+        batch, by_query = self.scored(batch, bench)
+        best = nearest(by_query, len(batch))
+        return self.with_scores(batch, best), best.scores >= self.lowest_score(), lambda at: self.too_low(best, at)
+
+    def scored(self, batch: Batch, bench: Workbench) -> tuple[Batch, Iterator[Scores]]:
+        from .similarity import scores_by_query
+
+        batch, fingerprints = bench.each_molecule(batch, self.fingerprinter())
+        return batch, scores_by_query(self.query_fingerprints, fingerprints, self.metric)
+
+    def with_scores(self, batch: Batch, pairs: Pairs) -> Batch:
+        from ...records.arrays import from_numpy, text_array
+
+        batch = batch.with_column(self.into, from_numpy(pairs.scores))
+        if self.queries is None:
+            return batch
+        names = text_array([query.name for query in self.named])
+        return batch.with_column(_QUERY, names.take(from_numpy(pairs.queries)))
+
+    def too_low(self, best: Pairs, position: int) -> str:
+        score, query = float(best.scores[position]), self.named[best.queries[position]]
+        subject = f"the best score, {score} with {query.name}," if self.queries else f"the score {score}"
+        return f"{subject} is below {self.lowest_score()}"
+
+
+class _BestFirst(Ranking):
+    """Scores and ranks in one step, so that no count in the report shows what a batch could drop early."""
+
+    name = Similar.name
+    needs_molecules = True
+
+    search: Similar
+
+    def check(self) -> list[str]:
+        return self.search.check()
+
+    def shape_after(self, shape: Shape) -> Shape:
+        return self.search.shape_after(shape)
+
+    def rdkit_seconds(self) -> float:
+        """At a low threshold most pairs become rows, and a split must not make more than fit in memory."""
+        search = self.search
+        most_pairs_pass = search.queries and not search.top and search.lowest_score() < _SELECTIVE_THRESHOLD
+        return search.rdkit_seconds() + (_SECONDS_A_HIT * len(search.named) if most_pairs_pass else 0)
+
+    def ranks(self, batch: Batch, bench: Workbench) -> tuple[Batch, list[pa.Array], list[pa.Array]]:
+        from ...records.arrays import from_numpy
+        from ...records.derived import repeated
+        from .similarity import hits
+
+        search, threshold = self.search, self.search.lowest_score()
+        batch, by_query = search.scored(batch, bench)
+        # A loser must still go on if it is to be listed as filtered, or has a say in the output's columns.
+        keeps_losers = bench.ledger.saves_filtered or batch.records.columns_vary
+        found, best = hits(by_query, len(batch), threshold, search.top, keeps_losers)
+        bench.drop(batch, best.scores >= threshold, lambda position: search.too_low(best, position))
+        batch = (
+            repeated(batch, found.positions, found.queries) if search.queries else batch.keep(found.mask(len(batch)))
+        )
+        groups = [from_numpy(found.queries)] if search.queries else []
+        return search.with_scores(batch, found), groups, [from_numpy(found.scores)]
+
+    def repeats_records(self) -> bool:
+        return self.search.queries is not None and self.search.top is None
+
+    def descends(self) -> bool:
+        return True
+
+    def places(self) -> int | None:
+        return self.search.top
+
+    def objection(self) -> str:
+        return f"not among the {self.search.top} most similar" + (" to any query" if self.search.queries else "")

@@ -1,0 +1,132 @@
+"""Parent structures."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+from ..base import Restructuring, Shape
+
+if TYPE_CHECKING:
+    from ...chem.molecules import Molecule
+    from ...chem.query import Gate
+    from ...records.batch import Batch, Mask, Notation
+    from ..context.context import Workbench
+
+
+class Standardize(Restructuring):
+    """Replace each molecule by its parent: cleaned up, without salts and solvents, and neutral.
+
+    The rules are the ChEMBL Structure Pipeline's. The original stays in the column `input_smiles`.
+    A column with a descriptor's name gets the parent's value, and its old one stays in `input_NAME`.
+    Where such a name is taken, the next of `input_NAME_2`, `input_NAME_3` and so on is used.
+    """
+
+    name = "standardize"
+    example = "vendor.sdf.gz -o parents.sdf.gz"
+    needs_molecules = True
+
+    keep_isotopes: bool = False
+    """Leave isotopic labels on the parent."""
+    largest_fragment: bool = False
+    """Where several fragments are left once the listed salts and solvents are gone, keep only the largest."""
+    tautomers: bool = False
+    """Also take RDKit's canonical tautomer, which is slow."""
+
+    def shape_after(self, shape: Shape) -> Shape:
+        from ..columns.stale import descriptors_among, former_names
+
+        renewed = descriptors_among(name for name in shape.columns if name not in shape.implied)
+        free = (next(each for each in former_names(name) if each not in shape.columns) for name in (*renewed, "smiles"))
+        return shape.with_columns(*free)
+
+    def rdkit_seconds(self) -> float:
+        return 5e-3 if self.tautomers else 1e-3
+
+    def gate(self) -> Gate:
+        from ...chem.parents import signs_of_work
+
+        return signs_of_work()
+
+    def apply(self, batch: Batch, bench: Workbench) -> Batch:
+        import pyarrow as pa
+        import pyarrow.compute as pc
+
+        from ...records.batch import Spans
+        from ...records.derived import bare_structures, with_structures
+        from ..columns.stale import has_ragged_columns, refreshed, set_aside
+        from ..context.matching import survived
+
+        notation = batch.records.notation
+        assert notation is not None, "the stage needs molecules"
+        batch, may_change = self._screen(bench.in_notation(batch, "smiles"), bench)
+
+        structures = batch.structures()
+
+        def rewrite(at: int, mol: Molecule) -> str | None:
+            return self._rewritten(mol, structures[at], notation, bool(may_change[at]))
+
+        worked_on = may_change | self.tautomers
+        survivors, texts = bench.each_molecule_at(batch, rewrite, only=worked_on)
+        unchanged = bare_structures(survivors).to_arrow()
+        parents = pc.replace_with_mask(
+            pa.nulls(len(survivors), unchanged.type),
+            pa.array(worked_on[survived(batch, survivors)]),
+            pa.array(texts, unchanged.type),
+        )
+        originals = survivors.structures_as("smiles").to_arrow()
+        for name, values in set_aside("smiles", originals, survivors.column, has_ragged_columns(survivors)).items():
+            survivors = survivors.with_column(name, values)
+        batch = with_structures(survivors, Spans.from_arrow(pc.coalesce(parents, unchanged)), notation)
+        if survivors.drawings is not None:
+            batch = self._redrawn(batch, survivors.drawings.to_pylist(), parents.is_valid().to_pylist(), bench)
+        return refreshed(batch, bench, self._implied)
+
+    def _redrawn(self, batch: Batch, drawings: list[str | None], changed: list[bool], bench: Workbench) -> Batch:
+        """The coordinates that a function gave a SMILES stay with its parent."""
+        from ...chem.molecules import quietly, read_molecule
+        from ...records.tables import text_array
+
+        def redraw(at: int) -> str | None:
+            if (drawing := drawings[at]) is None or not changed[at]:
+                return drawing
+            molblock = drawing.encode()
+            return quietly(lambda: self._rewritten(read_molecule(molblock, "molblock"), molblock, "molblock", True))
+
+        batch, redrawn = bench.each(batch, redraw)
+        return replace(batch, drawings=text_array(redrawn))
+
+    def _screen(self, batch: Batch, bench: Workbench) -> tuple[Batch, Mask]:
+        """The batch less any rejects, and the molecules that the pipeline might change. It takes 5 ms for each."""
+        import numpy as np
+        import pyarrow.compute as pc
+
+        from ...chem.parents import PLAIN_SMILES, has_more_than_smiles_shows
+        from ..context.matching import match, survived
+
+        batch, has_sign, _ = match(self.gate(), batch, bench)
+        is_plain = pc.match_substring_regex(batch.structures_as("smiles").to_arrow(), PLAIN_SMILES)
+        may_change = has_sign | ~is_plain.to_numpy(zero_copy_only=False)
+        if batch.records.notation == "smiles":
+            return batch, may_change
+        survivors, has_more = bench.each_molecule(batch, has_more_than_smiles_shows)
+        return survivors, may_change[survived(batch, survivors)] | np.array(has_more, bool)
+
+    def _rewritten(self, mol: Molecule, structure: bytes, notation: Notation, may_change: bool) -> str | None:
+        from ...chem.parents import written_if_changed
+        from ...chem.ring_axes import changed_with_ring_axes
+
+        parent_of = partial(self._parent_of, may_change=may_change)
+        written = written_if_changed(mol, parent_of(mol), notation)
+        return written and changed_with_ring_axes(mol, structure, notation, parent_of, written)
+
+    def _parent_of(self, mol: Molecule, may_change: bool) -> Molecule:
+        from ...chem import parents
+
+        parent = parents.parent_of(mol, self.keep_isotopes) if may_change else mol
+        if self.largest_fragment:
+            parent = parents.largest_fragment_of(parent)
+        if self.tautomers:
+            parent = parents.canonical_tautomer_of(parent)
+        return parent

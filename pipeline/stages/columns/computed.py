@@ -1,0 +1,143 @@
+"""Columns that are computed for a molecule when a stage names them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ...chem.descriptors import Descriptor, find_descriptor
+from ...errors import RecordError
+from ...formats.numbers import NUMBER, is_bound, with_points
+from ...records.batch import TEXT, Batch, Mask
+from ...records.unify import widened
+from ..context.context import Workbench
+from ..context.matching import survived
+
+_TYPES = {int: pa.int64(), float: pa.float64(), str: TEXT}
+_PARSE_SECONDS = 150e-6
+
+
+def is_computable(name: str) -> bool:
+    return find_descriptor(name) is not None
+
+
+def _descriptors(names: Iterable[str]) -> dict[str, Descriptor]:
+    return {name: descriptor for name in names if (descriptor := find_descriptor(name))}
+
+
+def seconds_for(names: Iterable[str]) -> float:
+    """Roughly what RDKit takes a molecule for those of the names that are computable."""
+    slow = [descriptor.seconds for descriptor in _descriptors(names).values() if not descriptor.measure]
+    return sum(slow, _PARSE_SECONDS) if slow else 0.0
+
+
+def with_computed(names: Iterable[str], batch: Batch, bench: Workbench) -> Batch:
+    """Add those of the names that are computable and not yet columns. Returns the batch less any rejects."""
+    names = list(names)
+    if batch.records.notation is None:
+        return batch
+    if "smiles" in (bench.dialect.aliases.get(name, name) for name in names):
+        batch = bench.in_notation(batch, "smiles")
+    descriptors = _descriptors(name for name in names if name not in ("smiles", "id"))  # spares the full list
+    missing = {name: descriptor for name, descriptor in descriptors.items() if not _is_in_every_record(name, batch)}
+    return _with_missing(missing, batch, bench) if missing else batch
+
+
+def _is_in_every_record(name: str, batch: Batch) -> bool:
+    is_full = name in batch.added and not batch.added[name].null_count
+    varies = batch.records.columns_vary and not is_full and name not in batch.records.declared
+    return not varies and batch.column(name) is not None
+
+
+def with_descriptors(names: Sequence[str], batch: Batch, bench: Workbench) -> Batch:
+    """Add these descriptors, in place of any columns of the same names."""
+    batch, columns = compute(names, batch, bench)
+    for name, column in columns.items():
+        batch = batch.with_column(name, column)
+    return batch
+
+
+def _with_missing(descriptors: dict[str, Descriptor], batch: Batch, bench: Workbench) -> Batch:
+    """SD tags and JSON keys vary from record to record. A record that has its own value keeps it."""
+    own = {name: values for name in descriptors if (values := batch.column(name)) is not None}
+    before, batch = batch, with_descriptors(list(descriptors), batch, bench)
+    left = np.isin(before.rows, batch.rows)
+    stated = {name: _stated(name, values.filter(left), bench) for name, values in own.items()}
+    if not stated:
+        return batch
+    computed = {name: batch.added[name].to_pylist() for name in stated}
+
+    def chosen(at: int) -> list[Any]:
+        return [
+            computed[name][at] if given[at] in (None, "") else _as_kind(name, given[at], descriptors[name].kind)
+            for name, given in stated.items()
+        ]
+
+    batch, rows = bench.each(batch, chosen)
+    for place, name in enumerate(stated):
+        batch = batch.with_column(name, _column([row[place] for row in rows], batch.added[name].type))
+    return batch
+
+
+def _column(values: list[Any], kind: pa.DataType) -> pa.Array:
+    """Bounds among numbers make them text, as they would in another batch."""
+    if kind == TEXT or not any(isinstance(value, str) for value in values):
+        return pa.array(values, kind)
+    numbers = pa.array([None if isinstance(value, str) else value for value in values], kind)
+    return pc.coalesce(
+        widened(numbers, TEXT), pa.array([each if isinstance(each, str) else None for each in values], TEXT)
+    )
+
+
+def _stated(name: str, values: pa.Array, bench: Workbench) -> list[Any]:
+    """Numbers may be spelled as in any other column."""
+    given: list[Any] = values.to_pylist()
+    if values.type != TEXT or _descriptors([name])[name].kind is str:
+        return given
+    spelled = with_points(pc.utf8_trim_whitespace(values), bench.dialect.decimal_mark(name))
+    is_number = pc.match_substring_regex(spelled, NUMBER)
+    return list(pc.if_else(is_number, spelled, values).to_pylist())
+
+
+def _as_kind(name: str, value: object, kind: type[int | float | str]) -> Any:
+    if kind is str or is_bound(str(value)):
+        return str(value)
+    try:
+        return pa.scalar(float(str(value).replace("_", "?"))).cast(_TYPES[kind]).as_py()
+    except ValueError:
+        raise RecordError(f"its own `{name}` is {value!r}, not a {'whole ' * (kind is int)}number") from None
+
+
+def compute(
+    names: Sequence[str], batch: Batch, bench: Workbench, only: Mask | None = None
+) -> tuple[Batch, dict[str, pa.Array]]:
+    """The batch less any rejects, and these descriptors of it, whatever columns it has.
+
+    With `only`, the other rows may be null.
+    """
+    descriptors = _descriptors(names)
+    measures = {each.measure for each in descriptors.values() if each.measure}
+    if len(measures) < len(
+        set(descriptors.values())
+    ):  # RDKit has to build every molecule, and the rest costs it little
+        measures = set()
+    with bench.timing("kernel"):
+        deferrals, measured = bench.screen.measures(batch, measures, bench.guard) or (None, {})
+    for_rdkit = np.ones(len(batch), bool) if only is None else only.copy()
+    if deferrals is not None:
+        bench.note_deferrals(batch, deferrals * for_rdkit)
+        for_rdkit &= deferrals != 0
+    survivors, rows = bench.each_molecule(batch, lambda mol: [each.of(mol) for each in descriptors.values()], for_rdkit)
+    left = survived(batch, survivors)
+    columns = {}
+    for place, (name, descriptor) in enumerate(descriptors.items()):
+        kind = _TYPES[descriptor.kind]
+        column = measured.get(descriptor.measure or "", pa.nulls(len(batch), kind))
+        column = column if isinstance(left, slice) else column.filter(left)
+        found = pa.array([row[place] for row in rows], kind)
+        columns[name] = pc.replace_with_mask(column, pa.array(for_rdkit[left]), found) if rows else column
+    return survivors, columns

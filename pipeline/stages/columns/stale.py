@@ -1,0 +1,172 @@
+"""Columns with a descriptor's name follow the molecule when a stage changes it. The old values move to `input_NAME`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import count, takewhile
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ...chem.identity import substance_key
+from ...chem.molecules import quietly
+from ...formats import unify_schemas
+from ...records.arrays import to_mask
+from ...records.batch import TEXT, Batch, DecimalMark, Mask, Rows
+from ...records.derived import Columns, with_own_columns
+from ...records.unify import as_text, widened
+from ..context.context import Workbench
+from ..context.matching import survived
+from .computed import compute, is_computable
+from .numbers import as_numbers
+
+_BEFORE = "input_"
+
+
+def former_names(name: str) -> Iterator[str]:
+    """A column's old value goes to the first of these that is free."""
+    return (f"{_BEFORE}{name}_{number}" if number > 1 else _BEFORE + name for number in count(1))
+
+
+def set_aside(name: str, old: pa.Array, column: Callable[[str], pa.Array | None], is_ragged: bool) -> Columns:
+    """The columns that take the old values. Where records differ in their columns, each has its own first free name."""
+    result: Columns = {}
+    for former in former_names(name):
+        if (taken := column(former)) is None:
+            result[former] = old
+            break
+        if is_ragged:
+            is_taken = to_mask(taken.is_valid())
+            if (to_mask(old.is_valid()) & ~is_taken).any():
+                result[former] = _earliest(taken, old)
+            old = _only(is_taken, old)
+            if old.null_count == len(old):
+                break
+    return result
+
+
+def has_ragged_columns(batch: Batch) -> bool:
+    return batch.records.columns_vary or batch.shown is not None
+
+
+def descriptors_among(names: Iterable[str]) -> list[str]:
+    """The first tests spare most jobs the import of RDKit's full list."""
+    return [
+        name for name in names if name not in ("smiles", "id") and not name.startswith(_BEFORE) and is_computable(name)
+    ]
+
+
+def refreshed(batch: Batch, bench: Workbench, implied: Collection[str]) -> Batch:
+    """For a stage that makes all molecules anew. `implied` columns were not asked for, so their old values go."""
+    own = batch.records.columns(batch.rows) if batch.shown is None else {}
+    names = descriptors_among({**own, **batch.added})
+    if not names:
+        return batch
+    batch, fresh = compute(names, batch, bench)
+    is_ragged = batch.records.columns_vary
+
+    def renewed(columns: Columns, rows: Rows, formers: Mapping[str, Columns]) -> Columns:
+        result = {**columns, **{name: values for each in formers.values() for name, values in each.items()}}
+        for name in columns.keys() & fresh.keys():
+            # Where records differ in their columns, one without this column gains none.
+            values = fresh[name].take(rows)
+            result[name] = pc.if_else(columns[name].is_valid(), values, None) if is_ragged else values
+        return {name: result[name] for name in _beside_their_own(columns, formers)}
+
+    def formers_of(columns: Columns, rows: Rows, forgotten: Collection[str] = ()) -> dict[str, Columns]:
+        def existing(name: str) -> pa.Array | None:
+            values = batch.column(name)
+            return None if values is None else values.take(rows)
+
+        kept = (name for name in columns if name in fresh and name not in forgotten)
+        return {name: set_aside(name, columns[name], existing, has_ragged_columns(batch)) for name in kept}
+
+    rows = np.arange(len(batch))
+    formers = formers_of(dict(batch.added), rows, implied)
+    shown = batch.shown and _beside_their_own(batch.shown, {n: formers[n] for n in batch.shown if n in formers})
+    result = replace(batch, added=renewed(dict(batch.added), rows, formers), shown=shown)
+    if not fresh.keys() & own.keys():
+        return result
+    return with_own_columns(result, lambda columns, rows: renewed(columns, rows, formers_of(columns, rows)))
+
+
+def _beside_their_own(names: Iterable[str], formers: Mapping[str, Iterable[str]]) -> tuple[str, ...]:
+    """A new `input_` column comes after the last of those that it goes with."""
+    order = list(names)
+    for name, wanted in formers.items():
+        for former in (each for each in wanted if each not in order):
+            earlier = [name, *takewhile(former.__ne__, former_names(name))]
+            order.insert(max(order.index(each) for each in earlier if each in order) + 1, former)
+    return tuple(order)
+
+
+def refreshed_where_passed_on(
+    old: Batch,
+    new: Batch,
+    respelled: Mask,
+    bench: Workbench,
+    implied: Collection[str],
+    dicts: Sequence[Mapping[str, Any]] | None,
+) -> Batch:
+    """For a user's function, whose own values stand. `new.rows` are positions in `old`, `respelled` and `dicts`."""
+    if not respelled.any():
+        return new
+    given = {name: column for name in descriptors_among(new.added) if (column := old.column(name)) is not None}
+    if not given:
+        return new
+    new, changed = _other_substances(old, new, respelled[new.rows], bench)
+    survivors, fresh = compute(list(given), new, bench, only=changed)
+    new, changed = survivors, changed[survived(new, survivors)]
+    added, formers = dict(new.added), {}
+    for name, column in given.items():
+        mark = bench.dialect.decimal_mark(name)
+        if not (stale := changed & _is_same(column.take(new.rows), added[name], mark)).any():
+            continue
+        if name not in implied:
+            for former, values in set_aside(name, _only(stale, added[name]), added.get, is_ragged=True).items():
+                formers[former], added[former] = stale & to_mask(values.is_valid()), values
+        values = fresh[name]
+        if pa.types.is_floating(values.type) and mark == "comma" and added[name].type == TEXT:
+            values = pc.replace_substring(as_text(values), ".", ",")  # like the column's other values
+        added[name] = _earliest(_only(stale, values), _only(~stale, added[name]))
+    # In order of first appearance, as a function's own columns are, so that the splits do not show.
+    keys = (
+        (*(dicts[row] if dicts else new.shown or ()), *(name for name in formers if formers[name][at]))
+        for at, row in enumerate(new.rows.tolist())
+    )
+    shown = dict.fromkeys(name for names in keys for name in names) | dict.fromkeys(new.shown or ())
+    return replace(new, added=added, shown=tuple(shown))
+
+
+def _is_same(given: pa.Array, returned: pa.Array, mark: DecimalMark) -> Mask:
+    """A number is the same in any type or spelling, a 32-bit float included."""
+    is_same = to_mask(pc.equal(as_text(given), as_text(returned)).fill_null(False))
+    old = as_numbers(given, mark)
+    for new in as_numbers(returned, mark), as_numbers(returned, "point"):
+        is_same = is_same | (old.present & new.present & np.isclose(old.values, new.values, rtol=1e-7, atol=0))
+    return is_same
+
+
+def _other_substances(old: Batch, new: Batch, respelled: Mask, bench: Workbench) -> tuple[Batch, Mask]:
+    def differs(at: int) -> bool:
+        if not respelled[at]:
+            return False
+        before, after = bench.molecule(old, int(new.rows[at])), bench.molecule(new, at)
+        return quietly(lambda: substance_key(before) != substance_key(after))
+
+    survivors, changed = bench.each(new, differs)
+    return survivors, np.array(changed, bool)
+
+
+def _only(mask: Mask, values: pa.Array) -> pa.Array:
+    return values.take(pa.array(np.arange(len(values)), mask=~mask))
+
+
+def _earliest(first: pa.Array, second: pa.Array) -> pa.Array:
+    """The first's values, and the second's where it has none, in a type that holds both."""
+    kind = unify_schemas(pa.schema({"": part.type}) for part in (first, second)).types[0]
+    both = pa.concat_arrays([widened(first, kind), widened(second, kind)])
+    return both.take(np.arange(len(first)) + len(first) * to_mask(first.is_null()))

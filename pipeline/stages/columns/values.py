@@ -1,0 +1,108 @@
+"""Single columns of a batch, in forms that do not depend on which rows share the batch."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ...formats.bytes.scan import Bytes
+from ...records.arrays import concatenated, from_numpy, or_empty, to_numpy
+from ...records.batch import TEXT, Batch, Rows
+from ...records.repeated_text import REPEATED, taken
+from ...records.unify import EXACT_NUMBERS, conform, unify_schemas, widened
+from ..context.context import Workbench
+from .packing import SHORT, eight_before, packed
+
+_SPARSEST = 4
+"""A table with a slot for each possible key may have this many slots a row."""
+
+
+def column_of(name: str, batch: Batch, bench: Workbench) -> pa.Array:
+    """Nulls if no row has the column. Call `with_computed` first."""
+    values = batch.column(name)
+    if values is None and name in bench.dialect.aliases:
+        values = batch.column(bench.dialect.aliases[name])
+    if len(batch):
+        bench.sightings[name] += values is not None
+    return pa.nulls(len(batch)) if values is None else values
+
+
+def record_texts(batch: Batch, bench: Workbench) -> pa.Array:
+    """Each row's input record, as the file has it."""
+    distinct, which = np.unique(batch.origins(), return_inverse=True)
+    return taken(bench.ledger.source.texts(distinct), which)
+
+
+def texts_of(values: pa.Array) -> pa.Array:
+    """Values of any type as text, which is empty for a null."""
+    return or_empty(widened(values, TEXT))
+
+
+def as_key(values: pa.Array) -> pa.Array:
+    """Values that can be grouped and sorted. NaN is null, and there is one zero."""
+    kind = values.type
+    if pa.types.is_dictionary(kind):
+        return as_key(values.dictionary_decode())
+    if pa.types.is_floating(kind) or kind == EXACT_NUMBERS:
+        values = pc.add(widened(values, pa.float64()), 0.0)
+        return pc.if_else(pc.is_nan(values), None, values)
+    is_plain = pa.types.is_primitive(kind) or pa.types.is_decimal(kind) or pa.types.is_null(kind)
+    return values if is_plain else widened(values, TEXT)
+
+
+def united(tables: list[pa.Table], schema: pa.Schema | None = None) -> pa.Table:
+    """One table of several whose columns and types may differ."""
+    if schema is None:
+        shared = {field.name for table in tables for field in table.schema if field.type == REPEATED}
+        fields = unify_schemas(table.schema for table in tables)
+        schema = pa.schema(field.with_type(REPEATED) if field.name in shared else field for field in fields)
+    conformed = [table if table.schema == schema else conform(table, schema) for table in tables]
+    return pa.concat_tables(conformed).combine_chunks() if tables else schema.empty_table()
+
+
+def groups_of(columns: Sequence[pa.Array], rows: int) -> tuple[Rows, Rows]:
+    """Number the groups of rows that agree in all columns: each row's group, and each group's first row."""
+    groups, size = np.zeros(rows, np.int64), 1
+    for column in columns:
+        codes, distinct = _codes(column)
+        groups, size = (codes, distinct) if size == 1 else (groups * distinct + codes, size * distinct)
+        if size > _SPARSEST * rows:
+            groups, size = _hashed_codes(from_numpy(groups))
+    firsts = np.full(size, rows)
+    np.minimum.at(firsts, groups, np.arange(rows))
+    is_used = firsts < rows
+    return (groups, firsts) if is_used.all() else ((np.cumsum(is_used) - 1).take(groups), firsts[is_used])
+
+
+def _codes(values: pa.Array) -> tuple[Rows, int]:
+    """A number for each value, and a bound on those. Integers that lie close together need no hashing."""
+    if pa.types.is_null(values.type) or not len(values):
+        return np.zeros(len(values), np.int64), 1
+    if values.type == pa.int64() and not values.null_count:
+        integers = to_numpy(values)
+        lowest, highest = int(integers.min()), int(integers.max())
+        if highest - lowest < len(values):
+            return integers - lowest, highest - lowest + 1
+    if values.type == TEXT and not values.null_count:
+        data = np.frombuffer(concatenated(values), np.uint8)
+        if len(data) < SHORT * len(values) and data.min(initial=1):
+            return _codes_of_short_texts(values, data)
+    return _hashed_codes(values)
+
+
+def _codes_of_short_texts(texts: pa.Array, data: Bytes) -> tuple[Rows, int]:
+    edges = np.frombuffer(texts.buffers()[1], np.int64, len(texts) + 1, texts.offset * 8)
+    lengths = np.diff(edges)
+    codes, short_count = _hashed_codes(packed(eight_before(data), edges[1:] - edges[0], lengths))
+    long = np.flatnonzero(lengths > SHORT)
+    long_codes, long_count = _hashed_codes(texts.take(from_numpy(long)))
+    codes[long] = long_codes + short_count
+    return codes, short_count + long_count
+
+
+def _hashed_codes(values: pa.Array) -> tuple[Rows, int]:
+    encoded = pc.dictionary_encode(values, null_encoding="encode")
+    return to_numpy(encoded.indices).astype(np.int64), len(encoded.dictionary)

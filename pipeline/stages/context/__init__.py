@@ -1,0 +1,1 @@
+"""What a stage works with while it runs."""

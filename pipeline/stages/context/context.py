@@ -1,0 +1,216 @@
+"""What a stage works with: molecules on demand, the kernel's findings, and ways to lose a record accountably."""
+
+from __future__ import annotations
+
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, TypeVar
+
+import numpy as np
+
+from ...chem.molecules import Molecule, quietly, read_molecule, write_molecule
+from ...chem.ring_axes import convert
+from ...errors import RecordError
+from ...records.batch import Batch, Dialect, Mask, Notation, Records, Rows, Spans
+from ...records.derived import with_structures
+from ...records.ledger import Ledger
+from ...user_code.loading import UserCode
+from .guard import Guard
+from .screening import MALFORMED, Findings, Screen
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+from numpy.typing import NDArray
+
+T = TypeVar("T")
+
+LIVE_MOLECULES = 2000  # each takes about 39 KB
+_LARGEST_KEPT_MOLECULE = 300
+
+
+@dataclass
+class Molecules:
+    """The RDKit molecules of the batch in hand, so that each is built once."""
+
+    _live: dict[tuple[Records, int], Molecule] = field(default_factory=dict)
+    built: int = 0
+
+    def get(self, records: Records, row: int) -> Molecule:
+        mol = self._live.get((records, row))
+        if mol is None:
+            mol = read_molecule(records.structures[row], records.notation)
+            self.built += 1
+            if len(self._live) < LIVE_MOLECULES and mol.GetNumAtoms() <= _LARGEST_KEPT_MOLECULE:
+                self._live[records, row] = mol
+        return mol
+
+
+@dataclass
+class Workbench:
+    """Serves one block on its way through one list of steps."""
+
+    ledger: Ledger
+    screen: Screen
+    guard: Guard
+    user_code: UserCode
+    first_step: int
+    """Tells these steps from those of other branches, for the guard."""
+    file: str
+    first_line: int | None
+    block: int
+    """The block's place in its piece."""
+    first_origin: int
+    """How many records the piece has before this block."""
+    on_drop: Callable[[Workbench, Batch, Mask, Callable[[int], str]], None] | None = None
+    molecules: Molecules = field(default_factory=Molecules)
+    step: int = 0
+    seconds: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
+    sightings: Counter[str] = field(default_factory=Counter)
+    """As in `Tally`."""
+
+    @property
+    def dialect(self) -> Dialect:
+        return self.ledger.source.dialect
+
+    @contextmanager
+    def timing(self, activity: str) -> Iterator[None]:
+        started = time.perf_counter()
+        yield
+        self.seconds[activity] += time.perf_counter() - started
+
+    def each(self, batch: Batch, work: Callable[[int], T], only: Mask | None = None) -> tuple[Batch, list[T]]:
+        """Call `work` with each position in the batch. A `RecordError`, a crash or a hang rejects that record.
+
+        Returns the batch less its rejects, and the results for what is left, in order.
+        """
+        positions = np.arange(len(batch)) if only is None else np.flatnonzero(only)
+        origins = batch.origins()[positions].tolist()
+        results: list[tuple[int, T]] = []
+        failures: dict[int, str] = {}
+        for position, origin in zip(positions.tolist(), origins, strict=True):
+            try:
+                self.guard.enter(self.block, self.first_step + self.step, origin)
+                results.append((origin, work(position)))
+            except RecordError as error:
+                failures.setdefault(origin, str(error))
+        self.guard.leave()
+        return self._without(batch, failures), [result for origin, result in results if origin not in failures]
+
+    @contextmanager
+    def guarding(self, origin: int, rows: int, usual_seconds: float) -> Iterator[None]:
+        """Like `each`, for one call on several rows. Raises `RecordError` if just this call has crashed before."""
+        try:
+            self.guard.enter(self.block, self.first_step + self.step, origin, rows, usual_seconds)
+            yield
+        finally:
+            self.guard.leave()
+
+    def each_molecule(
+        self, batch: Batch, work: Callable[[Molecule], T], only: Mask | None = None
+    ) -> tuple[Batch, list[T]]:
+        """Like `each`, with the RDKit molecule, which `work` must not change."""
+        return self.each_molecule_at(batch, lambda _, mol: work(mol), only)
+
+    def each_molecule_at(
+        self, batch: Batch, work: Callable[[int, Molecule], T], only: Mask | None = None
+    ) -> tuple[Batch, list[T]]:
+        def on_molecule(position: int) -> T:
+            mol = self.molecule(batch, position)
+            return quietly(lambda: work(position, mol))
+
+        with self.timing("rdkit"):
+            return self.each(batch, on_molecule, only)
+
+    def molecule(self, batch: Batch, position: int) -> Molecule:
+        """For use inside `each`."""
+        return self.molecules.get(batch.records, int(batch.rows[position]))
+
+    def reject(self, batch: Batch, reasons: Mapping[int, str]) -> Batch:
+        """Reject the rows at these positions, and all other rows that came of the same input records."""
+        origins = batch.origins()
+        return self._without(batch, {int(origins[position]): why for position, why in reversed(list(reasons.items()))})
+
+    def _without(self, batch: Batch, failures: Mapping[int, str]) -> Batch:
+        if not failures:
+            return batch
+        self.ledger.note_rejects(self.step, failures)
+        return batch.keep(~np.isin(batch.origins(), list(failures)))
+
+    def drop(self, batch: Batch, passes: Mask, objection: Callable[[int], str]) -> Batch:
+        """Filter out the rows that do not pass. `objection` is asked only if the user wants to know."""
+        if self.on_drop:
+            self.on_drop(self, batch, passes, objection)
+        if self.ledger.saves_filtered:
+            origins = batch.origins().tolist()
+            dropped = np.flatnonzero(~passes).tolist()
+            self.ledger.note_drops(self.step, {origins[position]: objection(position) for position in dropped})
+        return batch.keep(passes)
+
+    def findings(self, batch: Batch) -> Findings:
+        """What the kernel says of the batch for the current step."""
+        with self.timing("kernel"):
+            findings = self.screen.findings(batch, self.step, self.guard)
+        if findings.deferrals is not None and self.step:
+            self.note_deferrals(batch, findings.deferrals)
+        return findings
+
+    def note_deferrals(self, batch: Batch, deferrals: NDArray[np.uint8]) -> None:
+        """A record counts as deferred if any step leaves it to RDKit."""
+        if len(deferred := np.flatnonzero(deferrals)):
+            np.maximum.at(self.ledger.trail.deferral, batch.origins()[deferred], deferrals[deferred])
+
+    def read(self, batch: Batch) -> Batch:
+        """Reject what the reader or RDKit cannot make sense of."""
+        faults = batch.records.faults
+        faulty = batch.rows[np.isin(batch.rows, list(faults))] if faults else batch.rows[:0]
+        batch = self._without(batch, {row: faults[row] for row in faulty.tolist()})
+        if batch.records.notation is None:
+            return batch
+        batch = self._from_inchi(batch) if self.dialect.has_inchi else batch
+        findings = self.findings(batch)
+        if findings.deferrals is not None:
+            self.ledger.trail.deferral[faulty] = MALFORMED
+            self.ledger.trail.deferral[batch.origins()] = findings.deferrals
+        return self.each_molecule(batch, lambda _: None, only=findings.undecided)[0]
+
+    def _from_inchi(self, batch: Batch) -> Batch:
+        from ...chem.inchi import read_inchi
+
+        texts = batch.structures()
+
+        def smiles(position: int) -> str:
+            text = texts[position].decode()
+            return quietly(lambda: write_molecule(read_inchi(text), "smiles")) if text.startswith("InChI=") else text
+
+        with self.timing("rdkit"):
+            batch, converted = self.each(batch, smiles)
+        return with_structures(batch, Spans.from_texts(converted), "smiles")
+
+    def in_notation(self, batch: Batch, notation: Notation) -> Batch:
+        """Make `batch.structures_as(notation)` work; `batch.table()` needs SMILES."""
+        if batch.records.notation in (None, notation) or batch.converted is not None:
+            return batch
+        structures = batch.structures()
+        last: dict[bytes, str] = {}
+
+        def written(position: int) -> str:
+            if (structure := structures[position]) not in last:  # the copies of a record are neighbours
+                mol = self.molecule(batch, position)
+                text = quietly(lambda: convert(mol, structure, batch.records.notation, notation))
+                last.clear()
+                last[structure] = text
+            return last[structure]
+
+        with self.timing("rdkit"):
+            survivors, texts = self.each(batch, lambda position: batch.drawing(position) or written(position))
+        return replace(survivors, converted=Spans.from_texts(texts))
+
+    def places(self, batch: Batch) -> tuple[pa.Array | Sequence[str], Rows]:
+        """The file and line of each row's input record. They do not depend on the splits."""
+        assert self.first_line is not None, "the stage must say that it needs line numbers"
+        source, origins = self.ledger.source, batch.origins()
+        files = source.files(origins)
+        return [self.file] * len(batch) if files is None else files, source.lines(origins) + self.first_line

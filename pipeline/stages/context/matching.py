@@ -1,0 +1,64 @@
+"""Answers a gate's queries for a batch: from the kernel where it is sure, from RDKit where it is not."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from ...chem.molecules import Molecule
+from ...chem.query import Gate, Query, QueryLanguage
+from ...kernel import NO, UNSURE, YES
+from ...records.batch import TEXT, Batch, Mask
+from ...records.tables import text_array
+from .context import Workbench
+
+Answers = NDArray[np.uint8]
+
+
+@lru_cache(maxsize=64)
+def parsed(texts: tuple[str, ...], language: QueryLanguage) -> tuple[Query, ...]:
+    return tuple(Query.parse(text, language) for text in texts)
+
+
+def match(gate: Gate, batch: Batch, bench: Workbench) -> tuple[Batch, Mask, Mask]:
+    """The batch less any rejects, which rows pass the gate, and which queries each row is known to match."""
+    findings = bench.findings(batch)
+    passes = np.zeros(len(batch), bool) if findings.passes is None else findings.passes
+    unsure = (len(batch), len(gate.queries))
+    answers = np.full(unsure, UNSURE, np.uint8) if findings.answers is None else findings.answers
+
+    def decide(position: int, mol: Molecule) -> None:
+        passes[position] = _decide(gate, mol, answers[position])
+
+    survivors, _ = bench.each_molecule_at(batch, decide, only=findings.undecided)
+    left = survived(batch, survivors)
+    return survivors, passes[left], answers[left] == YES
+
+
+def survived(before: Batch, after: Batch) -> Mask | slice:
+    """Picks from an array for a batch what belongs to the rows that were not rejected since."""
+    return slice(None) if len(after) == len(before) else np.isin(before.rows, after.rows)
+
+
+def _decide(gate: Gate, mol: Molecule, answers: Answers) -> bool:
+    """Fill in as many answers as it takes."""
+    decisive = NO if gate.needs_all else YES
+    known = answers.tolist()
+    settled = decisive in known
+    for index, answer in enumerate(known):
+        if answer == UNSURE and (gate.exhaustive or not settled):
+            answers[index] = answer = YES if gate.queries[index].matches(mol) else NO
+            settled = settled or answer == decisive
+    return (settled != gate.needs_all) != gate.inverted
+
+
+def names_of_hits(hits: Mask, names: Sequence[str]) -> pa.Array:
+    """For each row, the names of the queries that it matches, with semicolons between them."""
+    rows, queries = np.divmod(np.flatnonzero(hits), len(names))
+    edges = np.searchsorted(rows, np.arange(len(hits) + 1))
+    return pc.binary_join(pa.LargeListArray.from_arrays(edges, text_array(names).take(queries)), pa.scalar(";", TEXT))

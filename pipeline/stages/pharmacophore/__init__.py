@@ -1,0 +1,1 @@
+"""Pharmacophore search in 3D structures."""

@@ -1,0 +1,107 @@
+"""Searches a batch for pharmacophores, and makes rows of the hits."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+
+from ...chem.molecules import quietly
+from ...chem.pharmacophore.model import Hit, Match, Query
+from ...chem.pharmacophore.search import NO_COORDINATES, find_hits
+from ...kernel.pharmacophore.scanner import PharmacophoreScanner
+from ...records.batch import Batch, Mask, Rows
+from ...records.tables import text_array
+from ..columns.repeats import repeated_verbatim
+from ..context.context import Workbench
+from .search import ATOMS, MATCHES, NAME, VALUES
+
+if TYPE_CHECKING:
+    from .search import Pharmacophore
+
+NO_QUERY = -1
+
+
+@dataclass(frozen=True)
+class HitRows:
+    """A row for each hit, and one for each record without any."""
+
+    batch: Batch
+    positions: Rows
+    """Where each row's record was in the batch that was searched."""
+    queries: Rows
+
+
+def search(stage: Pharmacophore, batch: Batch, bench: Workbench) -> tuple[Batch, list[Sequence[Hit]]]:
+    """The batch less any rejects, and each record's hits."""
+    if batch.records.notation != "molblock":
+        return bench.reject(batch, dict.fromkeys(range(len(batch)), NO_COORDINATES)), []
+    molblocks, queries, every_match = batch.structures(), stage.queries, stage.per == "match"
+    with bench.timing("kernel"):
+        undecided, hits = _search_in_kernel(queries, every_match, batch, bench)
+
+    def search_with_rdkit(position: int) -> None:
+        hits[position] = quietly(lambda: find_hits(molblocks[position], queries, every_match))
+
+    with bench.timing("rdkit"):
+        survivors, _ = bench.each(batch, search_with_rdkit, only=undecided)
+    return survivors, [hits.get(at, ()) for at in np.searchsorted(batch.rows, survivors.rows).tolist()]
+
+
+@lru_cache(maxsize=8)
+def _scanner(queries: tuple[Query, ...], every_match: bool, thread: int) -> PharmacophoreScanner:
+    """Each thread has its own, since it holds scratch memory."""
+    return PharmacophoreScanner(queries, every_match)
+
+
+def _search_in_kernel(
+    queries: tuple[Query, ...], every_match: bool, batch: Batch, bench: Workbench
+) -> tuple[Mask, dict[int, list[Hit]]]:
+    """Which records are left to RDKit, and the hits of the others."""
+    load = partial(_scanner, queries, every_match, threading.get_ident())
+    found = None
+    if len(batch):
+        found = bench.screen.in_kernel(bench.guard, load, lambda scanner: scanner.scan(batch.structures()))
+    if not found:
+        return np.ones(len(batch), bool), {}
+    deferrals, hits = found
+    bench.note_deferrals(batch, deferrals)
+    return deferrals != 0, hits
+
+
+def as_rows(stage: Pharmacophore, batch: Batch, hits: list[Sequence[Hit]]) -> HitRows:
+    found = [(hit, match) for of_record in hits for hit in of_record for match in hit.matches]
+    counts = np.array([sum(len(hit.matches) for hit in of_record) for of_record in hits], np.int64)
+    positions = np.arange(len(batch)).repeat(np.maximum(counts, 1))
+    is_hit = counts[positions] > 0
+    among_found = np.where(is_hit, is_hit.cumsum() - 1, len(found))  # a miss takes the blank that ends each column
+    queries, templates = stage.queries, [_Template(query) for query in stage.queries]
+    columns = {
+        NAME: text_array([*(queries[hit.query].name for hit, _ in found), ""]),
+        MATCHES: pa.array([*(hit.match_count for hit, _ in found), 0], pa.int64()),
+        ATOMS: text_array([*(templates[hit.query].atoms(match) for hit, match in found), ""]),
+        VALUES: text_array([*(templates[hit.query].values(match) for hit, match in found), ""]),
+    }
+    batch = repeated_verbatim(batch, positions)
+    for name, column in columns.items():
+        batch = batch.with_column(name, column.take(among_found))
+    return HitRows(batch, positions, np.array([*(hit.query for hit, _ in found), NO_QUERY], np.int64)[among_found])
+
+
+class _Template:
+    def __init__(self, query: Query) -> None:
+        self._ids = query.ids
+        self._labels = ["-".join(query.ids[point] for point in each.points) for each in query.constraints]
+
+    def atoms(self, match: Match) -> str:
+        """Numbered from 1, as in the molblock."""
+        numbers = (",".join([str(atom + 1) for atom in feature]) for feature in match.features)
+        return " ".join(map("{}={}".format, self._ids, numbers))
+
+    def values(self, match: Match) -> str:
+        return " ".join([f"{label}={value / 100:.2f}" for label, value in zip(self._labels, match.values, strict=True)])

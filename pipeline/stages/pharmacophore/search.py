@@ -1,0 +1,96 @@
+"""Pharmacophore search in 3D structures."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import asdict
+from functools import cached_property
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from pydantic import BeforeValidator, ValidationInfo
+
+from ...chem.pharmacophore.model import Query
+from ...settings import JobPath
+from ..base import Filter, Shape, Stage
+from .settings import Definitions
+
+if TYPE_CHECKING:
+    from ...records.batch import Batch, Mask
+    from ..context.context import Workbench
+
+HIT_COLUMNS = NAME, MATCHES, ATOMS, VALUES = "pharmacophore", "matches", "atoms", "values"
+MOLECULE_COLUMNS = CONFORMERS, HITS = "conformers", "hits"
+
+
+def _inline(given: Any, info: ValidationInfo) -> Any:
+    """Decided here, so that a mistake in an inline query is not reported as a bad path."""
+    return Definitions.model_validate(given, context=info.context) if isinstance(given, dict) else given
+
+
+class Pharmacophore(Filter):
+    """Keep the 3D structures that have groups of atoms at given distances and angles."""
+
+    name = "pharmacophore"
+    main = "query"
+    example = "query.xml conformers.sdf.gz --per molecule -o hits.sdf"
+    needs_molecules = True
+
+    query: Annotated[JobPath | Definitions, BeforeValidator(_inline)]
+    """A file of pharmacophores, in CDK's XML or in YAML. A job file can also hold that YAML here."""
+    per: Literal["conformer", "molecule", "match"] = "conformer"
+    """What one result is, for each query: a record that matches, a molecule that has such a record, or each match."""
+
+    @cached_property
+    def queries(self) -> tuple[Query, ...]:
+        """Read on the client and sent along, so that workers need not see the file."""
+        from .files import read_definitions
+
+        return (read_definitions(self.query) if isinstance(self.query, str) else self.query).queries()
+
+    def check(self) -> list[str]:
+        from ...chem.kekule import aromatic_spelling
+
+        patterns = dict.fromkeys(smarts for query in self.queries for group in query.groups for smarts in group)
+        names = Counter(query.name for query in self.queries)
+        return [f"{count} pharmacophores are called `{name}`" for name, count in names.items() if count > 1] + [
+            f"{smarts} has an aromatic ring in Kekulé form, which as SMARTS does not match it; write {aromatic}"
+            for smarts in patterns
+            if (aromatic := aromatic_spelling(smarts))
+        ]
+
+    def fingerprint(self) -> dict[str, Any]:
+        return {**super().fingerprint(), "query": [repr(asdict(query)) for query in self.queries]}
+
+    def shape_after(self, shape: Shape) -> Shape:
+        counts = MOLECULE_COLUMNS if self.per == "molecule" else ()
+        return super().shape_after(shape.with_columns(*HIT_COLUMNS, *counts))
+
+    def steps(self) -> tuple[Stage, ...]:
+        return (PerMolecule(search=self),) if self.per == "molecule" else (self,)
+
+    def objection(self) -> str:
+        return f"does not match {self.queries[0].name}" if len(self.queries) == 1 else "no pharmacophore matches"
+
+    def judge(self, batch: Batch, bench: Workbench) -> tuple[Batch, Mask, Callable[[int], str]]:
+        from ..columns.rewriting import as_drawn
+        from .hits import NO_QUERY, as_rows, search
+
+        batch, hits = search(self, as_drawn(batch, bench), bench)
+        rows = as_rows(self, batch, hits)
+        return rows.batch, rows.queries != NO_QUERY, lambda _: self.objection()
+
+
+class PerMolecule(Stage):
+    """The search where it must see all of a molecule's conformers, which may lie in several splits."""
+
+    name = Pharmacophore.name
+    needs_molecules = True
+
+    search: Pharmacophore
+
+    def check(self) -> list[str]:
+        return self.search.check()
+
+    def shape_after(self, shape: Shape) -> Shape:
+        return self.search.shape_after(shape)

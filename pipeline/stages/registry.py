@@ -1,0 +1,59 @@
+"""The stages that job files, the command and `import molbag` offer."""
+
+from .base import Stage
+from .chemistry.alerts import Alerts
+from .chemistry.conformers import Conformers
+from .chemistry.descriptors import Descriptors
+from .chemistry.fingerprint import Fingerprint
+from .chemistry.rules import Rules
+from .chemistry.search import CountMatches, Search
+from .chemistry.similar import Similar
+from .chemistry.standardize import Standardize
+from .pharmacophore.search import Pharmacophore
+from .table.counts import Count, CountAtoms
+from .table.dedupe import Dedupe
+from .table.filter import FilterByExpression
+from .table.group_by import GroupBy
+from .table.limit import Limit
+from .table.sample import Sample
+from .table.select import Select
+from .table.top import Sort, Top
+from .table.uuids import Uuid
+from .text.vectorize import Vectorize
+from .text.words import Tokenize, WordCount, WordSearch
+from .user.functions import Aggregate, FlatMap, Keep, Map, MapBatches
+
+__all__ = [
+    "Aggregate",
+    "Alerts",
+    "Conformers",
+    "Count",
+    "CountAtoms",
+    "CountMatches",
+    "Dedupe",
+    "Descriptors",
+    "FilterByExpression",
+    "Fingerprint",
+    "FlatMap",
+    "GroupBy",
+    "Keep",
+    "Limit",
+    "Map",
+    "MapBatches",
+    "Pharmacophore",
+    "Rules",
+    "Sample",
+    "Search",
+    "Select",
+    "Similar",
+    "Sort",
+    "Standardize",
+    "Tokenize",
+    "Top",
+    "Uuid",
+    "Vectorize",
+    "WordCount",
+    "WordSearch",
+]
+
+STAGES: dict[str, type[Stage]] = dict(sorted((globals()[name].name, globals()[name]) for name in __all__))

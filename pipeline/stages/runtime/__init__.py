@@ -1,1 +1,0 @@
-"""What stages use while they run. Unlike the stage modules, these import NumPy, Arrow and RDKit at once."""

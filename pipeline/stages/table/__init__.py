@@ -1,0 +1,1 @@
+"""Stages on rows and columns, whether or not the records are molecules."""

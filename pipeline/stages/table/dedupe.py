@@ -1,0 +1,70 @@
+"""One record for each substance, or for each value of some columns."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from ...errors import UsageError
+from ...settings import Names
+from ..base import Deduplicating, Shape
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from ...records.batch import Batch
+    from ..context.context import Workbench
+
+
+class Dedupe(Deduplicating):
+    """Keep only the first record of each substance, or of each value of a key."""
+
+    name = "dedupe"
+    main = "key"
+    main_is_flag = True
+    example = "vendor-a.sdf.gz vendor-b.sdf.gz -o distinct.sdf.gz"
+
+    key: Names = ()
+    """Columns or descriptors, such as inchikey. The default is the substance, however it is spelled.
+    A record with an empty value in its key duplicates nothing."""
+
+    def named_columns(self) -> tuple[str, ...]:
+        return self.key
+
+    def shape_after(self, shape: Shape) -> Shape:
+        if not self.key and not shape.has_molecules:
+            raise _needs_a_key(shape.source)
+        return super().shape_after(shape)
+
+    def rdkit_seconds(self) -> float:
+        return super().rdkit_seconds() if self.key else 3e-4
+
+    def keys(self, batch: Batch, bench: Workbench) -> tuple[Batch, pa.Array]:
+        from ...records.tables import text_array
+        from ..columns.computed import with_computed
+        from ..columns.values import as_key, column_of, texts_of
+
+        if self.key:
+            batch = with_computed(self.key, batch, bench)
+            return batch, _joined([texts_of(as_key(column_of(name, batch, bench))) for name in self.key])
+        if batch.records.notation is None:
+            raise _needs_a_key(bench.file or "the input")
+        from ...chem.ring_axes import record_key
+
+        records, rows = batch.records, batch.rows
+        batch, keys = bench.each_molecule_at(
+            batch, lambda at, mol: record_key(mol, records.structures[int(rows[at])], records.notation)
+        )
+        return batch, _joined([text_array(keys)])
+
+
+def _needs_a_key(source: str) -> UsageError:
+    return UsageError(f"{source} has no molecules, so `dedupe` needs a `key`: the columns to compare")
+
+
+def _joined(parts: list[pa.Array]) -> pa.Array:
+    """Null where any part is empty. A byte that is never in UTF-8 keeps the parts apart."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    filled = [pc.if_else(pc.equal(part, ""), None, part).cast(pa.large_binary()) for part in parts]
+    return pc.binary_join_element_wise(*filled, pa.scalar(b"\xff", pa.large_binary()))

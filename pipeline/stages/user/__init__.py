@@ -1,0 +1,1 @@
+"""Stages that call the user's own Python."""
