@@ -19,26 +19,28 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 SEARCH = ("search", "NC(=O)C(=O)N", "--count")
 
 
-def tables(bench, smi):
+def tables(context, smi):
     for suffix in ("csv", "parquet"):
-        table = bench.scratch / f"pubchem.{suffix}"
-        bench.molbag("convert", smi, "-o", table)
-        pairs = [(bench.molbag(*SEARCH, table), bench.molbag(*SEARCH, smi)) for _ in range(2)]
-        bench.require_same(suffix, *(timed.printed for timed in pairs[0]))
+        table = context.scratch / f"pubchem.{suffix}"
+        context.molbag("convert", smi, "-o", table)
+        pairs = [(context.molbag(*SEARCH, table), context.molbag(*SEARCH, smi)) for _ in range(2)]
+        context.require_same(suffix, *(timed.printed for timed in pairs[0]))
         ratio = median(one.seconds / other.seconds for one, other in pairs)
-        bench.figure(f"time of a search over {suffix} over .smi", ratio, at_most=1.5)
+        context.figure(f"time of a search over {suffix} over .smi", ratio, at_most=1.5)
 
 
-def sd_boundaries(bench):
-    records = sd_records_of(bench.data("pubchem/compounds.sdf.gz"))
+def sd_boundaries(context):
+    records = sd_records_of(context.data("pubchem/compounds.sdf.gz"))
     block = numpy.frombuffer(b"".join(records * 2), numpy.uint8)
     started = process_time()
     found = [len(SdRecords(block, SdIds())) for _ in range(50)]
-    bench.figure("finding SD records", len(found) * len(block) / 1e6 / (process_time() - started), "MB/s", at_least=500)
-    bench.require_same("SD records", set(found), {2 * len(records)})
+    context.figure(
+        "finding SD records", len(found) * len(block) / 1e6 / (process_time() - started), "MB/s", at_least=500
+    )
+    context.require_same("SD records", set(found), {2 * len(records)})
 
 
-def s3_traffic(bench, lines):
+def s3_traffic(context, lines):
     from tcp_relay import Relay
 
     if not (endpoint := os.environ.get("MOLBAG_TEST_S3")):
@@ -47,28 +49,30 @@ def s3_traffic(bench, lines):
     store = s3fs.S3FileSystem(endpoint_url=endpoint)
     store.mkdir(bucket := uuid.uuid4().hex)
     files = [
-        bench.repeated("s3.smi", lines, bench.scaled(500_000)),
-        bench.repeated("s3.csv", [line.replace(b"\t", b",") for line in lines], bench.scaled(500_000), b"id,smiles\n"),
-        bench.repeated("s3.sdf", sd_records_of(bench.data("pubchem/compounds.sdf.gz")), bench.scaled(10_000)),
+        context.repeated("s3.smi", lines, context.scaled(500_000)),
+        context.repeated(
+            "s3.csv", [line.replace(b"\t", b",") for line in lines], context.scaled(500_000), b"id,smiles\n"
+        ),
+        context.repeated("s3.sdf", sd_records_of(context.data("pubchem/compounds.sdf.gz")), context.scaled(10_000)),
     ]
     for file in files:
         store.put_file(str(file), f"{bucket}/{file.name}")
         with Relay(urlsplit(endpoint).port) as relay:
-            timed = bench.molbag(
+            timed = context.molbag(
                 *SEARCH, f"s3://{bucket}/{file.name}", f"--set=storage_options.endpoint_url={relay.url}"
             )
-        bench.require_same(f"{file.name} on S3", timed.printed, bench.molbag(*SEARCH, file).printed)
-        bench.figure(
+        context.require_same(f"{file.name} on S3", timed.printed, context.molbag(*SEARCH, file).printed)
+        context.figure(
             f"bytes from S3 over the size of {file.name}", relay.bytes_back / file.stat().st_size, at_most=1.05
         )
 
 
 def main():
-    with benchmark(__doc__) as bench:
-        lines = lines_of(bench.data("pubchem/CID-SMILES.gz"))
-        tables(bench, bench.repeated("pubchem.smi", lines, bench.scaled(10_000_000)))
-        sd_boundaries(bench)
-        s3_traffic(bench, lines)
+    with benchmark(__doc__) as context:
+        lines = lines_of(context.data("pubchem/CID-SMILES.gz"))
+        tables(context, context.repeated("pubchem.smi", lines, context.scaled(10_000_000)))
+        sd_boundaries(context)
+        s3_traffic(context, lines)
 
 
 if __name__ == "__main__":

@@ -168,9 +168,11 @@ def benchmark(
         parser.add_argument("--only", nargs="+", choices=parts, default=parts, help="run only these parts")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(prefix="molbag-benchmark-", dir=options.scratch) as scratch:
-        yield (bench := Bench(options, Path(scratch)))
+        yield (context := Bench(options, Path(scratch)))
     if options.json:
         machine = {"machine": platform.machine(), "cores": psutil.cpu_count(), "workers": options.workers}
-        figures = [{**asdict(figure), "met": figure.is_met()} for figure in bench.figures]
-        options.json.write_text(json.dumps({**machine, "figures": figures, "disagree": bench.disagreements}, indent=1))
-    sys.exit(bool(bench.disagreements) or not all(figure.is_met() for figure in bench.figures))
+        figures = [{**asdict(figure), "met": figure.is_met()} for figure in context.figures]
+        options.json.write_text(
+            json.dumps({**machine, "figures": figures, "disagree": context.disagreements}, indent=1)
+        )
+    sys.exit(bool(context.disagreements) or not all(figure.is_met() for figure in context.figures))

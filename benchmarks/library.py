@@ -56,24 +56,24 @@ def plain_preparation(lines: list[bytes]) -> list[tuple[str, tuple[str, float, f
     return survivors
 
 
-def prepare(bench: Bench) -> None:
-    library = lines_of(bench.data("libraries/chembl.smi.gz"))
-    lines = library[: bench.scaled(len(library))]
-    shared = lines if bench.options.whole_peer else lines[: max(1, len(lines) // PEER_SHARE)]
-    source, output, job = (bench.scratch / name for name in ("chembl.smi.gz", "library.parquet", "prepare.yaml"))
+def prepare(context: Bench) -> None:
+    library = lines_of(context.data("libraries/chembl.smi.gz"))
+    lines = library[: context.scaled(len(library))]
+    shared = lines if context.options.whole_peer else lines[: max(1, len(lines) // PEER_SHARE)]
+    source, output, job = (context.scratch / name for name in ("chembl.smi.gz", "library.parquet", "prepare.yaml"))
     source.write_bytes(gzip.compress(b"".join(lines)))
     job.write_text(json.dumps({"input": str(source), "stages": PREPARATION, "output": str(output)}))
-    ours = bench.molbag("run", job)
-    seconds, shares = bench.in_processes(plain_preparation, shared)
+    ours = context.molbag("run", job)
+    seconds, shares = context.in_processes(plain_preparation, shared)
     firsts: dict[str, tuple[str, float, float, float, str]] = {}
     for key, row in (survivor for share in shares for survivor in share):
         firsts.setdefault(key, row)
     names = {line.split()[-1].decode() for line in shared}
     kept = [(row["id"], row["inchikey"]) for row in pq.read_table(output).to_pylist() if row["id"] in names]
-    bench.require_same("survivors", kept, [(row[0], row[-1]) for row in firsts.values()])
+    context.require_same("survivors", kept, [(row[0], row[-1]) for row in firsts.values()])
     rate, peer_rate = len(lines) / ours.seconds, len(shared) / seconds
     detail = f"{rate:,.0f} against {peer_rate:,.0f} a second; survivors compared among {len(shared):,} molecules"
-    bench.figure("preparing ChEMBL, against the plain script", rate / peer_rate, at_least=3, detail=detail)
+    context.figure("preparing ChEMBL, against the plain script", rate / peer_rate, at_least=3, detail=detail)
 
 
 def plain_filter(lines: list[bytes]) -> list[bool]:
@@ -81,64 +81,66 @@ def plain_filter(lines: list[bytes]) -> list[bool]:
     return [bool(mol) and Descriptors.MolWt(mol) < 350 and mol.GetNumHeavyAtoms() > 10 for mol in molecules]
 
 
-def filter_pubchem(bench: Bench) -> None:
-    sample, count = lines_of(bench.data("pubchem/CID-SMILES.gz")), bench.scaled(10_000_000)
-    source, output = bench.repeated("CID-SMILES", sample, count), bench.scratch / "small.smi"
-    bench.molbag("filter", "mw < 350", bench.data("pubchem/CID-SMILES.gz"), "--count", "--kernel=always")  # compiles it
-    ours = bench.molbag("filter", "mw < 350 and heavy_atoms > 10", source, "-o", output)
-    seconds, shares = bench.in_processes(plain_filter, sample)
+def filter_pubchem(context: Bench) -> None:
+    sample, count = lines_of(context.data("pubchem/CID-SMILES.gz")), context.scaled(10_000_000)
+    source, output = context.repeated("CID-SMILES", sample, count), context.scratch / "small.smi"
+    context.molbag(
+        "filter", "mw < 350", context.data("pubchem/CID-SMILES.gz"), "--count", "--kernel=always"
+    )  # compiles it
+    ours = context.molbag("filter", "mw < 350 and heavy_atoms > 10", source, "-o", output)
+    seconds, shares = context.in_processes(plain_filter, sample)
     passes = [passed for share in shares for passed in share]
     expected = [line.split()[0] for line, passed in zip(sample[:count], passes, strict=False) if passed]
     with output.open("rb") as kept:
-        bench.require_same("first hits", [next(kept).split()[1] for _ in expected], expected)
+        context.require_same("first hits", [next(kept).split()[1] for _ in expected], expected)
     rounds, rest = divmod(count, len(sample))
-    bench.require_same("number of hits", ours.report["records"]["kept"], rounds * sum(passes) + sum(passes[:rest]))
+    context.require_same("number of hits", ours.report["records"]["kept"], rounds * sum(passes) + sum(passes[:rest]))
     rate, peer_rate = count / ours.seconds, len(sample) / seconds
     detail = f"{rate:,.0f} against {peer_rate:,.0f} a second"
-    bench.figure("filter on mw and heavy_atoms, against RDKit", rate / peer_rate, at_least=30, detail=detail)
+    context.figure("filter on mw and heavy_atoms, against RDKit", rate / peer_rate, at_least=30, detail=detail)
     source.unlink()
 
 
-def dedupe_many_keys(bench: Bench) -> None:
-    distinct = bench.scaled(20_000_000)
+def dedupe_many_keys(context: Bench) -> None:
+    distinct = context.scaled(20_000_000)
     repeats = range(0, distinct, 20)
-    source = bench.scratch / "keys.csv"
+    source = context.scratch / "keys.csv"
     with source.open("w") as file:
         file.write("key,copy\n")
         for copy, numbers in enumerate([range(distinct), repeats]):
             file.writelines(f"{number * 0x9E3779B97F4A7C15F39CC:027X},{copy}\n" for number in numbers)
-    output = bench.scratch / "distinct.parquet"
-    ours = bench.molbag("dedupe", "--key", "key", source, "--format", "csv", "-o", output)
+    output = context.scratch / "distinct.parquet"
+    ours = context.molbag("dedupe", "--key", "key", source, "--format", "csv", "-o", output)
     copies = pq.read_table(output, columns=["copy"])["copy"].value_counts().to_pylist()
-    bench.require_same("records kept", copies, [{"values": "0", "counts": distinct}])
+    context.require_same("records kept", copies, [{"values": "0", "counts": distinct}])
     detail = f"{distinct:,} keys in {ours.seconds:.1f} s"
-    bench.figure("peak memory of dedupe", ours.peak_bytes / 1e9, "GB", at_most=2, detail=detail)
+    context.figure("peak memory of dedupe", ours.peak_bytes / 1e9, "GB", at_most=2, detail=detail)
 
 
 def plain_inchikeys(smiles: list[str]) -> list[str]:
     return [Chem.MolToInchiKey(Chem.MolFromSmiles(text)) for text in smiles]
 
 
-def inchikeys(bench: Bench) -> None:
-    header, *lines = lines_of(bench.data("libraries/chembl_30_chemreps_10k.txt.gz"))
-    lines = lines[: bench.scaled(len(lines))]
-    source = bench.repeated("chemreps.txt", lines, len(lines), header)
-    ours = [row.split("\t")[-1] for row in bench.molbag("descriptors", "inchikey", source).printed.splitlines()]
+def inchikeys(context: Bench) -> None:
+    header, *lines = lines_of(context.data("libraries/chembl_30_chemreps_10k.txt.gz"))
+    lines = lines[: context.scaled(len(lines))]
+    source = context.repeated("chemreps.txt", lines, len(lines), header)
+    ours = [row.split("\t")[-1] for row in context.molbag("descriptors", "inchikey", source).printed.splitlines()]
     _, smiles, _, chembls = zip(*(line.decode().rstrip("\r\n").split("\t") for line in lines), strict=True)
-    rdkits = [key for share in bench.in_processes(plain_inchikeys, smiles)[1] for key in share]
+    rdkits = [key for share in context.in_processes(plain_inchikeys, smiles)[1] for key in share]
     agree = [our == chembl for our, rdkit, chembl in zip(ours, rdkits, chembls, strict=True) if rdkit == chembl]
     detail = f"RDKit's agree for {len(agree):,} of {len(lines):,}"
-    bench.figure(
+    context.figure(
         "InChIKeys that are ChEMBL's, where RDKit's are", 100 * sum(agree) / len(agree), "%", 100, None, detail
     )
 
 
-def _sample_smiles(bench: Bench, odd: list[str]) -> Iterator[tuple[str, list[str]]]:
+def _sample_smiles(context: Bench, odd: list[str]) -> Iterator[tuple[str, list[str]]]:
     patterns = ("pubchem/CID-SMILES.gz", "pubchem/*.smi.gz", "libraries/*", "ring-systems/*")
-    for path in sorted(path for pattern in patterns for path in bench.data("").glob(pattern)):
+    for path in sorted(path for pattern in patterns for path in context.data("").glob(pattern)):
         if ".sdf" not in path.name:
-            smiles = [row.split("\t")[0] for row in bench.molbag("convert", path).printed.splitlines()]
-            yield path.name, smiles[: bench.scaled(len(smiles))]
+            smiles = [row.split("\t")[0] for row in context.molbag("convert", path).printed.splitlines()]
+            yield path.name, smiles[: context.scaled(len(smiles))]
     yield "generated odd chemistry", odd
 
 
@@ -167,34 +169,34 @@ COMPARISONS = {
 }
 
 
-def compare(bench: Bench) -> None:
+def compare(context: Bench) -> None:
     """Every shortcut against the slow way, molecule by molecule."""
-    source, output, rejects = (bench.scratch / name for name in ("sample.smi", "sample.parquet", "rejects.jsonl"))
-    for name, smiles in _sample_smiles(bench, odd_smiles(bench.scaled(30_000), seed=1)):
+    source, output, rejects = (context.scratch / name for name in ("sample.smi", "sample.parquet", "rejects.jsonl"))
+    for name, smiles in _sample_smiles(context, odd_smiles(context.scaled(30_000), seed=1)):
         source.write_text("".join(f"{text}\t{number}\n" for number, text in enumerate(smiles)))
-        for subject in bench.options.compare:
+        for subject in context.options.compare:
             command, find_wrong = COMPARISONS[subject]
-            bench.molbag(*command, source, "--kernel", "always", "-o", output, "--rejects", rejects)
+            context.molbag(*command, source, "--kernel", "always", "-o", output, "--rejects", rejects)
             rows = pq.read_table(output).to_pylist()
-            wrong = [text for share in bench.in_processes(find_wrong, rows)[1] for text in share]
+            wrong = [text for share in context.in_processes(find_wrong, rows)[1] for text in share]
             lost = [smiles[int(json.loads(line)["id"])] for line in lines_of(rejects)]
             wrong += [text for text in lost if subject != "parents" or pipeline_parent(text)]
-            bench.require_same(f"{subject} of {name}", wrong, [])
-            bench.figure(f"{subject} compared in {name}", len(smiles), "", detail=f"{len(wrong)} differ")
+            context.require_same(f"{subject} of {name}", wrong, [])
+            context.figure(f"{subject} compared in {name}", len(smiles), "", detail=f"{len(wrong)} differ")
 
 
-def checked_writing(bench: Bench) -> None:
+def checked_writing(context: Bench) -> None:
     """CPU time to read a molecule and write it, with molbag's check and by RDKit alone."""
-    smiles = [line.split()[1] for line in lines_of(bench.data("pubchem/CID-SMILES.gz"))]
-    smiles = smiles[:: max(1, round(1 / bench.options.scale))]
-    molblocks = b"".join(lines_of(bench.data("pubchem/compounds.sdf.gz"))).split(b"$$$$\n")[:-1]
+    smiles = [line.split()[1] for line in lines_of(context.data("pubchem/CID-SMILES.gz"))]
+    smiles = smiles[:: max(1, round(1 / context.options.scale))]
+    molblocks = b"".join(lines_of(context.data("pubchem/compounds.sdf.gz"))).split(b"$$$$\n")[:-1]
     for name, texts, read, ours, rdkits in [
         ("SMILES to SD", smiles, Chem.MolFromSmiles, write_molblock, Chem.MolToMolBlock),
         ("SD to SMILES", molblocks, Chem.MolFromMolBlock, write_smiles, Chem.MolToSmiles),
         ("the key of dedupe", smiles, Chem.MolFromSmiles, substance_key, Chem.MolToSmiles),
     ]:
         checked, plain = (_microseconds(texts, read, write) for write in (ours, rdkits))
-        bench.figure(f"{name}, time against RDKit's", checked / plain, detail=f"{checked:.0f} against {plain:.0f} µs")
+        context.figure(f"{name}, time against RDKit's", checked / plain, detail=f"{checked:.0f} against {plain:.0f} µs")
 
 
 def _microseconds(texts: list[bytes], read: Callable[[bytes], Chem.Mol], write: Callable[[Chem.Mol], str]) -> float:
@@ -218,6 +220,6 @@ if __name__ == "__main__":
     parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
     parser.add_argument("--whole-peer", action="store_true", help="run the plain script on the whole library")
     parser.add_argument("--compare", nargs="+", choices=COMPARISONS, help="in place of timing; takes minutes for each")
-    with benchmark(__doc__, parser) as bench, rdBase.BlockLogs():
-        for part in [compare] if bench.options.compare else [PARTS[name] for name in bench.options.only]:
-            part(bench)
+    with benchmark(__doc__, parser) as context, rdBase.BlockLogs():
+        for part in [compare] if context.options.compare else [PARTS[name] for name in context.options.only]:
+            part(context)

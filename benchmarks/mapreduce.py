@@ -29,12 +29,12 @@ def timed(work: Callable[[], Any]) -> tuple[float, Any]:
     return time.perf_counter() - started, result
 
 
-def in_dask(bench: Bench, bag: dask.bag.Bag) -> tuple[float, Any]:
-    return timed(lambda: bag.compute(scheduler="processes", num_workers=bench.options.workers, chunksize=1))
+def in_dask(context: Bench, bag: dask.bag.Bag) -> tuple[float, Any]:
+    return timed(lambda: bag.compute(scheduler="processes", num_workers=context.options.workers, chunksize=1))
 
 
-def in_duckdb(bench: Bench, query: str, path: Path) -> tuple[float, pa.Table]:
-    with duckdb.connect(config={"threads": bench.options.workers}) as connection:
+def in_duckdb(context: Bench, query: str, path: Path) -> tuple[float, pa.Table]:
+    with duckdb.connect(config={"threads": context.options.workers}) as connection:
         return timed(lambda: connection.sql(query, params=[str(path)]).to_arrow_table())
 
 
@@ -42,57 +42,59 @@ def rows_of(table: pa.Table) -> list[tuple[Any, ...]]:
     return list(zip(*(column.to_pylist() for column in table.columns), strict=True))
 
 
-def run_job(bench: Bench, path: Path, *stages: object) -> tuple[Timed, Path]:
-    job, output = bench.scratch / "job.yaml", bench.scratch / "result.parquet"
+def run_job(context: Bench, path: Path, *stages: object) -> tuple[Timed, Path]:
+    job, output = context.scratch / "job.yaml", context.scratch / "result.parquet"
     job.write_text(json.dumps({"input": path.name, "stages": stages, "output": output.name}))
-    return bench.molbag("run", job), output
+    return context.molbag("run", job), output
 
 
-def report(bench: Bench, name: str, ours: Timed, dask_seconds: float, duck_seconds: float) -> None:
+def report(context: Bench, name: str, ours: Timed, dask_seconds: float, duck_seconds: float) -> None:
     detail = f"molbag {ours.seconds:.1f} s, dask.bag {dask_seconds:.1f} s, DuckDB {duck_seconds:.1f} s"
-    bench.figure(f"{name}, against dask.bag", dask_seconds / ours.seconds, at_least=5, detail=detail)
+    context.figure(f"{name}, against dask.bag", dask_seconds / ours.seconds, at_least=5, detail=detail)
 
 
-def word_count(bench: Bench) -> None:
-    blocks = ["\n".join([*texts, ""]).encode() for texts, _ in documents(bench.scaled(_DISTINCT_LINES), TOPICS)]
-    path = bench.scratch / "words.txt"
+def word_count(context: Bench) -> None:
+    blocks = ["\n".join([*texts, ""]).encode() for texts, _ in documents(context.scaled(_DISTINCT_LINES), TOPICS)]
+    path = context.scratch / "words.txt"
     with path.open("wb") as file:
         for block in cycle(blocks):
-            if file.write(block) and file.tell() >= bench.scaled(TEXT_BYTES):
+            if file.write(block) and file.tell() >= context.scaled(TEXT_BYTES):
                 break
-    ours = bench.molbag("word-count", path)
+    ours = context.molbag("word-count", path)
     counts = [(word, int(count)) for word, count in map(str.split, ours.printed.splitlines())]
-    seconds, theirs = in_dask(bench, dask.bag.read_text(path, blocksize=_BLOCK).map(str.split).flatten().frequencies())
+    seconds, theirs = in_dask(
+        context, dask.bag.read_text(path, blocksize=_BLOCK).map(str.split).flatten().frequencies()
+    )
     lines = "read_csv(?, columns = {text: varchar}, header = false, auto_detect = false)"
     words = f"select unnest(string_split(text, ' ')) as word from {lines}"
     query = f"select word, count(*) from ({words}) group by 1 order by 1"
-    duck_seconds, ducks = in_duckdb(bench, query, path)
-    bench.require_same("word count", counts, sorted(theirs))
-    bench.require_same("word count in DuckDB", counts, rows_of(ducks))
-    report(bench, f"word count, {path.stat().st_size / 1e9:.2f} GB", ours, seconds, duck_seconds)
+    duck_seconds, ducks = in_duckdb(context, query, path)
+    context.require_same("word count", counts, sorted(theirs))
+    context.require_same("word count in DuckDB", counts, rows_of(ducks))
+    report(context, f"word count, {path.stat().st_size / 1e9:.2f} GB", ours, seconds, duck_seconds)
     path.unlink()
 
 
-def topical_word_count(bench: Bench) -> None:
-    write_documents(path := bench.scratch / "documents.jsonl", records := bench.scaled(DOCUMENTS), TOPICS)
-    ours, output = run_job(bench, path, "tokenize", {"group_by": {"keys": ["topic", "word"]}})
+def topical_word_count(context: Bench) -> None:
+    write_documents(path := context.scratch / "documents.jsonl", records := context.scaled(DOCUMENTS), TOPICS)
+    ours, output = run_job(context, path, "tokenize", {"group_by": {"keys": ["topic", "word"]}})
     counts = rows_of(parquet.read_table(output))
     bag = dask.bag.read_text(path, blocksize=_BLOCK).map(json.loads)
     pairs = bag.map(lambda record: [(record["topic"], word) for word in record["text"].split()]).flatten()
-    seconds, theirs = in_dask(bench, pairs.foldby(lambda pair: pair, lambda n, _: n + 1, 0, int.__add__, 0))
+    seconds, theirs = in_dask(context, pairs.foldby(lambda pair: pair, lambda n, _: n + 1, 0, int.__add__, 0))
     words = "select topic, unnest(string_split(text, ' ')) as word from read_json(?)"
     duck_seconds, ducks = in_duckdb(
-        bench, f"select topic, word, count(*) from ({words}) group by 1, 2 order by 1, 2", path
+        context, f"select topic, word, count(*) from ({words}) group by 1, 2 order by 1, 2", path
     )
-    bench.require_same("topical word count", counts, sorted((*pair, count) for pair, count in theirs))
-    bench.require_same("topical word count in DuckDB", counts, rows_of(ducks))
-    report(bench, f"topical word count, {records:,} documents", ours, seconds, duck_seconds)
+    context.require_same("topical word count", counts, sorted((*pair, count) for pair, count in theirs))
+    context.require_same("topical word count in DuckDB", counts, rows_of(ducks))
+    report(context, f"topical word count, {records:,} documents", ours, seconds, duck_seconds)
     path.unlink()
 
 
-def many_keys(bench: Bench) -> None:
+def many_keys(context: Bench) -> None:
     """Keys as long as an InChIKey, in random order. A tenth of them come twice."""
-    count, path = bench.scaled(KEYS), bench.scratch / "keys.csv"
+    count, path = context.scaled(KEYS), context.scratch / "keys.csv"
     numbers = np.random.default_rng(0).permutation(count + count // 10) % count
     with csv.CSVWriter(
         path, pa.schema({"key": pa.string()}), write_options=csv.WriteOptions(quoting_style="none")
@@ -105,12 +107,12 @@ def many_keys(bench: Bench) -> None:
         ("group_by", "select key, count(*) from read_csv(?) group by 1 order by 1"),
         ("dedupe", first_seen),
     ):
-        ours, output = run_job(bench, path, {stage: "key"})
-        duck_seconds, ducks = in_duckdb(bench, query, path)
+        ours, output = run_job(context, path, {stage: "key"})
+        duck_seconds, ducks = in_duckdb(context, query, path)
         found = parquet.read_table(output)
-        bench.require_same(stage, found.equals(ducks.rename_columns(found.column_names).cast(found.schema)), True)
+        context.require_same(stage, found.equals(ducks.rename_columns(found.column_names).cast(found.schema)), True)
         detail = f"molbag {ours.seconds:.1f} s, DuckDB {duck_seconds:.1f} s"
-        bench.figure(
+        context.figure(
             f"{stage}, {count:,} distinct keys, peak memory", ours.peak_bytes / 1e9, "GB", at_most=2, detail=detail
         )
 
@@ -119,6 +121,6 @@ if __name__ == "__main__":
     parts = {part.__name__: part for part in (word_count, topical_word_count, many_keys)}
     parser = argparse.ArgumentParser()
     parser.add_argument("--only", choices=parts, action="append", help="run just this part")
-    with benchmark(__doc__, parser) as bench:
-        for name in bench.options.only or parts:
-            parts[name](bench)
+    with benchmark(__doc__, parser) as context:
+        for name in context.options.only or parts:
+            parts[name](context)

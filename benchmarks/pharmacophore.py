@@ -32,36 +32,36 @@ def hits_in(path: Path) -> list[list[str]]:
         return [[mol.GetProp(name) for name in ("_Name", "pharmacophore", "matches")] for mol in records]
 
 
-def compare(bench: Bench, peer: list[str], files: list[Path], records: int, names: list[str]) -> None:
-    query, output = bench.scratch / "query.xml", bench.scratch / "hits.sdf"
+def compare(context: Bench, peer: list[str], files: list[Path], records: int, names: list[str]) -> None:
+    query, output = context.scratch / "query.xml", context.scratch / "hits.sdf"
     query.write_text(cdk.as_xml(GROUPS, {name: QUERIES[name] for name in names}))
     theirs = time_command([*peer, query, *files])
     expected = [line.split("\t") for line in theirs.printed.splitlines()]
-    written = bench.molbag("pharmacophore", query, *files, "-o", output)
+    written = context.molbag("pharmacophore", query, *files, "-o", output)
     label = f"pharmacophore, {len(names)} {'query' if len(names) == 1 else 'queries'}"
-    bench.require_same(label, hits_in(output), expected)
+    context.require_same(label, hits_in(output), expected)
     rates = f"{records / written.seconds:,.0f} records/s against {records / theirs.seconds:,.0f}"
     detail = f"{rates}; {len(expected):,} hits; {written.report['kernel']['deferred']:,} deferred"
-    bench.figure(f"{label}, to an SD file, against CDK", theirs.seconds / written.seconds, at_least=3, detail=detail)
+    context.figure(f"{label}, to an SD file, against CDK", theirs.seconds / written.seconds, at_least=3, detail=detail)
     if len(names) == 1:
-        printed = bench.molbag("pharmacophore", query, *files)
-        bench.require_same(label, [line.split("\t")[1:4] for line in printed.printed.splitlines()], expected)
-        bench.figure(f"{label}, printed with SMILES, against CDK", theirs.seconds / printed.seconds)
+        printed = context.molbag("pharmacophore", query, *files)
+        context.require_same(label, [line.split("\t")[1:4] for line in printed.printed.splitlines()], expected)
+        context.figure(f"{label}, printed with SMILES, against CDK", theirs.seconds / printed.seconds)
 
 
 def main() -> None:
-    with benchmark(__doc__) as bench:
-        peer = cdk_program("CdkPharmacophore", bench.scratch)
-        samples = [record for path in sorted(bench.data("3d").iterdir()) for record in sd_records_of(path)]
+    with benchmark(__doc__) as context:
+        peer = cdk_program("CdkPharmacophore", context.scratch)
+        samples = [record for path in sorted(context.data("3d").iterdir()) for record in sd_records_of(path)]
         samples = [b"%d\n%s" % (number, record.partition(b"\n")[2]) for number, record in enumerate(samples)]
-        workers = bench.options.workers
-        share = bench.scaled(RECORDS // workers)
-        files = [bench.repeated(f"{number}.sdf", samples, share) for number in range(workers)]  # a CDK thread each
-        (query := bench.scratch / "query.xml").write_text(cdk.as_xml(GROUPS, QUERIES))
-        warm_up = bench.repeated("warm-up.sdf", samples, 10)
-        bench.molbag("pharmacophore", query, warm_up, "--kernel", "always")  # compiles it, once on a machine
-        compare(bench, peer, files, share * workers, ["triangle"])
-        compare(bench, peer, files, share * workers, list(QUERIES))
+        workers = context.options.workers
+        share = context.scaled(RECORDS // workers)
+        files = [context.repeated(f"{number}.sdf", samples, share) for number in range(workers)]  # a CDK thread each
+        (query := context.scratch / "query.xml").write_text(cdk.as_xml(GROUPS, QUERIES))
+        warm_up = context.repeated("warm-up.sdf", samples, 10)
+        context.molbag("pharmacophore", query, warm_up, "--kernel", "always")  # compiles it, once on a machine
+        compare(context, peer, files, share * workers, ["triangle"])
+        compare(context, peer, files, share * workers, list(QUERIES))
 
 
 if __name__ == "__main__":

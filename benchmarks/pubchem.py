@@ -20,23 +20,23 @@ OXAMIDE = "NC(=O)C(=O)N"
 JOBS = {"count-atoms": ["count-atoms"], "oxamide search": ["search", OXAMIDE, "--count"]}
 
 
-def stand_in(bench, lines):
+def stand_in(context, lines):
     """One gzip in PubChem's layout, of both samples over and over. It is written once and copied, as members."""
-    unnamed = lines_of(bench.data("pubchem/sample-50k.smi.gz"))
-    sample = lines_of(bench.data("pubchem/CID-SMILES.gz")) + [b"%d\t%s" % pair for pair in enumerate(unnamed, 1)]
+    unnamed = lines_of(context.data("pubchem/sample-50k.smi.gz"))
+    sample = lines_of(context.data("pubchem/CID-SMILES.gz")) + [b"%d\t%s" % pair for pair in enumerate(unnamed, 1)]
     whole, rest = divmod(lines, len(sample))
-    path, member = bench.scratch / "CID-SMILES.gz", gzip.compress(b"".join(sample), compresslevel=6)
+    path, member = context.scratch / "CID-SMILES.gz", gzip.compress(b"".join(sample), compresslevel=6)
     with path.open("wb") as file:
         file.writelines([member] * whole)
         file.write(gzip.compress(b"".join(sample[:rest])))
     return path
 
 
-def first_records(bench, dump, count):
+def first_records(context, dump, count):
     """As a file for the commands, and as a list for the loops."""
     is_sd = ".sdf" in str(dump)
-    path = bench.scratch / ("first.sdf" if is_sd else "first.smi")
-    bench.molbag("limit", count, dump, "-o", path)
+    path = context.scratch / ("first.sdf" if is_sd else "first.smi")
+    context.molbag("limit", count, dump, "-o", path)
     text = path.read_text()
     return path, text.split("$$$$\n")[:-1] if is_sd else [line.partition("\t")[0] for line in text.splitlines()]
 
@@ -47,11 +47,11 @@ def timed(work):
     return perf_counter() - started, answer
 
 
-def plain_bag(bench, records):
-    bag = dask.bag.from_sequence(records, npartitions=8 * bench.options.workers)
+def plain_bag(context, records):
+    bag = dask.bag.from_sequence(records, npartitions=8 * context.options.workers)
     hits = bag.map_partitions(lambda part: [rdkit_count(OXAMIDE, part)]).sum()
     with dask.config.set({"multiprocessing.context": "fork"}):
-        return timed(partial(hits.compute, scheduler="processes", num_workers=bench.options.workers))
+        return timed(partial(hits.compute, scheduler="processes", num_workers=context.options.workers))
 
 
 def open_babel(is_sd, records):
@@ -60,28 +60,28 @@ def open_babel(is_sd, records):
     return subprocess.run(command, input=text, capture_output=True, text=True, check=True).stdout.count("\n")
 
 
-def cdk(bench, path):
-    command = [*cdk_program("CdkSearch", bench.scratch), OXAMIDE, path, str(bench.options.workers)]
+def cdk(context, path):
+    command = [*cdk_program("CdkSearch", context.scratch), OXAMIDE, path, str(context.options.workers)]
     hits, seconds = subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
     return float(seconds), int(hits)
 
 
-def in_processes(bench, loop, records):
-    seconds, shares = bench.in_processes(loop, records)
+def in_processes(context, loop, records):
+    seconds, shares = context.in_processes(loop, records)
     return seconds, sum(shares)
 
 
-def peer_rates(bench, path, records):
+def peer_rates(context, path, records):
     """Records a second for the oxamide search. Only RDKit's answers must be molbag's; the others' are shown."""
     is_sd = path.suffix == ".sdf"
     peers = {
-        "RDKit": partial(in_processes, bench, partial(rdkit_count, OXAMIDE), records),
-        "RDKit on dask.bag": partial(plain_bag, bench, records),
-        "Open Babel": shutil.which("obabel") and partial(in_processes, bench, partial(open_babel, is_sd), records),
-        "CDK": not is_sd and has_cdk() and partial(cdk, bench, path),
+        "RDKit": partial(in_processes, context, partial(rdkit_count, OXAMIDE), records),
+        "RDKit on dask.bag": partial(plain_bag, context, records),
+        "Open Babel": shutil.which("obabel") and partial(in_processes, context, partial(open_babel, is_sd), records),
+        "CDK": not is_sd and has_cdk() and partial(cdk, context, path),
         "chematic": not is_sd and find_spec("chematic") and partial(timed, partial(chematic_count, OXAMIDE, records)),
     }
-    ours = int(bench.molbag(*JOBS["oxamide search"], path, "--kernel", "always").printed)
+    ours = int(context.molbag(*JOBS["oxamide search"], path, "--kernel", "always").printed)
     rates = {}
     for name, search in peers.items():
         if not search:
@@ -89,11 +89,13 @@ def peer_rates(bench, path, records):
             continue
         seconds, hits = search()
         if name.startswith("RDKit"):
-            bench.require_same(name, ours, hits)
+            context.require_same(name, ours, hits)
         rates[name] = len(records) / seconds
-        bench.figure(name, rates[name], "/s", detail=f"{hits} hits; molbag {ours}")
-    atoms = sum(bench.in_processes(rdkit_atoms, records)[1], Counter())
-    bench.require_same("atoms", printed_counts(bench.molbag("count-atoms", path, "--kernel", "always").printed), atoms)
+        context.figure(name, rates[name], "/s", detail=f"{hits} hits; molbag {ours}")
+    atoms = sum(context.in_processes(rdkit_atoms, records)[1], Counter())
+    context.require_same(
+        "atoms", printed_counts(context.molbag("count-atoms", path, "--kernel", "always").printed), atoms
+    )
     return rates
 
 
@@ -118,20 +120,20 @@ def main():
     parser.add_argument("--lines", type=float, nargs="+", default=[1e6, 10e6, 124e6], help="the stand-ins' sizes")
     parser.add_argument("--peer-records", type=int, default=75_000)
     parser.add_argument("--chart", help="write the rates here, as .svg or .png")
-    with benchmark(__doc__, parser) as bench:
-        options, rates = bench.options, {}
+    with benchmark(__doc__, parser) as context:
+        options, rates = context.options, {}
         for lines in [None] if options.dump else options.lines:
-            dump = options.dump or stand_in(bench, bench.scaled(int(lines)))
-            rates = rates or peer_rates(bench, *first_records(bench, dump, options.peer_records))
+            dump = options.dump or stand_in(context, context.scaled(int(lines)))
+            rates = rates or peer_rates(context, *first_records(context, dump, options.peer_records))
             has_target = lines in (None, max(options.lines)) and ".sdf" not in str(dump)
             for name, job in JOBS.items():
-                run = bench.molbag(*job, dump)
+                run = context.molbag(*job, dump)
                 read = run.report["records"]["read"]
                 rates["molbag"] = read / run.seconds
                 spent = ", ".join(f"{part} {seconds:.1f}" for part, seconds in run.report["seconds"].items())
                 label = f"{name}, {read:,} records"
                 detail = f"{run.seconds:.1f} s, {rates['molbag']:,.0f}/s ({spent})"
-                bench.figure(
+                context.figure(
                     f"{label}, over RDKit",
                     rates["molbag"] / rates["RDKit"],
                     "x",
@@ -139,7 +141,7 @@ def main():
                     None,
                     detail,
                 )
-                bench.figure(f"{label}, memory", run.peak_bytes / 1e9, "GB", at_most=1.5)
+                context.figure(f"{label}, memory", run.peak_bytes / 1e9, "GB", at_most=1.5)
         if options.chart:
             chart(rates, f"Oxamide search of PubChem records on {options.workers} cores", options.chart)
 

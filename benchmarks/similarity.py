@@ -29,30 +29,30 @@ def rdkit_hits(queries, threshold, top, numbered_lines):
 
 
 def main():
-    with benchmark(__doc__) as bench:
-        sample = lines_of(bench.data("pubchem/CID-SMILES.gz"))
-        lines = list(islice(cycle(sample), bench.scaled(RECORDS)))
-        library = bench.repeated("CID-SMILES", lines, len(lines))
+    with benchmark(__doc__) as context:
+        sample = lines_of(context.data("pubchem/CID-SMILES.gz"))
+        lines = list(islice(cycle(sample), context.scaled(RECORDS)))
+        library = context.repeated("CID-SMILES", lines, len(lines))
         queries = [line.split()[1].decode() for line in sample[:: len(sample) // QUERIES]]
-        query_file = bench.scratch / "queries.smi"
+        query_file = context.scratch / "queries.smi"
         query_file.write_text("".join(f"{query} {number}\n" for number, query in enumerate(queries)))
         for name, (threshold, top) in CUTS.items():
             flags = ("--top", top) if top else ("--threshold", threshold)
-            one = bench.molbag("similar", queries[0], library, *flags)
-            many = bench.molbag("similar", "--queries", query_file, library, *flags)
-            seconds, shares = bench.in_processes(partial(rdkit_hits, queries, threshold, top), list(enumerate(lines)))
+            one = context.molbag("similar", queries[0], library, *flags)
+            many = context.molbag("similar", "--queries", query_file, library, *flags)
+            seconds, shares = context.in_processes(partial(rdkit_hits, queries, threshold, top), list(enumerate(lines)))
             theirs = [
                 (lines[record].split()[0].decode(), -score, str(query))
                 for query, parts in enumerate(zip(*shares, strict=True))
                 for score, record in sorted(chain(*parts))[:top]
             ]
             rows = (line.split("\t") for line in many.printed.splitlines())
-            bench.require_same(name, [(cid, float(score), query) for _, cid, score, query in rows], theirs)
+            context.require_same(name, [(cid, float(score), query) for _, cid, score, query in rows], theirs)
             detail = f"{many.seconds:.1f} s against {one.seconds:.1f} s; {many.peak_bytes / 1e6:.0f} MB"
-            bench.figure(
+            context.figure(
                 f"{name}: time of {QUERIES} queries over one", many.seconds / one.seconds, at_most=1.5, detail=detail
             )
-            bench.figure(
+            context.figure(
                 f"{name}: speed of {QUERIES} queries over RDKit",
                 seconds / many.seconds,
                 detail=f"RDKit {seconds:.1f} s",

@@ -26,7 +26,7 @@ from .job.model import Cluster, Job, Output
 from .job.monitor import Monitor
 from .job.report import Report
 from .pictures.report_data import KEPT_SHOWN, is_picture
-from .pictures.result_sample import Glimpse
+from .pictures.result_sample import ResultSample
 from .records.tables import tables_in
 from .secrecy.masking import each_text, public_text
 from .stages.base import Stage
@@ -140,15 +140,15 @@ class Result:
         from .pictures.pages import notebook_fragment
 
         branch = next((name for name, end in self._job.branches.items() if end.output is None), None)
-        return notebook_fragment(self.report, self._job, self._glimpse(), branch)
+        return notebook_fragment(self.report, self._job, self._sample(), branch)
 
-    def _glimpse(self) -> Glimpse | None:
+    def _sample(self) -> ResultSample | None:
         """Of an output, only the first records are read back."""
         if self._tables:
-            return Glimpse.of_table(self.to_arrow(), KEPT_SHOWN)
+            return ResultSample.of_table(self.to_arrow(), KEPT_SHOWN)
         try:
             job = self._output_again()._with(cluster={"workers": 0}).job()
-            first = Glimpse.of_table(preview(job, KEPT_SHOWN, Monitor()).results[None], KEPT_SHOWN)
+            first = ResultSample.of_table(preview(job, KEPT_SHOWN, Monitor()).results[None], KEPT_SHOWN)
         except MolbagError:  # not every output can be read
             return None
         rows = self.report.tally.stages[-1].left

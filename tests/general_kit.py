@@ -34,4 +34,4 @@ def any_memory(request, monkeypatch):
 def shrink_memory(monkeypatch):
     monkeypatch.setattr(shuffle, "BUCKET_BYTES", 2000)
     monkeypatch.setattr(grouping, "LARGEST_FOLDED", 600)
-    monkeypatch.setattr(base, "_PIECE_ROWS", 70)
+    monkeypatch.setattr(base, "_SPLIT_ROWS", 70)

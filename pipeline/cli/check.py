@@ -59,10 +59,10 @@ def _aligned(rows: Iterable[tuple[str, str]]) -> str:
 def _input_rows(plan: Plan) -> Iterator[tuple[str, str]]:
     yield "files", f"{len(plan.sources):,}, {_size(plan.stored_bytes)}"
     for source in plan.sources[:_FILES_SHOWN]:
-        yield "", f"{source.file.name} ({_size(source.file.size)}): {source.layout and source.layout.describe()}"
+        yield "", f"{source.file.name} ({_size(source.file.size)}): {source.reader and source.reader.describe()}"
     if plan.sources[_FILES_SHOWN:]:
         yield "", f"and {len(plan.sources) - _FILES_SHOWN:,} more"
-    yield "columns", ", ".join(dict.fromkeys(name for layout in plan.layouts() for name in layout.columns))
+    yield "columns", ", ".join(dict.fromkeys(name for reader in plan.readers() for name in reader.columns))
 
 
 def _rows(preparation: Preparation) -> Iterator[tuple[str, str]]:

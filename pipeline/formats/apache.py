@@ -13,8 +13,8 @@ import pyarrow.compute as pc
 
 from ..records.arrays import holds_any, to_mask
 from ..records.batch import TEXT, Notation, Records, Rows, Spans
-from .base import Block
-from .blocks import TextLayout
+from .base import BlockData
+from .blocks import TextReader
 from .bytes.sample import Sample
 from .declared import quoted
 from .text import LineRecords, written_lines
@@ -44,15 +44,15 @@ def looks_like_log(start: bytes) -> bool:
     return 0 < len(lines) <= 2 * sum(bool(re.match(_START.encode(), line)) for line in lines)
 
 
-def inspect_log(sample: Sample) -> ApacheLogLayout:
+def inspect_log(sample: Sample) -> ApacheLogReader:
     """The configuration that comes with nginx's packages adds the header X-Forwarded-For."""
     lines = (line for line in sample.data.splitlines() if len(line) < _LONGEST_START)
     is_forwarded = any(re.match((_COMMON + _AGENT + _FORWARDED + r"\s*$").encode(), line) for line in lines)
-    return ApacheLogLayout(columns=COLUMNS + ("forwarded_for",) * is_forwarded, **sample.after(0))
+    return ApacheLogReader(columns=COLUMNS + ("forwarded_for",) * is_forwarded, **sample.after(0))
 
 
 @dataclass(frozen=True, kw_only=True)
-class ApacheLogLayout(TextLayout):
+class ApacheLogReader(TextReader):
     format: str = "apache_log"
     notation: Notation | None = None
     columns: tuple[str, ...] = COLUMNS
@@ -60,7 +60,7 @@ class ApacheLogLayout(TextLayout):
     def describe(self) -> str:
         return ", ".join(["Apache access log", *self.packing.describe()])
 
-    def parse(self, block: Block) -> Records:
+    def parse(self, block: BlockData) -> Records:
         return LogRecords(written_lines(block), self.columns)
 
 

@@ -12,7 +12,7 @@ from functools import partial
 from typing import IO, Any, NamedTuple, Self
 
 from ..errors import MolbagError
-from .base import InputFile
+from .base import ReadableFile
 from .bytes.compression import DAMAGE
 from .bytes.content import Packing, open_content, seekable_content
 from .members import member, require_plausible
@@ -32,7 +32,7 @@ class Entry(NamedTuple):
 
 
 @contextmanager
-def damage_named(file: InputFile) -> Iterator[None]:
+def damage_named(file: ReadableFile) -> Iterator[None]:
     try:
         yield
     except NotImplementedError as error:
@@ -43,12 +43,12 @@ def damage_named(file: InputFile) -> Iterator[None]:
         ) from None
 
 
-def opened(file: InputFile, entry: Entry) -> InputFile:
+def opened(file: ReadableFile, entry: Entry) -> ReadableFile:
     return member(f"{file.name}/{entry.path}", entry.chunks, entry.size, partial(damage_named, file))
 
 
 @contextmanager
-def open_zip(file: InputFile, packing: Packing) -> Iterator[tuple[zipfile.ZipFile, IO[bytes]]]:
+def open_zip(file: ReadableFile, packing: Packing) -> Iterator[tuple[zipfile.ZipFile, IO[bytes]]]:
     """The archive, and the bytes that it is read from."""
     with seekable_content(file, packing) as source:
         with damage_named(file):
@@ -57,7 +57,7 @@ def open_zip(file: InputFile, packing: Packing) -> Iterator[tuple[zipfile.ZipFil
         yield archive, source
 
 
-def zip_entries(file: InputFile, archive: zipfile.ZipFile) -> Iterator[Entry]:
+def zip_entries(file: ReadableFile, archive: zipfile.ZipFile) -> Iterator[Entry]:
     def chunks(info: zipfile.ZipInfo) -> Iterator[bytes]:
         if info.flag_bits & _ENCRYPTED:
             raise MolbagError(f"{file.name}/{info.filename} needs a password; unpack it first")
@@ -81,7 +81,7 @@ class _StrictHeader(tarfile.TarInfo):
             raise tarfile.ReadError(str(error)) from None
 
 
-def tar_entries(file: InputFile, packing: Packing) -> Iterator[Entry]:
+def tar_entries(file: ReadableFile, packing: Packing) -> Iterator[Entry]:
     """Reads on past the blocks of zeros, so that joined archives are whole and the checksum of a gzip is checked."""
     with open_content(file, packing) as content, damage_named(file):
         archive: Any = tarfile.open(None, "r|", content, 1 << 16, tarinfo=_StrictHeader, ignore_zeros=True)  # noqa: SIM115
@@ -96,7 +96,7 @@ def tar_entries(file: InputFile, packing: Packing) -> Iterator[Entry]:
             raise tarfile.ReadError("it lacks its end")
 
 
-def _tar_chunks(file: InputFile, archive: Any, info: tarfile.TarInfo) -> Iterator[bytes]:
+def _tar_chunks(file: ReadableFile, archive: Any, info: tarfile.TarInfo) -> Iterator[bytes]:
     if not info.isfile():
         raise MolbagError(f"{file.name}/{info.name} is a link or a device; unpack the archive first")
     yield from iter(partial(archive.extractfile(info).read, _CHUNK), b"")

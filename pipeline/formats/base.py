@@ -11,10 +11,10 @@ import pyarrow as pa
 
 from ..records.batch import Batch, Dialect, Notation, Records
 
-Block = bytes | bytearray | memoryview
+BlockData = bytes | bytearray | memoryview
 
 
-class InputFile(Protocol):
+class ReadableFile(Protocol):
     """A stored file or a pipe. A failure of the storage is raised as a `MolbagError`."""
 
     streamed: int
@@ -75,7 +75,7 @@ class Range(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Layout(ABC):
+class Reader(ABC):
     """What the start of a file shows about how to read it."""
 
     format: str
@@ -96,19 +96,19 @@ class Layout(ABC):
     def describe(self) -> str: ...
 
     @abstractmethod
-    def parse(self, block: Block) -> Records:
+    def parse(self, block: BlockData) -> Records:
         """Make records of a block from `read_range` or `stream_blocks`. Does no I/O."""
 
     @abstractmethod
-    def plan_ranges(self, file: InputFile, split_size: int) -> Sequence[Range] | None:
+    def plan_ranges(self, file: ReadableFile, split_size: int) -> Sequence[Range] | None:
         """Cut the file into ranges that can be read in any order. None if it can only be read from its start."""
 
     @abstractmethod
-    def read_range(self, file: InputFile, part: Range) -> Block:
+    def read_range(self, file: ReadableFile, part: Range) -> BlockData:
         """The whole records that start in the range, which may be none."""
 
     @abstractmethod
-    def stream_blocks(self, file: InputFile, split_size: int) -> Iterator[Block]:
+    def stream_blocks(self, file: ReadableFile, split_size: int) -> Iterator[BlockData]:
         """Read any file from its start, as blocks of whole records of about `split_size` decompressed bytes."""
 
 
@@ -118,7 +118,7 @@ class RecordWriter(ABC):
     notation: Notation
 
     @abstractmethod
-    def encode(self, batch: Batch) -> Block: ...
+    def encode(self, batch: Batch) -> BlockData: ...
 
 
 class TableWriter(ABC):

@@ -10,7 +10,7 @@ from typing import BinaryIO, ClassVar
 import numpy as np
 
 from ..errors import MolbagError
-from .base import Block, InputFile, Layout, Range
+from .base import BlockData, Range, ReadableFile, Reader
 from .bytes.content import Packing, fill, open_content
 from .bytes.seeking import fetch
 
@@ -21,7 +21,7 @@ _LARGEST_MARGIN = 1 << 16
 
 
 @dataclass(frozen=True, kw_only=True)
-class TextLayout(Layout):
+class TextReader(Reader):
     """A format whose records end at a pattern that can be found from anywhere in the file."""
 
     delimiter: ClassVar[re.Pattern[bytes]] = re.compile(rb"\n")
@@ -44,12 +44,12 @@ class TextLayout(Layout):
                 return max(ends, default=0)
             window *= 8
 
-    def plan_ranges(self, file: InputFile, split_size: int) -> Sequence[Range] | None:
+    def plan_ranges(self, file: ReadableFile, split_size: int) -> Sequence[Range] | None:
         if not (self.splittable() and file.seekable) or file.size is None:
             return None
         return [Range(start, min(start + split_size, file.size)) for start in range(self.offset, file.size, split_size)]
 
-    def read_range(self, file: InputFile, part: Range) -> Block:
+    def read_range(self, file: ReadableFile, part: Range) -> BlockData:
         """Neighbours agree on an edge: it moves on to the end of the first delimiter that starts at or after it."""
         first = part.start == self.offset
         origin = part.start if first else part.start - 1
@@ -73,7 +73,7 @@ class TextLayout(Layout):
             margin = min(2 * margin, RECORD_LIMIT // 8)
         return memoryview(data)[start : closing.end()]
 
-    def stream_blocks(self, file: InputFile, split_size: int) -> Iterator[Block]:
+    def stream_blocks(self, file: ReadableFile, split_size: int) -> Iterator[BlockData]:
         step = min(split_size, _LARGEST_BLOCK)
         with open_content(file, self.packing) as content:
             position = len(content.read(self.offset))
@@ -94,7 +94,7 @@ class TextLayout(Layout):
             if data:
                 yield data
 
-    def _too_long(self, file: InputFile, position: int) -> MolbagError:
+    def _too_long(self, file: ReadableFile, position: int) -> MolbagError:
         limit = f"{RECORD_LIMIT // 1_000_000} MB"
         return MolbagError(
             f"{file.name}, byte {position:,}: a record may have at most {limit}, but there is no {self.record_end} "

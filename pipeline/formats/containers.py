@@ -13,11 +13,11 @@ from typing import IO, NamedTuple, NoReturn
 from ..errors import MolbagError, UsageError
 from ..records.batch import Dialect
 from .archives import TAR, ZIP, Entry, open_zip, opened, tar_entries, zip_entries
-from .base import Block, InputFile, Layout, Range, ReadOptions
+from .base import BlockData, Range, ReadableFile, Reader, ReadOptions
 from .bytes.content import read_start
 from .bytes.sample import Sample
-from .declared import DeclaredLayout
-from .detect import layout_of
+from .declared import DeclaredReader
+from .detect import reader_of
 from .names import is_data_file, may_be_data
 from .sniff.columns import NoStructuresError, NoSuchColumnError, listed
 from .unsupported import zipped_stranger
@@ -25,33 +25,33 @@ from .workbooks import Sheet, by_rows, is_workbook, sheets_of
 
 _MEMBERS_INSPECTED = 32
 _TAR_HEADER = 512
-_SAVED_LOSS = re.compile(rb'\{"file": .*, "line": \d+, "id": .*, "stage": ".*", "reason": ".*", "record": ')
+_SAVED_DROP = re.compile(rb'\{"file": .*, "line": \d+, "id": .*, "stage": ".*", "reason": ".*", "record": ')
 
 
 class Content(NamedTuple):
-    file: InputFile
-    layout: Layout
+    file: ReadableFile
+    reader: Reader
 
 
-def inspect(file: InputFile, options: ReadOptions) -> Layout:
+def inspect(file: ReadableFile, options: ReadOptions) -> Reader:
     """Work out from the start of the file how to read it."""
     sample = Sample.of(file)
-    if not options.is_named and _SAVED_LOSS.match(sample.data):
-        return SAVED_LOSSES
+    if not options.is_named and _SAVED_DROP.match(sample.data):
+        return SAVED_DROPS
     if not _is_container(sample):
-        layout = _declared(layout_of(sample, options), file, options)
+        reader = _declared(reader_of(sample, options), file, options)
         line_bytes = len(sample.data) // max(1, sample.data.count(b"\n"))
-        return layout if layout.format == "parquet" else replace(layout, line_bytes=line_bytes)
+        return reader if reader.format == "parquet" else replace(reader, line_bytes=line_bytes)
     left_out: list[str] = []
     with closing(_contents(sample, options, left_out)) as contents:
-        return _container_layout(sample, contents, left_out)
+        return _container_reader(sample, contents, left_out)
 
 
-def contents_of(file: InputFile, layout: Layout, options: ReadOptions) -> Iterator[Content]:
+def contents_of(file: ReadableFile, reader: Reader, options: ReadOptions) -> Iterator[Content]:
     """Each must be read before the next is asked for."""
-    if not isinstance(layout, ContainerLayout):
-        yield Content(file, layout)
-    elif layout.members:
+    if not isinstance(reader, ContainerReader):
+        yield Content(file, reader)
+    elif reader.members:
         yield from _contents(Sample.of(file), options, [])
 
 
@@ -61,60 +61,60 @@ def _is_container(sample: Sample) -> bool:
     return bool(ZIP.match(start) or TAR.match(start))
 
 
-def _declared(layout: Layout, file: InputFile, options: ReadOptions) -> Layout:
-    return DeclaredLayout.around(layout, options.columns, file) if options.columns else layout
+def _declared(reader: Reader, file: ReadableFile, options: ReadOptions) -> Reader:
+    return DeclaredReader.around(reader, options.columns, file) if options.columns else reader
 
 
 @dataclass(frozen=True, kw_only=True)
-class ContainerLayout(Layout):
-    """Stands for the layouts of the first members. It has no blocks of its own."""
+class ContainerReader(Reader):
+    """Stands for the readers of the first members. It has no blocks of its own."""
 
     kind: str
-    members: tuple[tuple[str, Layout], ...] = ()
+    members: tuple[tuple[str, Reader], ...] = ()
     left_out: str = ""
 
     def describe(self) -> str:
-        members = [f"{name}: {layout.describe()}" for name, layout in self.members[:3]]
+        members = [f"{name}: {reader.describe()}" for name, reader in self.members[:3]]
         return "; ".join([self.kind, *members, *["and more"] * (len(self.members) > 3), *filter(None, [self.left_out])])
 
-    def parse(self, block: Block) -> NoReturn:
+    def parse(self, block: BlockData) -> NoReturn:
         raise NotImplementedError
 
-    def plan_ranges(self, file: InputFile, split_size: int) -> None:
+    def plan_ranges(self, file: ReadableFile, split_size: int) -> None:
         return None
 
-    def read_range(self, file: InputFile, part: Range) -> NoReturn:
+    def read_range(self, file: ReadableFile, part: Range) -> NoReturn:
         raise NotImplementedError
 
-    def stream_blocks(self, file: InputFile, split_size: int) -> NoReturn:
+    def stream_blocks(self, file: ReadableFile, split_size: int) -> NoReturn:
         raise NotImplementedError
 
 
-SAVED_LOSSES = ContainerLayout(format="jsonl", notation=None, columns=(), kind="records that a run dropped")
+SAVED_DROPS = ContainerReader(format="jsonl", notation=None, columns=(), kind="records that a run dropped")
 """Such a file is input only where it is named."""
 
 
-def _container_layout(sample: Sample, contents: Iterator[Content], left_out: list[str]) -> ContainerLayout:
-    members: list[tuple[str, Layout]] = []
+def _container_reader(sample: Sample, contents: Iterator[Content], left_out: list[str]) -> ContainerReader:
+    members: list[tuple[str, Reader]] = []
     is_tar, has_more = not ZIP.match(sample.data), False
-    for file, layout in contents:
-        members.append((file.name.removeprefix(f"{sample.file.name}/"), layout))
+    for file, reader in contents:
+        members.append((file.name.removeprefix(f"{sample.file.name}/"), reader))
         # The next member of a tar is reached only by reading through this one.
         if has_more := len(members) == _MEMBERS_INSPECTED or (is_tar and not file.seekable):
             break
-    layouts = [layout for _, layout in members]
-    remarks = [*dict.fromkeys(filter(None, (layout.remark for layout in layouts)))][:3]
+    readers = [reader for _, reader in members]
+    remarks = [*dict.fromkeys(filter(None, (reader.remark for reader in readers)))][:3]
     omissions = f"left out {listed(left_out, 5)}" if left_out else ""
-    return ContainerLayout(
+    return ContainerReader(
         kind="tar archive" if is_tar else "workbook" if sample.file.name.lower().endswith(".xlsx") else "zip archive",
         members=tuple(members),
         left_out=omissions,
-        format=layouts[0].format,
-        notation=next((layout.notation for layout in layouts if layout.notation), None),
+        format=readers[0].format,
+        notation=next((reader.notation for reader in readers if reader.notation), None),
         compression="archive",
-        columns=tuple(dict.fromkeys(name for layout in layouts for name in layout.columns)),
-        columns_vary=has_more or any(layout.columns_vary for layout in layouts),
-        dialect=Dialect({own: name for layout in layouts for own, name in layout.dialect.aliases.items()}),
+        columns=tuple(dict.fromkeys(name for reader in readers for name in reader.columns)),
+        columns_vary=has_more or any(reader.columns_vary for reader in readers),
+        dialect=Dialect({own: name for reader in readers for own, name in reader.dialect.aliases.items()}),
         remark="; ".join(filter(None, [*remarks, omissions])) or None,
     )
 
@@ -133,7 +133,9 @@ def _contents(sample: Sample, options: ReadOptions, left_out: list[str]) -> Gene
             yield from _members(file, zip_entries(file, archive), options, left_out)
 
 
-def _members(file: InputFile, entries: Iterable[Entry], options: ReadOptions, left_out: list[str]) -> Iterator[Content]:
+def _members(
+    file: ReadableFile, entries: Iterable[Entry], options: ReadOptions, left_out: list[str]
+) -> Iterator[Content]:
     """Those that would be read of a folder."""
     seen: set[str] = set()
     for entry in entries:
@@ -151,7 +153,7 @@ def _members(file: InputFile, entries: Iterable[Entry], options: ReadOptions, le
         raise NoStructuresError(f"{file.name} is an archive that holds no data files")
 
 
-def _inside_member(file: InputFile, options: ReadOptions, left_out: list[str]) -> Iterator[Content]:
+def _inside_member(file: ReadableFile, options: ReadOptions, left_out: list[str]) -> Iterator[Content]:
     sample = Sample.of(file)
     if ZIP.match(sample.data):
         with open_zip(file, sample.packing) as (archive, source):
@@ -160,12 +162,12 @@ def _inside_member(file: InputFile, options: ReadOptions, left_out: list[str]) -
                 return
     if _is_container(sample):
         raise MolbagError(f"{file.name} is an archive inside an archive; unpack the outer one first")
-    if not _SAVED_LOSS.match(sample.data):
-        yield Content(file, _declared(layout_of(sample, options), file, options))
+    if not _SAVED_DROP.match(sample.data):
+        yield Content(file, _declared(reader_of(sample, options), file, options))
 
 
 def _tables(
-    file: InputFile, archive: zipfile.ZipFile, source: IO[bytes], options: ReadOptions, left_out: list[str]
+    file: ReadableFile, archive: zipfile.ZipFile, source: IO[bytes], options: ReadOptions, left_out: list[str]
 ) -> Iterator[Content]:
     """The sheets that hold molecules, or if none does and the job can do without them, all that hold anything."""
     sheets = [
@@ -176,13 +178,13 @@ def _tables(
     as_text = replace(options, format="tsv", encoding=None)
     # First by the test for a job that can do without molecules, or a sheet with `NO` in a column would pass for some.
     found, refusals = _readable(sheets, replace(as_text, expects="columns"))
-    found = [content for content in found if content.layout.notation]
+    found = [content for content in found if content.reader.notation]
     if not found:
         found, refusals = _readable(sheets, as_text)
     if not found:
         raise refusals[0] if refusals else NoStructuresError(f"{file.name} is a workbook with nothing in its sheets")
     left_out += [sheet.title for sheet in sheets if not any(sheet.file is content.file for content in found)]
-    return (Content(sheet, _declared(layout, sheet, options)) for sheet, layout in found)
+    return (Content(sheet, _declared(reader, sheet, options)) for sheet, reader in found)
 
 
 def _readable(sheets: list[Sheet], options: ReadOptions) -> tuple[list[Content], list[MolbagError]]:
@@ -190,13 +192,13 @@ def _readable(sheets: list[Sheet], options: ReadOptions) -> tuple[list[Content],
     refusals: list[MolbagError] = []
     for sheet in sheets:
         try:
-            found.append(Content(sheet.file, by_rows(layout_of(Sample.of(sheet.file), options), sheet.file)))
+            found.append(Content(sheet.file, by_rows(reader_of(Sample.of(sheet.file), options), sheet.file)))
         except (NoStructuresError, NoSuchColumnError) as refusal:
             refusals.append(refusal)
     return found, refusals
 
 
-def _chosen(file: InputFile, sheets: list[Sheet], options: ReadOptions, left_out: list[str]) -> list[Sheet]:
+def _chosen(file: ReadableFile, sheets: list[Sheet], options: ReadOptions, left_out: list[str]) -> list[Sheet]:
     if options.sheet is None:
         left_out += [sheet.title for sheet in sheets if sheet.is_hidden]
         return [sheet for sheet in sheets if not sheet.is_hidden]

@@ -14,8 +14,8 @@ import pyarrow.compute as pc
 from ..records.arrays import from_numpy, gather, holds_any, joined, literal, or_empty, text_array
 from ..records.batch import Mask, Notation, Records, Rows, Spans
 from ..records.unify import as_text, conformed
-from .base import Block, TableWriter
-from .blocks import TextLayout
+from .base import BlockData, TableWriter
+from .blocks import TextReader
 from .bytes.encoding import as_utf8
 from .bytes.scan import CR, HASH, LF, QUOTE, SPACE, ending_in_newline, rows_spelling
 from .cells import Grid, last_row_end
@@ -31,7 +31,7 @@ _SWALLOWS_ROWS = "a quote opens a cell that closes only after other whole rows; 
 
 
 @dataclass(frozen=True, kw_only=True)
-class TableLayout(TextLayout):
+class TableReader(TextReader):
     record_end: ClassVar[str] = "line end outside quotes"
 
     separator: str
@@ -64,23 +64,23 @@ class TableLayout(TextLayout):
         end = super().last_boundary(data)
         return last_row_end(data[:end], ord(self.separator)) if self.quoted else end
 
-    def parse(self, block: Block) -> TableRecords:
+    def parse(self, block: BlockData) -> CsvRecords:
         data = as_utf8(np.frombuffer(block, np.uint8))
         grid = Grid.of(ending_in_newline(data), ord(self.separator), quoted=self.quoted)
         return self.records(grid, ends_in_mid_line=bool(len(data)) and data[-1] not in (LF, CR))
 
-    def records(self, grid: Grid, ends_in_mid_line: bool) -> TableRecords:
-        return TableRecords(self, grid, ends_in_mid_line)
+    def records(self, grid: Grid, ends_in_mid_line: bool) -> CsvRecords:
+        return CsvRecords(self, grid, ends_in_mid_line)
 
 
-class TableRecords(Records):
-    def __init__(self, layout: TableLayout, grid: Grid, ends_in_mid_line: bool):
-        self._layout, self._grid = layout, grid
-        self.notation: Notation | None = layout.notation
-        self.dialect = layout.dialect
-        self.line_count = len(grid) if layout.counts_rows else grid.line_count()
+class CsvRecords(Records):
+    def __init__(self, reader: TableReader, grid: Grid, ends_in_mid_line: bool):
+        self._reader, self._grid = reader, grid
+        self.notation: Notation | None = reader.notation
+        self.dialect = reader.dialect
+        self.line_count = len(grid) if reader.counts_rows else grid.line_count()
         self._rows = np.arange(len(grid))
-        self.structures, _ = grid.column(layout.choice.structure_at, slice(None))
+        self.structures, _ = grid.column(reader.choice.structure_at, slice(None))
         skipped = np.concatenate([self._empty_rows(), self._comments(), self._repeated_headers()])
         faults = self._read_structures() | self._misfits(ends_in_mid_line) | self._stray_quotes()
         if len(skipped):
@@ -99,26 +99,26 @@ class TableRecords(Records):
 
     def _comments(self) -> Rows:
         """A full row may well start with `#`: an id such as `#12`, or a spreadsheet's `#N/A` for its SMILES."""
-        grid, layout = self._grid, self._layout
+        grid, reader = self._grid, self._reader
         starts = grid.borders[grid.firsts] + 1
         rows = np.flatnonzero(grid.data[starts] == HASH)
         second = grid.data[starts[rows] + 1]
         smiles, widths = self.structures.take(rows), grid.widths[rows]
-        is_no_row = (layout.choice.structure_at == 0) | (widths != layout.width) | (smiles.starts == smiles.ends)
+        is_no_row = (reader.choice.structure_at == 0) | (widths != reader.width) | (smiles.starts == smiles.ends)
         return np.compress(
-            (((second <= SPACE) | (second == HASH)) & is_no_row) | (widths == 1) & (layout.width > 1), rows
+            (((second <= SPACE) | (second == HASH)) & is_no_row) | (widths == 1) & (reader.width > 1), rows
         )
 
     def _repeated_headers(self) -> Rows:
-        if self._layout.header is None:
+        if self._reader.header is None:
             return self._rows[:0]
-        rows = rows_spelling(self.structures, self._layout.header[self._layout.choice.structure_at])
-        for at, name in enumerate(self._layout.header if len(rows) else ()):
+        rows = rows_spelling(self.structures, self._reader.header[self._reader.choice.structure_at])
+        for at, name in enumerate(self._reader.header if len(rows) else ()):
             rows = rows[rows_spelling(self._grid.column(at, rows)[0], name)]
         return rows
 
     def _read_structures(self) -> dict[int, str]:
-        spelling = self._layout.choice.spelling
+        spelling = self._reader.choice.spelling
         if spelling != "molblock" and self._grid.has_only_words():
             return empty_ones(self.structures)
         self.structures, faults = structures_in(gather(self.structures), spelling)
@@ -126,23 +126,23 @@ class TableRecords(Records):
 
     def _misfits(self, ends_in_mid_line: bool) -> dict[int, str]:
         """The rows whose cells may not be under their headings."""
-        grid, layout, width = self._grid, self._layout, self._layout.width
+        grid, reader, width = self._grid, self._reader, self._reader.width
         long, short = np.flatnonzero(grid.widths > width), np.flatnonzero(grid.widths < width)
         long = long[grid.filled(long, width) & ~self._continues(long)]
-        rows = np.append(long, short) if layout.separator == " " else long
+        rows = np.append(long, short) if reader.separator == " " else long
         faults = {row: f"the row has {_cells(grid.widths[row])} where the table has {width}" for row in rows.tolist()}
-        if ends_in_mid_line and grid.widths[-1] < width and not layout.has_short_rows:
+        if ends_in_mid_line and grid.widths[-1] < width and not reader.has_short_rows:
             found = f"{_cells(grid.widths[-1])} of {width}"
             faults[len(grid) - 1] = f"the last row has {found} and no line end, so the file may be cut short"
         return faults
 
     def _continues(self, rows: Rows) -> Mask:
         """Which rows go on past the header, as where its last columns repeat. One cell more is rather a stray tab."""
-        layout, last = self._layout, self._layout.width - 1
-        ends_in_identity = self.notation and last in (layout.choice.structure_at, layout.choice.id_at)
-        if layout.separator != "\t" or layout.counts_rows or ends_in_identity:
+        reader, last = self._reader, self._reader.width - 1
+        ends_in_identity = self.notation and last in (reader.choice.structure_at, reader.choice.id_at)
+        if reader.separator != "\t" or reader.counts_rows or ends_in_identity:
             return np.zeros(len(rows), np.bool_)
-        return (self._grid.widths[rows] > layout.width + 1) & self._grid.filled(rows, layout.width)
+        return (self._grid.widths[rows] > reader.width + 1) & self._grid.filled(rows, reader.width)
 
     def _stray_quotes(self) -> dict[int, str]:
         grid = self._grid
@@ -155,7 +155,7 @@ class TableRecords(Records):
 
     def _swallows_rows(self, row: int) -> bool:
         """Whether its lines would be rows of the table, if the quotes meant nothing."""
-        text, separator, width = self._text(row), self._layout.separator, self._layout.width
+        text, separator, width = self._text(row), self._reader.separator, self._reader.width
         if f'"{separator}"' in text or width == 1:  # whoever quotes cell after cell means it
             return False
         first, *others = (line.split(separator) for line in text.removesuffix('"').replace("\r", "\n").split("\n"))
@@ -164,11 +164,11 @@ class TableRecords(Records):
         return separator == "\t" or any(self._are_records(first, other) or self._are_records(other) for other in others)
 
     def _are_records(self, *rows: list[str]) -> bool:
-        at = self._layout.choice.structure_at
-        return all(max(at, 1) < len(row) <= self._layout.width and spelling_of(row[at].strip()) for row in rows)
+        at = self._reader.choice.structure_at
+        return all(max(at, 1) < len(row) <= self._reader.width and spelling_of(row[at].strip()) for row in rows)
 
     def lines(self, rows: Rows) -> Rows:
-        return self._rows[rows] if self._layout.counts_rows else self._grid.lines(self._rows[rows])
+        return self._rows[rows] if self._reader.counts_rows else self._grid.lines(self._rows[rows])
 
     def _text(self, grid_row: int) -> str:
         return self._grid.whole(np.array([grid_row]))[0].decode().removesuffix("\r")
@@ -182,34 +182,34 @@ class TableRecords(Records):
         return gather(Spans(whole.data, whole.starts, whole.ends - returns))
 
     def ids(self, rows: Rows) -> pa.Array:
-        id_at = self._layout.choice.id_at
+        id_at = self._reader.choice.id_at
         ids = pa.repeat(literal(""), len(rows)) if id_at is None else self._values(id_at, rows)
         return (
-            or_titles(ids, self._values(self._layout.choice.structure_at, rows)) if self.notation == "molblock" else ids
+            or_titles(ids, self._values(self._reader.choice.structure_at, rows)) if self.notation == "molblock" else ids
         )
 
     def own_columns(self, rows: Rows) -> dict[str, pa.Array]:
-        return {name: self._values(at, rows) for at, name in self._layout.others}
+        return {name: self._values(at, rows) for at, name in self._reader.others}
 
     def own_column(self, name: str, rows: Rows) -> pa.Array | None:
-        return next((self._values(at, rows) for at, other in self._layout.others if other == name), None)
+        return next((self._values(at, rows) for at, other in self._reader.others if other == name), None)
 
     def _values(self, at: int, rows: Rows) -> pa.Array:
         cells, quoted = self._grid.column(at, self._rows[rows])
         texts = gather(cells)
         if quoted.any() and holds_any(texts, b'"'):
             texts = pc.if_else(from_numpy(quoted), pc.replace_substring(texts, '""', '"'), texts)
-        texts = unguarded(texts) if self._layout.quoted else texts
-        return self._with_further_cells(texts, self._rows[rows]) if at == self._layout.width - 1 else texts
+        texts = unguarded(texts) if self._reader.quoted else texts
+        return self._with_further_cells(texts, self._rows[rows]) if at == self._reader.width - 1 else texts
 
     def _with_further_cells(self, last: pa.Array, rows: Rows) -> pa.Array:
         """The last column takes whatever a row has after it, so that nothing is lost."""
-        is_long = self._grid.widths[rows] > self._layout.width
+        is_long = self._grid.widths[rows] > self._reader.width
         is_long[is_long] = self._continues(rows[is_long])
         if not is_long.any():
             return last
         longer = joined(
-            last.filter(from_numpy(is_long)), "\t", gather(self._grid.rest(rows[is_long], self._layout.width))
+            last.filter(from_numpy(is_long)), "\t", gather(self._grid.rest(rows[is_long], self._reader.width))
         )
         return pc.replace_with_mask(last, from_numpy(is_long), pc.ascii_rtrim_whitespace(longer))
 
@@ -230,7 +230,7 @@ class CsvWriter(TableWriter):
             for batch in table.to_batches():
                 sink.write(self._lines(batch.columns, self.separator))
 
-    def _lines(self, columns: list[pa.Array], separators: str) -> Block:
+    def _lines(self, columns: list[pa.Array], separators: str) -> BlockData:
         cells = [_quoted_where_needed(column, separators) for column in columns]
         if cells and pc.min(pc.binary_length(cells[0])).as_py() == 0:  # a row of empty cells must not pass for blank
             cells[0] = pc.if_else(pc.equal(joined(*cells), literal("")), literal('""'), cells[0])

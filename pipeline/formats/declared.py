@@ -15,7 +15,7 @@ from ..errors import UsageError
 from ..records.arrays import to_mask
 from ..records.batch import TEXT, DecimalMark, Records
 from ..records.unify import widened
-from .base import Block, Declared, InputFile, Layout, Range
+from .base import BlockData, Declared, Range, ReadableFile, Reader
 from .numbers import NUMBER, why_no_number, with_points
 from .sniff.columns import listed
 
@@ -94,19 +94,19 @@ def _typed(column: Declared, values: pa.Array, mark: DecimalMark) -> tuple[pa.Ar
 
 
 @dataclass(frozen=True, kw_only=True)
-class DeclaredLayout(Layout):
-    inner: Layout
+class DeclaredReader(Reader):
+    inner: Reader
     declared: tuple[Declared, ...]
 
     @classmethod
-    def around(cls, inner: Layout, declared: tuple[Declared, ...], file: InputFile) -> DeclaredLayout:
+    def around(cls, inner: Reader, declared: tuple[Declared, ...], file: ReadableFile) -> DeclaredReader:
         fixed = ("smiles", "id", *inner.dialect.aliases) if inner.notation else ()
         for name, kind, _ in declared:
             if name in fixed and kind != "text":
                 raise UsageError(f"{file.name}: a molecule's `{name}` is always text")
             if name not in (*inner.columns, *fixed) and inner.format not in ("jsonl", "sdf"):
                 raise UsageError(f"{file.name} lacks the declared column `{name}`; it has {listed(inner.columns)}")
-        common = {field.name: getattr(inner, field.name) for field in fields(Layout)}
+        common = {field.name: getattr(inner, field.name) for field in fields(Reader)}
         declared = tuple(column for column in declared if column.name not in fixed)
         common["columns"] = tuple(dict.fromkeys((*inner.columns, *(column.name for column in declared))))
         return cls(inner=inner, declared=declared, **common)
@@ -114,7 +114,7 @@ class DeclaredLayout(Layout):
     def describe(self) -> str:
         return ", ".join([self.inner.describe(), *(f"{name} as {kind}" for name, kind, _ in self.declared)])
 
-    def parse(self, block: Block) -> Records:
+    def parse(self, block: BlockData) -> Records:
         records = self.inner.parse(block)
         rows, columns, faults = np.arange(len(records)), {}, dict(records.faults)
         for column in self.declared:
@@ -126,11 +126,11 @@ class DeclaredLayout(Layout):
         records.printed = records.printed and self.columns
         return records
 
-    def plan_ranges(self, file: InputFile, split_size: int) -> Sequence[Range] | None:
+    def plan_ranges(self, file: ReadableFile, split_size: int) -> Sequence[Range] | None:
         return self.inner.plan_ranges(file, split_size)
 
-    def read_range(self, file: InputFile, part: Range) -> Block:
+    def read_range(self, file: ReadableFile, part: Range) -> BlockData:
         return self.inner.read_range(file, part)
 
-    def stream_blocks(self, file: InputFile, split_size: int) -> Iterator[Block]:
+    def stream_blocks(self, file: ReadableFile, split_size: int) -> Iterator[BlockData]:
         return self.inner.stream_blocks(file, split_size)

@@ -5,28 +5,28 @@ from collections.abc import Callable
 
 from ..errors import MolbagError, UsageError
 from .apache import inspect_log, looks_like_log
-from .base import InputFile, Layout, ReadOptions
+from .base import ReadableFile, Reader, ReadOptions
 from .bytes.sample import Sample
-from .jsonl import JsonKeys, JsonLinesLayout, inspect_json_lines
+from .jsonl import JsonKeys, JsonLinesReader, inspect_json_lines
 from .names import format_named_by
 from .parquet import MAGIC, inspect_parquet
-from .sdf import SdLayout, holds_sd_records, inspect_sd, looks_like_sd
-from .smi import SmilesLayout
+from .sdf import SdReader, holds_sd_records, inspect_sd, looks_like_sd
+from .smi import SmilesReader
 from .sniff.columns import NoStructuresError
 from .sniff.delimited import inspect_molecules, inspect_plain_table, inspect_queries
-from .text import PlainTextLayout
+from .text import PlainTextReader
 from .unsupported import binary_stranger, text_stranger
 
 READ_FORMATS = ("smi", "sdf", "csv", "tsv", "jsonl", "parquet", "text", "apache_log")
-_BY_LINE: dict[str | None, Callable[[Sample], Layout]] = {
-    "text": lambda sample: PlainTextLayout(**sample.after(0)),
+_BY_LINE: dict[str | None, Callable[[Sample], Reader]] = {
+    "text": lambda sample: PlainTextReader(**sample.after(0)),
     "apache_log": inspect_log,
 }
 _OPENING_QUOTE = re.compile(rb'(?m)(?:^|[\t,;|])"')
 _JSON_LINE = re.compile(rb'(?m)^[ \t]*\{[ \t]*"[^\n]*\}[ \t\r]*$')
 
 
-def layout_of(sample: Sample, options: ReadOptions) -> Layout:
+def reader_of(sample: Sample, options: ReadOptions) -> Reader:
     """For a file that holds no others."""
     if options.format not in (None, *READ_FORMATS):
         raise UsageError(f"--format {options.format} is not one of {', '.join(READ_FORMATS)}")
@@ -38,43 +38,43 @@ def layout_of(sample: Sample, options: ReadOptions) -> Layout:
     sample = sample.as_text(options.encoding)
     hint = options.format or format_named_by(file.name)
     if not sample.data.strip():
-        return _empty_layout(sample, hint, options)
-    layout = _text_layout(sample, hint, options)
-    if layout is None:
+        return _empty_reader(sample, hint, options)
+    reader = _text_reader(sample, hint, options)
+    if reader is None:
         raise _unreadable(sample, options, text_stranger(sample.data) or _guess(sample))
-    return layout
+    return reader
 
 
-def inspect_query_file(file: InputFile) -> Layout:
+def inspect_query_file(file: ReadableFile) -> Reader:
     sample = Sample.of(file).as_text(None)
     if kind := binary_stranger(sample.data) or text_stranger(sample.data):
         raise UsageError(f"{file.name} holds no queries: it seems to be {kind}")
     return inspect_queries(sample, format_named_by(file.name))
 
 
-def _empty_layout(sample: Sample, hint: str | None, options: ReadOptions) -> Layout:
+def _empty_reader(sample: Sample, hint: str | None, options: ReadOptions) -> Reader:
     """An empty file is no failure, so it has whatever columns the job names."""
     if hint in _BY_LINE:
         return _BY_LINE[hint](sample)
     names = tuple(dict.fromkeys((*(column.name for column in options.columns), *options.named)))
     if hint != "sdf" and set(names) - {"smiles", "id"}:
         if options.insists_on_molecules() or hint == "smi":
-            return SmilesLayout(columns=tuple(dict.fromkeys(("smiles", "id", *names))), **sample.after(0))
-        return JsonLinesLayout(keys=JsonKeys(None), notation=None, columns=names, **sample.after(0))
+            return SmilesReader(columns=tuple(dict.fromkeys(("smiles", "id", *names))), **sample.after(0))
+        return JsonLinesReader(keys=JsonKeys(None), notation=None, columns=names, **sample.after(0))
     if hint == "sdf":
-        return SdLayout(**sample.after(0))
-    return JsonLinesLayout(**sample.after(0)) if hint == "jsonl" else SmilesLayout(**sample.after(0))
+        return SdReader(**sample.after(0))
+    return JsonLinesReader(**sample.after(0)) if hint == "jsonl" else SmilesReader(**sample.after(0))
 
 
-def _text_layout(sample: Sample, hint: str | None, options: ReadOptions) -> Layout | None:
+def _text_reader(sample: Sample, hint: str | None, options: ReadOptions) -> Reader | None:
     if kind := binary_stranger(sample.data):
         raise _unreadable(sample, options, kind)
     if options.format == "parquet":
         raise MolbagError(
             f"{sample.file.name} is not a Parquet file: it seems to be {text_stranger(sample.data) or 'text'}"
         )
-    if layout := _line_layout(sample, hint, options):
-        return layout
+    if reader := _line_reader(sample, hint, options):
+        return reader
     if _is_sd(sample, hint, options):
         return inspect_sd(sample, options)
     if kind := text_stranger(sample.data):
@@ -82,14 +82,14 @@ def _text_layout(sample: Sample, hint: str | None, options: ReadOptions) -> Layo
     if _is_json_lines(sample, hint, options):
         return inspect_json_lines(sample, options)
     hint = hint if hint in ("smi", "csv", "tsv") else None
-    layout = inspect_molecules(sample, hint, options)
-    if layout or options.insists_on_molecules():
-        return layout
-    layout = inspect_plain_table(sample, hint, options)
-    return layout or (None if options.expects == "columns" else PlainTextLayout(**sample.after(0)))
+    reader = inspect_molecules(sample, hint, options)
+    if reader or options.insists_on_molecules():
+        return reader
+    reader = inspect_plain_table(sample, hint, options)
+    return reader or (None if options.expects == "columns" else PlainTextReader(**sample.after(0)))
 
 
-def _line_layout(sample: Sample, hint: str | None, options: ReadOptions) -> Layout | None:
+def _line_reader(sample: Sample, hint: str | None, options: ReadOptions) -> Reader | None:
     """Plain text or a log, where the job asks for one or the content shows it."""
     if hint is None and options.expects == "text" and not _has_text_key(sample):
         hint = "text"

@@ -20,8 +20,8 @@ from ..records.arrays import concatenated, from_numpy, gather, joined, literal, 
 from ..records.batch import TEXT, Rows, Spans
 from ..records.tables import only_chunk
 from ..records.unify import JSON, SAME_AS_FLOAT, as_text, conformed, json_text, mixed, widened
-from .base import Block, ReadOptions, TableWriter
-from .blocks import TextLayout
+from .base import BlockData, ReadOptions, TableWriter
+from .blocks import TextReader
 from .bytes.sample import Sample
 from .bytes.scan import SPACE, trimmed
 from .sniff.columns import choose_columns, distinct_names, holds_molecules
@@ -55,7 +55,7 @@ def _fields(line: bytes) -> dict[str, Any]:
     return {}
 
 
-def inspect_json_lines(sample: Sample, options: ReadOptions) -> JsonLinesLayout:
+def inspect_json_lines(sample: Sample, options: ReadOptions) -> JsonLinesReader:
     lines = trimmed(split_lines(sample.data))
     objects = list(filter(None, (_fields(lines[at]) for at in range(len(lines)))))
     if not objects:
@@ -69,10 +69,10 @@ def inspect_json_lines(sample: Sample, options: ReadOptions) -> JsonLinesLayout:
     cells = [[value.strip() for value in column if isinstance(value, str)] for column in values]
     if not holds_molecules(names, cells, options):
         plain = JsonKeys(None, options.id_column or "id", _usual_types(objects))
-        return JsonLinesLayout(keys=plain, notation=None, columns=plain.usual_columns(), **sample.after(0))
+        return JsonLinesReader(keys=plain, notation=None, columns=plain.usual_columns(), **sample.after(0))
     choice = choose_columns(sample.file.name, names, cells, options)
     id_key = "id" if choice.id_at is None else names[choice.id_at]
-    return JsonLinesLayout(
+    return JsonLinesReader(
         keys=JsonKeys(names[choice.structure_at], id_key, _usual_types(objects), choice.spelling),
         notation=notation_of(choice.spelling),
         columns=choice.columns(),
@@ -113,7 +113,7 @@ class JsonKeys:
 
 
 @dataclass(frozen=True, kw_only=True)
-class JsonLinesLayout(TextLayout):
+class JsonLinesReader(TextReader):
     format: str = "jsonl"
     columns_vary: bool = True
     keys: JsonKeys = field(default_factory=JsonKeys)
@@ -122,7 +122,7 @@ class JsonLinesLayout(TextLayout):
         keys = [f"structures in {self.keys.smiles!r}", f"id in {self.keys.id!r}"] if self.notation else []
         return ", ".join(["JSON lines", *keys, *self.packing.describe()])
 
-    def parse(self, block: Block) -> JsonRecords:
+    def parse(self, block: BlockData) -> JsonRecords:
         records = JsonRecords(block, self.keys)
         records.dialect = self.dialect
         return records
@@ -148,7 +148,7 @@ class JsonRecords(LineRecords):
 
     columns_vary = True
 
-    def __init__(self, block: Block, keys: JsonKeys):
+    def __init__(self, block: BlockData, keys: JsonKeys):
         super().__init__(trimmed(split_lines(block)))
         self.keys = keys
         self.notation = None if keys.smiles is None else notation_of(keys.spelling)

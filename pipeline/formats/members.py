@@ -8,7 +8,7 @@ from typing import Any, BinaryIO, cast
 
 from ..errors import MolbagError
 from ..storage.files import HEAD_SIZE, Pipe
-from .base import InputFile
+from .base import ReadableFile
 
 MOST_EXPANSION = 200
 _ALWAYS_ALLOWED = 64_000_000
@@ -18,7 +18,7 @@ Guard = Callable[[], AbstractContextManager[None]]
 """Words the failures of the library that reads the member."""
 
 
-def require_plausible(file: InputFile, expanded: int) -> None:
+def require_plausible(file: ReadableFile, expanded: int) -> None:
     """No real data shrinks so far, and a small file must not be able to keep the machine busy for days."""
     if file.size is not None and expanded > max(_ALWAYS_ALLOWED, MOST_EXPANSION * file.size):
         raise MolbagError(
@@ -27,7 +27,7 @@ def require_plausible(file: InputFile, expanded: int) -> None:
         )
 
 
-def member(name: str, chunks: Iterator[bytes], size: int | None, guard: Guard) -> InputFile:
+def member(name: str, chunks: Iterator[bytes], size: int | None, guard: Guard) -> ReadableFile:
     """A small one is held whole, since Parquet and workbooks are read from their ends. A large one is read once."""
     if size is not None and size <= _LARGEST_HELD:
         with guard():

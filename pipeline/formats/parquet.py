@@ -25,7 +25,7 @@ from ..records.arrays import from_numpy, or_empty, text_array
 from ..records.batch import TEXT, Records, Rows, no_structures
 from ..records.repeated_text import row_sizes
 from ..records.unify import as_text, conformed, widened
-from .base import Block, InputFile, Layout, Range, ReadOptions, TableWriter
+from .base import BlockData, Range, ReadableFile, Reader, ReadOptions, TableWriter
 from .bytes.content import Packing, seekable_content
 from .bytes.seeking import SeekableView
 from .jsonl import json_objects
@@ -46,17 +46,17 @@ _BUFFER_SIZE = 1 << 20
 _SMALLEST_ROW = 32
 
 
-def inspect_parquet(file: InputFile, packing: Packing, options: ReadOptions) -> ParquetLayout:
+def inspect_parquet(file: ReadableFile, packing: Packing, options: ReadOptions) -> ParquetReader:
     if packing or not file.seekable or file.size is None:  # the columns are at the end, out of reach for now
-        return ParquetLayout(packing=packing, compression=packing.compression, options=options, is_inspected=False)
+        return ParquetReader(packing=packing, compression=packing.compression, options=options, is_inspected=False)
     with _damage_named(file):
-        reader = _reader(SeekableView(file))
-        names, cells = _first_cells(reader, options)
+        parquet = _opened(SeekableView(file))
+        names, cells = _first_cells(parquet, options)
         if not holds_molecules(names, cells, options):
             plain = tuple(distinct_names(names, reserved=()))
-            return ParquetLayout(packing=packing, options=options, notation=None, columns=plain)
-        choice = _choice(file, reader, options)
-    return ParquetLayout(
+            return ParquetReader(packing=packing, options=options, notation=None, columns=plain)
+        choice = _choice(file, parquet, options)
+    return ParquetReader(
         packing=packing,
         options=options,
         choice=choice,
@@ -67,7 +67,7 @@ def inspect_parquet(file: InputFile, packing: Packing, options: ReadOptions) -> 
     )
 
 
-def _reader(source: object, metadata: object = None) -> Any:
+def _opened(source: object, metadata: object = None) -> Any:
     """Spark's INT96 times are read as microseconds, its own unit: nanoseconds would wrap around after 2262."""
     from pyarrow import parquet
 
@@ -75,18 +75,18 @@ def _reader(source: object, metadata: object = None) -> Any:
     return parquet.ParquetFile(source, metadata=metadata, **options)
 
 
-def _choice(file: InputFile, reader: Any, options: ReadOptions) -> Choice:
-    names, cells = _first_cells(reader, options)
-    return choose_columns(file.name, names, cells, options, index_position(reader.schema_arrow))
+def _choice(file: ReadableFile, parquet: Any, options: ReadOptions) -> Choice:
+    names, cells = _first_cells(parquet, options)
+    return choose_columns(file.name, names, cells, options, index_position(parquet.schema_arrow))
 
 
-def _first_cells(reader: Any, options: ReadOptions) -> tuple[list[str], list[list[str]]]:
+def _first_cells(parquet: Any, options: ReadOptions) -> tuple[list[str], list[list[str]]]:
     """The names of the columns, and their first values unless the names settle which is which."""
-    schema = reader.schema_arrow
+    schema = parquet.schema_arrow
     names = [name.casefold() for name in schema.names]
     has_one_id = "id" in names or sum(id_rank(name) is not None for name in schema.names) < 2
     is_settled = options.smiles_column is None and "smiles" in names and has_one_id
-    first = () if is_settled else islice(reader.iter_batches(_ROWS_SEEN, use_threads=False), 1)
+    first = () if is_settled else islice(parquet.iter_batches(_ROWS_SEEN, use_threads=False), 1)
     table = with_index(pa.Table.from_batches(first, schema), 0)
     cells = [[text for chunk in column.chunks for text in _first_texts(chunk)] for column in table.columns]
     return table.column_names, cells
@@ -97,7 +97,7 @@ def _first_texts(values: pa.Array) -> list[str]:
 
 
 @contextmanager
-def _damage_named(file: InputFile) -> Iterator[None]:
+def _damage_named(file: ReadableFile) -> Iterator[None]:
     try:
         yield
     except (pa.ArrowException, OSError) as error:
@@ -106,7 +106,7 @@ def _damage_named(file: InputFile) -> Iterator[None]:
 
 
 @dataclass(frozen=True, kw_only=True)
-class ParquetLayout(Layout):
+class ParquetReader(Reader):
     format: str = "parquet"
     packing: Packing
     options: ReadOptions
@@ -119,7 +119,7 @@ class ParquetLayout(Layout):
     def describe(self) -> str:
         return ", ".join(["Parquet", *([self.choice.describe()] if self.choice else []), *self.packing.describe()])
 
-    def parse(self, block: Block) -> ParquetRecords:
+    def parse(self, block: BlockData) -> ParquetRecords:
         if not len(block):
             choice = self.choice if self.is_inspected else Choice(("smiles", "id"), 0, 1)
             empty = {"smiles": text_array([]), "id": text_array([])} if self.notation else {}
@@ -128,7 +128,7 @@ class ParquetLayout(Layout):
         choice = json.loads(batch.schema.metadata[b"choice"])
         return ParquetRecords(batch, choice and Choice(**choice))
 
-    def plan_ranges(self, file: InputFile, split_size: int) -> Sequence[Range] | None:
+    def plan_ranges(self, file: ReadableFile, split_size: int) -> Sequence[Range] | None:
         if not self.is_inspected:
             return None
         footer = self._footer(file)
@@ -136,7 +136,7 @@ class ParquetLayout(Layout):
             return None
         return [Range(start, end) for start, end in pairwise([0, *_cuts(footer, split_size)]) if start < end]
 
-    def read_range(self, file: InputFile, part: Range) -> Block:
+    def read_range(self, file: ReadableFile, part: Range) -> BlockData:
         footer = self._footer(file)
         groups = range(bisect_right(footer.edges, part.start) - 1, bisect_left(footer.edges, part.end))
         with _damage_named(file):
@@ -147,21 +147,21 @@ class ParquetLayout(Layout):
             rows = table.slice(part.start - footer.edges[groups.start], part.end - part.start)
             return _block(with_index(rows, part.start), self.choice)
 
-    def stream_blocks(self, file: InputFile, split_size: int) -> Iterator[Block]:
+    def stream_blocks(self, file: ReadableFile, split_size: int) -> Iterator[BlockData]:
         with seekable_content(file, self.packing, read_ahead=0) as source, _damage_named(file):
             if isinstance(source, SeekableView) and (file.size or 0) <= _LARGEST_FILE_FETCHED_WHOLE:
                 source.prefetch(0, file.size or 0)
-            reader = _reader(source)
-            choice, start = self.choice if self.is_inspected else _choice(file, reader, self.options), 0
-            footer = _Footer.of(reader.metadata)
+            parquet = _opened(source)
+            choice, start = self.choice if self.is_inspected else _choice(file, parquet, self.options), 0
+            footer = _Footer.of(parquet.metadata)
             rows = split_size * footer.edges[-1] // max(1, sum(footer.sizes))
-            for batch in reader.iter_batches(max(1, min(rows, footer.edges[-1])), use_threads=False):
+            for batch in parquet.iter_batches(max(1, min(rows, footer.edges[-1])), use_threads=False):
                 yield _block(with_index(pa.Table.from_batches([batch]), start), choice)
                 start += len(batch)
 
-    def _footer(self, file: InputFile) -> _Footer:
+    def _footer(self, file: ReadableFile) -> _Footer:
         with _damage_named(file):
-            return _FOOTERS.get(self.token, lambda: _Footer.of(_reader(SeekableView(file)).metadata))
+            return _FOOTERS.get(self.token, lambda: _Footer.of(_opened(SeekableView(file)).metadata))
 
 
 @dataclass(frozen=True)
@@ -190,18 +190,18 @@ def _cuts(footer: _Footer, split_size: int) -> Iterator[int]:
     yield footer.edges[-1]
 
 
-def _read_groups(file: InputFile, footer: _Footer, groups: range) -> pa.Table:
+def _read_groups(file: ReadableFile, footer: _Footer, groups: range) -> pa.Table:
     metadata = footer.metadata
     chunks = [metadata.row_group(group).column(at) for group in groups for at in range(metadata.num_columns)]
     starts = [chunk.dictionary_page_offset or chunk.data_page_offset for chunk in chunks]
     end = max(start + chunk.total_compressed_size for start, chunk in zip(starts, chunks, strict=True))
     source = SeekableView(file)
     source.prefetch(min(filter(None, starts), default=0), end)
-    return _reader(source, metadata).read_row_groups(list(groups), use_threads=False)
+    return _opened(source, metadata).read_row_groups(list(groups), use_threads=False)
 
 
-def _block(table: pa.Table, choice: Choice | None) -> Block:
-    """The choice travels with the rows, since for a pipe it is made only after the layout."""
+def _block(table: pa.Table, choice: Choice | None) -> BlockData:
+    """The choice travels with the rows, since for a pipe it is made only after the reader."""
     if choice is None:
         table = table.rename_columns(distinct_names(table.column_names, reserved=()))
     else:

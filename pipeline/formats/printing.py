@@ -10,17 +10,17 @@ import pyarrow.compute as pc
 from ..records.arrays import concatenated, joined, literal, or_empty
 from ..records.tables import only_chunk
 from ..records.unify import as_text
-from .base import Block
+from .base import BlockData
 from .bytes.scan import SPACE
 
 
-def printed_lines(table: pa.Table) -> Block:
+def printed_lines(table: pa.Table) -> BlockData:
     """The rows for standard output: no header, nulls empty, and a space for a tab or a line break in a value."""
     blocks = [tab_separated([as_text(column) for column in batch.columns]) for batch in table.to_batches()]
     return blocks[0] if len(blocks) == 1 else b"".join(blocks)
 
 
-def ragged_lines(count: int, columns: Mapping[int, pa.ChunkedArray]) -> Block:
+def ragged_lines(count: int, columns: Mapping[int, pa.ChunkedArray]) -> BlockData:
     """Like `printed_lines`, of columns by their ascending places. A line ends at its last value."""
     pieces: list[pa.Array | str] = [pa.repeat(literal(""), count)]
     for (before, place), column in zip(pairwise([0, *columns]), columns.values(), strict=True):
@@ -28,11 +28,11 @@ def ragged_lines(count: int, columns: Mapping[int, pa.ChunkedArray]) -> Block:
     return concatenated(joined(pc.ascii_rtrim(joined(*pieces), "\t"), "\n"))
 
 
-def tab_separated(columns: Sequence[pa.Array]) -> Block:
+def tab_separated(columns: Sequence[pa.Array]) -> BlockData:
     return delimited([_on_one_line(or_empty(column)) for column in columns], "\t")
 
 
-def delimited(columns: Sequence[pa.Array], separator: str) -> Block:
+def delimited(columns: Sequence[pa.Array], separator: str) -> BlockData:
     """Lines of cells that need no more escaping."""
     pieces = [piece for column in columns for piece in (separator, column)]
     return concatenated(joined(*pieces[1:], "\n")) if columns else b""

@@ -17,8 +17,8 @@ from ..records.arrays import concatenated, gather, spans_and_gaps, text_array, t
 from ..records.batch import Batch, Notation, Records, Rows, Spans
 from ..records.derived import bare_structures
 from ..records.unify import as_text
-from .base import Block, ReadOptions, RecordWriter
-from .blocks import TextLayout
+from .base import BlockData, ReadOptions, RecordWriter
+from .blocks import TextReader
 from .bytes.encoding import decode_text
 from .bytes.sample import Sample
 from .bytes.scan import CACHE_SIZED, CR, LF, Bytes, byte_at, positions, starting_with
@@ -49,7 +49,7 @@ def holds_sd_records(data: bytes) -> bool:
     return bool(re.search(rb"(?m)^(?:M  END|\$\$\$\$\s*$)", data) or COUNTS_LINE.search(data))
 
 
-def inspect_sd(sample: Sample, options: ReadOptions) -> SdLayout:
+def inspect_sd(sample: Sample, options: ReadOptions) -> SdReader:
     if options.smiles_column is not None:
         raise UsageError(f"{sample.file.name}: --smiles-column does not apply to an SD file, which has molblocks")
     records = SdRecords(np.frombuffer(sample.data, np.uint8), SdIds())
@@ -62,7 +62,7 @@ def inspect_sd(sample: Sample, options: ReadOptions) -> SdLayout:
         if options.id_column not in tags:
             tags = _tag_values(SdRecords(np.frombuffer(sample.enlarged().data, np.uint8), SdIds()))
         ids, has_blank_titles = SdIds(_tag_called(options.id_column, list(tags), sample), prefers_title=False), False
-    return SdLayout(
+    return SdReader(
         ids=ids,
         columns=("smiles", "id", *distinct_names(filter(ids.leaves, tags))),
         remark=ids.describe() if has_blank_titles and ids.tag else None,
@@ -105,7 +105,7 @@ class SdIds:
 
 
 @dataclass(frozen=True, kw_only=True)
-class SdLayout(TextLayout):
+class SdReader(TextReader):
     delimiter: ClassVar[re.Pattern[bytes]] = re.compile(rb"\n" + _DELIMITER + rb"\n")
     record_end: ClassVar[str] = "$$$$ line"
 
@@ -117,7 +117,7 @@ class SdLayout(TextLayout):
     def describe(self) -> str:
         return ", ".join(["SD file", self.ids.describe(), *self.packing.describe()])
 
-    def parse(self, block: Block) -> SdRecords:
+    def parse(self, block: BlockData) -> SdRecords:
         return SdRecords(np.frombuffer(block, np.uint8), self.ids)
 
 
@@ -266,7 +266,7 @@ class SdRecords(Records):
         self.widest = max(self.widest, len(columns))
         return {name: text_array(values) for name, values in columns.items()}
 
-    def as_they_came(self, rows: Rows) -> Block:
+    def as_they_came(self, rows: Rows) -> BlockData:
         """The records with their own `$$$$` lines, and a new one where that is missing."""
         bodies = self.originals.take(rows)
         whole = Spans(bodies.data, bodies.starts, self._stops[rows])
@@ -292,7 +292,7 @@ def _with_titles(records: Spans, titles: Mapping[int, bytes]) -> Spans:
 class SdWriter(RecordWriter):
     notation: Notation = "molblock"
 
-    def encode(self, batch: Batch) -> Block:
+    def encode(self, batch: Batch) -> BlockData:
         records, molblocks = batch.records, batch.structures_as("molblock")
         if isinstance(records, SdRecords) and batch.shown is None and "id" not in batch.added:
             missing = records.missing_titles(batch.rows)

@@ -14,8 +14,8 @@ import pyarrow.compute as pc
 from ..records.arrays import gather, holds_any
 from ..records.batch import Batch, Notation, Records, Rows, Spans
 from ..records.unify import as_text
-from .base import Block, RecordWriter
-from .blocks import TextLayout
+from .base import BlockData, RecordWriter
+from .blocks import TextReader
 from .bytes.encoding import as_utf8
 from .bytes.scan import (
     BAR,
@@ -52,7 +52,7 @@ class Lines(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class SmilesLayout(TextLayout):
+class SmilesReader(TextReader):
     format: str = "smi"
     id_first: bool = False
     tabbed: bool = False
@@ -71,7 +71,7 @@ class SmilesLayout(TextLayout):
             ]
         )
 
-    def parse(self, block: Block) -> SmilesRecords:
+    def parse(self, block: BlockData) -> SmilesRecords:
         data = ending_in_newline(as_utf8(np.frombuffer(block, np.uint8)))
         marks = positions(data, lambda piece: piece <= SPACE)
         lines, line_count = _regular_lines(data, marks) or _any_lines(data, marks)
@@ -207,7 +207,7 @@ class SmilesRecords(Records):
 class SmilesWriter(RecordWriter):
     notation: Notation = "smiles"
 
-    def encode(self, batch: Batch) -> Block:
+    def encode(self, batch: Batch) -> BlockData:
         if batch.shown is None:
             others = [batch.ids()]
         else:

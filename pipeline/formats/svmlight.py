@@ -16,7 +16,7 @@ from ..errors import MolbagError, UsageError
 from ..records.arrays import concatenated, from_numpy, joined, literal
 from ..records.batch import TEXT, Rows
 from ..records.unify import conformed
-from .base import Block, TableWriter
+from .base import BlockData, TableWriter
 from .fps import FINGERPRINT, text_or_empty, with_fingerprints
 from .printing import delimited
 
@@ -65,7 +65,7 @@ def _set_bits(fingerprints: pa.Array) -> pa.Array:
     return vector_column(len(fingerprints), rows, bits, np.ones_like(bits))
 
 
-def _lines(batch: pa.RecordBatch, vectors: pa.Array) -> Block:
+def _lines(batch: pa.RecordBatch, vectors: pa.Array) -> BlockData:
     indices, counts = vectors.flatten()
     entries = joined(" ", pc.add(indices.flatten(), 1).cast(TEXT), ":", counts.flatten().cast(TEXT))
     offsets = pc.subtract(indices.offsets, indices.offsets[0])

@@ -9,14 +9,14 @@ import pyarrow as pa
 
 from ..records.arrays import gather, literal
 from ..records.batch import Notation, Records, Rows, Spans, no_structures
-from .base import Block
-from .blocks import TextLayout
+from .base import BlockData
+from .blocks import TextReader
 from .bytes.encoding import as_utf8
 from .bytes.scan import CR, LF, SPACE, ending_in_newline, positions, starts_after, trimmed
 
 
 @dataclass(frozen=True, kw_only=True)
-class PlainTextLayout(TextLayout):
+class PlainTextReader(TextReader):
     format: str = "text"
     notation: Notation | None = None
     columns: tuple[str, ...] = ("text",)
@@ -24,17 +24,17 @@ class PlainTextLayout(TextLayout):
     def describe(self) -> str:
         return ", ".join(["plain text", *self.packing.describe()])
 
-    def parse(self, block: Block) -> Records:
+    def parse(self, block: BlockData) -> Records:
         return PlainTextRecords(block)
 
 
-def split_lines(block: Block) -> Spans:
+def split_lines(block: BlockData) -> Spans:
     data = ending_in_newline(as_utf8(np.frombuffer(block, np.uint8)))
     ends = positions(data, lambda piece: piece == LF)
     return Spans(data, starts_after(ends), ends)
 
 
-def written_lines(block: Block) -> Spans:
+def written_lines(block: BlockData) -> Spans:
     """Each line without its line end. A blank one is empty."""
     lines = split_lines(block)
     data, starts = lines.data, lines.starts
@@ -71,7 +71,7 @@ class LineRecords(Records):
 
 
 class PlainTextRecords(LineRecords):
-    def __init__(self, block: Block) -> None:
+    def __init__(self, block: BlockData) -> None:
         super().__init__(written_lines(block))
         self.faults = {}
 

@@ -15,9 +15,9 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 
 from ..errors import MolbagError
-from .base import InputFile, Layout
+from .base import ReadableFile, Reader
 from .cells import Grid
-from .csv import TableLayout
+from .csv import TableReader
 from .members import member
 
 LARGEST_WORKBOOK = 500_000_000
@@ -28,7 +28,7 @@ _ROWS_AT_ONCE = 200
 class Sheet(NamedTuple):
     title: str
     is_hidden: bool
-    file: InputFile
+    file: ReadableFile
 
 
 def is_workbook(archive: zipfile.ZipFile) -> bool:
@@ -36,7 +36,7 @@ def is_workbook(archive: zipfile.ZipFile) -> bool:
 
 
 @contextmanager
-def _damage_named(file: InputFile) -> Iterator[None]:
+def _damage_named(file: ReadableFile) -> Iterator[None]:
     try:
         with warnings.catch_warnings(action="ignore"):  # of styles and extensions, which are not needed
             yield
@@ -46,7 +46,7 @@ def _damage_named(file: InputFile) -> Iterator[None]:
         raise MolbagError(f"{file.name}: the workbook is damaged ({error}); save it again") from None
 
 
-def sheets_of(file: InputFile, archive: zipfile.ZipFile, source: IO[bytes]) -> list[Sheet]:
+def sheets_of(file: ReadableFile, archive: zipfile.ZipFile, source: IO[bytes]) -> list[Sheet]:
     import openpyxl
 
     if (size := sum(info.file_size for info in archive.infolist())) > LARGEST_WORKBOOK:
@@ -103,9 +103,9 @@ def _line(cells: list[str]) -> str:
     return line + "\n"
 
 
-def by_rows(layout: Layout, sheet: InputFile) -> Layout:
+def by_rows(reader: Reader, sheet: ReadableFile) -> Reader:
     """A record's place in a sheet is its row, however many lines the cells above it have."""
-    if not isinstance(layout, TableLayout):
-        return layout
-    above = np.frombuffer(sheet.open().read(layout.offset), np.uint8)
-    return replace(layout, counts_rows=True, first_line=len(Grid.of(above, ord(layout.separator), quoted=True)) + 1)
+    if not isinstance(reader, TableReader):
+        return reader
+    above = np.frombuffer(sheet.open().read(reader.offset), np.uint8)
+    return replace(reader, counts_rows=True, first_line=len(Grid.of(above, ord(reader.separator), quoted=True)) + 1)

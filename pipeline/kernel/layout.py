@@ -334,7 +334,7 @@ PROGRAM = record_type(
 )
 
 # One call's input and output. Arrays are given by address.
-BLOCK = record_type(
+BLOCK_SCAN = record_type(
     data=I64,
     data_size=I64,
     starts=I64,
@@ -361,5 +361,5 @@ Step = Annotated[Any, STEP]
 CompiledQuery = Annotated[Any, QUERY]
 CompiledGate = Annotated[Any, GATE]
 Program = Annotated[Any, PROGRAM]
-Block = Annotated[Any, BLOCK]
+BlockScan = Annotated[Any, BLOCK_SCAN]
 Bytes = Annotated[Any, np.dtype(np.uint8)]

@@ -75,7 +75,7 @@ class Scanner:
         self._program = compile_gates(gates)
         self._program["needs"] |= always_needs or 0
         self._query_count = sum(len(gate.queries) for gate in gates)
-        self._block = np.zeros(1, layout.BLOCK)
+        self._block = np.zeros(1, layout.BLOCK_SCAN)
         self._block["molfiles"] = kernel.notation == "molblock"
         self._block["count_elements"] = count_elements
         self._block["always_prepare"] = always_needs is not None

@@ -105,7 +105,7 @@ class Drops:
         return sorted(causes.values(), key=lambda cause: -cause.count)
 
 
-class DropsInPiece:
+class DropsInSplit:
     def __init__(self) -> None:
         self.drops = Drops()
         self._causes: defaultdict[Kind, Cause] = defaultdict(lambda: Cause(()))

@@ -23,8 +23,8 @@ from ..secrecy.masking import masked
 from ..stages.base import Stage
 from . import charts
 from .funnel import Reason, Step, described, steps_of, title_of
-from .report_data import Reject, Sights
-from .result_sample import Glimpse
+from .report_data import Reject, ReportData
+from .result_sample import ResultSample
 from .tiles import Tile, kept_tile, rejected_tile
 
 _REJECT_REASONS_DRAWN = 8
@@ -44,31 +44,31 @@ _ACTIVITIES = {
 
 @dataclass(frozen=True)
 class _Result:
-    glimpse: Glimpse
+    sample: ResultSample
     stages: Sequence[Stage]
 
     @cached_property
     def tiles(self) -> list[Tile]:
         """None for a result that is a table."""
-        has_molecules = any(card.structure is not None for card in self.glimpse.first)
-        return [kept_tile(card, self.stages) for card in self.glimpse.first] if has_molecules else []
+        has_molecules = any(card.structure is not None for card in self.sample.first)
+        return [kept_tile(card, self.stages) for card in self.sample.first] if has_molecules else []
 
     @cached_property
     def columns(self) -> list[str]:
-        return list(dict.fromkeys(name for card in self.glimpse.first for name in card.cells))
+        return list(dict.fromkeys(name for card in self.sample.first for name in card.cells))
 
     @cached_property
     def counts(self) -> list[charts.Bar]:
-        return [] if self.tiles else charts.count_bars(self.glimpse.largest)
+        return [] if self.tiles else charts.count_bars(self.sample.largest)
 
     @cached_property
     def plots(self) -> list[charts.Plot]:
-        histograms = self.glimpse.histograms.items()
+        histograms = self.sample.histograms.items()
         return [charts.plot(name, each) for name, each in histograms if each and each.total() > 1]
 
 
 @dataclass(frozen=True)
-class _Course:
+class PassTotals:
     """The job's own stages, or one branch."""
 
     name: str | None
@@ -78,13 +78,13 @@ class _Course:
 
 
 def report_page(
-    report: Report, job: Job, sights: Mapping[str | None, Sights], examples: Mapping[str, Sequence[Reject]]
+    report: Report, job: Job, report_data: Mapping[str | None, ReportData], examples: Mapping[str, Sequence[Reject]]
 ) -> str:
     rejects = [
         Reason(text, count, list(map(rejected_tile, examples[text])) if rank < _REJECT_REASONS_DRAWN else [])
         for rank, (text, count) in enumerate(report.reject_reasons.most_common())
     ]
-    courses, facts = _courses(report, job, sights), report.as_json()
+    courses, facts = _courses(report, job, report_data), report.as_json()
     activities = ((_ACTIVITIES.get(name, name), n) for name, n in facts["seconds"].items() if name != "elapsed")
     return _render(
         "report.html",
@@ -101,34 +101,34 @@ def report_page(
     )
 
 
-def _courses(report: Report, job: Job, sights: Mapping[str | None, Sights]) -> list[_Course]:
-    def course(name: str | None, tally: Tally, before: Sequence[Stage], stages: Sequence[Stage]) -> _Course:
-        seen = sights.get(name)
+def _courses(report: Report, job: Job, report_data: Mapping[str | None, ReportData]) -> list[PassTotals]:
+    def course(name: str | None, tally: Tally, before: Sequence[Stage], stages: Sequence[Stage]) -> PassTotals:
+        seen = report_data.get(name)
         has_result = name is not None or not job.branches
         result = _Result(seen.kept, (*before, *stages)) if seen and has_result else None
-        return _Course(name, tally, list(steps_of(tally, stages, seen.drops if seen else ())), result)
+        return PassTotals(name, tally, list(steps_of(tally, stages, seen.drops if seen else ())), result)
 
     branches = (course(name, tally, job.stages, job.branches[name].stages) for name, tally in report.branches.items())
     return [course(None, report.tally, (), job.stages), *branches]
 
 
-def _stage_seconds(courses: Sequence[_Course]) -> list[tuple[str, float]]:
+def _stage_seconds(courses: Sequence[PassTotals]) -> list[tuple[str, float]]:
     steps = [("/".join(filter(None, (each.name, step.name))), step) for each in courses for step in each.tally.stages]
     return [(label, step.seconds) for label, step in steps if step.seconds >= 0.005 or label.rpartition("/")[2] != READ]
 
 
-def grid_page(glimpse: Glimpse, stages: Sequence[Stage]) -> str:
-    return _render("grid.html", title=title_of(stages), job=described(stages), result=_Result(glimpse, stages))
+def grid_page(sample: ResultSample, stages: Sequence[Stage]) -> str:
+    return _render("grid.html", title=title_of(stages), job=described(stages), result=_Result(sample, stages))
 
 
-def grid_image(glimpse: Glimpse, stages: Sequence[Stage]) -> str:
-    return _render("grid.svg", title=described(stages), result=_Result(glimpse, stages))
+def grid_image(sample: ResultSample, stages: Sequence[Stage]) -> str:
+    return _render("grid.svg", title=described(stages), result=_Result(sample, stages))
 
 
-def notebook_fragment(report: Report, job: Job, glimpse: Glimpse | None, branch: str | None) -> str:
-    """`glimpse` is of the result of that branch."""
+def notebook_fragment(report: Report, job: Job, sample: ResultSample | None, branch: str | None) -> str:
+    """`sample` is of the result of that branch."""
     stages = (*job.stages, *(() if branch is None else job.branches[branch].stages))
-    result = glimpse and _Result(glimpse, stages)
+    result = sample and _Result(sample, stages)
     return _render("notebook.html", report=report, courses=_courses(report, job, {}), result=result)
 
 

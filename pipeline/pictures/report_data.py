@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from .drops import Drops
-from .result_sample import Glimpse
+from .result_sample import ResultSample
 
 KEPT_SHOWN = 20
 PICTURE_SUFFIXES = (".html", ".svg")
@@ -20,12 +20,12 @@ def is_picture(path: str) -> bool:
 
 
 @dataclass
-class Sights:
+class ReportData:
     """Of the job's own stages, or those of one branch."""
 
     drops: list[tuple[str, Drops]] = field(default_factory=list)
     """With each step's name, in order."""
-    kept: Glimpse = field(default_factory=lambda: Glimpse(KEPT_SHOWN))
+    kept: ResultSample = field(default_factory=lambda: ResultSample(KEPT_SHOWN))
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ _BARS = 40
 
 
 @dataclass(frozen=True)
-class Glimpse:
+class ResultSample:
     room: int
     """For cards."""
     rows: int = 0
@@ -29,10 +29,10 @@ class Glimpse:
     other_columns: list[str] = field(default_factory=list)
 
     @classmethod
-    def of_table(cls, table: pa.Table, room: int) -> Glimpse:
+    def of_table(cls, table: pa.Table, room: int) -> ResultSample:
         return cls(room).including(Batch(TableRecords(table), np.arange(len(table))))
 
-    def including(self, batch: Batch) -> Glimpse:
+    def including(self, batch: Batch) -> ResultSample:
         if not len(batch):
             return self
         wanted = min(len(batch), self.room - len(self.first))
@@ -40,9 +40,9 @@ class Glimpse:
         added = {name: column for name, column in batch.added.items() if batch.shown is None or name in batch.shown}
         histograms = {name: _histogram(column) for name, column in added.items() if _may_be_numbers(column)}
         others = [name for name in added if name not in histograms]
-        return self + Glimpse(self.room, len(batch), first, _largest(batch), histograms, others)
+        return self + ResultSample(self.room, len(batch), first, _largest(batch), histograms, others)
 
-    def __add__(self, later: Glimpse) -> Glimpse:
+    def __add__(self, later: ResultSample) -> ResultSample:
         others = list(dict.fromkeys(self.other_columns + later.other_columns))
         names = (name for name in self.histograms | later.histograms if name not in others)
         return replace(

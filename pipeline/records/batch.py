@@ -204,7 +204,7 @@ class Batch:
         return replace(self, added={**self.added, name: values}, shown=shown)
 
     def column(self, name: str) -> pa.Array | None:
-        """One column without building the others, or None if no row has it. `smiles` needs `Workbench.in_notation`."""
+        """One column by itself, or None if no row has it. `smiles` needs `StageContext.in_notation`."""
         if self.shown is not None and name not in self.shown:
             return None
         if name in self.added:

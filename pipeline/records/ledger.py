@@ -16,7 +16,7 @@ from .tally import StageTally, Tally
 NOT_REJECTED = -1
 NOT_SCANNED = -1
 
-LOSSES = pa.schema(
+DROPPED = pa.schema(
     {
         "block": pa.int64(),
         "origin": pa.int64(),
@@ -106,12 +106,12 @@ class Ledger:
     def note_drops(self, step: int, reasons: Mapping[int, str]) -> None:
         self._drops.update({origin: (step, reason) for origin, reason in reasons.items()})
 
-    def losses(self, block: int, first_origin: int, with_structures: bool = False) -> pa.Table:
+    def dropped(self, block: int, first_origin: int, with_structures: bool = False) -> pa.Table:
         """The block's rejects, and its filtered records if those are saved. `origin` counts on from `first_origin`."""
         reached_end = self.trail.flow[-1]
         lost = {origin: why for origin, why in self._drops.items() if not reached_end[origin]} | self._rejects
         if not lost:
-            return LOSSES.empty_table()
+            return DROPPED.empty_table()
         origins = sorted(lost)
         rows = np.array(origins, np.int64)
         files = self.source.files(rows)
@@ -128,4 +128,4 @@ class Ledger:
             "rejected": [origin in self._rejects for origin in origins],
             "structure": [self.source.structures[origin] if origin in drawn else None for origin in origins],
         }
-        return pa.table(columns, LOSSES)
+        return pa.table(columns, DROPPED)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -36,10 +36,6 @@ def tables_in(data: bytes) -> Iterator[pa.Table]:
 def only_chunk(column: pa.ChunkedArray) -> pa.Array:
     """Unlike `combine_chunks`, this does not copy a column that is in one piece."""
     return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
-
-
-def text_array(values: Iterable[str | None]) -> pa.Array:
-    return pa.array(values, TEXT)
 
 
 class TableRecords(Records):

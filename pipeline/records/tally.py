@@ -54,7 +54,7 @@ class Tally:
     """For each column that a stage looked for, how many batches had it."""
 
     def __add__(self, other: Tally) -> Tally:
-        """Two pieces of the input that went through the same stages."""
+        """Two splits of the input that went through the same stages."""
         return Tally(
             tuple(mine + theirs for mine, theirs in zip(self.stages, other.stages, strict=True)),
             self.read + other.read,

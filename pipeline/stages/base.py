@@ -21,11 +21,11 @@ if TYPE_CHECKING:
     from ..chem.molecules import Molecule
     from ..chem.query import Gate
     from ..records.batch import Batch, Mask
-    from .context.context import Workbench
+    from .context.context import StageContext
 
 
 @dataclass(frozen=True)
-class Shape:
+class Schema:
     """What is known of the records at some point of a job, before it runs."""
 
     source: str
@@ -43,15 +43,15 @@ class Shape:
     aliases: tuple[str, ...] = ()
     """The input's own names for `smiles` and `id`."""
 
-    def with_columns(self, *names: str | None) -> Shape:
+    def with_columns(self, *names: str | None) -> Schema:
         return replace(self, columns=tuple(dict.fromkeys((*self.columns, *filter(None, names)))))
 
-    def adding(self, stage: str, name: str | None) -> Shape:
+    def adding(self, stage: str, name: str | None) -> Schema:
         if self.has_molecules and name == "smiles":
             raise UsageError(f"`{stage}` cannot put its values in place of a molecule's `smiles`")
         return self.with_columns(name)
 
-    def naming(self, stage: str, names: Iterable[str]) -> Shape:
+    def naming(self, stage: str, names: Iterable[str]) -> Schema:
         """Refuse the names that cannot be columns. Those that the stage will compute are columns afterwards."""
         if not (new := [name for name in names if name not in self.columns]):
             return self
@@ -91,19 +91,19 @@ class Stage(Settings):
         """Whether a file that could be many things is to be read as plain text, for this stage's sake."""
         return False
 
-    def shape_after(self, shape: Shape) -> Shape:
+    def shape_after(self, schema: Schema) -> Schema:
         """Raises `UsageError` if the stage names a column that cannot be there."""
-        return shape.naming(self.name, names) if (names := self.named_columns()) else shape
+        return schema.naming(self.name, names) if (names := self.named_columns()) else schema
 
-    def for_run(self, shape: Shape) -> Self:
-        """The stage as it is run on records of this shape."""
+    def for_run(self, schema: Schema) -> Self:
+        """The stage as it is run on records of this schema."""
         return self
 
     def steps(self) -> tuple[Stage, ...]:
         """The stages that run for this one, if it is short for several."""
         return (self,)
 
-    def fingerprint(self) -> dict[str, Any]:
+    def resume_key(self) -> dict[str, Any]:
         """All that the stage's results depend on. A run resumes only if this is unchanged."""
         return self.model_dump(mode="json", by_alias=True)
 
@@ -116,7 +116,7 @@ class Stage(Settings):
         return seconds_for(names)
 
     def needs_line_numbers(self) -> bool:
-        """Whether the stage calls `Workbench.places`."""
+        """Whether the stage calls `StageContext.places`."""
         return False
 
     def gate(self) -> Gate | None:
@@ -134,7 +134,7 @@ def expanded(stages: Iterable[Stage]) -> list[Stage]:
 class RowStage(Stage):
     """Works on each record alone."""
 
-    def apply(self, batch: Batch, bench: Workbench) -> Batch:
+    def apply(self, batch: Batch, context: StageContext) -> Batch:
         raise NotImplementedError
 
 
@@ -143,9 +143,9 @@ class Restructuring(RowStage):
 
     _implied: tuple[str, ...] = PrivateAttr(default=())
 
-    def for_run(self, shape: Shape) -> Self:
-        stage = super().for_run(shape).model_copy()
-        stage._implied = shape.implied
+    def for_run(self, schema: Schema) -> Self:
+        stage = super().for_run(schema).model_copy()
+        stage._implied = schema.implied
         return stage
 
 
@@ -153,19 +153,19 @@ class Filter(RowStage):
     annotate: str | None = None
     """Keep every record, and say in this column why it would have been dropped; empty if it passes."""
 
-    def shape_after(self, shape: Shape) -> Shape:
-        return super().shape_after(shape).adding(self.name, self.annotate)
+    def shape_after(self, schema: Schema) -> Schema:
+        return super().shape_after(schema).adding(self.name, self.annotate)
 
-    def judge(self, batch: Batch, bench: Workbench) -> tuple[Batch, Mask, Callable[[int], str]]:
+    def judge(self, batch: Batch, context: StageContext) -> tuple[Batch, Mask, Callable[[int], str]]:
         """The batch less any rejects, which of its rows pass, and why the row at a position does not."""
         raise NotImplementedError
 
-    def apply(self, batch: Batch, bench: Workbench) -> Batch:
-        from ..records.tables import text_array
+    def apply(self, batch: Batch, context: StageContext) -> Batch:
+        from ..records.arrays import text_array
 
-        batch, passes, objection = self.judge(batch, bench)
+        batch, passes, objection = self.judge(batch, context)
         if self.annotate is None:
-            return bench.drop(batch, passes, objection)
+            return context.drop(batch, passes, objection)
         objections = ["" if passed else objection(position) for position, passed in enumerate(passes.tolist())]
         return batch.with_column(self.annotate, text_array(objections))
 
@@ -182,17 +182,17 @@ class MoleculeFilter(Filter):
     def rdkit_seconds(self) -> float:
         return 3e-4
 
-    def judge(self, batch: Batch, bench: Workbench) -> tuple[Batch, Mask, Callable[[int], str]]:
+    def judge(self, batch: Batch, context: StageContext) -> tuple[Batch, Mask, Callable[[int], str]]:
         import numpy as np
 
-        batch, objections = bench.each_molecule(batch, self.objection)
+        batch, objections = context.each_molecule(batch, self.objection)
         return batch, np.array([why is None for why in objections], bool), lambda position: objections[position] or ""
 
 
 class Deduplicating(Stage):
     """Keeps the first record with each key, over the whole input."""
 
-    def keys(self, batch: Batch, bench: Workbench) -> tuple[Batch, pa.Array]:
+    def keys(self, batch: Batch, context: StageContext) -> tuple[Batch, pa.Array]:
         """The batch less any rejects, and a text or binary key for each of its rows. A null equals no other key."""
         raise NotImplementedError
 
@@ -200,7 +200,7 @@ class Deduplicating(Stage):
 class Ranking(Stage):
     """Puts all records in order, and may keep only the first of each group. Ties stay in input order."""
 
-    def ranks(self, batch: Batch, bench: Workbench) -> tuple[Batch, list[pa.Array], list[pa.Array]]:
+    def ranks(self, batch: Batch, context: StageContext) -> tuple[Batch, list[pa.Array], list[pa.Array]]:
         """The batch less any rejects, the columns that make its groups, and those that order each group."""
         raise NotImplementedError
 
@@ -223,7 +223,7 @@ class Ranking(Stage):
 class Summary(Stage):
     """Boils all records down to one table. Each split makes a partial table, and partial tables are merged."""
 
-    def partial(self, batch: Batch, bench: Workbench) -> tuple[Batch, pa.Table]:
+    def partial(self, batch: Batch, context: StageContext) -> tuple[Batch, pa.Table]:
         """The batch less any rejects, and its partial table."""
         raise NotImplementedError
 

@@ -277,7 +277,7 @@ def test_rdkit_takes_over_from_a_kernel_that_crashes_or_hangs(nci, fault, said):
         "breaks.py",
         "import os, time",
         "from molbag.kernel import machine",
-        "from molbag.engine import guard",
+        "from molbag.engine.worker import guard",
         "guard._LEAST_KERNEL_SECONDS = 0",
         "def the_kernel(record):",
         f"    machine.MachineCode.scan = lambda *_: {fault}",

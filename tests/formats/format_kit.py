@@ -87,24 +87,24 @@ def as_file(name, data, seekable=True):
     return MemoryFile(name, data.encode() if isinstance(data, str) else data, seekable)
 
 
-def layout_of(name, data, **options):
+def reader_of(name, data, **options):
     return formats.inspect(as_file(name, data), formats.ReadOptions(**options))
 
 
-def blocks_of(file, layout, split_size, streamed=False):
-    ranges = None if streamed else layout.plan_ranges(file, split_size)
+def blocks_of(file, reader, split_size, streamed=False):
+    ranges = None if streamed else reader.plan_ranges(file, split_size)
     if ranges is None:
-        return layout.stream_blocks(file, split_size)
-    return (layout.read_range(file, part) for part in ranges)
+        return reader.stream_blocks(file, split_size)
+    return (reader.read_range(file, part) for part in ranges)
 
 
 def read_file(file, split_size=WHOLE, streamed=False, **options):
-    layout = pickle.loads(pickle.dumps(formats.inspect(file, formats.ReadOptions(**options))))
-    rows, tables, line = [], [], layout.first_line
-    for block in blocks_of(file, layout, split_size, streamed):
+    reader = pickle.loads(pickle.dumps(formats.inspect(file, formats.ReadOptions(**options))))
+    rows, tables, line = [], [], reader.first_line
+    for block in blocks_of(file, reader, split_size, streamed):
         if not len(block):
             continue
-        records = layout.parse(block)
+        records = reader.parse(block)
         every, good = np.arange(len(records)), good_rows(records)
         ids = records.ids(every)
         ids.validate(full=True)
@@ -158,8 +158,8 @@ def write_tables(name, schema, tables):
 def convert(source, data, target, added=None, **options):
     """What converting a file of valid molecules writes."""
     file, output = as_file(source, data), formats.output_format(target)
-    layout = formats.inspect(file, formats.ReadOptions(**options))
-    records = layout.parse(b"".join(layout.stream_blocks(file, WHOLE)))
+    reader = formats.inspect(file, formats.ReadOptions(**options))
+    records = reader.parse(b"".join(reader.stream_blocks(file, WHOLE)))
     batch = Batch(records, good_rows(records), {name: pa.array(values) for name, values in (added or {}).items()})
     if output.writer.notation != records.notation:
         mols = [molecule(records.structures[row], records.notation) for row in batch.rows]

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 import zstandard
-from format_kit import as_file, blocks_of, layout_of, read, read_file, sd_record
+from format_kit import as_file, blocks_of, read, read_file, reader_of, sd_record
 
 from molbag import formats
 from molbag.errors import MolbagError, UsageError
@@ -29,8 +29,8 @@ LINES = "".join(f"CC(C)O m{at}\n" for at in range(9000)).encode()
 
 
 def content_of(file):
-    layout = formats.inspect(file, formats.ReadOptions())
-    return b"".join(layout.stream_blocks(file, 30_000))
+    reader = formats.inspect(file, formats.ReadOptions())
+    return b"".join(reader.stream_blocks(file, 30_000))
 
 
 @pytest.mark.parametrize("seekable", [True, False])
@@ -75,10 +75,10 @@ def test_a_failing_store_is_not_called_damage(kind, monkeypatch):
     monkeypatch.setattr(content, "_SMALL_FILE", 0)
     noise = random.Random(0).randbytes(150_000).hex().encode()
     file = as_file("a.smi", COMPRESSORS[kind](LINES) + COMPRESSORS[kind](noise))
-    layout = formats.inspect(file, formats.ReadOptions())
+    reader = formats.inspect(file, formats.ReadOptions())
     file.read_range = file.open = refuse
     with pytest.raises(MolbagError, match=r"^the store is down$"):
-        list(layout.stream_blocks(file, 1 << 20))
+        list(reader.stream_blocks(file, 1 << 20))
 
 
 NAME = "café 40 µM €"
@@ -113,7 +113,7 @@ def test_a_given_encoding_overrides():
 @pytest.mark.parametrize("option", [{"encoding": "klingon"}, {"encoding": "hex"}, {"format": "mol2"}])
 def test_unknown_options(option):
     with pytest.raises(UsageError, match=f"--{next(iter(option))}"):
-        layout_of("a.smi", "CCO\n", **option)
+        reader_of("a.smi", "CCO\n", **option)
 
 
 def zipped(member):
@@ -141,12 +141,12 @@ STRANGERS = {
 @pytest.mark.parametrize("kind", STRANGERS)
 def test_a_file_without_molecules_is_named_for_what_it_is(name, kind):
     with pytest.raises(MolbagError, match=f"^{name} holds no molecules.*{kind}"):
-        layout_of(name, STRANGERS[kind])
+        reader_of(name, STRANGERS[kind])
 
 
 def test_prose_is_no_smiles_file():
     with pytest.raises(MolbagError, match="starts with 'Dear all,'"):
-        layout_of("letter.txt", "Dear all,\nI hope that this\nfinds you well. No\nnews here.\n")
+        reader_of("letter.txt", "Dear all,\nI hope that this\nfinds you well. No\nnews here.\n")
 
 
 @pytest.mark.parametrize("name", ["a.smi", "a.sdf", "a.csv", "a.jsonl", "a.parquet", "-"])
@@ -168,9 +168,9 @@ def test_an_empty_file_is_no_error(name, data):
 def test_a_record_past_the_limit_is_refused(monkeypatch, name, data, streamed):
     monkeypatch.setattr(blocks, "RECORD_LIMIT", 1_000_000)
     file = as_file(name, data)
-    layout = formats.inspect(file, formats.ReadOptions())
+    reader = formats.inspect(file, formats.ReadOptions())
     with pytest.raises(MolbagError, match=rf"{name}, byte [\d,]+: a record may have at most 1 MB"):
-        list(blocks_of(file, layout, 100_000, streamed))
+        list(blocks_of(file, reader, 100_000, streamed))
 
 
 @pytest.mark.parametrize("name", ["CID-SMILES.gz", "d/a.SDF.GZ", "part-00001.parquet", "a.txt", "notice_board.smi"])
@@ -198,9 +198,9 @@ for name, text in [("a.smi", "CCO a\\n"), ("a.csv", 'smiles,x\\nCCO,"=""1"\\n'),
     for target in "b.csv.gz", "b.jsonl":
         write_tables(target, table.schema, [table])
 file = as_file("b.parquet", write_tables("b.parquet", table.schema, [table]))
-layout = formats.inspect(file, formats.ReadOptions())
-for block in blocks_of(file, layout, 10):
-    formats.output_format("c.smi").writer.encode(Batch(layout.parse(block), np.arange(1)))
+reader = formats.inspect(file, formats.ReadOptions())
+for block in blocks_of(file, reader, 10):
+    formats.output_format("c.smi").writer.encode(Batch(reader.parse(block), np.arange(1)))
 assert not {"pandas", "dask", "numba", "fsspec"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-B", "-c", script], cwd=Path(__file__).parent, check=True)

@@ -8,7 +8,7 @@ import random
 import pandas as pd
 import pyarrow as pa
 import pytest
-from format_kit import layout_of, molblock, molecule, read, sd_record, write_tables
+from format_kit import molblock, molecule, read, reader_of, sd_record, write_tables
 from general_kit import losses, results
 from rdkit import Chem
 from support import SHARED, molbag, needs_shared, run, write
@@ -101,12 +101,12 @@ def test_names_that_settle_which_structures_are_meant(header):
 )
 def test_names_that_do_not(header):
     with pytest.raises(UsageError, match=r"column 1 .* or column 2 .*--smiles-column"):
-        layout_of("a.csv", table(header.split(","), *(["CC#N", smiles] for smiles in SMILES)))
+        reader_of("a.csv", table(header.split(","), *(["CC#N", smiles] for smiles in SMILES)))
 
 
 def test_a_column_of_flags_is_not_borane():
     with pytest.raises(MolbagError, match="no column seems to hold"):
-        layout_of("a.csv", "molecule_chembl_id,assay_type\nCHEMBL1,B\nCHEMBL2,F\n")
+        reader_of("a.csv", "molecule_chembl_id,assay_type\nCHEMBL1,B\nCHEMBL2,F\n")
 
 
 @pytest.mark.parametrize("name", ["a.csv", "a.tsv", "a.jsonl", "a.parquet"])
@@ -331,13 +331,13 @@ def test_stray_quotes_that_end_in_a_bad_row(separator, last):
 @pytest.mark.parametrize("other", ["Reagent", "Core SMILES"])
 def test_smiles_of_other_molecules_do_not_displace_inchi_or_molblocks(other):
     for name, cell in ("InChI", Chem.MolToInchi(Chem.MolFromSmiles(AMIDE))), ("molfile", molblock(AMIDE)):
-        assert f"in '{name}'" in layout_of("a.csv", table([name, other], [cell, "O=S(Cl)Cl"])).describe()
-        assert f"in '{other}'" in layout_of("a.csv", table([name, other], [cell, AMIDE])).describe()
+        assert f"in '{name}'" in reader_of("a.csv", table([name, other], [cell, "O=S(Cl)Cl"])).describe()
+        assert f"in '{other}'" in reader_of("a.csv", table([name, other], [cell, AMIDE])).describe()
 
 
 def test_a_solvent_is_not_taken_for_a_drug_that_the_first_rows_lack():
     with pytest.raises(UsageError, match="--smiles-column"):
-        layout_of("a.csv", table(["Drug", "Solvent SMILES"], *[["", "CC#N"]] * 50, [AMIDE, "CC#N"]))
+        reader_of("a.csv", table(["Drug", "Solvent SMILES"], *[["", "CC#N"]] * 50, [AMIDE, "CC#N"]))
 
 
 def test_an_id_that_molecules_share_yields_to_their_names():

@@ -34,8 +34,8 @@ def test_real_files_open_with_no_options(pattern):
     found = Counter()
     for path in DATA.glob(pattern):
         file = as_file(path.name, path.read_bytes())
-        layout = formats.inspect(file, formats.ReadOptions())
-        for records in map(layout.parse, blocks_of(file, layout, 100_000)):
+        reader = formats.inspect(file, formats.ReadOptions())
+        for records in map(reader.parse, blocks_of(file, reader, 100_000)):
             found.update(records=len(records), faults=len(records.faults))
     assert found == {"records": RECORDS[pattern], "faults": 0}
 

@@ -2,7 +2,7 @@ import gzip
 import io
 
 import pytest
-from format_kit import convert, layout_of, molblock, molecule, read, sd_record
+from format_kit import convert, molblock, molecule, read, reader_of, sd_record
 from rdkit import Chem
 
 from molbag.errors import UsageError
@@ -106,7 +106,7 @@ def test_odd_tag_names():
 def test_the_id_from_a_tag():
     assert read("a.sdf", sd_record("C", "untagged") + WHOLE, id_column="LOT").ids == ["", "1", "2", "3"]
     with pytest.raises(UsageError, match=r"--id-column shelf is not a tag.*'lot'"):
-        layout_of("a.sdf", WHOLE, id_column="shelf")
+        reader_of("a.sdf", WHOLE, id_column="shelf")
 
 
 def test_drawn_hydrogens_reach_the_engine():

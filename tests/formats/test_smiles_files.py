@@ -1,7 +1,7 @@
 import gzip
 
 import pytest
-from format_kit import convert, layout_of, read
+from format_kit import convert, read, reader_of
 
 from molbag.chem.sniff import looks_like_smiles
 from molbag.errors import UsageError
@@ -50,7 +50,7 @@ def test_spellings_of_one_file(name, text):
 def test_pubchem_has_no_suffix_and_its_id_first():
     data = gzip.compress(b"1\tC1=CC=CC=C1\n22\tCO\n333\tCC(=O)[O-].[K+]\n")
     assert read("CID-SMILES.gz", data).ids == ["1", "22", "333"]
-    assert layout_of("CID-SMILES.gz", data).describe() == "SMILES, id first, no header, gzip"
+    assert reader_of("CID-SMILES.gz", data).describe() == "SMILES, id first, no header, gzip"
 
 
 def test_the_id_is_the_rest_of_the_line():
@@ -108,7 +108,7 @@ def test_columns_by_number():
     assert read("a.smi", "CC(C)O OC(C)C\n", smiles_column="2").pairs == [("OC(C)C", "CC(C)O")]
     assert read("a.smi", "CC(C)O 1.5 a\nCCN 2.5 b\n", id_column="3").ids == ["a", "b"]
     with pytest.raises(UsageError, match="--smiles-column mol is not one of its columns"):
-        layout_of("a.smi", PLAIN, smiles_column="mol")
+        reader_of("a.smi", PLAIN, smiles_column="mol")
 
 
 def test_a_file_of_bad_smiles_is_still_read():

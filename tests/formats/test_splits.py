@@ -21,7 +21,7 @@ def debris(rng, most=3):
 
 
 def text_file(header, template):
-    """A sound start fixes the layout, and anything may follow."""
+    """A sound start fixes the reader, and anything may follow."""
 
     def make(rng):
         def cell():
@@ -104,8 +104,8 @@ LARGE = {
 @pytest.mark.parametrize(("size", "split_size"), [(300_000, 1 << 18), (5_000_000, 1 << 18), (5_000_000, 1 << 24)])
 def test_a_scan_fetches_little_more_than_the_file(name, size, split_size):
     file = as_file(name, LARGE[name] * (size // len(LARGE[name])))
-    layout = formats.inspect(file, formats.ReadOptions())
-    assert b"".join(blocks_of(file, layout, split_size)) == file.data
+    reader = formats.inspect(file, formats.ReadOptions())
+    assert b"".join(blocks_of(file, reader, split_size)) == file.data
     assert file.fetched <= 1.05 * len(file.data)
     assert file.requests <= 2 + 1.5 * size / split_size
 

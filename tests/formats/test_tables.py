@@ -3,7 +3,7 @@ import csv
 import io
 
 import pytest
-from format_kit import layout_of, read
+from format_kit import read, reader_of
 
 from molbag.errors import MolbagError, UsageError
 
@@ -130,7 +130,7 @@ def test_columns_that_clash_are_renamed():
 )
 def test_an_ambiguity_names_the_flag(text, flag):
     with pytest.raises(UsageError, match=f"a.csv: .* could be in .* or .*{flag}"):
-        layout_of("a.csv", text)
+        reader_of("a.csv", text)
 
 
 @pytest.mark.parametrize(
@@ -148,12 +148,12 @@ def test_what_is_no_ambiguity(text):
 
 def test_a_column_that_is_not_there():
     with pytest.raises(UsageError, match="--id-column lot is not one of its columns, which are 'id', 'smiles', 'sh"):
-        layout_of("a.csv", PLAIN, id_column="lot")
+        reader_of("a.csv", PLAIN, id_column="lot")
 
 
 def test_a_table_without_molecules():
     with pytest.raises(MolbagError, match=r"no column seems to hold the SMILES.*'name', 'age', 'sex'"):
-        layout_of("a.csv", "name,age,sex\nAnn,30,F\nTom,40,M\n")
+        reader_of("a.csv", "name,age,sex\nAnn,30,F\nTom,40,M\n")
 
 
 @pytest.mark.parametrize("text", ["smiles\n", "smiles,id", "id\tsmiles\tx\n", "", "\r\n\r\n", ",,\n", "\ufeff"])

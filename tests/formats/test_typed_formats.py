@@ -9,7 +9,7 @@ import json
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from format_kit import as_file, convert, layout_of, read, read_file
+from format_kit import as_file, convert, read, read_file, reader_of
 
 from molbag import formats
 from molbag.errors import MolbagError, UsageError
@@ -108,17 +108,17 @@ def test_parquet_rows_count_as_lines():
 def test_one_large_row_group_gives_many_ranges_and_is_fetched_once():
     ids = [f"{at * 7919 % 100_003:x}{at}" for at in range(60_000)]
     file = as_file("a.parquet", parquet({"smiles": ["CCO"] * len(ids), "id": ids}, compression="none"))
-    layout = formats.inspect(file, formats.ReadOptions())
-    ranges = layout.plan_ranges(file, 200_000)
+    reader = formats.inspect(file, formats.ReadOptions())
+    ranges = reader.plan_ranges(file, 200_000)
     assert len(ranges) > 4
-    assert sum(len(layout.parse(layout.read_range(file, part))) for part in ranges) == len(ids)
+    assert sum(len(reader.parse(reader.read_range(file, part))) for part in ranges) == len(ids)
     assert file.fetched < len(file.data) + 200_000
 
 
 def test_parquet_refusals():
     data = parquet({"a_smiles": ["CC(C)O"], "b_smiles": ["CC(C)N"]})
     with pytest.raises(UsageError, match="--smiles-column"):
-        layout_of("a.parquet", data)
+        reader_of("a.parquet", data)
     for seekable in True, False:
         with pytest.raises(MolbagError, match=r"a\.parquet: the Parquet data is cut short"):
             read_file(as_file("a.parquet", data[:-20], seekable))

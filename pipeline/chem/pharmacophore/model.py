@@ -24,7 +24,7 @@ class Constraint:
 
 
 @dataclass(frozen=True)
-class Query:
+class PharmacophoreQuery:
     name: str
     ids: tuple[str, ...]
     """Of the points, in the order in which a search places them."""

@@ -12,7 +12,7 @@ from rdkit import Chem
 from ...errors import RecordError
 from ..logs import first_error
 from .groups import features
-from .model import HALF, Constraint, Feature, Group, Hit, Match, Query
+from .model import HALF, Constraint, Feature, Group, Hit, Match, PharmacophoreQuery
 
 NO_COORDINATES = "it has no 3D coordinates; put the `conformers` stage before the search"
 
@@ -45,7 +45,7 @@ class _Conformer:
         return self._sites[group]
 
 
-def find_hits(molblock: bytes, queries: Sequence[Query], every_match: bool) -> list[Hit]:
+def find_hits(molblock: bytes, queries: Sequence[PharmacophoreQuery], every_match: bool) -> list[Hit]:
     conformer = _read(molblock.decode(errors="replace"))
     hits = []
     for number, query in enumerate(queries):
@@ -77,7 +77,7 @@ def _centres(found: list[Feature], positions: Floats) -> Floats:
     return np.asarray(np.add.reduceat(members, sizes.cumsum() - sizes) / sizes[:, None])
 
 
-def _search(query: Query, sites: list[_Sites], every_match: bool) -> tuple[int, list[Match]]:
+def _search(query: PharmacophoreQuery, sites: list[_Sites], every_match: bool) -> tuple[int, list[Match]]:
     count = 0
     matches: list[Match] = []
     for placements in _completions(query, sites, np.arange(len(sites[0].features))[:, None]):
@@ -87,7 +87,7 @@ def _search(query: Query, sites: list[_Sites], every_match: bool) -> tuple[int, 
     return count, matches
 
 
-def _completions(query: Query, sites: list[_Sites], placed: Placements) -> Iterator[Placements]:
+def _completions(query: PharmacophoreQuery, sites: list[_Sites], placed: Placements) -> Iterator[Placements]:
     """In ascending order and some at a time, so that very many take long but no more memory."""
     point = placed.shape[1]
     if point == len(sites):
@@ -109,7 +109,7 @@ def _holds(constraint: Constraint, values: Floats) -> NDArray[np.bool_]:
     return (constraint.lower <= values) & (values <= constraint.upper)
 
 
-def _matches(query: Query, sites: list[_Sites], placements: Placements) -> Iterator[Match]:
+def _matches(query: PharmacophoreQuery, sites: list[_Sites], placements: Placements) -> Iterator[Match]:
     positions = [site.positions[column] for site, column in zip(sites, placements.T, strict=True)]
     values = np.array([_measure([positions[at] for at in each.points]) for each in query.constraints], np.int64)
     for placement, measured in zip(placements.tolist(), values.T.tolist(), strict=True):

@@ -50,11 +50,11 @@ class Spool:
     path: Path
     lines: int = 0
 
-    def extend(self, losses: list[dict[str, Any]]) -> None:
-        if losses:
-            text = "".join(_ENCODER.encode({key: loss[key] for key in _FIELDS}) + "\n" for loss in losses)
+    def extend(self, dropped: list[dict[str, Any]]) -> None:
+        if dropped:
+            text = "".join(_ENCODER.encode({key: record[key] for key in _FIELDS}) + "\n" for record in dropped)
             Location(str(self.path)).attempt("write", lambda: self._append(text.encode(errors="replace")))
-            self.lines += len(losses)
+            self.lines += len(dropped)
 
     def _append(self, data: bytes) -> None:
         with self.path.open("ab") as file:
@@ -73,7 +73,7 @@ def _example(reject: dict[str, Any]) -> Reject:
     return Reject(place, id, stage, reason, record, drawable(reject["structure"]) if is_safe else None)
 
 
-class Losses:
+class DroppedRecords:
     def __init__(self, folder: Path, max_rejects: str | None, keeps_rejects: bool) -> None:
         self.rejects = Spool(folder / "rejects")
         self.filtered = Spool(folder / "filtered")
@@ -92,14 +92,14 @@ class Losses:
         for batch in table.sort_by("origin").to_batches(_ROWS_AT_ONCE):
             self._add(batch.to_pylist(), places, read_before)
 
-    def _add(self, losses: list[dict[str, Any]], places: Places, read_before: int | None) -> None:
-        for loss in losses:
-            file, first_line = places[loss["block"]]
-            reason, _, details = loss["reason"].partition("\n")
-            loss.update(file=loss["file"] or file, line=loss["line"] + first_line, reason=reason, details=details)
-            loss.update({key: masked(loss[key]) for key in ("file", "id", "reason", "record") if loss[key]})
-        rejects = [loss for loss in losses if loss["rejected"]]
-        self.filtered.extend([loss for loss in losses if not loss["rejected"]])
+    def _add(self, dropped: list[dict[str, Any]], places: Places, read_before: int | None) -> None:
+        for record in dropped:
+            file, first_line = places[record["block"]]
+            reason, _, details = record["reason"].partition("\n")
+            record.update(file=record["file"] or file, line=record["line"] + first_line, reason=reason, details=details)
+            record.update({key: masked(record[key]) for key in ("file", "id", "reason", "record") if record[key]})
+        rejects = [record for record in dropped if record["rejected"]]
+        self.filtered.extend([record for record in dropped if not record["rejected"]])
         self.rejects.extend(rejects if self._keeps_rejects else [])
         for reject in rejects:
             self._count_in(reject)
@@ -119,7 +119,7 @@ class Losses:
             self.examples.setdefault(kind, []).append(_example(reject))
 
     def _judge(self, read: int | None) -> None:
-        """At each reject rather than each piece, so that the verdict does not depend on the splits."""
+        """At each reject rather than each split, so that the verdict does not depend on the splits."""
         if self._limit and self._limit.isdecimal():
             if self._count > int(self._limit):
                 raise _UsersRejectLimitError(self._story(f"max_rejects is {self._limit}, and more were rejected"))

@@ -24,14 +24,14 @@ from ..worker.task import Call, Partial
 if TYPE_CHECKING:
     from dask.bag import Bag
 
-    from ..clusters.base import Cluster
+    from ..clusters.base import Executor
 
 _TICK_SECONDS = 0.1
 _MOST_HELD_BYTES = 1024**3
 
 
 def bag_of(calls: Sequence[Call], pickled: bool) -> Bag:
-    """The calls' results in order, then a `(route, Partial)` pair for each summary.
+    """The calls' results in order, then a `(pass, Partial)` pair for each summary.
 
     With `pickled`, the graph names nothing of molbag's, so a scheduler need not have it installed.
     """
@@ -44,7 +44,7 @@ def bag_of(calls: Sequence[Call], pickled: bool) -> Bag:
     graph: dict[Any, Any] = {(name, n): DataNode((name, n), [element]) for n, element in enumerate(elements)}
     bag = dask.bag.Bag(graph, name, len(graph))
     done = (bag.map(pickle.loads) if pickled else bag).map(methodcaller("run"))
-    counts = done.map(attrgetter("partials")).flatten().foldby(attrgetter("route"), add)
+    counts = done.map(attrgetter("partials")).flatten().foldby(attrgetter("pass_"), add)
     both: Bag = dask.bag.concat([done.map(attrgetter("result")), counts])
     return both
 
@@ -57,7 +57,7 @@ class _Wave:
 
 
 def in_order(
-    cluster: Cluster, calls: Iterable[Call], results_are_large: bool, tick: Callable[[], None]
+    cluster: Executor, calls: Iterable[Call], results_are_large: bool, tick: Callable[[], None]
 ) -> Iterator[tuple[list[Any], list[Partial]]]:
     """Each wave's results and folded summaries."""
     waves: deque[_Wave] = deque()
@@ -79,7 +79,7 @@ def in_order(
             wait([wave.future for wave in running], _TICK_SECONDS, FIRST_COMPLETED)
 
 
-def _has_room(cluster: Cluster, waves: deque[_Wave], running: list[_Wave], results_are_large: bool) -> bool:
+def _has_room(cluster: Executor, waves: deque[_Wave], running: list[_Wave], results_are_large: bool) -> bool:
     """Later waves go on past a slow one, as far as their results can be held."""
     return (
         sum(wave.size for wave in running) < cluster.window()
@@ -88,7 +88,7 @@ def _has_room(cluster: Cluster, waves: deque[_Wave], running: list[_Wave], resul
     )
 
 
-def _submitted(cluster: Cluster, calls: Iterator[Call]) -> Iterator[_Wave]:
+def _submitted(cluster: Executor, calls: Iterator[Call]) -> Iterator[_Wave]:
     """A fault in reading ahead takes its turn, so that it counts only if the run gets that far."""
     fault: Future[list[Any]] = Future()
     while not fault.done():

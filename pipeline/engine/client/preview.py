@@ -15,12 +15,12 @@ from ...job.monitor import Monitor
 from ...job.report import Report
 from ...records.batch import Batch
 from ...records.tables import tables_in, to_bytes
-from ...stages.context.context import Workbench
+from ...stages.context.context import StageContext
 from ..outputs.columns import table_of
 from ..plan.input_plan import Plan
 from ..plan.preparation import prepare
-from ..plan.preview_plan import Opening
-from ..plan.routing import route_for
+from ..plan.preview_plan import PreviewPlan
+from ..plan.routing import passes_for
 from ..sinks.outputs import ArrowSink, joined_table
 from .dropped import RejectLimitError
 from .run import run_prepared
@@ -47,17 +47,17 @@ def preview(job: Job, records: int, monitor: Monitor) -> Preview:
     with explaining_stalls(monitor), scratch_folder() as folder:
         rejects, filtered = Path(folder, "rejects"), Path(folder, "filtered")
         whole = prepare(_harmless(job).model_copy(update={"rejects": str(rejects), "filtered": str(filtered)}))
-        plan = Opening(whole.plan.job, whole.plan.sources, whole.plan.split_size, whole.plan.warnings, records)
-        route = route_for(plan.job, {branch: _LabelledSink(branch) for branch in branches})
+        plan = PreviewPlan(whole.plan.job, whole.plan.sources, whole.plan.split_size, whole.plan.warnings, records)
+        pass_ = passes_for(plan.job, {branch: _LabelledSink(branch) for branch in branches})
         try:
-            report = run_prepared(replace(whole, plan=plan, route=route), streams.append, monitor, None, started)
+            report = run_prepared(replace(whole, plan=plan, pass_=pass_), streams.append, monitor, None, started)
         except RejectLimitError as error:
-            error.__notes__ = [f"It was read as: {layout.describe()}" for layout in plan.layouts()[:1]]
+            error.__notes__ = [f"It was read as: {reader.describe()}" for reader in plan.readers()[:1]]
             raise
-        losses = [[json.loads(line) for line in file.read_bytes().splitlines()] for file in (rejects, filtered)]
+        dropped = [[json.loads(line) for line in file.read_bytes().splitlines()] for file in (rejects, filtered)]
     tables = [table for stream in streams for table in tables_in(stream)]
     results = {branch: joined_table([table for table in tables if _branch_of(table) == branch]) for branch in branches}
-    return Preview(results, losses[0], losses[1], report, whole.plan)
+    return Preview(results, dropped[0], dropped[1], report, whole.plan)
 
 
 def _harmless(job: Job) -> Job:
@@ -78,8 +78,8 @@ def _harmless(job: Job) -> Job:
 class _LabelledSink(ArrowSink):
     branch: str | None
 
-    def gather(self, batch: Batch, bench: Workbench) -> tuple[Batch, bytes]:
-        batch = bench.in_notation(batch, "smiles")
+    def gather(self, batch: Batch, context: StageContext) -> tuple[Batch, bytes]:
+        batch = context.in_notation(batch, "smiles")
         table = table_of(batch)
         labels = {**table.schema.metadata, _BRANCH: json.dumps(self.branch)}
         return batch, to_bytes(table.replace_schema_metadata(labels))

@@ -26,7 +26,7 @@ from ..resume.claim import claimed, remove_leftovers
 from ..resume.completion import finished_before, note_completion
 from ..sinks.base import Account, Sink
 from ..versions import versions
-from .dropped import Losses, RejectLimitError
+from .dropped import DroppedRecords, RejectLimitError
 from .scratch import scratch_folder
 from .session import Session
 from .stalls import explaining_stalls
@@ -55,12 +55,12 @@ def run_prepared(
 ) -> Report:
     job, side_files = preparation.plan.job, preparation.side_files
     with scratch_folder() as scratch, claimed(preparation, monitor) as checkpoint:
-        losses = Losses(scratch, job.max_rejects, keeps_rejects=side_files.rejects is not None)
-        with _session(preparation, checkpoint, losses, scratch, show, monitor, client) as session:
+        dropped = DroppedRecords(scratch, job.max_rejects, keeps_rejects=side_files.rejects is not None)
+        with _session(preparation, checkpoint, dropped, scratch, show, monitor, client) as session:
             try:
-                account = session.read_input(preparation.route)
+                account = session.read_input(preparation.pass_)
             except RejectLimitError as error:
-                if saved := side_files.write_rejects_of_failure(losses):
+                if saved := side_files.write_rejects_of_failure(dropped):
                     error.add_note(f"The rejects so far are in {saved.name}.")
                 raise
             except ResumableError:
@@ -89,7 +89,7 @@ def _publish(preparation: Preparation, session: Session, account: Account, start
     def text() -> str:
         return _page(report(), session) if is_page(preparation.plan.job.report) else report().to_json()
 
-    note_completion(preparation, publish_all(preparation, session.losses, text), report())
+    note_completion(preparation, publish_all(preparation, session.dropped, text), report())
     return report()
 
 
@@ -103,7 +103,7 @@ def _blame_changed_input(preparation: Preparation) -> None:
 def _session(
     preparation: Preparation,
     checkpoint: Checkpoint | None,
-    losses: Losses,
+    dropped: DroppedRecords,
     scratch: Path,
     show: Callable[[bytes], None],
     monitor: Monitor,
@@ -115,7 +115,7 @@ def _session(
     needs = Needs(plan, workspace.manifest if workspace else None, notation if use_kernel else None)
     with open_cluster(plan.job.cluster, needs, monitor, client) as cluster:
         session = Session(
-            plan, cluster, preparation.destinations, checkpoint, Finished(), losses, use_kernel, scratch, show, monitor
+            plan, cluster, preparation.destinations, checkpoint, Finished(), dropped, use_kernel, scratch, show, monitor
         )
         for warning in plan.warnings:
             session.warn(warning)
@@ -125,17 +125,17 @@ def _session(
 
 
 def _report(preparation: Preparation, session: Session, account: Account, elapsed: float) -> Report:
-    losses, side_files = session.losses, preparation.side_files
+    dropped, side_files = session.dropped, preparation.side_files
     settings = preparation.plan.job.model_dump(mode="json", exclude_defaults=True, exclude={"cluster"})
     return Report(
         account.tally,
         account.branches,
-        session.pieces,
+        session.splits,
         session.resumed,
-        losses.reasons,
-        losses.stopped_by_machine,
+        dropped.reasons,
+        dropped.stopped_by_machine,
         [destination.name for destination in preparation.destinations.values()],
-        side_files.rejects_now() if losses.rejects.lines else None,
+        side_files.rejects_now() if dropped.rejects.lines else None,
         session.warnings,
         elapsed,
         each_text(settings, public_text),
@@ -147,4 +147,4 @@ def _report(preparation: Preparation, session: Session, account: Account, elapse
 def _page(report: Report, session: Session) -> str:
     from ...pictures.pages import report_page
 
-    return report_page(report, session.plan.job, session.sights, session.losses.examples)
+    return report_page(report, session.plan.job, session.report_data, session.dropped.examples)

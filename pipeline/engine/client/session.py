@@ -1,4 +1,4 @@
-"""The client's side of a run's passes: it hands out splits, and takes their receipts in input order."""
+"""The client's side of a run's passes: it hands out splits, and takes their results in input order."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...job.monitor import Monitor
-from ...pictures.report_data import Sights, is_page
+from ...pictures.report_data import ReportData, is_page
 from ...records.batch import TEXT
 from ...records.tables import from_bytes
 from ...records.tally import StageTally, Tally
@@ -23,21 +23,21 @@ from ...stages.user.calls import NEW_COORDINATES
 from ...stages.user.functions import UserStage
 from ...storage.location import Location
 from ...waiting import note_progress
-from ..clusters.base import Cluster
+from ..clusters.base import Executor
 from ..outputs.destination import Destination
 from ..plan.input_plan import Plan
-from ..plan.passes import Route
-from ..plan.preview_plan import Opening
-from ..plan.splits import Split, StreamSplit
+from ..plan.passes import Pass
+from ..plan.preview_plan import PreviewPlan
+from ..plan.splits import Read, StreamRead
 from ..plan.unwritten import unwritten_coordinates
 from ..resume.checkpoint import Checkpoint, Finished
 from ..sinks.base import Account, Places
 from ..worker.child_pool import Assignment
-from ..worker.report_sampler import RouteSurvey
-from ..worker.results import BlockNote, Outcome, Receipt, never_closed
+from ..worker.report_sampler import PassSamples
+from ..worker.results import BlockNote, PassResult, SplitResult, never_closed
 from ..worker.runner import Runner, Work
-from ..worker.task import Call, Partial, ResumedCall, SplitCall, Task, Verification
-from .dropped import Losses
+from ..worker.task import Call, Partial, ReadCall, ResumedCall, Task, Verification
+from .dropped import DroppedRecords
 from .graph import in_order
 
 _INPUT_CHECK_SECONDS = 60
@@ -46,77 +46,79 @@ _INPUT_CHECK_SECONDS = 60
 @dataclass
 class Session:
     plan: Plan
-    cluster: Cluster
+    cluster: Executor
     destinations: Mapping[str | None, Destination]
     checkpoint: Checkpoint | None
     finished: Finished
-    losses: Losses
+    dropped: DroppedRecords
     use_kernel: bool
     scratch: Path
     show: Callable[[bytes], None]
     """Takes the results that have no output."""
     monitor: Monitor
-    pieces: int = 0
+    splits: int = 0
     resumed: int = 0
     warnings: list[str] = field(default_factory=list)
-    sights: dict[str | None, Sights] = field(default_factory=dict)
+    report_data: dict[str | None, ReportData] = field(default_factory=dict)
     """By branch, if the report is a page."""
     _shown: set[str] = field(default_factory=set)
     _input_checked: float = field(default_factory=time.monotonic)
 
     def take_up_earlier_work(self) -> None:
         if checkpoint := self.checkpoint:
-            names = (name for receipts in checkpoint.finished().receipts.values() for name in receipts.values())
+            names = (name for results in checkpoint.finished().results.values() for name in results.values())
             self.run_calls([Verification(checkpoint, name) for name in names])
             self.finished = checkpoint.finished()
 
-    def read_input(self, route: Route) -> Account:
+    def read_input(self, pass_: Pass) -> Account:
         self.monitor.begin("Reading", self.plan.stored_bytes)
-        splits = self.plan.splits(self.cluster.planned_cores(), self._sends_records(route), self.finished.complete)
-        return self.run_pass(route, splits)
+        reads = self.plan.reads(self.cluster.planned_cores(), self._sends_records(pass_), self.finished.complete)
+        return self.run_pass(pass_, reads)
 
-    def run_pass(self, route: Route, splits: Iterable[Split]) -> Account:
-        course = _Course(route, self)
+    def run_pass(self, pass_: Pass, reads: Iterable[Read]) -> Account:
+        totals = PassTotals(pass_, self)
         lines = _LineCounter(self.plan)
-        for receipt in self._receipts(route, splits, course):
-            read_before = course.tally.read
-            places = lines.places(receipt.blocks)
-            losses = course.add(receipt.key, receipt.outcome, places)
-            if losses:
-                self.losses.add(pa.concat_tables(losses), places, read_before if route.validates else None)
-                self.losses.judge_functions(course.steps(UserStage), is_final=False)
-            self._note(receipt, route)
-            if course.collector and course.collector.satisfied:
+        for result in self._results(pass_, reads, totals):
+            read_before = totals.tally.read
+            places = lines.places(result.blocks)
+            dropped = totals.add(result.key, result.pass_result, places)
+            if dropped:
+                self.dropped.add(pa.concat_tables(dropped), places, read_before if pass_.validates else None)
+                self.dropped.judge_functions(totals.steps(UserStage), is_final=False)
+            self._note(result, pass_)
+            if totals.collector and totals.collector.satisfied:
                 break
-        self.losses.judge_functions(course.steps(UserStage), is_final=True)
-        for name in course.absent_columns():
+        self.dropped.judge_functions(totals.steps(UserStage), is_final=True)
+        for name in totals.absent_columns():
             self.warn(f"a stage names the column `{name}`, which no record has")
-        for branch in course.makers_of_coordinates():
+        for branch in totals.makers_of_coordinates():
             for warning in unwritten_coordinates(self.plan.job, self.destinations, branch):
                 self.warn(warning)
-        if route.validates:  # before a count is printed
+        if pass_.validates:  # before a count is printed
             self.plan.require_unchanged()
-            self.losses.judge_whole(course.tally.read, course.is_all_rejected())
-        self.losses.judge_steps(course.steps(object))
-        return course.finish()
+            self.dropped.judge_whole(totals.tally.read, totals.is_all_rejected())
+        self.dropped.judge_steps(totals.steps(object))
+        return totals.finish()
 
-    def _receipts(self, route: Route, splits: Iterable[Split], course: _Course) -> Iterator[Receipt]:
-        task = self._task(route)
-        calls = (self._call(task, split) for split in splits)
-        group: list[Receipt] = []
-        for results, partials in in_order(self.cluster, calls, self._sends_records(route), self.tick):
-            course.add_folded(partials)
-            for receipts, ends_group in results:
-                group += receipts
+    def _results(self, pass_: Pass, reads: Iterable[Read], totals: PassTotals) -> Iterator[SplitResult]:
+        task = self._task(pass_)
+        calls = (self._call(task, read) for read in reads)
+        group: list[SplitResult] = []
+        for wave, partials in in_order(self.cluster, calls, self._sends_records(pass_), self.tick):
+            totals.add_folded(partials)
+            for results, ends_group in wave:
+                group += results
                 if ends_group:
-                    yield from sorted(group, key=lambda receipt: receipt.key)
+                    yield from sorted(group, key=lambda result: result.key)
                     group = []
 
-    def _task(self, route: Route) -> Task:
+    def _task(self, pass_: Pass) -> Task:
         job = self.plan.job
-        first_records = self.plan.first_records if isinstance(self.plan, Opening) and route.validates else sys.maxsize
-        work = Work(route, self.use_kernel, job.filtered is not None, is_page(job.report), first_records)
-        last_stages = {each.number: each.steps()[-1] for each in route.with_branches()}
+        first_records = (
+            self.plan.first_records if isinstance(self.plan, PreviewPlan) and pass_.validates else sys.maxsize
+        )
+        work = Work(pass_, self.use_kernel, job.filtered is not None, is_page(job.report), first_records)
+        last_stages = {each.number: each.steps()[-1] for each in pass_.with_branches()}
         code, limits = self.cluster.user_code, (job.record_timeout, job.max_memory)
         return Task(
             self.cluster.run,
@@ -125,37 +127,37 @@ class Session:
             {number: stage for number, stage in last_stages.items() if isinstance(stage, Summary)},
         )
 
-    def _call(self, task: Task, split: Split) -> Call:
-        if isinstance(split, StreamSplit):
-            receipts = self.finished.under(split.prefix())
-            is_complete = split.prefix() in self.finished.complete
-            return ResumedCall(task, list(receipts.values())) if is_complete else SplitCall(task, split, receipts)
-        receipt = self.finished.receipt(split.key())
-        return ResumedCall(task, [receipt]) if receipt else SplitCall(task, split, {})
+    def _call(self, task: Task, read: Read) -> Call:
+        if isinstance(read, StreamRead):
+            results = self.finished.under(read.prefix())
+            is_complete = read.prefix() in self.finished.complete
+            return ResumedCall(task, list(results.values())) if is_complete else ReadCall(task, read, results)
+        result = self.finished.result(read.key())
+        return ResumedCall(task, [result]) if result else ReadCall(task, read, {})
 
-    def _sends_records(self, route: Route) -> bool:
-        sinks = [each.sink for each in route.with_branches() if each.sink]
+    def _sends_records(self, pass_: Pass) -> bool:
+        sinks = [each.sink for each in pass_.with_branches() if each.sink]
         return self.plan.job.filtered is not None or any(sink.sends_records(bool(self.checkpoint)) for sink in sinks)
 
-    def _show_progress(self, receipts: Iterable[Receipt]) -> None:
-        for receipt in receipts:
-            if receipt.key not in self._shown and receipt.outcome.route == 0:
-                self._shown.add(receipt.key)
+    def _show_progress(self, results: Iterable[SplitResult]) -> None:
+        for result in results:
+            if result.key not in self._shown and result.pass_result.pass_ == 0:
+                self._shown.add(result.key)
                 note_progress()
-                self.monitor.advance(receipt.progress, receipt.outcome.tally.read)
+                self.monitor.advance(result.progress, result.pass_result.tally.read)
 
-    def _note(self, receipt: Receipt, route: Route) -> None:
-        self._show_progress([receipt])
-        if route.validates:
-            self.pieces += 1
-            self.resumed += receipt.resumed
-        if receipt.resumed:
-            for name in receipt.unflushed_classes:
+    def _note(self, result: SplitResult, pass_: Pass) -> None:
+        self._show_progress([result])
+        if pass_.validates:
+            self.splits += 1
+            self.resumed += result.resumed
+        if result.resumed:
+            for name in result.unflushed_classes:
                 self.warn(never_closed(name))
-        for warning in receipt.warnings:
+        for warning in result.warnings:
             self.warn(warning)
-        if receipt.kernel_trouble:
-            self.warn(f"the kernel is off, so RDKit does all the work: {receipt.kernel_trouble}")
+        if result.kernel_trouble:
+            self.warn(f"the kernel is off, so RDKit does all the work: {result.kernel_trouble}")
 
     def tick(self) -> None:
         self._show_progress(self.cluster.news())
@@ -183,54 +185,54 @@ class Session:
         location.write(data)
         return location
 
-    def hold(self, key: str, outcome: Outcome) -> Location:
+    def hold(self, key: str, pass_result: PassResult) -> Location:
         """Where a storable payload can be read later."""
-        if self.checkpoint and outcome.payload.stored:
-            return self.checkpoint.part(key, outcome.route)
-        return self.spool(outcome.payload.data)
+        if self.checkpoint and pass_result.payload.stored:
+            return self.checkpoint.part(key, pass_result.pass_)
+        return self.spool(pass_result.payload.data)
 
 
-class _Course:
-    """Adds up what happens on one route."""
+class PassTotals:
+    """Adds up what happens on one pass."""
 
-    def __init__(self, route: Route, session: Session) -> None:
-        self.route = route
-        self.tally = Tally(tuple(map(StageTally, route.step_names())))
-        self.collector = route.sink.collector(session) if route.sink else None
-        self.survey = None
+    def __init__(self, pass_: Pass, session: Session) -> None:
+        self.pass_ = pass_
+        self.tally = Tally(tuple(map(StageTally, pass_.step_names())))
+        self.collector = pass_.sink.collector(session) if pass_.sink else None
+        self.samples = None
         if is_page(session.plan.job.report):
-            self.survey = RouteSurvey(route, session.sights.setdefault(route.branch, Sights()))
-        self.branches = [_Course(branch, session) for branch in route.branches]
+            self.samples = PassSamples(pass_, session.report_data.setdefault(pass_.branch, ReportData()))
+        self.branches = [PassTotals(branch, session) for branch in pass_.branches]
 
-    def add(self, key: str, outcome: Outcome, places: Places) -> list[pa.Table]:
+    def add(self, key: str, pass_result: PassResult, places: Places) -> list[pa.Table]:
         """Returns the losses that count."""
-        counted = self.collector.add(key, outcome, places) if self.collector else outcome
+        counted = self.collector.add(key, pass_result, places) if self.collector else pass_result
         self.tally += counted.tally
-        if self.survey:
-            self.survey.add(outcome, counted.tally.read)
-        losses = [self._labelled(from_bytes(counted.losses))] if counted.losses else []
-        for branch, branch_outcome in zip(self.branches, outcome.branches, strict=True):
-            losses += branch.add(key, branch_outcome, places)
-        return losses
+        if self.samples:
+            self.samples.add(pass_result, counted.tally.read)
+        dropped = [self._labelled(from_bytes(counted.dropped))] if counted.dropped else []
+        for branch, branch_result in zip(self.branches, pass_result.branches, strict=True):
+            dropped += branch.add(key, branch_result, places)
+        return dropped
 
-    def _labelled(self, losses: pa.Table) -> pa.Table:
-        if self.route.branch is None:
-            return losses
-        stages = pc.binary_join_element_wise(pa.scalar(self.route.branch, TEXT), losses["stage"], pa.scalar("/", TEXT))
-        return losses.set_column(losses.column_names.index("stage"), "stage", stages)
+    def _labelled(self, dropped: pa.Table) -> pa.Table:
+        if self.pass_.branch is None:
+            return dropped
+        stages = pc.binary_join_element_wise(pa.scalar(self.pass_.branch, TEXT), dropped["stage"], pa.scalar("/", TEXT))
+        return dropped.set_column(dropped.column_names.index("stage"), "stage", stages)
 
     def add_folded(self, partials: list[Partial]) -> None:
         for partial in partials:
-            if self.collector and partial.route == self.route.number:
+            if self.collector and partial.pass_ == self.pass_.number:
                 self.collector.add_folded(partial.table)
         for branch in self.branches:
             branch.add_folded(partials)
 
     def steps(self, kind: type) -> Iterator[tuple[str, StageTally]]:
         """By the label that their rejects have."""
-        for stage, tally in zip(self.route.steps(), self.tally.stages, strict=True):
+        for stage, tally in zip(self.pass_.steps(), self.tally.stages, strict=True):
             if isinstance(stage, kind):
-                yield "/".join(filter(None, (self.route.branch, tally.name))), tally
+                yield "/".join(filter(None, (self.pass_.branch, tally.name))), tally
         for branch in self.branches:
             yield from branch.steps(kind)
 
@@ -242,7 +244,7 @@ class _Course:
     def makers_of_coordinates(self) -> Iterator[str | None]:
         """The branches in which a user's function has made some."""
         if NEW_COORDINATES in self.tally.sightings:
-            yield self.route.branch
+            yield self.pass_.branch
         for branch in self.branches:
             yield from branch.makers_of_coordinates()
 
@@ -250,12 +252,12 @@ class _Course:
         return 0 < self.tally.rejected == self.tally.read or any(branch.is_all_rejected() for branch in self.branches)
 
     def finish(self) -> Account:
-        if self.collector is None or self.route.sink is None:
-            return Account(self.tally, {str(branch.route.branch): branch.finish().tally for branch in self.branches})
+        if self.collector is None or self.pass_.sink is None:
+            return Account(self.tally, {str(branch.pass_.branch): branch.finish().tally for branch in self.branches})
         later = self.collector.finish()
         if later is None:
             return Account(self.tally)
-        return Account(self.tally.followed_by(later.tally, self.route.sink.keeps_records), later.branches)
+        return Account(self.tally.followed_by(later.tally, self.pass_.sink.keeps_records), later.branches)
 
 
 class _LineCounter:
@@ -269,7 +271,7 @@ class _LineCounter:
         for block in blocks:
             if (block.file_index, block.member) != self._file:
                 self._file, self._next_line = (block.file_index, block.member), block.first_line
-            # A receipt may be from a run in another folder, which had another name for the file.
+            # A result may be from a run in another folder, which had another name for the file.
             file = block.file if block.file_index < 0 else self._sources[block.file_index].file.name + block.member
             places.append((file, self._next_line))
             self._next_line += block.lines

@@ -10,7 +10,7 @@ from ...errors import UsageError
 from ...job import model as job
 from ...job.monitor import Monitor
 from ...waiting import waiting_for
-from .base import Cluster, Needs, missing_package
+from .base import Executor, Needs, missing_package
 from .local import InProcess, LocalCores, usable_cores
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 @contextmanager
-def open_cluster(settings: job.Cluster, needs: Needs, monitor: Monitor, client: Client | None) -> Iterator[Cluster]:
+def open_cluster(settings: job.Cluster, needs: Needs, monitor: Monitor, client: Client | None) -> Iterator[Executor]:
     cluster = _cluster(settings, needs, monitor, client)
     try:
         cluster.start()
@@ -28,7 +28,7 @@ def open_cluster(settings: job.Cluster, needs: Needs, monitor: Monitor, client: 
             cluster.close()
 
 
-def _cluster(settings: job.Cluster, needs: Needs, monitor: Monitor, client: Client | None) -> Cluster:
+def _cluster(settings: job.Cluster, needs: Needs, monitor: Monitor, client: Client | None) -> Executor:
     if settings.slurm and not client:
         from .slurm import SlurmCluster
 

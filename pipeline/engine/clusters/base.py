@@ -14,7 +14,7 @@ from ...stages.user.functions import UserStage
 from ...storage.location import Location
 from ...user_code.loading import UserCode
 from ..plan.input_plan import Plan
-from ..worker.results import Receipt
+from ..worker.results import SplitResult
 from ..worker.task import Call
 
 
@@ -37,7 +37,7 @@ def missing_package(packages: Iterable[str]) -> str | None:
     return next((name for name in sorted(packages) if not (sys.modules.get(name) or find_spec(name))), None)
 
 
-class Cluster(ABC):
+class Executor(ABC):
     user_code: UserCode | None = None
     """Set if the work is done in this process."""
 
@@ -65,8 +65,8 @@ class Cluster(ABC):
     def start(self) -> None:  # noqa: B027
         """`close` is called even if this fails."""
 
-    def news(self) -> Iterator[Receipt]:
-        """Pieces that have been finished since the last call, if they can be known before their turn."""
+    def news(self) -> Iterator[SplitResult]:
+        """Splits that have been finished since the last call, if they can be known before their turn."""
         return iter(())
 
     def tend(self) -> None:  # noqa: B027

@@ -10,10 +10,10 @@ from ...errors import MolbagError
 from ...user_code.loading import UserCode
 from ..client.graph import bag_of
 from ..worker.child import NO_USER_CODE
-from ..worker.child_pool import crew_of
-from ..worker.results import Receipt
+from ..worker.child_pool import pool_of
+from ..worker.results import SplitResult
 from ..worker.task import Call
-from .base import Cluster, Needs
+from .base import Executor, Needs
 
 
 def usable_cores() -> int:
@@ -22,21 +22,21 @@ def usable_cores() -> int:
     return int(cpu_count())
 
 
-class LocalCores(Cluster):
+class LocalCores(Executor):
     """There are more threads than children, so that the next splits are read while these are worked on."""
 
     def __init__(self, workers: int, needs: Needs) -> None:
         super().__init__()
         self._workers = workers
         self._needs = needs
-        self._crew = crew_of(self.run, workers)
+        self._pool = pool_of(self.run, workers)
         self._threads = ThreadPoolExecutor(self.window() + self.wave_size(), "molbag-task")
         self._waves = ThreadPoolExecutor(self.window(), "molbag-wave")
 
     def start(self) -> None:
         plan = self._needs.plan
         hints = [self._needs.kernel, None if plan.job.has_user_code() else NO_USER_CODE]
-        self._crew.start_early(min(self._workers, plan.estimated_splits()), list(filter(None, hints)))
+        self._pool.start_early(min(self._workers, plan.estimated_splits()), list(filter(None, hints)))
 
     def cores(self) -> int:
         return self._workers
@@ -44,20 +44,20 @@ class LocalCores(Cluster):
     def submit(self, calls: Sequence[Call]) -> Future[list[Any]]:
         return self._waves.submit(bag_of(calls, pickled=False).compute, scheduler="threads", pool=self._threads)
 
-    def news(self) -> Iterator[Receipt]:
-        while self._crew.news:
-            yield self._crew.news.popleft()
+    def news(self) -> Iterator[SplitResult]:
+        while self._pool.news:
+            yield self._pool.news.popleft()
 
     def close_user_classes(self) -> None:
-        self._crew.finish()
+        self._pool.finish()
 
     def close(self) -> None:
-        self._crew.stop()
+        self._pool.stop()
         self._waves.shutdown(wait=False)
         self._threads.shutdown(wait=False)
 
 
-class InProcess(Cluster):
+class InProcess(Executor):
     user_code: UserCode
 
     def __init__(self) -> None:

@@ -11,7 +11,7 @@ from ...storage.files import InputFile
 from ...storage.location import Location
 from ...waiting import current_waits
 from ..versions import versions
-from ..worker.child_pool import crew_of, dismiss_when_abandoned
+from ..worker.child_pool import dismiss_when_abandoned, pool_of
 from ..worker.memory import memory_for_children
 from .base import missing_package
 
@@ -30,7 +30,7 @@ class Requirements:
 
 async def what_is_lacking(requirements: Requirements, dask_worker: Any) -> str | None:
     """Dask fills in `dask_worker`."""
-    crew_of(requirements.run).memory = memory_for_children(dask_worker.memory_manager.memory_limit)
+    pool_of(requirements.run).memory = memory_for_children(dask_worker.memory_manager.memory_limit)
     dismiss_when_abandoned(requirements.run)
     return await asyncio.to_thread(lambda: _wrong_software(requirements) or _wrong_storage(requirements))
 
@@ -67,8 +67,8 @@ def what_is_awaited() -> list[str]:
 
 
 async def close_user_classes(run: str) -> None:
-    await asyncio.to_thread(crew_of(run).finish)
+    await asyncio.to_thread(pool_of(run).finish)
 
 
 async def end_run(run: str) -> None:
-    await asyncio.to_thread(crew_of(run).stop)
+    await asyncio.to_thread(pool_of(run).stop)

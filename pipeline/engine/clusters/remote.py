@@ -27,7 +27,7 @@ from ...waiting import waiting_for
 from ..client.graph import bag_of
 from ..versions import versions
 from ..worker.task import Call
-from .base import Cluster, Needs
+from .base import Executor, Needs
 from .on_workers import Requirements, close_user_classes, end_run, what_is_awaited, what_is_lacking
 
 _CONNECT_SECONDS = 10
@@ -62,7 +62,7 @@ def _in_background(call: Callable[[], Any]) -> Future[Any]:
     return outcome
 
 
-class RemoteCluster(Cluster):
+class RemoteCluster(Executor):
     def __init__(
         self, settings: job.Cluster, needs: Needs, monitor: Monitor, client: distributed.Client | None = None
     ) -> None:

@@ -9,32 +9,32 @@ import msgpack
 from pydantic import TypeAdapter
 
 from ...errors import UsageError
-from ...pictures.result_sample import Glimpse
+from ...pictures.result_sample import ResultSample
 from ...records.batch import Batch
 from ...stages.base import Stage
-from ...stages.context.context import Workbench
+from ...stages.context.context import StageContext
 from ...storage.drafts import Draft
 from ...storage.listing import UNFINISHED
 from ...storage.location import Location
 from ..sinks.base import Collector, Places, Sink
-from ..worker.results import Outcome, Payload
+from ..worker.results import PassResult, Payload
 from .destination import Destination, Drafting
 
 if TYPE_CHECKING:
     from ..client.session import Session
 
 _CARDS_IN_A_PAGE, _CARDS_IN_AN_IMAGE = 200, 60
-_GLIMPSE = TypeAdapter(Glimpse)
+_SAMPLE = TypeAdapter(ResultSample)
 
 
 class PictureDestination(Destination):
     def __init__(self, location: Location, as_page: bool, stages: tuple[Stage, ...]) -> None:
         super().__init__(location, location.with_suffix_added(UNFINISHED), location.name)
         self._as_page, self._stages = as_page, stages
-        self.glimpse = Glimpse(_CARDS_IN_A_PAGE if as_page else _CARDS_IN_AN_IMAGE)
+        self.sample = ResultSample(_CARDS_IN_A_PAGE if as_page else _CARDS_IN_AN_IMAGE)
 
     def sink(self, branch: str | None) -> Sink:
-        return _GlimpseSink(branch, self.glimpse.room)
+        return _SampleSink(branch, self.sample.room)
 
     def is_taken(self) -> bool:
         if (info := self.location.info()) and info["type"] == "directory":
@@ -47,43 +47,43 @@ class PictureDestination(Destination):
     def draft(self, drafting: Drafting, may_replace: bool) -> Draft:
         from ...pictures.pages import grid_image, grid_page
 
-        text = (grid_page if self._as_page else grid_image)(self.glimpse, self._stages)
+        text = (grid_page if self._as_page else grid_image)(self.sample, self._stages)
         return self.location.draft(lambda file: file.write(text.encode()), self.workspace.folder)
 
     def remark(self) -> str | None:
-        glimpse = self.glimpse
-        if glimpse.rows == len(glimpse.first) or (glimpse.largest and not self._as_page):
+        sample = self.sample
+        if sample.rows == len(sample.first) or (sample.largest and not self._as_page):
             return None
-        return f"{self.name} shows only the first {len(glimpse.first):,} of {glimpse.rows:,} records"
+        return f"{self.name} shows only the first {len(sample.first):,} of {sample.rows:,} records"
 
 
 @dataclass
-class _GlimpseSink(Sink):
+class _SampleSink(Sink):
     branch: str | None
     room: int
 
     def sends_records(self, has_work_folder: bool) -> bool:
         return False
 
-    def gather(self, batch: Batch, bench: Workbench) -> tuple[Batch, Glimpse]:
-        return batch, Glimpse(self.room).including(batch)
+    def gather(self, batch: Batch, context: StageContext) -> tuple[Batch, ResultSample]:
+        return batch, ResultSample(self.room).including(batch)
 
-    def pack(self, shares: list[Glimpse]) -> Payload:
-        return Payload(msgpack.packb(asdict(sum(shares, Glimpse(self.room)))))
+    def pack(self, shares: list[ResultSample]) -> Payload:
+        return Payload(msgpack.packb(asdict(sum(shares, ResultSample(self.room)))))
 
     def collector(self, session: Session) -> Collector:
         destination = session.destinations[self.branch]
         assert isinstance(destination, PictureDestination), "it made this sink"
-        return _Glimpses(destination)
+        return _Samples(destination)
 
 
 @dataclass
-class _Glimpses(Collector):
+class _Samples(Collector):
     destination: PictureDestination
 
-    def add(self, key: str, outcome: Outcome, places: Places) -> Outcome:
-        self.destination.glimpse += _GLIMPSE.validate_python(msgpack.unpackb(outcome.payload.data))
-        return outcome
+    def add(self, key: str, pass_result: PassResult, places: Places) -> PassResult:
+        self.destination.sample += _SAMPLE.validate_python(msgpack.unpackb(pass_result.payload.data))
+        return pass_result
 
     def finish(self) -> None:
         return None

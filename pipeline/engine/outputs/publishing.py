@@ -10,19 +10,19 @@ from dataclasses import replace
 from ...errors import MolbagError
 from ...storage.drafts import Draft, NameTakenError
 from ...storage.location import StorageError
-from ..client.dropped import Losses
+from ..client.dropped import DroppedRecords
 from ..plan.preparation import Preparation
 from .destination import Destination, Drafting
 
 
-def publish_all(preparation: Preparation, losses: Losses, report_text: Callable[[], str]) -> list[str]:
+def publish_all(preparation: Preparation, dropped: DroppedRecords, report_text: Callable[[], str]) -> list[str]:
     """Returns the outputs' stamps."""
     try:
-        return _publish(preparation, losses, report_text)
+        return _publish(preparation, dropped, report_text)
     except NameTakenError as error:
         if preparation.part_holder() and preparation.can_read_again():
             raise
-        names = _publish_aside(preparation, losses, report_text)
+        names = _publish_aside(preparation, dropped, report_text)
         raise MolbagError(f"{error}. The run cannot be resumed, so it wrote {', '.join(names)} instead") from None
 
 
@@ -30,14 +30,14 @@ def _may_replace(destination: Destination, preparation: Preparation) -> bool:
     return preparation.plan.job.overwrite or destination.holds_what_may_go()
 
 
-def _publish_aside(preparation: Preparation, losses: Losses, report_text: Callable[[], str]) -> list[str]:
+def _publish_aside(preparation: Preparation, dropped: DroppedRecords, report_text: Callable[[], str]) -> list[str]:
     """Give a new name to each result that has lost its own. Returns those names."""
     prefix = f"molbag_{uuid.uuid4().hex[:8]}_"
     blocked = [each for each in preparation.destinations.values() if each.is_blocked(_may_replace(each, preparation))]
     for destination in blocked:
         destination.step_aside(prefix)
     side_files = preparation.side_files.stepped_aside(prefix)
-    _publish(replace(preparation, side_files=side_files), losses, report_text)
+    _publish(replace(preparation, side_files=side_files), dropped, report_text)
     moved = [each for each in side_files.locations() if each not in preparation.side_files.locations()]
     return [*(each.name for each in blocked), *(each.name for each in moved)]
 
@@ -47,7 +47,7 @@ def _require_unblocked(destinations: Iterable[Destination], may_replace: Mapping
         raise NameTakenError(blocked.name)
 
 
-def _publish(preparation: Preparation, losses: Losses, report_text: Callable[[], str]) -> list[str]:
+def _publish(preparation: Preparation, dropped: DroppedRecords, report_text: Callable[[], str]) -> list[str]:
     destinations, side_files = list(preparation.destinations.values()), preparation.side_files
     may_replace = {each: _may_replace(each, preparation) for each in destinations}
     _require_unblocked(destinations, may_replace)
@@ -55,7 +55,7 @@ def _publish(preparation: Preparation, losses: Losses, report_text: Callable[[],
         drafting = Drafting(stack)
         drafts = [drafting.held(each.draft(drafting, may_replace[each])) for each in destinations]
         folder = destinations[0].workspace.folder if destinations else None
-        sides = side_files.drafts(losses, report_text, drafting, folder)
+        sides = side_files.drafts(dropped, report_text, drafting, folder)
         for destination in destinations:
             destination.workspace.lease.require_held(look=True)
         _require_unblocked((each for each in destinations if not each.draft_holds_name), may_replace)

@@ -13,10 +13,10 @@ from ...job.model import Job
 from ...storage.drafts import Draft, NameTakenError
 from ...storage.listing import REJECTS
 from ...storage.location import Location
-from ..client.dropped import Losses
+from ..client.dropped import DroppedRecords
 from .destination import Destination, Drafting
 
-_OUR_LOSSES = re.compile(rb'\{"file": ".*?", "line": \d+, "id": ".*?", "stage": "')
+_OUR_DROPS = re.compile(rb'\{"file": ".*?", "line": \d+, "id": ".*?", "stage": "')
 _OUR_REPORT = re.compile(rb'\{\s+"version": \d+,\s+"records": \{\s+"read":|<!DOCTYPE html>\n<!-- molbag report -->')
 
 
@@ -64,7 +64,7 @@ class SideFiles:
         if location.is_folder():
             return True
         start = location.read_if_present(8192)
-        return bool(start and not (_OUR_REPORT if location is self.report else _OUR_LOSSES).match(start))
+        return bool(start and not (_OUR_REPORT if location is self.report else _OUR_DROPS).match(start))
 
     def stepped_aside(self, prefix: str) -> SideFiles:
         """With a new name for each that can no longer have its own."""
@@ -85,14 +85,14 @@ class SideFiles:
             location.require_writable()
 
     def drafts(
-        self, losses: Losses, report_text: Callable[[], str], drafting: Drafting, folder: Location | None
+        self, dropped: DroppedRecords, report_text: Callable[[], str], drafting: Drafting, folder: Location | None
     ) -> list[tuple[Draft, bool]]:
         """Each with whether it may replace a file."""
         rejects = self.rejects_now()
-        has_rejects = losses.rejects.lines or self.rejects_were_asked_for
+        has_rejects = dropped.rejects.lines or self.rejects_were_asked_for
         contents: list[tuple[Location | None, Callable[[BinaryIO], object]]] = [
-            (rejects if has_rejects else None, losses.rejects.copy_to),
-            (self.filtered, losses.filtered.copy_to),
+            (rejects if has_rejects else None, dropped.rejects.copy_to),
+            (self.filtered, dropped.filtered.copy_to),
             (self.report, lambda file: file.write(report_text().encode(errors="replace"))),
         ]
         made = [(location, drafting.held(location.draft(fill, folder))) for location, fill in contents if location]
@@ -108,12 +108,12 @@ class SideFiles:
         may_go = self.overwrite and location in self._named() and not location.is_folder()
         return not may_go and self._is_foreign(location)
 
-    def write_rejects_of_failure(self, losses: Losses) -> Location | None:
+    def write_rejects_of_failure(self, dropped: DroppedRecords) -> Location | None:
         """Not over those beside an earlier result, which stays, nor over anybody's own file."""
         rejects = self.rejects_now()
         if rejects is None or (self._is_foreign(rejects) if self.rejects_were_asked_for else rejects.exists()):
             return None
-        rejects.write_with(losses.rejects.copy_to)
+        rejects.write_with(dropped.rejects.copy_to)
         return rejects
 
 

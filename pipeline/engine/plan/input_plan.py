@@ -20,7 +20,7 @@ from ...storage.files import Pipe, input_changed
 from ...storage.listing import find_files
 from ...storage.location import Location, StorageError
 from ...storage.table_formats import refuse_tables
-from .splits import FedSplit, RangeSplit, Source, Split, StreamSplit
+from .splits import RangeRead, Read, SentRead, Source, StreamRead
 
 KB, MB = 1024, 1024 * 1024
 
@@ -46,9 +46,9 @@ class Plan:
     split_size: int
     warnings: list[str]
 
-    def layouts(self) -> list[formats.Layout]:
+    def readers(self) -> list[formats.Reader]:
         """Of the files that are inspected at any split size."""
-        return [layout for index in self._typical if (layout := self.sources[index].layout)]
+        return [reader for index in self._typical if (reader := self.sources[index].reader)]
 
     @cached_property
     def _typical(self) -> list[int]:
@@ -56,12 +56,12 @@ class Plan:
 
     def remarks(self) -> list[str]:
         """Which columns were taken, for the first file of each kind."""
-        layouts = ((self.sources[index].file.name, self.sources[index].layout) for index in reversed(self._typical))
-        files = {layout.remark: name for name, layout in layouts if layout and layout.remark}
+        readers = ((self.sources[index].file.name, self.sources[index].reader) for index in reversed(self._typical))
+        files = {reader.remark: name for name, reader in readers if reader and reader.remark}
         return [f"{name}: {remark}" for remark, name in reversed(files.items())]
 
     def notation(self) -> Notation | None:
-        return next((layout.notation for layout in self.layouts() if layout.notation), None)
+        return next((reader.notation for reader in self.readers() if reader.notation), None)
 
     @cached_property
     def stored_bytes(self) -> int | None:
@@ -80,7 +80,7 @@ class Plan:
         seconds = records * (_RDKIT_PARSE_SECONDS + queries * _RDKIT_MATCH_SECONDS)
         return seconds > _REPAYS_COMPILING or (seconds > _REPAYS_LOADING and kernel.is_compiled(notation))
 
-    def splits(self, cores: int, sends_records: bool, complete: Container[str]) -> Iterator[Split]:
+    def reads(self, cores: int, sends_records: bool, complete: Container[str]) -> Iterator[Read]:
         """Lazily, and in input order.
 
         `sends_records`: results go to the client, so no task may hold a whole big file's.
@@ -97,25 +97,25 @@ class Plan:
     def _numbers_lines(self) -> bool:
         return any(stage.needs_line_numbers() for stage in self.job.all_stages())
 
-    def _stream(self, sources: list[Source]) -> StreamSplit:
-        return StreamSplit(sources, self.split_size, self._numbers_lines)
+    def _stream(self, sources: list[Source]) -> StreamRead:
+        return StreamRead(sources, self.split_size, self._numbers_lines)
 
-    def _ranges(self, source: Source) -> list[RangeSplit]:
-        if self._numbers_lines or source.file.version is None or source.layout is None:
+    def _ranges(self, source: Source) -> list[RangeRead]:
+        if self._numbers_lines or source.file.version is None or source.reader is None:
             return []
-        ranges = source.layout.plan_ranges(source.file, self.split_size) or []
-        return [RangeSplit(source, span, n, (source.file.size or 0) / len(ranges)) for n, span in enumerate(ranges)]
+        ranges = source.reader.plan_ranges(source.file, self.split_size) or []
+        return [RangeRead(source, span, n, (source.file.size or 0) / len(ranges)) for n, span in enumerate(ranges)]
 
-    def _streams(self, source: Source, cores: int, sends_records: bool, complete: Container[str]) -> Iterable[Split]:
+    def _streams(self, source: Source, cores: int, sends_records: bool, complete: Container[str]) -> Iterable[Read]:
         """A file that must be read from its start: by workers if it is one of many, or else by the client."""
         whole = self._stream([source])
         if whole.prefix() in complete:
             return [whole]
         share = (source.file.size or 0) / self.stored_bytes if self.stored_bytes else 1
         stripes = max(1, min(math.ceil(cores * share), _MOST_STRIPES, _text_size(source) // self.split_size))
-        fetches_twice = stripes > 1 and not (source.layout and source.layout.compression)
+        fetches_twice = stripes > 1 and not (source.reader and source.reader.compression)
         if sends_records or source.file.version is None or share > _SHARE_FOR_THE_CLIENT or fetches_twice:
-            return map(FedSplit, whole.pieces())
+            return map(SentRead, whole.splits())
         return [replace(whole, stripe=stripe, stripes=stripes) for stripe in range(stripes)]
 
     def _bundles(self, sources: Iterator[Source]) -> Iterator[list[Source]]:
@@ -157,17 +157,17 @@ def make_plan(job: Job) -> Plan:
         warnings.append(
             f"{', '.join(left_out[:3])} left out of the folder's input ({len(left_out)} in all); name any that is data"
         )
-    sources = _without_saved_losses(sources)
+    sources = _without_saved_drops(sources)
     split_size = int(job.split_size or _default_split_size(job, sources))
     typical = _typical(sources)
     _inspect_all([source for source in sources if source.index in typical or not _is_small(source, split_size)])
     return Plan(job, sources, split_size, warnings)
 
 
-def _without_saved_losses(sources: list[Source]) -> list[Source]:
+def _without_saved_drops(sources: list[Source]) -> list[Source]:
     """The job must be the same whether or not an earlier run has left its dropped records among the input."""
     _inspect_all([sources[index] for index in sorted(_typical(sources))])
-    data = [source for source in sources if source.layout is not formats.SAVED_LOSSES]
+    data = [source for source in sources if source.reader is not formats.SAVED_DROPS]
     if not data:
         raise UsageError(f"{sources[0].file.name} holds the records that a run dropped; to read those, name the file")
     return [replace(source, index=index) for index, source in enumerate(data)]
@@ -175,7 +175,7 @@ def _without_saved_losses(sources: list[Source]) -> list[Source]:
 
 def _inspect_all(sources: list[Source]) -> None:
     """The first by itself, so that a fault that all share shows at once."""
-    waiting = [source for source in sources if source.layout is None]
+    waiting = [source for source in sources if source.reader is None]
     with ThreadPoolExecutor(16) as pool:
         for some in waiting[:1], waiting[1:]:
             list(pool.map(_inspect, some))
@@ -214,7 +214,7 @@ def _is_data(name: str, options: formats.ReadOptions, left_out: list[str]) -> bo
 
 
 def _inspect(source: Source) -> None:
-    source.layout = formats.inspect(source.file, source.options)
+    source.reader = formats.inspect(source.file, source.options)
     if source.index:  # thousands of heads would add up
         source.file.forget_head()
 
@@ -242,6 +242,6 @@ def _default_split_size(job: Job, sources: list[Source]) -> int:
     smallest = min(256 * KB, bytes_a_second)
     largest = min(2 * MB if stops_early else _LARGEST_USUAL_SPLIT, bytes_a_second * (2 if stops_early else 30))
     if job.filtered:  # each dropped record comes back with its place and cause, which can be many times its size
-        line_bytes = min((source.layout.line_bytes for source in sources if source.layout), default=0)
+        line_bytes = min((source.reader.line_bytes for source in sources if source.reader), default=0)
         largest = min(largest, _MOST_LISTED_RECORDS * max(line_bytes, 2))
     return max(KB, int(min(max(_text_bytes(sources) / _USUAL_SPLITS, smallest), largest)))

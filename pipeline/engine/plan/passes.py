@@ -1,4 +1,4 @@
-"""A job's stages, cut into passes. Each pass is a route: stages that work record by record, then a sink."""
+"""A job's stages, cut into passes. Each pass is a pass: stages that work record by record, then a sink."""
 
 from __future__ import annotations
 
@@ -11,11 +11,11 @@ from ..sinks.base import Sink
 
 
 @dataclass(frozen=True, eq=False)
-class Route:
+class Pass:
     number: int
     stages: tuple[RowStage, ...]
     sink: Sink | None
-    branches: tuple[Route, ...] = ()
+    branches: tuple[Pass, ...] = ()
     """In place of a sink."""
     branch: str | None = None
     """The name of the job's branch that this belongs to."""
@@ -28,11 +28,11 @@ class Route:
     def steps(self) -> list[Stage | None]:
         return [None, *self.stages, self.sink.stage if self.sink else None]
 
-    def with_branches(self) -> Iterator[Route]:
-        """The routes of this pass."""
+    def with_branches(self) -> Iterator[Pass]:
+        """The passes of this pass."""
         yield self
         for branch in self.branches:
             yield from branch.with_branches()
 
     def pass_stages(self) -> list[Stage]:
-        return [stage for route in self.with_branches() for stage in route.steps() if stage]
+        return [stage for pass_ in self.with_branches() for stage in pass_.steps() if stage]

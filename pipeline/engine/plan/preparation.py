@@ -14,7 +14,7 @@ from ...errors import UsageError
 from ...job.model import Branch, Job, Output
 from ...pictures.report_data import is_page
 from ...secrecy.masking import digested, each_text
-from ...stages.base import Shape, Stage
+from ...stages.base import Schema, Stage
 from ...storage.listing import UNFINISHED
 from ...storage.location import Location
 from ..outputs.columns import putting_last
@@ -26,15 +26,15 @@ from ..sinks.outputs import LatePrintSink, PrintSink, RaggedPrintSink, RecordSin
 from ..versions import versions
 from .input_plan import Plan, make_plan
 from .job_files import files_read_by, identities_of
-from .passes import Route
-from .routing import route_for
+from .passes import Pass
+from .routing import passes_for
 from .unwritten import unwritten_results
 
 
 @dataclass(frozen=True)
 class Preparation:
     plan: Plan
-    route: Route
+    pass_: Pass
     destinations: dict[str | None, Destination]
     """By branch."""
     side_files: SideFiles
@@ -59,7 +59,7 @@ class Preparation:
         self.side_files.require_free()
 
     @cached_property
-    def fingerprint(self) -> dict[str, Any]:
+    def resume_key(self) -> dict[str, Any]:
         """All that the results depend on, and no credentials."""
         job = self.plan.job
         order = json.dumps([source.file.location.identity for source in self.plan.sources])
@@ -89,7 +89,7 @@ def prepare(job: Job, unsent: Sink | None = None) -> Preparation:
     plan = _with_stages_bound(make_plan(job))
     job = plan.job
     ends = dict(_ends(job)) or {None: Branch(output=job.output)}
-    results = {branch: shapes(plan, (*job.stages, *end.stages))[-1] for branch, end in ends.items()}
+    results = {branch: schemas(plan, (*job.stages, *end.stages))[-1] for branch, end in ends.items()}
     destinations = {
         branch: _destination(plan, end.output, (*job.stages, *end.stages), results[branch])
         for branch, end in ends.items()
@@ -107,7 +107,7 @@ def prepare(job: Job, unsent: Sink | None = None) -> Preparation:
     if job.resumes() and (not destinations or any(source.file.version is None for source in plan.sources)):
         raise UsageError("--resume needs an output (-o), and an input that can be read again")
     side_files, earlier_work = SideFiles.of(job, destinations.values()), _earlier_work(job, destinations.values())
-    preparation = Preparation(plan, route_for(job, sinks), destinations, side_files, earlier_work)
+    preparation = Preparation(plan, passes_for(job, sinks), destinations, side_files, earlier_work)
     _require_distinct(preparation)
     return preparation
 
@@ -125,56 +125,56 @@ def _ends(job: Job) -> list[tuple[str | None, Branch]]:
 
 
 def _stage_settings(stages: tuple[Stage, ...]) -> dict[str, Any]:
-    return {f"stage {number} ({stage.name})": stage.fingerprint() for number, stage in enumerate(stages, 1)}
+    return {f"stage {number} ({stage.name})": stage.resume_key() for number, stage in enumerate(stages, 1)}
 
 
-def shapes(plan: Plan, stages: Iterable[Stage]) -> list[Shape]:
+def schemas(plan: Plan, stages: Iterable[Stage]) -> list[Schema]:
     """The records before the first stage and after each. Refuses a stage that cannot take them."""
-    layouts = plan.layouts()
-    columns = tuple(dict.fromkeys(name for layout in layouts for name in layout.columns))
-    is_open = len(layouts) < len(plan.sources) or any(layout.columns_vary for layout in layouts)
-    aliases = tuple(name for layout in layouts for name in layout.dialect.aliases)
-    found = [Shape(plan.sources[0].file.name, plan.notation() is not None, columns, is_open, aliases=aliases)]
+    readers = plan.readers()
+    columns = tuple(dict.fromkeys(name for reader in readers for name in reader.columns))
+    is_open = len(readers) < len(plan.sources) or any(reader.columns_vary for reader in readers)
+    aliases = tuple(name for reader in readers for name in reader.dialect.aliases)
+    found = [Schema(plan.sources[0].file.name, plan.notation() is not None, columns, is_open, aliases=aliases)]
     for stage in stages:
-        shape = found[-1]
+        schema = found[-1]
         for step in stage.steps():
-            if step.needs_molecules and not _may_be_molecules(shape):
-                raise UsageError(f"`{stage.name}` needs molecules, and {shape.source} has none")
-            shape = step.shape_after(shape)
-        found.append(shape)
+            if step.needs_molecules and not _may_be_molecules(schema):
+                raise UsageError(f"`{stage.name}` needs molecules, and {schema.source} has none")
+            schema = step.shape_after(schema)
+        found.append(schema)
     return found
 
 
-def _may_be_molecules(shape: Shape) -> bool:
+def _may_be_molecules(schema: Schema) -> bool:
     """Other records become molecules where a step needs that, if they have a `smiles` column."""
-    return shape.has_molecules or "smiles" in shape.columns or (shape.is_open and not shape.columns)
+    return schema.has_molecules or "smiles" in schema.columns or (schema.is_open and not schema.columns)
 
 
 def _with_stages_bound(plan: Plan) -> Plan:
     def bound(before: tuple[Stage, ...], stages: tuple[Stage, ...]) -> tuple[Stage, ...]:
-        entering = shapes(plan, (*before, *stages))[len(before) :]
+        entering = schemas(plan, (*before, *stages))[len(before) :]
         pairs = zip(stages, entering, strict=False)
-        return tuple(stage.for_run(shape) for stage, shape in pairs)
+        return tuple(stage.for_run(schema) for stage, schema in pairs)
 
     job = plan.job
     branches = {name: end.model_copy(update={"stages": bound(job.stages, end.stages)}) for name, end in _ends(job)}
     return replace(plan, job=job.model_copy(update={"stages": bound((), job.stages), "branches": branches}))
 
 
-def _added_since_a_function(result: Shape) -> list[str]:
+def _added_since_a_function(result: Schema) -> list[str]:
     return [name for name in result.columns if name not in result.implied] if result.is_rewritten else []
 
 
-def _printer(result: Shape) -> Sink:
+def _printer(result: Schema) -> Sink:
     prints_own_columns = not result.has_molecules or result.columns[:2] != ("smiles", "id")
     if result.is_open and prints_own_columns:
         return RaggedPrintSink(bool(_added_since_a_function(result)))
     return LatePrintSink() if result.repeats_text else PrintSink()
 
 
-def _destination(plan: Plan, output: Output, stages: tuple[Stage, ...], result: Shape) -> Destination:
+def _destination(plan: Plan, output: Output, stages: tuple[Stage, ...], result: Schema) -> Destination:
     # A folder's parts are in the input's format, if that can hold the result.
-    suffix = ".sdf" if any(stage.makes_coordinates for stage in stages) else f".{plan.layouts()[0].format}"
+    suffix = ".sdf" if any(stage.makes_coordinates for stage in stages) else f".{plan.readers()[0].format}"
     holds_all = suffix != ".smi" or result.columns == ("smiles", "id")
     holds_result = suffix in formats.WRITE_SUFFIXES and holds_all and (result.has_molecules or suffix != ".sdf")
     destination = destination_for(output, plan.job, stages, suffix if holds_result else ".tsv")

@@ -6,24 +6,24 @@ from collections.abc import Container, Iterator
 from dataclasses import dataclass
 
 from .input_plan import Plan
-from .splits import Block, FedSplit, Piece, Split, StreamSplit, piece_key
+from .splits import Block, Read, SentRead, Split, StreamRead, split_key
 
 _BLOCK_BYTES = 64 * 1024
 
 
 @dataclass(frozen=True)
-class Opening(Plan):
+class PreviewPlan(Plan):
     first_records: int
 
-    def splits(self, cores: int, sends_records: bool, complete: Container[str]) -> Iterator[Split]:
-        """One piece with enough blocks. The worker stops at the last record that is wanted."""
-        yield FedSplit(Piece(piece_key(0, 0, 0), list(self._blocks())))
+    def reads(self, cores: int, sends_records: bool, complete: Container[str]) -> Iterator[Read]:
+        """One split with enough blocks. The worker stops at the last record that is wanted."""
+        yield SentRead(Split(split_key(0, 0, 0), list(self._blocks())))
 
     def _blocks(self) -> Iterator[Block]:
         missing = self.first_records
-        for piece in StreamSplit(self.sources, _BLOCK_BYTES, numbers_lines=True).pieces():
-            for block in piece.blocks:
+        for split in StreamRead(self.sources, _BLOCK_BYTES, numbers_lines=True).splits():
+            for block in split.blocks:
                 yield block
-                missing -= len(block.layout.parse(block.data))
+                missing -= len(block.reader.parse(block.data))
                 if missing <= 0:
                     return

@@ -1,6 +1,6 @@
-"""A split is one task's share of the input. It gives pieces: blocks of whole records that are finished together.
+"""A split is one task's share of the input. It gives splits: blocks of whole records that are finished together.
 
-Pieces depend only on the input and the split size. How they are shared out among tasks depends on the cluster too,
+Splits depend only on the input and the split size. How they are shared out among tasks depends on the cluster too,
 and changes no result.
 """
 
@@ -21,14 +21,14 @@ class Parser(Protocol):
     @property
     def first_line(self) -> int: ...
 
-    def parse(self, block: formats.Block) -> Records: ...
+    def parse(self, block: formats.BlockData) -> Records: ...
 
 
 @dataclass(frozen=True)
 class Block:
     file: str
-    layout: Parser
-    data: formats.Block
+    reader: Parser
+    data: formats.BlockData
     file_index: int = -1
     line: int | None = None
     """Its first line's number, where that is known before the blocks ahead of it are done."""
@@ -40,7 +40,7 @@ class Block:
 
 
 @dataclass(frozen=True)
-class Piece:
+class Split:
     key: str
     """Sorts in input order."""
     blocks: list[Block]
@@ -53,24 +53,24 @@ class Piece:
         return (self.blocks and self.blocks[block].file) or "the input"
 
 
-def piece_key(route: int, file_index: int, number: int) -> str:
-    return f"{key_prefix(route, file_index)}{number:09}"
+def split_key(pass_: int, file_index: int, number: int) -> str:
+    return f"{key_prefix(pass_, file_index)}{number:09}"
 
 
-def key_prefix(route: int, file_index: int) -> str:
-    return f"{route:03}-{file_index:08}-"
+def key_prefix(pass_: int, file_index: int) -> str:
+    return f"{pass_:03}-{file_index:08}-"
 
 
-class Split(ABC):
+class Read(ABC):
     ends_group = True
-    """Stripes of one file make a group, whose pieces the client sorts once it has them all."""
+    """Stripes of one file make a group, whose splits the client sorts once it has them all."""
 
     @abstractmethod
-    def pieces(self) -> Iterator[Piece]: ...
+    def splits(self) -> Iterator[Split]: ...
 
     @abstractmethod
     def key(self) -> str:
-        """Of its first piece."""
+        """Of its first split."""
 
     def held_bytes(self) -> int:
         return 0
@@ -81,12 +81,12 @@ class Source:
     index: int
     file: InputFile
     options: formats.ReadOptions
-    layout: formats.Layout | None = None
+    reader: formats.Reader | None = None
     """Small files are inspected by the worker that reads them."""
 
 
 @dataclass(frozen=True)
-class RangeSplit(Split):
+class RangeRead(Read):
     """A byte range of a plain file, or some rows of a Parquet file."""
 
     source: Source
@@ -95,37 +95,37 @@ class RangeSplit(Split):
     progress: float
 
     def key(self) -> str:
-        return piece_key(0, self.source.index, self.number)
+        return split_key(0, self.source.index, self.number)
 
-    def pieces(self) -> Iterator[Piece]:
-        file, layout = self.source.file, self.source.layout
-        assert layout is not None, "ranges are planned from a layout"
+    def splits(self) -> Iterator[Split]:
+        file, reader = self.source.file, self.source.reader
+        assert reader is not None, "ranges are planned from a layout"
         started = time.perf_counter()
-        block = Block(file.name, layout, layout.read_range(file, self.range), self.source.index)
-        yield Piece(self.key(), [block], self.progress, time.perf_counter() - started)
+        block = Block(file.name, reader, reader.read_range(file, self.range), self.source.index)
+        yield Split(self.key(), [block], self.progress, time.perf_counter() - started)
 
 
 @dataclass(frozen=True)
-class FedSplit(Split):
-    """A piece that the client has read and sends along."""
+class SentRead(Read):
+    """A split that the client has read and sends along."""
 
-    piece: Piece
+    split: Split
 
     def key(self) -> str:
-        return self.piece.key
+        return self.split.key
 
-    def pieces(self) -> Iterator[Piece]:
-        yield self.piece
+    def splits(self) -> Iterator[Split]:
+        yield self.split
 
     def held_bytes(self) -> int:
-        return sum(len(block.data) for block in self.piece.blocks)
+        return sum(len(block.data) for block in self.split.blocks)
 
 
 @dataclass(frozen=True)
-class StreamSplit(Split):
+class StreamRead(Read):
     """Files read from their start: a bundle of small ones, or a big compressed one.
 
-    Several tasks share a big one by each inflating all of it and taking every `stripes`-th piece.
+    Several tasks share a big one by each inflating all of it and taking every `stripes`-th split.
     """
 
     sources: Sequence[Source]
@@ -139,17 +139,17 @@ class StreamSplit(Split):
         return self.stripe == self.stripes - 1
 
     def key(self) -> str:
-        return piece_key(0, self.sources[0].index, self.stripe)
+        return split_key(0, self.sources[0].index, self.stripe)
 
     def prefix(self) -> str:
         return key_prefix(0, self.sources[0].index)
 
-    def pieces(self) -> Iterator[Piece]:
+    def splits(self) -> Iterator[Split]:
         started = time.perf_counter()
         for number, (blocks, progress, is_last) in enumerate(self._bundled()):
             if number % self.stripes == self.stripe:
-                key = piece_key(0, self.sources[0].index, number)
-                yield Piece(key, blocks, progress, time.perf_counter() - started, is_last)
+                key = split_key(0, self.sources[0].index, number)
+                yield Split(key, blocks, progress, time.perf_counter() - started, is_last)
                 started = time.perf_counter()
 
     def _bundled(self) -> Iterator[tuple[list[Block], float, bool]]:
@@ -172,34 +172,34 @@ class StreamSplit(Split):
             file.forget_head()
 
     def _blocks_of(self, source: Source) -> Iterator[Block]:
-        outer = source.layout or formats.inspect(source.file, source.options)
-        for number, (file, layout) in enumerate(formats.contents_of(source.file, outer, source.options)):
-            line = layout.first_line if self.numbers_lines else None
-            parser = _Numbered(layout, source.index + (number << 32)) if self.numbers_lines else layout
-            for data in _at_least_one(layout.stream_blocks(file, self.split_size)):
+        outer = source.reader or formats.inspect(source.file, source.options)
+        for number, (file, reader) in enumerate(formats.contents_of(source.file, outer, source.options)):
+            line = reader.first_line if self.numbers_lines else None
+            parser = _Numbered(reader, source.index + (number << 32)) if self.numbers_lines else reader
+            for data in _at_least_one(reader.stream_blocks(file, self.split_size)):
                 yield Block(file.name, parser, data, source.index, line, file.name.removeprefix(source.file.name))
                 if line is not None:
-                    line += layout.parse(data).line_count
+                    line += reader.parse(data).line_count
 
 
 @dataclass(frozen=True)
 class _Numbered:
     """Tells the records which of the job's files they are from."""
 
-    layout: formats.Layout
+    reader: formats.Reader
     file_number: int
 
     @property
     def first_line(self) -> int:
-        return self.layout.first_line
+        return self.reader.first_line
 
-    def parse(self, block: formats.Block) -> Records:
-        records = self.layout.parse(block)
+    def parse(self, block: formats.BlockData) -> Records:
+        records = self.reader.parse(block)
         records.file_number = self.file_number
         return records
 
 
-def _at_least_one(blocks: Iterator[formats.Block]) -> Iterator[formats.Block]:
+def _at_least_one(blocks: Iterator[formats.BlockData]) -> Iterator[formats.BlockData]:
     """A table with no rows still has columns to pass on."""
     yield next(blocks, b"")
     yield from blocks

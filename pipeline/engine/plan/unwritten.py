@@ -11,7 +11,7 @@ from ...formats.smi import SmilesWriter
 from ...formats.svmlight import LABEL, VECTOR, SvmlightWriter
 from ...job.model import Job
 from ...pictures.report_data import is_picture
-from ...stages.base import Shape, Stage, Summary, expanded
+from ...stages.base import Schema, Stage, Summary, expanded
 from ...stages.pharmacophore.search import PerMolecule, Pharmacophore
 from ...stages.user.functions import Aggregate, UserStage
 from ..outputs.destination import Destination, FileDestination, FolderDestination
@@ -49,12 +49,12 @@ def _keeps_records(stages: Sequence[Stage]) -> bool:
     return not any(isinstance(step, Summary | Aggregate) for step in expanded(stages))
 
 
-def _computed(stages: Sequence[Stage], has_molecules: bool) -> Shape:
+def _computed(stages: Sequence[Stage], has_molecules: bool) -> Schema:
     """The result without the input's own columns."""
-    shape = Shape("", has_molecules, (), is_open=True)
+    schema = Schema("", has_molecules, (), is_open=True)
     for step in expanded(stages):
-        shape = step.shape_after(shape)
-    return shape
+        schema = step.shape_after(schema)
+    return schema
 
 
 def _writer(destination: Destination | None) -> object:
@@ -70,7 +70,7 @@ def _coordinates_lost(destination: Destination | None, maker: str) -> str:
     return f"{name} cannot hold the coordinates that {maker} makes; write an .sdf file to keep them"
 
 
-def _columns_lost(result: Shape, writer: object) -> list[str]:
+def _columns_lost(result: Schema, writer: object) -> list[str]:
     held = next((names for kind, names in _ONLY_COLUMNS.items() if isinstance(writer, kind)), None)
     are_chosen = result.is_rewritten or not result.is_open  # by a function or `select`; a .smi file then has them all
     if held is None or (isinstance(writer, SmilesWriter) and are_chosen):

@@ -1,4 +1,4 @@
-"""A run's finished pieces, in its work folder: a part for each sink, and then a receipt that vouches for them."""
+"""A run's finished splits, in its work folder: a part for each sink, and then a result that vouches for them."""
 
 from __future__ import annotations
 
@@ -12,24 +12,24 @@ from pydantic import TypeAdapter
 from zlib_ng import zlib_ng
 
 from ...storage.location import Location
-from ..worker.results import Receipt
+from ..worker.results import SplitResult
 
-_PART, _RECEIPT, _LAST_RECEIPT = "part", "done", "last"
+_PART, _RESULT, _LAST_RESULT = "part", "done", "last"
 
 
 @dataclass(frozen=True)
 class Finished:
     """What an earlier run has left."""
 
-    receipts: dict[str, dict[str, str]] = field(default_factory=dict)
+    results: dict[str, dict[str, str]] = field(default_factory=dict)
     """File names by key prefix, then by key."""
     complete: frozenset[str] = frozenset()
-    """The key prefixes of the streams that have every piece done."""
+    """The key prefixes of the streams that have every split done."""
 
     def under(self, prefix: str) -> dict[str, str]:
-        return self.receipts.get(prefix, {})
+        return self.results.get(prefix, {})
 
-    def receipt(self, key: str) -> str | None:
+    def result(self, key: str) -> str | None:
         return self.under(_prefix(key)).get(key)
 
 
@@ -37,55 +37,53 @@ class Finished:
 class Checkpoint:
     folder: Location
 
-    def part(self, key: str, route: int) -> Location:
-        return self.folder / f"{key}.{route}.{_PART}"
+    def part(self, key: str, pass_: int) -> Location:
+        return self.folder / f"{key}.{pass_}.{_PART}"
 
-    def save(self, receipt: Receipt, ends_stream: bool) -> None:
-        """Moves what is storable out of the receipt."""
-        for outcome in receipt.outcome.with_branches():
-            payload = outcome.payload
+    def save(self, result: SplitResult, ends_stream: bool) -> None:
+        """Moves what is storable out of the result."""
+        for pass_result in result.pass_result.with_branches():
+            payload = pass_result.payload
             if payload.storable and payload.data:
-                self.part(receipt.key, outcome.route).write(payload.data)
+                self.part(result.key, pass_result.pass_).write(payload.data)
                 payload.data, payload.stored, payload.checksum = b"", len(payload.data), zlib_ng.crc32(payload.data)
-        stored = sum(outcome.payload.stored for outcome in receipt.outcome.with_branches())
-        name = f"{receipt.key}.{stored}.{_LAST_RECEIPT if ends_stream else _RECEIPT}"
-        (self.folder / name).write(msgpack.packb(asdict(receipt)))
+        stored = sum(pass_result.payload.stored for pass_result in result.pass_result.with_branches())
+        name = f"{result.key}.{stored}.{_LAST_RESULT if ends_stream else _RESULT}"
+        (self.folder / name).write(msgpack.packb(asdict(result)))
 
-    def load(self, name: str) -> Receipt:
-        receipt = _receipt_reader().validate_python(msgpack.unpackb((self.folder / name).read()))
-        return replace(receipt, resumed=True)
+    def load(self, name: str) -> SplitResult:
+        result = _result_reader().validate_python(msgpack.unpackb((self.folder / name).read()))
+        return replace(result, resumed=True)
 
     def discard_if_damaged(self, name: str) -> None:
         """After a power cut, a file can have its full size and not its content."""
         with suppress(ValueError):
-            receipt = self.load(name)
-            stored = (outcome for outcome in receipt.outcome.with_branches() if outcome.payload.stored)
-            if all(
-                zlib_ng.crc32(self.part(receipt.key, each.route).read()) == each.payload.checksum for each in stored
-            ):
+            result = self.load(name)
+            stored = (pass_result for pass_result in result.pass_result.with_branches() if pass_result.payload.stored)
+            if all(zlib_ng.crc32(self.part(result.key, each.pass_).read()) == each.payload.checksum for each in stored):
                 return
         (self.folder / name).remove()
 
     def finished(self) -> Finished:
-        """A receipt counts only if its parts are all there, which its name lets one listing show."""
+        """A result counts only if its parts are all there, which its name lets one listing show."""
         files = [(name, name.split("."), size) for name, size in self.folder.sizes().items() if name.count(".") == 2]
         part_bytes: Counter[str] = Counter()
         for _, (key, _, kind), size in files:
             part_bytes[key] += size if kind == _PART else 0
-        receipts: defaultdict[str, dict[str, str]] = defaultdict(dict)
+        results: defaultdict[str, dict[str, str]] = defaultdict(dict)
         lengths: dict[str, int] = {}
         for name, (key, stored, kind), size in files:
-            if kind in (_RECEIPT, _LAST_RECEIPT) and size and stored == str(part_bytes[key]):
-                receipts[_prefix(key)][key] = name
-                if kind == _LAST_RECEIPT:
+            if kind in (_RESULT, _LAST_RESULT) and size and stored == str(part_bytes[key]):
+                results[_prefix(key)][key] = name
+                if kind == _LAST_RESULT:
                     lengths[_prefix(key)] = int(key.rpartition("-")[2]) + 1
-        complete = frozenset(prefix for prefix, length in lengths.items() if len(receipts[prefix]) == length)
-        return Finished(dict(receipts), complete)
+        complete = frozenset(prefix for prefix, length in lengths.items() if len(results[prefix]) == length)
+        return Finished(dict(results), complete)
 
 
 @cache
-def _receipt_reader() -> TypeAdapter[Receipt]:
-    return TypeAdapter(Receipt)
+def _result_reader() -> TypeAdapter[SplitResult]:
+    return TypeAdapter(SplitResult)
 
 
 def _prefix(key: str) -> str:

@@ -59,7 +59,7 @@ def _open_all(preparation: Preparation, monitor: Monitor, stack: ExitStack) -> d
         if not earlier.is_unfinished():
             raise UsageError(f"{earlier.folder.name} is not the work folder of an unfinished run")
         _hold(earlier, monitor, stack)
-        checkpoints[earlier] = earlier.open(preparation.fingerprint, resume=True, overwrite=False)
+        checkpoints[earlier] = earlier.open(preparation.resume_key, resume=True, overwrite=False)
     for destination in preparation.destinations.values():
         if isinstance(destination, FolderDestination) and not destination.location.exists():
             stack.callback(_quietly, destination.location.remove_if_empty)
@@ -67,7 +67,7 @@ def _open_all(preparation: Preparation, monitor: Monitor, stack: ExitStack) -> d
         _hold(workspace, monitor, stack)
         destination.require_writable()
         destination.require_free(job)  # another run may have finished since the first look
-        checkpoints[workspace] = workspace.open(preparation.fingerprint, job.resumes(), job.overwrite)
+        checkpoints[workspace] = workspace.open(preparation.resume_key, job.resumes(), job.overwrite)
         if job.overwrite:
             destination.give_up_old_result()
     return checkpoints
@@ -85,7 +85,7 @@ def remove_leftovers(preparation: Preparation, monitor: Monitor) -> None:
         if workspace.folder.exists():
             with ExitStack() as stack:
                 _hold(workspace, monitor, stack)
-                if not workspace.is_of_another_job(preparation.fingerprint):
+                if not workspace.is_of_another_job(preparation.resume_key):
                     workspace.clear()
 
 
@@ -95,7 +95,7 @@ def _is_worth_resuming(error: BaseException, checkpoint: Checkpoint, is_resumed:
     if isinstance(error, MolbagError) and not isinstance(error, ResumableError):
         return False  # the input or the job has to change, and then nothing can be resumed
     try:
-        return bool(checkpoint.finished().receipts)
+        return bool(checkpoint.finished().results)
     except StorageError:
         return True
 

@@ -50,7 +50,7 @@ class _Summary:
 
 @dataclass(frozen=True)
 class _Note:
-    fingerprint: dict[str, str]
+    resume_key: dict[str, str]
     stamps: list[str]
     """Of the outputs, and then of the files of rejected and filtered records that were asked for."""
     summary: _Summary
@@ -93,7 +93,7 @@ def _summary_of_same_run(preparation: Preparation) -> _Summary | None:
     if note is None or not all(each.is_taken() for each in destinations):
         return None
     now = _digests(preparation)
-    change = next((text for key, text in _CHANGES.items() if note.fingerprint.get(key) != now[key]), None)
+    change = next((text for key, text in _CHANGES.items() if note.resume_key.get(key) != now[key]), None)
     if not change and note.stamps != [*(each.stamp() for each in destinations), *_side_stamps(preparation)]:
         change = "what it wrote has been changed or removed"
     if not change:
@@ -122,7 +122,7 @@ def _is_wholly_stored(preparation: Preparation) -> bool:
 
 
 def _digests(preparation: Preparation) -> dict[str, str]:
-    return {key: digest_of(facts) for key, facts in preparation.fingerprint.items()}
+    return {key: digest_of(facts) for key, facts in preparation.resume_key.items()}
 
 
 def _side_stamps(preparation: Preparation) -> list[str]:

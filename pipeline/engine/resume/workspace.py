@@ -42,16 +42,16 @@ class Workspace:
         allowed = (self.folder / _REPLACING).read_if_present()
         return allowed is not None and (not allowed or allowed.decode(errors="replace") == stamp())
 
-    def is_of_another_job(self, fingerprint: Mapping[str, Any]) -> bool:
+    def is_of_another_job(self, resume_key: Mapping[str, Any]) -> bool:
         stored = self.manifest.read_if_present()
-        return stored is not None and self._parse(stored)["fingerprint"] != json.loads(json.dumps(fingerprint))
+        return stored is not None and self._parse(stored)["fingerprint"] != json.loads(json.dumps(resume_key))
 
-    def open(self, fingerprint: Mapping[str, Any], resume: bool, overwrite: bool) -> Checkpoint:
+    def open(self, resume_key: Mapping[str, Any], resume: bool, overwrite: bool) -> Checkpoint:
         """The lease must be held."""
         stored = self.manifest.read_if_present()
         if stored is not None and resume:
             earlier = self._parse(stored)
-            changes = list(_differences(earlier["fingerprint"], json.loads(json.dumps(fingerprint))))
+            changes = list(_differences(earlier["fingerprint"], json.loads(json.dumps(resume_key))))
             if not changes:
                 self.is_resumed = True
                 return self._checkpoint(earlier["run"])
@@ -65,7 +65,7 @@ class Workspace:
             )
         self.clear()
         run = f"run-{uuid.uuid4().hex}"
-        manifest = {"version": MANIFEST_VERSION, "run": run, "fingerprint": fingerprint}
+        manifest = {"version": MANIFEST_VERSION, "run": run, "fingerprint": resume_key}
         self.manifest.write(json.dumps(manifest, indent=1).encode())
         return self._checkpoint(run)
 

@@ -18,17 +18,17 @@ from ...errors import RecordError, UsageError
 from ...records.batch import Batch, Records
 from ...records.tables import TableRecords, from_bytes, to_bytes
 from ...stages.base import RowStage
-from ...stages.context.context import Workbench
+from ...stages.context.context import StageContext
 from ...stages.user.functions import Aggregate
 from ...stages.user.records import Record, checked, table_of
 from ...user_code.loading import Loaded, failing_the_run
-from ..plan.splits import Block, FedSplit, Piece, piece_key
-from ..worker.results import Outcome, Payload
+from ..plan.splits import Block, SentRead, Split, split_key
+from ..worker.results import PassResult, Payload
 from .base import Account, Collector, Places, Sink, sink_for
 
 if TYPE_CHECKING:
     from ..client.session import Session
-    from ..plan.passes import Route
+    from ..plan.passes import Pass
 
 
 def _role(loaded: Loaded, role: str) -> Callable[..., Any] | None:
@@ -45,7 +45,7 @@ def _initial(stage: Aggregate, loaded: Loaded) -> Any:
 
 @dataclass(eq=False)
 class _Running:
-    bench: Workbench
+    context: StageContext
     total: Any
 
 
@@ -53,7 +53,7 @@ class AggregateSink(Sink):
     stage: Aggregate
     keeps_records = False
 
-    def __init__(self, stage: Aggregate, then: Route) -> None:
+    def __init__(self, stage: Aggregate, then: Pass) -> None:
         self.stage = stage
         self.then = then
         self._running: _Running | None = None
@@ -61,11 +61,11 @@ class AggregateSink(Sink):
     def sends_records(self, has_work_folder: bool) -> bool:
         return False
 
-    def gather(self, batch: Batch, bench: Workbench) -> tuple[Batch, _Running]:
+    def gather(self, batch: Batch, context: StageContext) -> tuple[Batch, _Running]:
         """A block's batches share one total, since where they end differs from run to run."""
-        calls = self.stage.calls(bench)
-        if self._running is None or self._running.bench is not bench:
-            self._running = _Running(bench, _initial(self.stage, calls.loaded))
+        calls = self.stage.calls(context)
+        if self._running is None or self._running.context is not context:
+            self._running = _Running(context, _initial(self.stage, calls.loaded))
         running = self._running
 
         def add(record: Record) -> None:
@@ -93,16 +93,16 @@ class _Totals(Collector):
     session: Session
     pickled: list[bytes] = field(default_factory=list)
 
-    def add(self, key: str, outcome: Outcome, places: Places) -> Outcome:
-        self.pickled.append(outcome.payload.data)
-        return outcome
+    def add(self, key: str, pass_result: PassResult, places: Places) -> PassResult:
+        self.pickled.append(pass_result.payload.data)
+        return pass_result
 
     def finish(self) -> Account:
         """The totals are the user's objects, so they are opened only where the user's code runs."""
         then = self.sink.then
-        route = replace(then, stages=(_Joining(aggregate=self.sink.stage), *then.stages))
+        pass_ = replace(then, stages=(_Joining(aggregate=self.sink.stage), *then.stages))
         block = Block("the result of aggregate", _OneRow(), to_bytes(pa.table({"totals": [self.pickled]})), line=1)
-        account = self.session.run_pass(route, [FedSplit(Piece(piece_key(then.number, 0, 0), [block]))])
+        account = self.session.run_pass(pass_, [SentRead(Split(split_key(then.number, 0, 0), [block]))])
         reading, joining, *others = account.tally.stages
         steps = (replace(reading, entered=joining.left), *others)
         return replace(account, tally=replace(account.tally, stages=steps))
@@ -111,7 +111,7 @@ class _Totals(Collector):
 class _OneRow:
     first_line = 1
 
-    def parse(self, block: formats.Block) -> Records:
+    def parse(self, block: formats.BlockData) -> Records:
         return _TotalsRecord(from_bytes(block))
 
 
@@ -125,8 +125,8 @@ class _Joining(RowStage):
 
     aggregate: Aggregate
 
-    def apply(self, batch: Batch, bench: Workbench) -> Batch:
-        loaded = self.aggregate.calls(bench).loaded
+    def apply(self, batch: Batch, context: StageContext) -> Batch:
+        loaded = self.aggregate.calls(context).loaded
         combine, finish = _role(loaded, "combine"), _role(loaded, "finish")
         assert combine is not None, "each block has checked"
         with failing_the_run("joining the totals of `aggregate`"):

@@ -10,17 +10,17 @@ import pyarrow as pa
 from ...records.batch import Batch
 from ...records.tally import WRITE, Tally
 from ...stages.base import Stage
-from ...stages.context.context import Workbench
-from ..worker.results import Outcome, Payload
+from ...stages.context.context import StageContext
+from ..worker.results import PassResult, Payload
 
 if TYPE_CHECKING:
     from ..client.session import Session
-    from ..plan.passes import Route
+    from ..plan.passes import Pass
 
 Places = list[tuple[str, int]]
-"""The file and first line of each block of a piece."""
+"""The file and first line of each block of a split."""
 
-_PIECE_ROWS, _PIECE_BYTES, _PIECE_SECONDS = 2**17, 8 * 1024**2, 5
+_SPLIT_ROWS, _SPLIT_BYTES, _SPLIT_SECONDS = 2**17, 8 * 1024**2, 5
 
 
 @dataclass(frozen=True)
@@ -48,32 +48,32 @@ class Sink(ABC):
         return True
 
     @abstractmethod
-    def gather(self, batch: Batch, bench: Workbench) -> tuple[Batch, Any]:
+    def gather(self, batch: Batch, context: StageContext) -> tuple[Batch, Any]:
         """The batch less any rejects, and the sink's share of it."""
 
     @abstractmethod
     def pack(self, shares: list[Any]) -> Payload:
-        """Join the shares of one piece. There is at least one."""
+        """Join the shares of one split. There is at least one."""
 
     @abstractmethod
     def collector(self, session: Session) -> Collector: ...
 
 
 @singledispatch
-def sink_for(stage: Stage, then: Route) -> Sink:
+def sink_for(stage: Stage, then: Pass) -> Sink:
     """The sink that ends a pass at a stage that needs more than one record at a time. `then` is the next pass."""
     raise TypeError(f"the engine has no sink for the stage {stage.name}")
 
 
-def payload_of(session: Session, key: str, outcome: Outcome) -> bytes:
+def payload_of(session: Session, key: str, pass_result: PassResult) -> bytes:
     """The data of a storable payload, wherever it is."""
-    return session.hold(key, outcome).read() if outcome.payload.stored else outcome.payload.data
+    return session.hold(key, pass_result).read() if pass_result.payload.stored else pass_result.payload.data
 
 
-def rows_a_piece(then: Route, row_bytes: float = 0) -> int:
+def rows_a_split(then: Pass, row_bytes: float = 0) -> int:
     """For a pass whose rows the client deals out: few enough for memory, and for slow stages to use every core."""
     seconds = sum(stage.rdkit_seconds() for stage in then.pass_stages())
-    return max(1, int(min(_PIECE_ROWS, _PIECE_BYTES / max(row_bytes, 1), _PIECE_SECONDS / max(seconds, 1e-9))))
+    return max(1, int(min(_SPLIT_ROWS, _SPLIT_BYTES / max(row_bytes, 1), _SPLIT_SECONDS / max(seconds, 1e-9))))
 
 
 class Collector(ABC):
@@ -81,11 +81,11 @@ class Collector(ABC):
     """It needs no more input."""
 
     @abstractmethod
-    def add(self, key: str, outcome: Outcome, places: Places) -> Outcome:
-        """Take the next piece, in input order. Returns as much of the outcome as counts."""
+    def add(self, key: str, pass_result: PassResult, places: Places) -> PassResult:
+        """Take the next split, in input order. Returns as much of the result as counts."""
 
     def add_folded(self, partial: pa.Table) -> None:
-        """Take what `foldby` made of some pieces' payloads."""
+        """Take what `foldby` made of some splits' payloads."""
         raise NotImplementedError
 
     @abstractmethod

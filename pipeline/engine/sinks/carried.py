@@ -16,21 +16,21 @@ import pyarrow.compute as pc
 from ... import formats
 from ...formats.jsonl import JsonKeys, JsonRecords
 from ...formats.sdf import SdIds, SdRecords
-from ...records.arrays import concatenated, to_mask
+from ...records.arrays import concatenated, text_array, to_mask
 from ...records.arrays import joined as concatenation
 from ...records.batch import Batch, Dialect, Mask, Records, Rows, Spans
 from ...records.ledger import Ledger
 from ...records.repeated_text import taken
-from ...records.tables import TableRecords, from_bytes, only_chunk, text_array, to_bytes
+from ...records.tables import TableRecords, from_bytes, only_chunk, to_bytes
 from ...records.unify import as_text
 from ...stages.columns.values import record_texts, united
-from ...stages.context.context import Workbench
-from ..plan.splits import Block, FedSplit, Piece, piece_key
+from ...stages.context.context import StageContext
+from ..plan.splits import Block, SentRead, Split, split_key
 from .base import Places
 
 if TYPE_CHECKING:
     from ..client.session import Session
-    from ..plan.passes import Route
+    from ..plan.passes import Pass
 
 _OWN, ADDED = "own:", "added:"
 
@@ -40,14 +40,14 @@ def is_carried_raw(records: Records) -> bool:
     return isinstance(records, SdRecords | JsonRecords)
 
 
-def carried_table(batch: Batch, bench: Workbench) -> pa.Table:
+def carried_table(batch: Batch, context: StageContext) -> pa.Table:
     """Tables with the same metadata are of one kind, and can be joined."""
-    source, records, origins = bench.ledger.source, batch.records, batch.origins()
+    source, records, origins = context.ledger.source, batch.records, batch.origins()
     files = source.files(origins)
     numbers = {"file_number": source.file_numbers(origins), "copy": batch.copies()}
     columns = {
-        "origin": origins + bench.first_origin,
-        "block": np.full(len(batch), bench.block, np.int32),
+        "origin": origins + context.first_origin,
+        "block": np.full(len(batch), context.block, np.int32),
         "line": source.lines(origins),
         **({} if files is None else {"file": files}),
         **{name: values for name, values in numbers.items() if values.any()},
@@ -62,9 +62,9 @@ def carried_table(batch: Batch, bench: Workbench) -> pa.Table:
     if isinstance(records, SdRecords):
         kind["sd_ids"], columns["sd"] = asdict(records.id_source), _whole_records(records, batch.rows)
     elif isinstance(records, JsonRecords):
-        kind["keys"], columns["record"] = asdict(records.keys), record_texts(batch, bench)
+        kind["keys"], columns["record"] = asdict(records.keys), record_texts(batch, context)
     else:
-        columns |= {"record": record_texts(batch, bench), "id": records.ids(batch.rows)}
+        columns |= {"record": record_texts(batch, context), "id": records.ids(batch.rows)}
         columns |= {_OWN + name: column for name, column in records.columns(batch.rows).items()}
         if records.notation:
             columns["structure"] = _structures(batch)
@@ -109,14 +109,14 @@ def placed(carried: pa.Table, places: Places) -> pa.Table:
     return carried.drop_columns("line").append_column("line", pa.array(lines)).append_column("file", files)
 
 
-def carried_splits(then: Route, pieces: Iterable[tuple[Iterable[pa.Table], Places]]) -> Iterator[FedSplit]:
-    for number, (tables, places) in enumerate(pieces):
+def carried_reads(then: Pass, splits: Iterable[tuple[Iterable[pa.Table], Places]]) -> Iterator[SentRead]:
+    for number, (tables, places) in enumerate(splits):
         blocks = [Block("", CarriedRows(places), to_bytes(table), line=0) for table in tables]
-        yield FedSplit(Piece(piece_key(then.number, 0, number), blocks))
+        yield SentRead(Split(split_key(then.number, 0, number), blocks))
 
 
 def save_filtered(
-    session: Session, stage: str, then: Route, carried: pa.Table, passes: Mask, objection: Callable[[int], str]
+    session: Session, stage: str, then: Pass, carried: pa.Table, passes: Mask, objection: Callable[[int], str]
 ) -> None:
     """Add the records that have no row that passes to the run's filtered ones. The table must be placed."""
     if passes.all():
@@ -126,7 +126,7 @@ def save_filtered(
     ledger = Ledger(records, [stage if then.branch is None else f"{then.branch}/{stage}"], saves_filtered=True)
     ledger.note_arrival(1, origins[passes])
     ledger.note_drops(0, {int(origins[row]): objection(row) for row in np.flatnonzero(~passes).tolist()})
-    session.losses.add(ledger.losses(0, 0), [("", 0)], None)
+    session.dropped.add(ledger.dropped(0, 0), [("", 0)], None)
 
 
 @dataclass(frozen=True)
@@ -136,7 +136,7 @@ class CarriedRows:
     places: Places
     first_line = 0
 
-    def parse(self, block: formats.Block) -> Records:
+    def parse(self, block: formats.BlockData) -> Records:
         return carried_records(placed(from_bytes(block), self.places))
 
 

@@ -17,16 +17,16 @@ from ...records.batch import TEXT, Batch, Mask, Rows
 from ...records.tables import only_chunk, tables_in, to_bytes
 from ...stages.base import Deduplicating
 from ...stages.columns.values import groups_of
-from ...stages.context.context import Workbench
+from ...stages.context.context import StageContext
 from ...storage.location import Location
-from ..worker.results import Outcome, Payload
+from ..worker.results import PassResult, Payload
 from .base import Account, Collector, Places, Sink, sink_for
-from .carried import carried_records, carried_splits, carried_table, joined, placed, save_filtered
+from .carried import carried_reads, carried_records, carried_table, joined, placed, save_filtered
 from .shuffle import Shuffle, ascending, in_key_order
 
 if TYPE_CHECKING:
     from ..client.session import Session
-    from ..plan.passes import Route
+    from ..plan.passes import Pass
 
 _BY_KEY, _BY_ROW = ascending(["key"]), ascending(["row"])
 
@@ -40,20 +40,20 @@ class _Share:
 
 
 class DedupeSink(Sink):
-    """A payload is the piece's distinct keys in order, then its records, each with the row that first has its key."""
+    """A payload is the split's distinct keys in order, then its records, each with the row that first has its key."""
 
     stage: Deduplicating
 
-    def __init__(self, stage: Deduplicating, then: Route) -> None:
+    def __init__(self, stage: Deduplicating, then: Pass) -> None:
         self.stage = stage
         self.then = then
 
     def sends_records(self, has_work_folder: bool) -> bool:
         return not has_work_folder
 
-    def gather(self, batch: Batch, bench: Workbench) -> tuple[Batch, _Share]:
-        batch, keys = self.stage.keys(batch, bench)
-        return batch, _Share(carried_table(batch, bench), keys.cast(pa.large_binary()), bench.ledger.saves_filtered)
+    def gather(self, batch: Batch, context: StageContext) -> tuple[Batch, _Share]:
+        batch, keys = self.stage.keys(batch, context)
+        return batch, _Share(carried_table(batch, context), keys.cast(pa.large_binary()), context.ledger.saves_filtered)
 
     def pack(self, shares: list[_Share]) -> Payload:
         keys = pa.concat_arrays([share.keys for share in shares])
@@ -81,7 +81,7 @@ def _first_with_key(keys: pa.Array) -> Rows:
 
 
 def _with_rows(tables: list[pa.Table]) -> Iterator[tuple[pa.Table, slice]]:
-    """Each table, and which of the piece's rows it has."""
+    """Each table, and which of the split's rows it has."""
     start = 0
     for table in tables:
         yield table, slice(start, start + len(table))
@@ -123,54 +123,54 @@ class _DedupeCollector(Collector):
         self._sink, self._session = sink, session
         self._explains = session.plan.job.filtered is not None
         self._keys = Shuffle(session, _BY_KEY)
-        self._pieces: list[_Held] = []
+        self._splits: list[_Held] = []
 
-    def add(self, key: str, outcome: Outcome, places: Places) -> Outcome:
-        location = self._session.hold(key, outcome)
-        keys, *tables = tables_in(outcome.payload.data or location.read())
-        start = self._pieces[-1].rows.stop if self._pieces else 0
-        self._pieces.append(_Held(location, places, range(start, start + sum(map(len, tables)))))
+    def add(self, key: str, pass_result: PassResult, places: Places) -> PassResult:
+        location = self._session.hold(key, pass_result)
+        keys, *tables = tables_in(pass_result.payload.data or location.read())
+        start = self._splits[-1].rows.stop if self._splits else 0
+        self._splits.append(_Held(location, places, range(start, start + sum(map(len, tables)))))
         causes = {"cause": _causes(tables, places).take(keys["row"])} if self._explains else {}
         # Copied, so that the records that share the keys' buffer can be freed.
         self._keys.add(pa.table({"key": keys["key"].combine_chunks(), "row": pc.add(keys["row"], start), **causes}))
-        return outcome
+        return pass_result
 
     def finish(self) -> Account:
         then = self._sink.then
-        if not self._pieces:
+        if not self._splits:
             return self._session.run_pass(then, [])
         duplicates = Shuffle(self._session, _BY_ROW)
         for found in self._keys.reduced(_duplicates):
             duplicates.add(found)
         in_order = duplicates.reduced(partial(in_key_order, order=_BY_ROW))
-        pieces = ((self._survivors(piece, found), piece.places) for piece, found in self._by_piece(in_order))
+        splits = ((self._survivors(split, found), split.places) for split, found in self._by_split(in_order))
         if self._explains:  # all of this stage's filtered records come before those of the next
-            spooled = [(self._session.spool(b"".join(map(to_bytes, tables))), places) for tables, places in pieces]
-            pieces = ((list(tables_in(location.read())), places) for location, places in spooled)
-        return self._session.run_pass(then, carried_splits(then, pieces))
+            spooled = [(self._session.spool(b"".join(map(to_bytes, tables))), places) for tables, places in splits]
+            splits = ((list(tables_in(location.read())), places) for location, places in spooled)
+        return self._session.run_pass(then, carried_reads(then, splits))
 
-    def _by_piece(self, duplicates: Iterator[pa.Table]) -> Iterator[tuple[_Held, pa.Table]]:
+    def _by_split(self, duplicates: Iterator[pa.Table]) -> Iterator[tuple[_Held, pa.Table]]:
         waiting = next(duplicates)
-        for piece in self._pieces:
-            while not len(waiting) or waiting["row"][-1].as_py() < piece.rows.stop:
+        for split in self._splits:
+            while not len(waiting) or waiting["row"][-1].as_py() < split.rows.stop:
                 if (more := next(duplicates, None)) is None:
                     break
                 waiting = pa.concat_tables([waiting, more])
-            count = int(np.searchsorted(waiting["row"].to_numpy(), piece.rows.stop))
-            yield piece, waiting[:count]
+            count = int(np.searchsorted(waiting["row"].to_numpy(), split.rows.stop))
+            yield split, waiting[:count]
             waiting = waiting[count:]
 
-    def _survivors(self, piece: _Held, duplicates: pa.Table) -> list[pa.Table]:
-        tables = piece.tables()
+    def _survivors(self, split: _Held, duplicates: pa.Table) -> list[pa.Table]:
+        tables = split.tables()
         firsts = np.concatenate([table["first"].to_numpy() for table in tables])
         seen_before = np.zeros(len(firsts), np.bool_)
-        seen_before[duplicates["row"].to_numpy() - piece.rows.start] = True
+        seen_before[duplicates["row"].to_numpy() - split.rows.start] = True
         passes = (firsts == np.arange(len(firsts))) & ~seen_before
         if self._explains:
             earlier = only_chunk(duplicates["cause"])
-            causes = pc.replace_with_mask(_causes(tables, piece.places), pa.array(seen_before), earlier).take(firsts)
+            causes = pc.replace_with_mask(_causes(tables, split.places), pa.array(seen_before), earlier).take(firsts)
             for table, rows in _with_rows(tables):
-                self._save_filtered(placed(table, piece.places), passes[rows], causes[rows].to_pylist())
+                self._save_filtered(placed(table, split.places), passes[rows], causes[rows].to_pylist())
         return [table if passes[rows].all() else table.filter(passes[rows]) for table, rows in _with_rows(tables)]
 
     def _save_filtered(self, table: pa.Table, passes: Mask, causes: list[str]) -> None:

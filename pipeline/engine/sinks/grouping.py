@@ -11,11 +11,11 @@ import pyarrow.compute as pc
 
 from ...records.tables import from_bytes, to_bytes
 from ...stages.base import Grouping
-from ..worker.results import Outcome, Payload
+from ..worker.results import PassResult, Payload
 from . import shuffle
-from .base import Account, Collector, Places, payload_of, rows_a_piece, sink_for
+from .base import Account, Collector, Places, payload_of, rows_a_split, sink_for
 from .shuffle import Shuffle, ascending, in_key_order, in_slices
-from .summary import SummarySink, result_splits
+from .summary import SummarySink, result_reads
 
 if TYPE_CHECKING:
     from ..client.session import Session
@@ -58,10 +58,10 @@ class _GroupingCollector(Collector):
         self._folded: list[pa.Table] = []
         self._folded_bytes = 0
 
-    def add(self, key: str, outcome: Outcome, places: Places) -> Outcome:
-        if outcome.payload.storable:
-            self._shuffle.add(from_bytes(payload_of(self._session, key, outcome)))
-        return outcome
+    def add(self, key: str, pass_result: PassResult, places: Places) -> PassResult:
+        if pass_result.payload.storable:
+            self._shuffle.add(from_bytes(payload_of(self._session, key, pass_result)))
+        return pass_result
 
     def add_folded(self, partial: pa.Table) -> None:
         """Many small tables can still add up to too many keys."""
@@ -85,6 +85,6 @@ class _GroupingCollector(Collector):
         return self._shuffle.reduced(partial(_result_of, self._stage))
 
     def finish(self) -> Account:
-        # Buckets depend on what was folded together. The pieces of the next pass must not.
-        slices = in_slices(self._results(), rows_a_piece(self._then))
-        return self._session.run_pass(self._then, result_splits(self._stage, self._then, slices))
+        # Buckets depend on what was folded together. The splits of the next pass must not.
+        slices = in_slices(self._results(), rows_a_split(self._then))
+        return self._session.run_pass(self._then, result_reads(self._stage, self._then, slices))

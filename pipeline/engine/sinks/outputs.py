@@ -14,9 +14,9 @@ from ...records.batch import Batch
 from ...records.repeated_text import in_small_slices
 from ...records.tables import from_bytes, tables_in, to_bytes
 from ...stages.columns.rewriting import as_molecules
-from ...stages.context.context import Workbench
+from ...stages.context.context import StageContext
 from ..outputs.columns import joined_schema, table_of
-from ..worker.results import Outcome, Payload
+from ..worker.results import PassResult, Payload
 from .base import Collector, Places, Sink
 
 if TYPE_CHECKING:
@@ -27,8 +27,8 @@ if TYPE_CHECKING:
 class PrintSink(Sink):
     spells_smiles = True
 
-    def gather(self, batch: Batch, bench: Workbench) -> tuple[Batch, bytes]:
-        batch = bench.in_notation(batch, "smiles")
+    def gather(self, batch: Batch, context: StageContext) -> tuple[Batch, bytes]:
+        batch = context.in_notation(batch, "smiles")
         return batch, bytes(formats.printed_lines(batch.printed_table()))
 
     def pack(self, shares: list[bytes]) -> Payload:
@@ -41,8 +41,8 @@ class PrintSink(Sink):
 class ArrowSink(PrintSink):
     """Hands the client whole tables, as Arrow streams."""
 
-    def gather(self, batch: Batch, bench: Workbench) -> tuple[Batch, bytes]:
-        batch = bench.in_notation(batch, "smiles")
+    def gather(self, batch: Batch, context: StageContext) -> tuple[Batch, bytes]:
+        batch = context.in_notation(batch, "smiles")
         return batch, to_bytes(table_of(batch))
 
 
@@ -55,8 +55,8 @@ def joined_table(tables: list[pa.Table]) -> pa.Table:
 class LatePrintSink(PrintSink):
     """For rows that share long texts. The client spells them out, a few rows at a time."""
 
-    def gather(self, batch: Batch, bench: Workbench) -> tuple[Batch, bytes]:
-        batch = bench.in_notation(batch, "smiles")
+    def gather(self, batch: Batch, context: StageContext) -> tuple[Batch, bytes]:
+        batch = context.in_notation(batch, "smiles")
         return batch, to_bytes(batch.printed_table()) if len(batch) else b""
 
     def collector(self, session: Session) -> Collector:
@@ -67,10 +67,10 @@ class LatePrintSink(PrintSink):
 class _LatePrinter(Collector):
     session: Session
 
-    def add(self, key: str, outcome: Outcome, places: Places) -> Outcome:
-        for table in tables_in(outcome.payload.data):
+    def add(self, key: str, pass_result: PassResult, places: Places) -> PassResult:
+        for table in tables_in(pass_result.payload.data):
             self._print(table)
-        return outcome
+        return pass_result
 
     def _print(self, table: pa.Table) -> None:
         for rows in in_small_slices(table, table.num_columns):
@@ -112,10 +112,10 @@ def _by_first_value(table: pa.Table) -> list[str]:
 class _Printer(Collector):
     session: Session
 
-    def add(self, key: str, outcome: Outcome, places: Places) -> Outcome:
-        if outcome.payload.data:
-            self.session.show(outcome.payload.data)
-        return outcome
+    def add(self, key: str, pass_result: PassResult, places: Places) -> PassResult:
+        if pass_result.payload.data:
+            self.session.show(pass_result.payload.data)
+        return pass_result
 
     def finish(self) -> None:
         return None
@@ -140,11 +140,11 @@ class RecordSink(_PartSink):
     compression: str | None
     """Only parts that are published as they are get compressed on workers."""
 
-    def gather(self, batch: Batch, bench: Workbench) -> tuple[Batch, formats.Block]:
-        batch = bench.in_notation(as_molecules(batch, bench), self.writer.notation)
+    def gather(self, batch: Batch, context: StageContext) -> tuple[Batch, formats.BlockData]:
+        batch = context.in_notation(as_molecules(batch, context), self.writer.notation)
         return batch, self.writer.encode(batch)
 
-    def pack(self, shares: list[formats.Block]) -> Payload:
+    def pack(self, shares: list[formats.BlockData]) -> Payload:
         data = b"".join(shares)
         if data and self.compression:
             with formats.compressing(compressed := io.BytesIO(), self.compression) as sink:
@@ -158,8 +158,8 @@ class TableSink(_PartSink):
 
     spells_smiles = True
 
-    def gather(self, batch: Batch, bench: Workbench) -> tuple[Batch, pa.Table]:
-        batch = bench.in_notation(batch, "smiles")
+    def gather(self, batch: Batch, context: StageContext) -> tuple[Batch, pa.Table]:
+        batch = context.in_notation(batch, "smiles")
         return batch, table_of(batch)
 
     def pack(self, shares: list[pa.Table]) -> Payload:
@@ -173,13 +173,13 @@ class _Parts(Collector):
     session: Session
     destination: Destination
 
-    def add(self, key: str, outcome: Outcome, places: Places) -> Outcome:
-        payload = outcome.payload
+    def add(self, key: str, pass_result: PassResult, places: Places) -> PassResult:
+        payload = pass_result.payload
         if payload.schema:
             self.destination.widen(from_bytes(payload.schema).schema)
         if payload.data or payload.stored:
-            self.destination.add_part(self.session.hold(key, outcome))
-        return outcome
+            self.destination.add_part(self.session.hold(key, pass_result))
+        return pass_result
 
     def finish(self) -> None:
         return None

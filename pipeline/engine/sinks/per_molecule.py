@@ -15,22 +15,23 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ...records.arrays import text_array
 from ...records.batch import Batch, Rows
-from ...records.tables import tables_in, text_array, to_bytes
+from ...records.tables import tables_in, to_bytes
 from ...stages.columns.rewriting import as_drawn
-from ...stages.context.context import Workbench
+from ...stages.context.context import StageContext
 from ...stages.pharmacophore.conformer_runs import Label, labels
 from ...stages.pharmacophore.hits import NO_QUERY, as_rows, search
 from ...stages.pharmacophore.search import CONFORMERS, HITS, PerMolecule
 from ...storage.location import Location
-from ..plan.splits import Block, FedSplit, Piece, piece_key
-from ..worker.results import Outcome, Payload
+from ..plan.splits import Block, SentRead, Split, split_key
+from ..worker.results import PassResult, Payload
 from .base import Account, Collector, Places, Sink, sink_for
 from .carried import ADDED, CarriedRows, carried_table, placed
 
 if TYPE_CHECKING:
     from ..client.session import Session
-    from ..plan.passes import Route
+    from ..plan.passes import Pass
 
 _RUN, _QUERY, _ENDS = "run", "query", b"ends"
 
@@ -39,24 +40,24 @@ class PerMoleculeSink(Sink):
     stage: PerMolecule
     keeps_records = False
 
-    def __init__(self, stage: PerMolecule, then: Route) -> None:
+    def __init__(self, stage: PerMolecule, then: Pass) -> None:
         self.stage = stage
         self.then = then
 
-    def gather(self, batch: Batch, bench: Workbench) -> tuple[Batch, pa.Table]:
+    def gather(self, batch: Batch, context: StageContext) -> tuple[Batch, pa.Table]:
         stage = self.stage.search
-        batch, hits = search(stage, as_drawn(batch, bench), bench)
-        named = labels(batch, bench)
+        batch, hits = search(stage, as_drawn(batch, context), context)
+        named = labels(batch, context)
         starts_run = [not label.follows(previous) for previous, label in pairwise(named)]
         runs = np.cumsum([0, *starts_run])[: len(batch)]
         rows, sizes = as_rows(stage, batch, hits), np.bincount(runs)
-        share = self._share(rows.batch, runs[rows.positions], rows.queries, sizes, bench)
+        share = self._share(rows.batch, runs[rows.positions], rows.queries, sizes, context)
         ends = [named[0], named[-1], sizes[0].item(), sizes[-1].item(), len(sizes)] if named else None
         if stage.annotate is None:
-            batch = bench.drop(batch, np.array([bool(each) for each in hits], bool), lambda _: stage.objection())
+            batch = context.drop(batch, np.array([bool(each) for each in hits], bool), lambda _: stage.objection())
         return batch, share.replace_schema_metadata({**share.schema.metadata, _ENDS: json.dumps(ends)})
 
-    def _share(self, batch: Batch, runs: Rows, queries: Rows, sizes: Rows, bench: Workbench) -> pa.Table:
+    def _share(self, batch: Batch, runs: Rows, queries: Rows, sizes: Rows, context: StageContext) -> pa.Table:
         """The first row of each run and query, with its counts. With `annotate`, a run without hits has a row too."""
         stage, is_hit = self.stage.search, queries != NO_QUERY
         keys = runs * (len(stage.queries) + 1) + queries
@@ -68,7 +69,7 @@ class PerMoleculeSink(Sink):
         if stage.annotate is not None:
             objections = text_array(["" if hit else stage.objection() for hit in is_hit[wanted]])
             batch = batch.with_column(stage.annotate, objections)
-        table = carried_table(batch, bench)
+        table = carried_table(batch, context)
         return table.append_column(_RUN, pa.array(runs[wanted])).append_column(_QUERY, pa.array(queries[wanted]))
 
     def pack(self, shares: list[pa.Table]) -> Payload:
@@ -108,16 +109,16 @@ def _with_count(row: pa.Table, name: str, count: int) -> pa.Table:
 
 @dataclass
 class _Joiner(Collector):
-    then: Route
+    then: Pass
     session: Session
     spooled: list[Location] = field(default_factory=list)
     molecule: _OpenMolecule | None = None
 
-    def add(self, key: str, outcome: Outcome, places: Places) -> Outcome:
-        shares = [placed(share, places) for share in tables_in(outcome.payload.data)]
+    def add(self, key: str, pass_result: PassResult, places: Places) -> PassResult:
+        shares = [placed(share, places) for share in tables_in(pass_result.payload.data)]
         columns = [] if self.spooled else [shares[0].slice(0, 0)]  # for the output, even if nothing hits
         self._spool(columns + [table for share in shares for table in self._finished_by(share) if len(table)])
-        return outcome
+        return pass_result
 
     def _finished_by(self, share: pa.Table) -> Iterator[pa.Table]:
         if (ends := json.loads(share.schema.metadata[_ENDS])) is None:
@@ -144,11 +145,11 @@ class _Joiner(Collector):
 
     def finish(self) -> Account:
         self._spool(self._close())
-        pieces = (
-            Piece(
-                piece_key(self.then.number, 0, number),
+        splits = (
+            Split(
+                split_key(self.then.number, 0, number),
                 [Block("", CarriedRows([]), to_bytes(table), line=0) for table in tables_in(location.read())],
             )
             for number, location in enumerate(self.spooled)
         )
-        return self.session.run_pass(self.then, map(FedSplit, pieces))
+        return self.session.run_pass(self.then, map(SentRead, splits))

@@ -19,18 +19,18 @@ from ...records.tables import from_bytes, only_chunk, tables_in, to_bytes
 from ...records.tally import Tally
 from ...stages.base import Ranking
 from ...stages.columns.values import groups_of, united
-from ...stages.context.context import Workbench
+from ...stages.context.context import StageContext
 from ...storage.location import Location
-from ..worker.results import Outcome, Payload
+from ..worker.results import PassResult, Payload
 from . import shuffle
-from .base import Account, Collector, Places, Sink, payload_of, rows_a_piece, sink_for
-from .carried import carried_splits, carried_table, is_carried_raw, joined, kind_of, of_kind, placed, save_filtered
+from .base import Account, Collector, Places, Sink, payload_of, rows_a_split, sink_for
+from .carried import carried_reads, carried_table, is_carried_raw, joined, kind_of, of_kind, placed, save_filtered
 from .shuffle import Order, Shuffle, ascending, in_key_order, in_slices
 from .text_store import TextStore, full_sizes
 
 if TYPE_CHECKING:
     from ..client.session import Session
-    from ..plan.passes import Route
+    from ..plan.passes import Pass
 
 _GROUP, _RANK = "group:", "rank:"
 
@@ -38,28 +38,28 @@ _GROUP, _RANK = "group:", "rank:"
 class RankingSink(Sink):
     stage: Ranking
 
-    def __init__(self, stage: Ranking, then: Route) -> None:
+    def __init__(self, stage: Ranking, then: Pass) -> None:
         self.stage = stage
         self.then = then
 
     def sends_records(self, has_work_folder: bool) -> bool:
         return not has_work_folder
 
-    def gather(self, batch: Batch, bench: Workbench) -> tuple[Batch, tuple[pa.Table, bool]]:
-        batch, groups, ranks = self.stage.ranks(batch, bench)
+    def gather(self, batch: Batch, context: StageContext) -> tuple[Batch, tuple[pa.Table, bool]]:
+        batch, groups, ranks = self.stage.ranks(batch, context)
         if self.stage.repeats_records() and not self.then.stages and self.then.sink and self.then.sink.spells_smiles:
             # Once for each record, while its rows are still together.
-            before, batch = batch, bench.in_notation(batch, "smiles")
+            before, batch = batch, context.in_notation(batch, "smiles")
             left = np.isin(before.rows, batch.rows)
             groups, ranks = ([column.filter(left) for column in columns] for columns in (groups, ranks))
         keys = pa.table([*groups, *ranks], _names(_GROUP, groups) + _names(_RANK, ranks))
         # The filtered records are listed in one place, so that their order does not depend on the splits.
-        prunes = not bench.ledger.saves_filtered
+        prunes = not context.ledger.saves_filtered
         best = self.best(keys) if prunes else np.ones(len(batch), np.bool_)
         if batch.records.columns_vary and not is_carried_raw(batch.records):
-            carried = carried_table(batch, bench).filter(best)  # all rows have a say in the columns, not a chance few
+            carried = carried_table(batch, context).filter(best)  # all rows have a say in the columns, not a chance few
         else:
-            carried = carried_table(batch.keep(best), bench)
+            carried = carried_table(batch.keep(best), context)
         for name in keys.column_names:
             carried = carried.append_column(name, keys[name].filter(best))
         return batch, (carried, prunes)
@@ -125,15 +125,15 @@ class _RankingCollector(Collector):
         self._texts = TextStore(session.scratch / uuid.uuid4().hex)
         self._records = self._rows = 0
 
-    def add(self, key: str, outcome: Outcome, places: Places) -> Outcome:
+    def add(self, key: str, pass_result: PassResult, places: Places) -> PassResult:
         first_origin = self._records
-        for table in tables_in(payload_of(self._session, key, outcome)):
+        for table in tables_in(payload_of(self._session, key, pass_result)):
             origins = table["origin"].to_numpy() + first_origin
             self._records = max(self._records, int(origins.max(initial=-1)) + 1)
             self._take(placed(table, places).drop_columns("origin").append_column("origin", pa.array(origins)))
         if self._waiting_bytes > 2 * shuffle.BUCKET_BYTES:
             self._prune(shuffle_over=shuffle.BUCKET_BYTES)
-        return outcome
+        return pass_result
 
     def _take(self, table: pa.Table) -> None:
         kind = kind_of(table)
@@ -171,8 +171,8 @@ class _RankingCollector(Collector):
         for table in (from_bytes(location.read()) for location in self._all):
             passes = winners.have(table["origin"].to_numpy())
             save_filtered(self._session, self._sink.name, then, table, passes, lambda _: self._sink.stage.objection())
-        slices = map(self._texts.attached, in_slices(winners.tables(), rows_a_piece(then, winners.row_bytes())))
-        later = self._session.run_pass(then, carried_splits(then, ((self._by_kind(table), []) for table in slices)))
+        slices = map(self._texts.attached, in_slices(winners.tables(), rows_a_split(then, winners.row_bytes())))
+        later = self._session.run_pass(then, carried_reads(then, ((self._by_kind(table), []) for table in slices)))
         return replace(later, tally=_counted_once(later.tally, winners.count()))
 
     def _placed_rows(self, ordered: Iterable[pa.Table]) -> Iterator[pa.Table]:
@@ -227,7 +227,7 @@ class _Winners:
 
 
 def _counted_once(later: Tally, records: int) -> Tally:
-    """Ordering can scatter the rows of one input record over several pieces, each of which counts it."""
+    """Ordering can scatter the rows of one input record over several splits, each of which counts it."""
     if later.read <= records:
         return later
     rejected = min(later.rejected, records)

@@ -1,4 +1,4 @@
-"""The program of a child process: take a piece, work it through, answer, until the worker hangs up."""
+"""The program of a child process: take a split, work it through, answer, until the worker hangs up."""
 
 from __future__ import annotations
 
@@ -21,11 +21,11 @@ from ...errors import MolbagError
 from ...records.batch import Notation
 from ...secrecy.masking import scrubbed
 from ...user_code.loading import UserCode
-from ..plan.splits import Piece
+from ..plan.splits import Split
 from . import wire
-from .guard import KERNEL, KERNEL_LOADING_SECONDS, ChildGuard, Noteboard, Suspect, Verdicts
+from .guard import KERNEL, KERNEL_LOADING_SECONDS, ChildGuard, CurrentRecord, Suspect, Verdicts
 from .journal import Journal
-from .results import Receipt
+from .results import SplitResult
 from .runner import Runner
 from .startup import keep_arrow_from_pandas
 
@@ -34,7 +34,7 @@ from .startup import keep_arrow_from_pandas
 class Request:
     work: bytes
     """A pickled `Work`. Only the child opens it, so users' code never enters a shared worker."""
-    piece: Piece
+    split: Split
     timeout: float
     verdicts: Verdicts
     on_trial: Suspect | None = None
@@ -54,14 +54,14 @@ def _runner(work: bytes) -> Runner:
     return Runner(pickle.loads(work), _user_code)
 
 
-def _answer(request: Request, board: Noteboard, journal: Journal) -> Receipt | Exception | None:
-    guard = ChildGuard(board, journal, request.timeout, request.verdicts)
+def _answer(request: Request, current: CurrentRecord, journal: Journal) -> SplitResult | Exception | None:
+    guard = ChildGuard(current, journal, request.timeout, request.verdicts)
     try:
         if request.on_trial is None:
-            receipt = _runner(request.work).run(request.piece, guard)
-            receipt.unflushed_classes = _user_code.unflushed_classes()
-            return receipt
-        _runner(request.work).try_record(request.piece, guard, request.on_trial.block, request.on_trial.origin)
+            result = _runner(request.work).run(request.split, guard)
+            result.unflushed_classes = _user_code.unflushed_classes()
+            return result
+        _runner(request.work).try_record(request.split, guard, request.on_trial.block, request.on_trial.origin)
         journal.save()
         return None
     except MemoryError:
@@ -83,15 +83,15 @@ def _closing_error() -> MolbagError | None:
     return None
 
 
-def _get_ready(hints: list[str], board: Noteboard) -> None:
+def _get_ready(hints: list[str], current: CurrentRecord) -> None:
     if NO_USER_CODE in hints:
         keep_arrow_from_pandas()
     for notation in get_args(Notation):
         if notation in hints:
-            board.write(KERNEL, KERNEL_LOADING_SECONDS)
-            with suppress(kernel.KernelUnavailable):  # said again when the first piece needs it
+            current.write(KERNEL, KERNEL_LOADING_SECONDS)
+            with suppress(kernel.KernelUnavailable):  # said again when the first split needs it
                 kernel.load(notation)
-            board.clear()
+            current.clear()
 
 
 def _end_with_worker(lifeline: int) -> None:
@@ -103,15 +103,15 @@ def _end_with_worker(lifeline: int) -> None:
 
 
 def serve() -> None:
-    socket_descriptor, board_descriptor, journal_descriptor, lifeline = map(int, sys.argv[1:5])
+    socket_descriptor, current_descriptor, journal_descriptor, lifeline = map(int, sys.argv[1:5])
     _end_with_worker(lifeline)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     with suppress(OSError):
         Path("/proc/self/oom_score_adj").write_text("1000")  # short of memory, Linux takes this and not the worker
-    connection, board = socket.socket(fileno=socket_descriptor), Noteboard(board_descriptor)
-    _get_ready(sys.argv[5:], board)
+    connection, current = socket.socket(fileno=socket_descriptor), CurrentRecord(current_descriptor)
+    _get_ready(sys.argv[5:], current)
     with suppress(EOFError, ConnectionError):
         wire.send(connection, None)
         while (request := wire.receive(connection)) != CLOSE:
-            wire.send(connection, _answer(request, board, Journal(journal_descriptor, request.journals)))
+            wire.send(connection, _answer(request, current, Journal(journal_descriptor, request.journals)))
         wire.send(connection, _closing_error())

@@ -15,13 +15,13 @@ from dataclasses import dataclass, replace
 
 from ...errors import MolbagError
 from ...waiting import waiting_for
-from ..plan.splits import Piece
+from ..plan.splits import Split
 from .child import Request
 from .child_process import Answer, ChildProcess, Death
 from .guard import KERNEL, Verdicts
 from .memory import memory_for_children
 from .recovery import Recovery
-from .results import Receipt, never_closed
+from .results import SplitResult, never_closed
 
 _KERNEL_FAILURES = 3
 _ABANDONED_SECONDS = 120
@@ -33,7 +33,7 @@ class StoppedError(MolbagError):
 
 @dataclass(frozen=True)
 class Assignment:
-    """What children need for all pieces of a pass."""
+    """What children need for all splits of a pass."""
 
     work: bytes
     """A pickled `Work`."""
@@ -42,7 +42,7 @@ class Assignment:
     max_memory: int | None
 
 
-class Crew:
+class ChildPool:
     """At most `size` children work at once; with no size, as many as there are threads that ask.
 
     They share the worker's memory, so fewer work at once if each holds much.
@@ -57,11 +57,11 @@ class Crew:
         self._stopped = False
         self._wanting_all_memory = 0
         self._memory_a_child = 0
-        """What the last one held after its piece."""
+        """What the last one held after its split."""
         self._kernel_failures = 0
         self.memory = memory_for_children()
-        self.news: deque[Receipt] = deque(maxlen=None if size else 0)
-        """Pieces as they are finished, for a client in the same process to show progress within a long task."""
+        self.news: deque[SplitResult] = deque(maxlen=None if size else 0)
+        """Splits as they are finished, for a client in the same process to show progress within a long task."""
 
     def start_early(self, children: int, hints: Sequence[str]) -> None:
         """They load RDKit and the kernel while the client gets ready."""
@@ -79,13 +79,13 @@ class Crew:
                 self._tasks -= 1
                 self._changed.notify_all()
 
-    def run(self, assignment: Assignment, piece: Piece) -> Receipt:
+    def run(self, assignment: Assignment, split: Split) -> SplitResult:
         """Each time a child dies, another goes on with what is known by then."""
-        with _uncopied(piece) as sent, self._turns:
+        with _uncopied(split) as sent, self._turns:
             request = Request(assignment.work, sent, assignment.record_timeout, Verdicts())
             recovery = Recovery(request)
             request.verdicts.allows_kernel = self._kernel_failures < _KERNEL_FAILURES
-            while not isinstance(answer := self._ask(assignment, recovery), Receipt):
+            while not isinstance(answer := self._ask(assignment, recovery), SplitResult):
                 if isinstance(answer, Exception):
                     raise answer
                 if answer:
@@ -121,7 +121,7 @@ class Crew:
 
     @contextmanager
     def _room(self, needs_all_memory: bool) -> Iterator[None]:
-        """No other piece is started while one waits for all the memory, or has it."""
+        """No other split is started while one waits for all the memory, or has it."""
         with self._changed:
             self._wanting_all_memory += needs_all_memory
         try:
@@ -186,12 +186,12 @@ class Crew:
 
 
 @contextmanager
-def _uncopied(piece: Piece) -> Iterator[Piece]:
+def _uncopied(split: Split) -> Iterator[Split]:
     """With blocks that travel beside the pickle."""
-    buffers = [pickle.PickleBuffer(block.data) for block in piece.blocks]
+    buffers = [pickle.PickleBuffer(block.data) for block in split.blocks]
     try:
-        pairs = zip(piece.blocks, buffers, strict=True)
-        yield replace(piece, blocks=[replace(block, data=buffer) for block, buffer in pairs])  # type: ignore[arg-type]
+        pairs = zip(split.blocks, buffers, strict=True)
+        yield replace(split, blocks=[replace(block, data=buffer) for block, buffer in pairs])  # type: ignore[arg-type]
     finally:
         for buffer in buffers:
             buffer.release()  # Python 3.11 crashes when it collects an open one along with an exception's frames
@@ -204,29 +204,29 @@ def _finish_all(children: list[ChildProcess]) -> MolbagError | None:
 
 
 def _doing(child: ChildProcess, request: Request, step_names: Mapping[int, str]) -> str:
-    suspect = child.board.read().suspect
+    suspect = child.current.read().suspect
     if suspect is None or suspect == KERNEL:
         what = "the kernel" if suspect else "setting up, parsing or flushing"
-        return f"{what} on a split of {request.piece.source()}, in process {child.pid}"
+        return f"{what} on a split of {request.split.source()}, in process {child.pid}"
     records = f"record {suspect.origin + 1:,}" if suspect.rows == 1 else f"{suspect.rows:,} records"
-    file = request.piece.source(suspect.block)
+    file = request.split.source(suspect.block)
     return f"`{step_names[suspect.step]}` on {records} of a split of {file}, in process {child.pid}"
 
 
-_crews: dict[str, Crew] = {}
+_pools: dict[str, ChildPool] = {}
 
 
-def crew_of(run: str, size: int | None = None) -> Crew:
-    """Each run has children of its own, so nothing of one run lingers in the next. A stopped crew stays stopped."""
-    return _crews.get(run) or _crews.setdefault(run, Crew(size))
+def pool_of(run: str, size: int | None = None) -> ChildPool:
+    """Each run has children of its own, so nothing of one run lingers in the next. A stopped pool stays stopped."""
+    return _pools.get(run) or _pools.setdefault(run, ChildPool(size))
 
 
 def dismiss_when_abandoned(run: str) -> None:
     """A shared worker outlives a client that is killed, and must not keep its children for good."""
 
     def watch() -> None:
-        while crew_of(run).wait_while_in_use(_ABANDONED_SECONDS):
+        while pool_of(run).wait_while_in_use(_ABANDONED_SECONDS):
             with suppress(MolbagError):  # nobody is left to tell
-                crew_of(run).finish()
+                pool_of(run).finish()
 
     threading.Thread(target=watch, daemon=True).start()

@@ -19,8 +19,8 @@ import psutil
 from ...errors import MolbagError, ResumableError
 from . import wire
 from .child import CLOSE, Request
-from .guard import TOO_LARGE, TOO_SLOW, Noteboard, Suspect
-from .results import Receipt
+from .guard import TOO_LARGE, TOO_SLOW, CurrentRecord, Suspect
+from .results import SplitResult
 from .stopwatch import Stopwatch
 
 _WATCH_INTERVAL_MS = 50
@@ -39,7 +39,7 @@ class Death:
     may_lack_memory: bool = False
 
 
-Answer = Receipt | Exception | Death | None
+Answer = SplitResult | Exception | Death | None
 """None is for a record that has passed by itself."""
 
 MemoryCheck = Callable[["ChildProcess"], int | None]
@@ -61,8 +61,8 @@ class ChildProcess:
         lifeline, their_lifeline = socket.socketpair()
         self._resources.enter_context(lifeline)
         with theirs, their_lifeline, tempfile.TemporaryFile() as shared:
-            os.write(shared.fileno(), bytes(Noteboard.size))  # a hole would be a SIGBUS on a full disk
-            self.board = Noteboard(shared.fileno())
+            os.write(shared.fileno(), bytes(CurrentRecord.size))  # a hole would be a SIGBUS on a full disk
+            self.current = CurrentRecord(shared.fileno())
             descriptors = theirs.fileno(), shared.fileno(), self._journal.fileno(), their_lifeline.fileno()
             program = f"from {__package__}.child import serve; serve()"
             self._process = subprocess.Popen(
@@ -89,7 +89,7 @@ class ChildProcess:
                 answer = self._receive(request.timeout, broken_limit)
         except (EOFError, OSError, ValueError, psutil.Error):
             answer = self._death()
-        if isinstance(answer, Receipt):
+        if isinstance(answer, SplitResult):
             self.unflushed_classes = answer.unflushed_classes
         elif answer is None or isinstance(answer, Death):
             self._journal.seek(0)
@@ -103,7 +103,7 @@ class ChildProcess:
         while not arrival.poll(_WATCH_INTERVAL_MS):
             if self._process.poll() is not None:  # a process that it has started may hold the socket open
                 raise EOFError
-            if (note := self.board.read()) != watched:
+            if (note := self.current.read()) != watched:
                 watched, stopwatch = note, None
             elif note.suspect:  # only work that lasts is timed, which keeps watching cheap
                 stopwatch = stopwatch or Stopwatch(self._gauges)
@@ -126,7 +126,7 @@ class ChildProcess:
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(5)
         self.kill()
-        suspect, status = self.board.read().suspect, self._process.returncode
+        suspect, status = self.current.read().suspect, self._process.returncode
         if status == -signal.SIGKILL:
             return Death(suspect, f"{TOO_LARGE}, or was killed for another reason", False, may_lack_memory=True)
         how = signal.strsignal(-status) if status < 0 else f"exit status {status}"

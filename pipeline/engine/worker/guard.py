@@ -42,7 +42,7 @@ class Note(NamedTuple):
     """Tells one call from the next on the same record."""
 
 
-class Noteboard:
+class CurrentRecord:
     """Memory that a child shares with its worker."""
 
     size = _NOTE.size
@@ -65,17 +65,17 @@ class Noteboard:
 
 @dataclass
 class Verdicts:
-    """What the deaths of earlier children have shown about a piece."""
+    """What the deaths of earlier children have shown about a split."""
 
-    condemned: dict[Suspect, str] = field(default_factory=dict)
+    skipped: dict[Suspect, str] = field(default_factory=dict)
     cleared: set[Suspect] = field(default_factory=set)
     """They failed among the others, and passed by themselves."""
     allows_kernel: bool = True
 
 
 class ChildGuard(Guard):
-    def __init__(self, board: Noteboard, journal: Journal, timeout: float, verdicts: Verdicts) -> None:
-        self._board = board
+    def __init__(self, current: CurrentRecord, journal: Journal, timeout: float, verdicts: Verdicts) -> None:
+        self._board = current
         self._journal = journal
         self._timeout = timeout
         self._verdicts = verdicts
@@ -83,7 +83,7 @@ class ChildGuard(Guard):
 
     def enter(self, block: int, step: int, origin: int, rows: int = 1, usual_seconds: float = 0) -> None:
         suspect: Any = block, step, origin, rows  # equals a `Suspect`, and is quicker to make
-        if reason := self._verdicts.condemned.get(suspect):
+        if reason := self._verdicts.skipped.get(suspect):
             raise RecordError(reason)
         seconds = self._timeout if rows == 1 else _seconds_for_batch(self._timeout, rows, usual_seconds)
         self._board.write(suspect, seconds * _LEEWAY if suspect in self._verdicts.cleared else seconds)

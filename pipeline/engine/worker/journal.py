@@ -1,4 +1,4 @@
-"""The results of a user's function within one piece, kept outside the child so that a crash does not lose them."""
+"""The results of a user's function within one split, kept outside the child so that a crash does not lose them."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ _MOST_UNSAVED, _MOST_UNSAVED_SECONDS = 32, 0.02
 
 
 class Journal:
-    """`earlier` is what each child that had this piece before has written."""
+    """`earlier` is what each child that had this split before has written."""
 
     def __init__(self, descriptor: int, earlier: Sequence[bytes]) -> None:
         self.earlier: dict[Hashable, Any] = {}
@@ -36,7 +36,7 @@ class Journal:
             return False
 
     def add(self, call: Hashable, result: object, flush: Callable[[], None] | None) -> bool:
-        """Returns whether it is time to save. Until a piece has crashed, that is kept cheap and needs no flush."""
+        """Returns whether it is time to save. Until a split has crashed, that is kept cheap and needs no flush."""
         if not self._is_usable or (flush and not self._has_crashed):
             return False
         self._unsaved[call] = result

@@ -1,4 +1,4 @@
-"""Decides what to try after a child has died on a piece. A record is rejected only if it fails again by itself."""
+"""Decides what to try after a child has died on a split. A record is rejected only if it fails again by itself."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ class Recovery:
         """The next try must be the only work on its worker."""
         self.kernel_failure: str | None = None
         self.unclosed_classes: list[str] = []
-        """They held the work of earlier pieces when their process died."""
+        """They held the work of earlier splits when their process died."""
         self._failures_alone: Counter[Suspect] = Counter()
         self._fruitless = 0
 
@@ -33,11 +33,11 @@ class Recovery:
         if suspect == KERNEL and had_its_chance:
             self.kernel_failure, request.verdicts.allows_kernel = death.cause, False
         elif suspect and had_its_chance and self._is_proven(suspect, death):
-            request.verdicts.condemned[suspect] = death.cause
+            request.verdicts.skipped[suspect] = death.cause
             request.on_trial, self.needs_all_memory, self._fruitless = None, False, 0
         elif self._fruitless >= _FRUITLESS_DEATHS:
             raise ResumableError(
-                f"a part of {request.piece.source()} {death.cause} {self._fruitless} times, and "
+                f"a part of {request.split.source()} {death.cause} {self._fruitless} times, and "
                 "no single record is to blame; try a smaller --split-size, or more memory (--max-memory)"
             )
         elif suspect and suspect.rows == 1:

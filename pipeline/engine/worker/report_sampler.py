@@ -1,4 +1,4 @@
-"""Gathers what an HTML report shows besides the counts. Workers note a little of each piece, and the client adds up."""
+"""Gathers what an HTML report shows besides the counts. Workers note a little of each split, and the client adds up."""
 
 from __future__ import annotations
 
@@ -7,26 +7,26 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ...pictures.drops import Drops, DropsInPiece
-from ...pictures.report_data import KEPT_SHOWN, Sights
-from ...pictures.result_sample import Glimpse
+from ...pictures.drops import Drops, DropsInSplit
+from ...pictures.report_data import KEPT_SHOWN, ReportData
+from ...pictures.result_sample import ResultSample
 from ...records.batch import Batch, Mask
 from ...records.ledger import Trail
 from ...records.tables import from_bytes
-from ...stages.context.context import Workbench
-from ..plan.passes import Route
-from .results import Notes, Outcome
+from ...stages.context.context import StageContext
+from ..plan.passes import Pass
+from .results import Notes, PassResult
 
 
-class Surveyor:
-    """Watches one piece on one route."""
+class ReportSampler:
+    """Watches one split on one pass."""
 
     def __init__(self) -> None:
-        self._drops: defaultdict[int, DropsInPiece] = defaultdict(DropsInPiece)
-        self._kept = Glimpse(KEPT_SHOWN)
+        self._drops: defaultdict[int, DropsInSplit] = defaultdict(DropsInSplit)
+        self._kept = ResultSample(KEPT_SHOWN)
 
-    def note_drops(self, bench: Workbench, batch: Batch, passes: Mask, objection: Callable[[int], str]) -> None:
-        self._drops[bench.step].note(batch, passes, objection, bench.first_origin)
+    def note_drops(self, context: StageContext, batch: Batch, passes: Mask, objection: Callable[[int], str]) -> None:
+        self._drops[context.step].note(batch, passes, objection, context.first_origin)
 
     def note_kept(self, batch: Batch) -> None:
         self._kept = self._kept.including(batch)
@@ -35,24 +35,26 @@ class Surveyor:
         return Notes([self._drops[step].drops for step in range(steps)], self._kept)
 
 
-class RouteSurvey:
-    """Adds the notes of one route's pieces to the sights of its branch."""
+class PassSamples:
+    """Adds the notes of one pass's splits to the report data of its branch."""
 
-    def __init__(self, route: Route, sights: Sights) -> None:
-        self._sights = sights
-        self._drops = [Drops() for _ in route.steps()]
-        sights.drops += [(stage.name, drops) for stage, drops in zip(route.steps(), self._drops, strict=True) if stage]
+    def __init__(self, pass_: Pass, report_data: ReportData) -> None:
+        self._report_data = report_data
+        self._drops = [Drops() for _ in pass_.steps()]
+        report_data.drops += [
+            (stage.name, drops) for stage, drops in zip(pass_.steps(), self._drops, strict=True) if stage
+        ]
 
-    def add(self, outcome: Outcome, records_counted: int) -> None:
-        assert outcome.notes is not None, "a run resumes only from one that took notes too"
-        end = _first_uncounted(outcome, records_counted)
-        for drops, later in zip(self._drops, outcome.notes.drops, strict=True):
+    def add(self, pass_result: PassResult, records_counted: int) -> None:
+        assert pass_result.notes is not None, "a run resumes only from one that took notes too"
+        end = _first_uncounted(pass_result, records_counted)
+        for drops, later in zip(self._drops, pass_result.notes.drops, strict=True):
             drops.extend(later, before_origin=end)
-        self._sights.kept += outcome.notes.kept
+        self._report_data.kept += pass_result.notes.kept
 
 
-def _first_uncounted(outcome: Outcome, records_counted: int) -> float:
-    """A `limit` counts a piece only up to the last record that it takes."""
-    if records_counted == outcome.tally.read:
+def _first_uncounted(pass_result: PassResult, records_counted: int) -> float:
+    """A `limit` counts a split only up to the last record that it takes."""
+    if records_counted == pass_result.tally.read:
         return np.inf
-    return int(np.flatnonzero(Trail.from_table(from_bytes(outcome.trail)).flow[0])[records_counted])
+    return int(np.flatnonzero(Trail.from_table(from_bytes(pass_result.trail)).flow[0])[records_counted])

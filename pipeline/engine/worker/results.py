@@ -1,4 +1,4 @@
-"""What a worker reports about one piece of the input."""
+"""What a worker reports about one split of the input."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from ...pictures.drops import Drops
-from ...pictures.result_sample import Glimpse
+from ...pictures.result_sample import ResultSample
 from ...records.tally import Tally
 
 
@@ -31,22 +31,22 @@ class Notes:
 
     drops: list[Drops]
     """Of each step."""
-    kept: Glimpse
+    kept: ResultSample
 
 
 @dataclass
-class Outcome:
-    """Of one route."""
+class PassResult:
+    """Of one pass."""
 
-    route: int
+    pass_: int
     tally: Tally
-    losses: bytes
+    dropped: bytes
     payload: Payload
     trail: bytes = b""
-    branches: list[Outcome] = field(default_factory=list)
+    branches: list[PassResult] = field(default_factory=list)
     notes: Notes | None = None
 
-    def with_branches(self) -> Iterator[Outcome]:
+    def with_branches(self) -> Iterator[PassResult]:
         yield self
         for branch in self.branches:
             yield from branch.with_branches()
@@ -64,16 +64,16 @@ class BlockNote:
 
 
 @dataclass
-class Receipt:
+class SplitResult:
     key: str
     blocks: list[BlockNote]
-    outcome: Outcome
+    pass_result: PassResult
     progress: float
     kernel_trouble: str | None = None
     resumed: bool = False
     warnings: list[str] = field(default_factory=list)
     unflushed_classes: list[str] = field(default_factory=list)
-    """The user's classes that may still hold this piece's work."""
+    """The user's classes that may still hold this split's work."""
 
 
 def never_closed(name: str) -> str:

@@ -1,4 +1,4 @@
-"""Takes the blocks of a piece along a route. All of a job's chemistry happens below this, in a child process."""
+"""Takes the blocks of a split along a pass. All of a job's chemistry happens below this, in a child process."""
 
 from __future__ import annotations
 
@@ -16,37 +16,37 @@ from ...records.ledger import Ledger, Trail
 from ...records.tables import to_bytes
 from ...records.tally import added
 from ...stages.columns.rewriting import as_molecules
-from ...stages.context.context import LIVE_MOLECULES, Molecules, Workbench
+from ...stages.context.context import LIVE_MOLECULES, Molecules, StageContext
 from ...stages.context.guard import Guard
 from ...stages.context.screening import DEFERRAL_REASONS, Screen
 from ...user_code.loading import UserCode
-from ..plan.passes import Route
-from ..plan.splits import Block, Piece
-from .report_sampler import Surveyor
-from .results import BlockNote, Outcome, Payload, Receipt
+from ..plan.passes import Pass
+from ..plan.splits import Block, Split
+from .report_sampler import ReportSampler
+from .results import BlockNote, PassResult, Payload, SplitResult
 
 _LARGEST_BATCH = 65536
 _ANSWERS_IN_A_BATCH = 8_000_000
 _CELLS_IN_A_BATCH, _SMALLEST_BATCH = 250_000, 64
-_STEPS_A_ROUTE = 1000
+_STEPS_A_PASS = 1000
 
 
 @dataclass(frozen=True)
 class Work:
     """What a child process needs to know of a pass."""
 
-    route: Route
+    pass_: Pass
     use_kernel: bool
     saves_filtered: bool
     takes_notes: bool = False
     """For an HTML report."""
     first_records: int = sys.maxsize
-    """How many of a piece's records are taken; a preview wants only a few."""
+    """How many of a split's records are taken; a preview wants only a few."""
 
     def step_names(self) -> dict[int, str]:
         """By the numbers that the guard knows them by."""
-        routes = self.route.with_branches()
-        return {n: name for each in routes for n, name in enumerate(each.step_names(), each.number * _STEPS_A_ROUTE)}
+        passes = self.pass_.with_branches()
+        return {n: name for each in passes for n, name in enumerate(each.step_names(), each.number * _STEPS_A_PASS)}
 
 
 class Runner:
@@ -55,41 +55,41 @@ class Runner:
     def __init__(self, work: Work, user_code: UserCode) -> None:
         self.work = work
         self._user_code = user_code
-        self._screens = {route: Screen(route.steps(), work.use_kernel) for route in work.route.with_branches()}
-        queries = sum(len(gate.queries) for stage in work.route.pass_stages() if (gate := stage.gate()))
+        self._screens = {pass_: Screen(pass_.steps(), work.use_kernel) for pass_ in work.pass_.with_branches()}
+        queries = sum(len(gate.queries) for stage in work.pass_.pass_stages() if (gate := stage.gate()))
         self._largest_batch = max(1, min(_LARGEST_BATCH, _ANSWERS_IN_A_BATCH // max(queries, 1)))
         self._batch_size = min(LIVE_MOLECULES, self._largest_batch)
 
-    def run(self, piece: Piece, guard: Guard) -> Receipt:
-        traversal = self._traversal(self.work.route, guard)
+    def run(self, split: Split, guard: Guard) -> SplitResult:
+        traversal = self._traversal(self.work.pass_, guard)
         notes: list[BlockNote] = []
         first_origin = 0
-        for index, block in enumerate(piece.blocks):
+        for index, block in enumerate(split.blocks):
             started = time.perf_counter()
-            records = block.layout.parse(block.data)
+            records = block.reader.parse(block.data)
             traversal.seconds = added(traversal.seconds, {"split": time.perf_counter() - started})
             traversal.start_block(block, records, index, first_origin)
             self._push_in_batches(records, traversal, min(len(records), self.work.first_records - first_origin))
             notes.append(
-                BlockNote(block.file, block.file_index, block.layout.first_line, records.line_count, block.member)
+                BlockNote(block.file, block.file_index, block.reader.first_line, records.line_count, block.member)
             )
             first_origin += len(records)
         self._user_code.flush()
         trouble = next((screen.trouble for screen in self._screens.values() if screen.trouble), None)
-        return Receipt(piece.key, notes, traversal.outcome(), piece.progress, trouble)
+        return SplitResult(split.key, notes, traversal.pass_result(), split.progress, trouble)
 
-    def try_record(self, piece: Piece, guard: Guard, block_index: int, origin: int) -> None:
-        """Take one record along the route, for no result."""
-        traversal, block = self._traversal(self.work.route, guard), piece.blocks[block_index]
-        records = block.layout.parse(block.data)
+    def try_record(self, split: Split, guard: Guard, block_index: int, origin: int) -> None:
+        """Take one record along the pass, for no result."""
+        traversal, block = self._traversal(self.work.pass_, guard), split.blocks[block_index]
+        records = block.reader.parse(block.data)
         traversal.start_block(block, records, block_index, 0)
         traversal.push(records.batch(np.flatnonzero(records.origins(np.arange(len(records))) == origin)), Molecules())
         self._user_code.flush()
 
-    def _traversal(self, route: Route, guard: Guard) -> _Traversal:
-        branches = [self._traversal(branch, guard) for branch in route.branches]
-        screen, surveyor = self._screens[route], Surveyor() if self.work.takes_notes else None
-        return _Traversal(route, screen, guard, self._user_code, self.work.saves_filtered, surveyor, branches)
+    def _traversal(self, pass_: Pass, guard: Guard) -> _Traversal:
+        branches = [self._traversal(branch, guard) for branch in pass_.branches]
+        screen, sampler = self._screens[pass_], ReportSampler() if self.work.takes_notes else None
+        return _Traversal(pass_, screen, guard, self._user_code, self.work.saves_filtered, sampler, branches)
 
     def _push_in_batches(self, records: Records, traversal: _Traversal, end: int) -> None:
         """Batches are as large as they can be with all their RDKit molecules alive at once.
@@ -112,85 +112,85 @@ class Runner:
 
 @dataclass
 class _Traversal:
-    route: Route
+    pass_: Pass
     screen: Screen
     guard: Guard
     user_code: UserCode
     saves_filtered: bool
-    surveyor: Surveyor | None
+    sampler: ReportSampler | None
     branches: list[_Traversal]
     seconds: dict[str, float] = field(default_factory=dict)
-    benches: list[Workbench] = field(default_factory=list)
+    contexts: list[StageContext] = field(default_factory=list)
     shares: list[Any] = field(default_factory=list)
     most_added: int = 0
     """The most columns that a function has given a batch."""
 
     def __post_init__(self) -> None:
-        self.names = self.route.step_names()
-        self.steps = self.route.steps()
+        self.names = self.pass_.step_names()
+        self.steps = self.pass_.steps()
         self.step_seconds = [0.0] * len(self.names)
 
     def start_block(self, block: Block, records: Records, index: int, first_origin: int) -> None:
         ledger = Ledger(records, self.names, self.saves_filtered)
-        first_step = self.route.number * _STEPS_A_ROUTE
+        first_step = self.pass_.number * _STEPS_A_PASS
         place = block.file, block.line, index, first_origin
-        on_drop = self.surveyor.note_drops if self.surveyor else None
-        self.benches.append(Workbench(ledger, self.screen, self.guard, self.user_code, first_step, *place, on_drop))
+        on_drop = self.sampler.note_drops if self.sampler else None
+        self.contexts.append(StageContext(ledger, self.screen, self.guard, self.user_code, first_step, *place, on_drop))
         for branch in self.branches:
             branch.start_block(block, records, index, first_origin)
 
     def push(self, batch: Batch, molecules: Molecules) -> None:
-        bench = self.benches[-1]
-        bench.molecules = molecules
+        context = self.contexts[-1]
+        context.molecules = molecules
         self.screen.next_batch()
         for step, stage in enumerate(self.steps):
             started = time.perf_counter()
-            bench.step = step
-            bench.ledger.note_arrival(step, batch.origins())
-            batch = as_molecules(batch, bench) if stage and stage.needs_molecules else batch
-            batch = self._take_step(step, batch, bench)
+            context.step = step
+            context.ledger.note_arrival(step, batch.origins())
+            batch = as_molecules(batch, context) if stage and stage.needs_molecules else batch
+            batch = self._take_step(step, batch, context)
             self.step_seconds[step] += time.perf_counter() - started
-        bench.ledger.note_arrival(len(self.steps), batch.origins())
+        context.ledger.note_arrival(len(self.steps), batch.origins())
         self.most_added = max(self.most_added, len(batch.added) * batch.records.columns_vary)
         for branch in self.branches:
             branch.push(batch, molecules)
-        bench.molecules = Molecules()
+        context.molecules = Molecules()
 
-    def _take_step(self, step: int, batch: Batch, bench: Workbench) -> Batch:
+    def _take_step(self, step: int, batch: Batch, context: StageContext) -> Batch:
         if step == 0:
-            return bench.read(batch) if self.route.validates else batch
-        if step <= len(self.route.stages):
-            return self.route.stages[step - 1].apply(batch, bench)
-        if self.route.sink:
-            batch, share = self.route.sink.gather(batch, bench)
+            return context.read(batch) if self.pass_.validates else batch
+        if step <= len(self.pass_.stages):
+            return self.pass_.stages[step - 1].apply(batch, context)
+        if self.pass_.sink:
+            batch, share = self.pass_.sink.gather(batch, context)
             self.shares.append(share)
-            if self.surveyor and self.route.sink.stage is None:
-                self.surveyor.note_kept(batch)
+            if self.sampler and self.pass_.sink.stage is None:
+                self.sampler.note_kept(batch)
         return batch
 
-    def outcome(self) -> Outcome:
-        sink = self.route.sink
+    def pass_result(self) -> PassResult:
+        sink = self.pass_.sink
         started = time.perf_counter()
         payload = sink.pack(self.shares) if sink else Payload()
         self.step_seconds[-1] += time.perf_counter() - started
-        trail = Trail.joined([bench.ledger.trail for bench in self.benches])
-        losses = pa.concat_tables(
-            bench.ledger.losses(bench.block, bench.first_origin, with_structures=self.surveyor is not None)
-            for bench in self.benches
+        trail = Trail.joined([context.ledger.trail for context in self.contexts])
+        dropped = pa.concat_tables(
+            context.ledger.dropped(context.block, context.first_origin, with_structures=self.sampler is not None)
+            for context in self.contexts
         )
-        sightings = reduce(added, (dict(bench.sightings) for bench in self.benches))
-        return Outcome(
-            self.route.number,
+        sightings = reduce(added, (dict(context.sightings) for context in self.contexts))
+        return PassResult(
+            self.pass_.number,
             replace(
                 trail.tally(self.names, self._stage_seconds(), DEFERRAL_REASONS),
                 seconds=self._activity_seconds(),
                 sightings=sightings,
             ),
-            to_bytes(losses) if len(losses) else b"",
+            to_bytes(dropped) if len(dropped) else b"",
             payload,
             to_bytes(trail.to_table()) if sink and sink.needs_trail else b"",
-            [branch.outcome() for branch in self.branches],
-            self.surveyor.notes(len(self.steps)) if self.surveyor else None,
+            [branch.pass_result() for branch in self.branches],
+            self.sampler.notes(len(self.steps)) if self.sampler else None,
         )
 
     def _stage_seconds(self) -> list[float]:
@@ -202,6 +202,6 @@ class _Traversal:
 
     def _activity_seconds(self) -> dict[str, float]:
         seconds: dict[str, float] = {}
-        for bench in self.benches:
-            seconds = added(seconds, bench.seconds)
+        for context in self.contexts:
+            seconds = added(seconds, context.seconds)
         return added(self.seconds, {**seconds, "other": sum(self.step_seconds) - sum(seconds.values())})

@@ -15,18 +15,18 @@ from ...records.tally import added
 from ...stages.base import Summary
 from ...stages.context.guard import Guard
 from ...waiting import waiting_for
-from ..plan.splits import Piece, Split
+from ..plan.splits import Read, Split
 from ..resume.checkpoint import Checkpoint
-from .child_pool import Assignment, crew_of
-from .results import Receipt
+from .child_pool import Assignment, pool_of
+from .results import SplitResult
 from .runner import Runner
 
 
 @dataclass(frozen=True)
 class Partial:
-    """A summary of some of the input, for `foldby` to add to others of its route."""
+    """A summary of some of the input, for `foldby` to add to others of its pass."""
 
-    route: int
+    pass_: int
     stage: Summary
     table: pa.Table
 
@@ -59,48 +59,52 @@ class Task:
     checkpoint: Checkpoint | None
     summaries: Mapping[int, Summary]
 
-    def finish(self, piece: Piece) -> Receipt:
+    def finish(self, split: Split) -> SplitResult:
         if isinstance(self.work, Runner):
-            with waiting_for(f"the work on a split of {piece.source()}, in this process"):
-                receipt = self.work.run(piece, Guard())
+            with waiting_for(f"the work on a split of {split.source()}, in this process"):
+                result = self.work.run(split, Guard())
         else:
-            receipt = crew_of(self.run).run(self.work, piece)
+            result = pool_of(self.run).run(self.work, split)
         started = time.perf_counter()
         if self.checkpoint:
-            self.checkpoint.save(receipt, piece.ends_stream)
-        spent = {"read": piece.read_seconds, "write": time.perf_counter() - started}
-        receipt.outcome.tally = replace(receipt.outcome.tally, seconds=added(spent, receipt.outcome.tally.seconds))
-        return receipt
+            self.checkpoint.save(result, split.ends_stream)
+        spent = {"read": split.read_seconds, "write": time.perf_counter() - started}
+        result.pass_result.tally = replace(
+            result.pass_result.tally, seconds=added(spent, result.pass_result.tally.seconds)
+        )
+        return result
 
-    def done(self, receipts: list[Receipt], ends_group: bool) -> Done:
+    def done(self, results: list[SplitResult], ends_group: bool) -> Done:
         partials = []
-        for outcome in (outcome for receipt in receipts for outcome in receipt.outcome.with_branches()):
-            if outcome.route in self.summaries and not outcome.payload.storable:
-                partials.append(Partial(outcome.route, self.summaries[outcome.route], from_bytes(outcome.payload.data)))
-                outcome.payload.data = b""
-        return Done((receipts, ends_group), partials)
+        for pass_result in (pass_result for result in results for pass_result in result.pass_result.with_branches()):
+            if pass_result.pass_ in self.summaries and not pass_result.payload.storable:
+                partials.append(
+                    Partial(pass_result.pass_, self.summaries[pass_result.pass_], from_bytes(pass_result.payload.data))
+                )
+                pass_result.payload.data = b""
+        return Done((results, ends_group), partials)
 
 
 @dataclass(frozen=True)
-class SplitCall:
+class ReadCall:
     task: Task
-    split: Split
+    read: Read
     finished: Mapping[str, str]
-    """The receipts that an earlier run has left for its pieces, by key."""
+    """The results that an earlier run has left for its splits, by key."""
 
     def run(self) -> Done:
         task = self.task
-        with nullcontext() if isinstance(task.work, Runner) else crew_of(task.run).task():
-            receipts = [
-                task.checkpoint.load(self.finished[piece.key])
-                if task.checkpoint and piece.key in self.finished
-                else task.finish(piece)
-                for piece in self.split.pieces()
+        with nullcontext() if isinstance(task.work, Runner) else pool_of(task.run).task():
+            results = [
+                task.checkpoint.load(self.finished[split.key])
+                if task.checkpoint and split.key in self.finished
+                else task.finish(split)
+                for split in self.read.splits()
             ]
-        return task.done(receipts, self.split.ends_group)
+        return task.done(results, self.read.ends_group)
 
     def held_bytes(self) -> int:
-        return self.split.held_bytes()
+        return self.read.held_bytes()
 
 
 @dataclass(frozen=True)
@@ -108,11 +112,11 @@ class ResumedCall:
     """Stands in for a split that an earlier run has finished."""
 
     task: Task
-    receipt_names: list[str]
+    result_names: list[str]
 
     def run(self) -> Done:
         assert self.task.checkpoint is not None, "receipts come from a checkpoint"
-        return self.task.done([self.task.checkpoint.load(name) for name in self.receipt_names], ends_group=True)
+        return self.task.done([self.task.checkpoint.load(name) for name in self.result_names], ends_group=True)
 
     def held_bytes(self) -> int:
         return 0
@@ -121,10 +125,10 @@ class ResumedCall:
 @dataclass(frozen=True)
 class Verification:
     checkpoint: Checkpoint
-    receipt_name: str
+    result_name: str
 
     def run(self) -> Done:
-        self.checkpoint.discard_if_damaged(self.receipt_name)
+        self.checkpoint.discard_if_damaged(self.result_name)
         return Done(None)
 
     def held_bytes(self) -> int:

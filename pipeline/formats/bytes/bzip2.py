@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import Any
 
 from ...errors import MolbagError
-from ..base import InputFile
+from ..base import ReadableFile
 from .seeking import SeekableView
 
 _THREADS = min(16, os.cpu_count() or 1)
@@ -30,7 +30,7 @@ class _Source(SeekableView):
 
 
 class ParallelBzip2(io.RawIOBase):
-    def __init__(self, file: InputFile):
+    def __init__(self, file: ReadableFile):
         import indexed_bzip2
 
         self._size = file.size or 0

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from typing import IO, Any, BinaryIO, cast
 
 from ...errors import MolbagError
-from ..base import InputFile
+from ..base import ReadableFile
 from .bzip2 import ParallelBzip2
 from .compression import DAMAGE, inflating
 from .seeking import SeekableView
@@ -38,7 +38,7 @@ class Packing:
 
 
 @contextmanager
-def open_content(file: InputFile, packing: Packing, *, to_the_end: bool = True) -> Iterator[BinaryIO]:
+def open_content(file: ReadableFile, packing: Packing, *, to_the_end: bool = True) -> Iterator[BinaryIO]:
     """Damage that reading meets becomes a `MolbagError`."""
     parallel = to_the_end and packing.compression == "bzip2" and file.seekable and (file.size or 0) > _SMALL_FILE
     with ParallelBzip2(file) if parallel else _Stored(file) as raw:
@@ -58,7 +58,7 @@ def open_content(file: InputFile, packing: Packing, *, to_the_end: bool = True) 
 
 
 @contextmanager
-def seekable_content(file: InputFile, packing: Packing, read_ahead: int = 1 << 20) -> Iterator[IO[bytes]]:
+def seekable_content(file: ReadableFile, packing: Packing, read_ahead: int = 1 << 20) -> Iterator[IO[bytes]]:
     """For a format whose index is at its end. What can only be read from its start is copied to a nameless file."""
     if file.seekable and file.size is not None and not packing:
         yield cast(IO[bytes], SeekableView(file, read_ahead))
@@ -69,7 +69,7 @@ def seekable_content(file: InputFile, packing: Packing, read_ahead: int = 1 << 2
         yield copy
 
 
-def read_start(file: InputFile, packing: Packing, size: int) -> bytes:
+def read_start(file: ReadableFile, packing: Packing, size: int) -> bytes:
     with open_content(file, packing, to_the_end=False) as content:
         return content.read(size)
 
@@ -85,7 +85,7 @@ def fill(content: BinaryIO, buffer: memoryview) -> int:
 class _Stored(io.RawIOBase):
     """The stored bytes. The cached head comes first, and the rest is asked for only if it is read."""
 
-    def __init__(self, file: InputFile):
+    def __init__(self, file: ReadableFile):
         self._file = file
         self._head = file.head()
         self._rest: BinaryIO | None = None

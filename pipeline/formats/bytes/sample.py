@@ -1,4 +1,4 @@
-"""The start of a text file, from which its layout is worked out."""
+"""The start of a text file, from which its reader is worked out."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass, replace
 from typing import TypedDict
 
-from ..base import InputFile
+from ..base import ReadableFile
 from .compression import compression_of
 from .content import Packing, read_start
 from .encoding import stream_encoding
@@ -19,7 +19,7 @@ _QUOTED = re.compile(rb'"[^"]*"')
 
 
 class Placement(TypedDict):
-    """The fields that say where a `TextLayout` finds its first block."""
+    """The fields that say where a `TextReader` finds its first block."""
 
     packing: Packing
     compression: str | None
@@ -29,7 +29,7 @@ class Placement(TypedDict):
 
 @dataclass(frozen=True)
 class Sample:
-    file: InputFile
+    file: ReadableFile
     packing: Packing
     data: bytes
     """Whole lines, unless the first is longer than the sample, after any byte order mark."""
@@ -38,11 +38,11 @@ class Sample:
     """Whether the file ends here."""
 
     @classmethod
-    def of(cls, file: InputFile) -> Sample:
+    def of(cls, file: ReadableFile) -> Sample:
         return cls.read(file, Packing(compression_of(file.head())))
 
     @classmethod
-    def read(cls, file: InputFile, packing: Packing, size: int = _FIRST_SIZE) -> Sample:
+    def read(cls, file: ReadableFile, packing: Packing, size: int = _FIRST_SIZE) -> Sample:
         content = read_start(file, packing, size)
         whole = len(content) < size
         data = content.removeprefix(codecs.BOM_UTF8)

@@ -4,13 +4,13 @@ import io
 from collections import deque
 from typing import Any
 
-from ..base import InputFile
+from ..base import ReadableFile
 
 _HEAD_SIZE = 1 << 16
 _STRETCHES_HELD = 8
 
 
-def fetch(file: InputFile, start: int, end: int) -> bytes:
+def fetch(file: ReadableFile, start: int, end: int) -> bytes:
     """A range of the stored bytes, in one request, or in none where the cached head holds it."""
     end = min(end, file.size or 0)
     known = file.head()[start:end] if start < _HEAD_SIZE else b""
@@ -21,7 +21,7 @@ def fetch(file: InputFile, start: int, end: int) -> bytes:
 class SeekableView(io.RawIOBase):
     """Keeps the last few stretches that it fetched, so that small reads near each other cost one request."""
 
-    def __init__(self, file: InputFile, read_ahead: int = 0):
+    def __init__(self, file: ReadableFile, read_ahead: int = 0):
         self._file = file
         self._size = file.size or 0
         self._read_ahead = read_ahead

@@ -6,12 +6,12 @@ from dataclasses import replace
 from ...errors import UsageError
 from ...records.arrays import text_array
 from ...records.batch import Dialect
-from ..base import Layout, ReadOptions
+from ..base import Reader, ReadOptions
 from ..bytes.sample import Sample
-from ..csv import TableLayout
+from ..csv import TableReader
 from ..numbers import dialect_of
-from ..plain_tables import PlainTableLayout
-from ..smi import SmilesLayout
+from ..plain_tables import PlainTableReader
+from ..smi import SmilesReader
 from ..spreadsheet import unguarded
 from ..structure_cells import notation_of
 from .columns import Choice, choose_columns, choose_query_columns, distinct_names, find_column, holds_molecules
@@ -24,13 +24,13 @@ _QUOTED_CELL = re.compile(rb'(?m)(?:^|\t)"[^\t]*"\r?(?:\t|$)')
 _STARTS_QUOTED = re.compile(rb'(?m)^"[^\s"]+"[\t ]')
 
 
-def inspect_molecules(sample: Sample, hint: str | None, options: ReadOptions) -> Layout | None:
+def inspect_molecules(sample: Sample, hint: str | None, options: ReadOptions) -> Reader | None:
     """None if there is no sign of molecules."""
     table = table_of_structures(sample, hint, options, MOLECULES)
     if not table.evidence and _STARTS_QUOTED.match(sample.data):  # as R writes a table
         table = max(table, with_header(cut(sample, " "), options, is_smiles_file=False), key=lambda t: t.evidence)
     if not table.rows:
-        return SmilesLayout(**sample.after(len(sample.data.splitlines())))
+        return SmilesReader(**sample.after(len(sample.data.splitlines())))
     # With no header, the first row stands in for the names: a header may not have been recognised as one.
     names = [*(table.header or next(iter(table.body), [])), *[""] * table.width][: table.width]
     if hint != "smi" and not holds_molecules(names, table.cells, options):
@@ -44,23 +44,23 @@ def inspect_molecules(sample: Sample, hint: str | None, options: ReadOptions) ->
             return None
         elif options.smiles_column is None or not options.smiles_column.isdecimal():
             table = table.headed_by(table.rows.index(table.body[0]))
-    return _layout(sample, table, hint, options)
+    return _reader(sample, table, hint, options)
 
 
-def inspect_queries(sample: Sample, hint: str | None) -> Layout:
+def inspect_queries(sample: Sample, hint: str | None) -> Reader:
     table = table_of_structures(sample, hint, ReadOptions(), QUERIES)
     if not (table.header or table.evidence or hint in OWN_SEPARATOR):
         table = cut(sample, WHITE_SPACE, QUERIES)
-    return _layout(sample, table, hint, ReadOptions())
+    return _reader(sample, table, hint, ReadOptions())
 
 
-def inspect_plain_table(sample: Sample, hint: str | None, options: ReadOptions) -> Layout | None:
+def inspect_plain_table(sample: Sample, hint: str | None, options: ReadOptions) -> Reader | None:
     if (table := plain_table(sample, hint, options)) is None:
         return None
     declared = [column.name for column in options.columns]
     given = declared if not table.header and len(declared) == table.width else _unguarded(table.names)
     names = distinct_names((name or f"column_{at + 1}" for at, name in enumerate(given)), reserved=())
-    return PlainTableLayout(
+    return PlainTableReader(
         format="tsv" if table.separator == "\t" else "csv",
         columns=tuple(names),
         dialect=dialect_of(dict(zip(names, table.cells, strict=True)), table.separator),
@@ -80,15 +80,15 @@ def _is_no_prose(table: Table) -> bool:
     return any(5 * sum(map(MOLECULES.is_certain, column)) >= len(table.body) for column in table.cells)
 
 
-def _layout(sample: Sample, table: Table, hint: str | None, options: ReadOptions) -> Layout:
+def _reader(sample: Sample, table: Table, hint: str | None, options: ReadOptions) -> Reader:
     if table.separator == WHITE_SPACE:
-        return _white_space_layout(sample, table, options)
+        return _white_space_reader(sample, table, options)
     if table.separator == "\t" and hint not in OWN_SEPARATOR:
-        return _tabbed_layout(sample, table, hint, options)
-    return _table_layout(sample, table, options, "tsv" if table.separator == "\t" else "csv")
+        return _tabbed_reader(sample, table, hint, options)
+    return _table_reader(sample, table, options, "tsv" if table.separator == "\t" else "csv")
 
 
-def _table_layout(sample: Sample, table: Table, options: ReadOptions, format: str) -> TableLayout:
+def _table_reader(sample: Sample, table: Table, options: ReadOptions, format: str) -> TableReader:
     names = table.names if format == "smi" else _unguarded(table.names)
     if table.language is QUERIES:
         choice = choose_query_columns(sample.file.name, names, table.structure_columns)
@@ -98,7 +98,7 @@ def _table_layout(sample: Sample, table: Table, options: ReadOptions, format: st
     table = without_subheadings(table, choice.structure_at, choice.id_at)
     numbers = dialect_of({name: table.cells[at] for at, name in choice.others()}, table.separator)
     is_smiles_file = format == "smi" and table.width == 2
-    return TableLayout(
+    return TableReader(
         format=format,
         notation=notation_of(choice.spelling),
         columns=choice.columns(),
@@ -122,24 +122,24 @@ def _unguarded(names: list[str]) -> list[str]:
     return list(unguarded(text_array(names)).to_pylist())
 
 
-def _tabbed_layout(sample: Sample, table: Table, hint: str | None, options: ReadOptions) -> Layout:
+def _tabbed_reader(sample: Sample, table: Table, hint: str | None, options: ReadOptions) -> Reader:
     """Tabs in a file that is not called a table: a SMILES file, unless a header or more columns make it one."""
     has_quotes = _STARTS_QUOTED.search(sample.data) or (table.width > 2 and _QUOTED_CELL.search(sample.data))
     if (hint != "smi" and (table.header or has_quotes)) or _STARTS_QUOTED.match(sample.data):
-        return _table_layout(sample, table, options, "tsv")
+        return _table_reader(sample, table, options, "tsv")
     has_loose_extensions = all(cell.startswith("|") or not cell for column in table.cells[1:2] for cell in column)
     is_wide = table.width > 2 and (table.header or (table.is_regular() and not has_loose_extensions))
     if is_wide or _structure_position(sample, table, options):
-        return _table_layout(sample, table, options, "smi")
+        return _table_reader(sample, table, options, "smi")
     tabbed = 2 * sum(len(row) > 1 and table.language.spells(row[0]) for row in table.body) >= len(table.body)
-    return _smiles_layout(sample, table, 0, tabbed=tabbed)
+    return _smiles_reader(sample, table, 0, tabbed=tabbed)
 
 
-def _smiles_layout(sample: Sample, table: Table, at: int, tabbed: bool = False) -> SmilesLayout:
+def _smiles_reader(sample: Sample, table: Table, at: int, tabbed: bool = False) -> SmilesReader:
     """`at` is 0, or -1 where the structure is a line's last word."""
     names, has_inchi = table.names, spelling_in("", [row[at] for row in table.body]) == "inchi"
     aliases = Choice(tuple(names), -at, 1 + at).aliases() if table.header and len(names) == 2 else {}
-    return SmilesLayout(
+    return SmilesReader(
         id_first=at < 0,
         tabbed=tabbed,
         header=names[at] or None,
@@ -163,13 +163,13 @@ def _structure_position(sample: Sample, table: Table, options: ReadOptions) -> i
     return 0 if may_be_names and 2 * sum(map(table.language.spells, table.cells[0])) >= len(table.body) else found[0]
 
 
-def _white_space_layout(sample: Sample, table: Table, options: ReadOptions) -> Layout:
+def _white_space_reader(sample: Sample, table: Table, options: ReadOptions) -> Reader:
     """More than two words on a line are one long id, unless a header, an option or the SMILES' place says otherwise."""
     is_inside = bool(table.structure_columns) and not {0, table.width - 1} & set(table.structure_columns)
     if table.width > 2 and (table.header or options.id_column or options.smiles_column not in (None, "1") or is_inside):
         spaced = with_header(cut(sample, " ", table.language), options, is_smiles_file=True)
         if spaced.width == table.width and spaced.is_regular():
-            return _table_layout(sample, spaced, options, "smi")
+            return _table_reader(sample, spaced, options, "smi")
     if table.width > 2 and options.id_column not in (None, "1", "2", *(table.header or [])[:2]):
         raise UsageError(
             f"{sample.file.name}: --id-column {options.id_column} cannot be used, because its lines do not all have "
@@ -180,4 +180,4 @@ def _white_space_layout(sample: Sample, table: Table, options: ReadOptions) -> L
         return [row[0], *row[1:][-1:]]
 
     ends = replace(table, rows=list(map(ends_of, table.rows)), header=table.header and ends_of(table.header))
-    return _smiles_layout(sample, ends, -1 if _structure_position(sample, ends, options) else 0)
+    return _smiles_reader(sample, ends, -1 if _structure_position(sample, ends, options) else 0)

@@ -1,7 +1,7 @@
 """Compiled: the entry point for searches and counts."""
 
 from .. import deferrals as why
-from ..layout import HYDROGEN, NO, PREPARED, UNSURE, YES, Block, Bytes, CompiledGate, Molecule, Program
+from ..layout import HYDROGEN, NO, PREPARED, UNSURE, YES, BlockScan, Bytes, CompiledGate, Molecule, Program
 from ..perceive.perception import certify, prepare
 from ..toolchain.jit import bytes_at, compiled, words_at
 from .matching import match_query
@@ -42,7 +42,7 @@ def _run_gate(mol: Molecule, program: Program, gate: CompiledGate, answers: Byte
 
 
 @compiled
-def _count_elements(mol: Molecule, block: Block) -> None:
+def _count_elements(mol: Molecule, block: BlockScan) -> None:
     hydrogens = 0
     for index in range(mol.atom_count):
         block.elements[mol.atoms[index].element] += 1
@@ -51,7 +51,7 @@ def _count_elements(mol: Molecule, block: Block) -> None:
 
 
 @compiled
-def _scan_record(mol: Molecule, program: Program, block: Block, text: Bytes, answers: Bytes) -> tuple[int, int]:
+def _scan_record(mol: Molecule, program: Program, block: BlockScan, text: Bytes, answers: Bytes) -> tuple[int, int]:
     """Return the number of gates passed, or a reason to defer the record."""
     reason = certify(mol, text)
     if not reason and block.always_prepare:
@@ -68,7 +68,7 @@ def _scan_record(mol: Molecule, program: Program, block: Block, text: Bytes, ans
 
 
 @compiled
-def scan(mol: Molecule, program: Program, block: Block) -> None:
+def scan(mol: Molecule, program: Program, block: BlockScan) -> None:
     count, width = block.record_count, program.query_count
     data, answers = bytes_at(block.data, block.data_size), bytes_at(block.answers, count * width)
     starts, ends = words_at(block.starts, count), words_at(block.ends, count)

@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...chem.pharmacophore.groups import pattern
-from ...chem.pharmacophore.model import Hit, Match
-from ...chem.pharmacophore.model import Query as Pharmacophore
+from ...chem.pharmacophore.model import Hit, Match, PharmacophoreQuery
 from ...chem.query import Gate, Query
 from ...records.batch import Spans
 from .. import load_entry_point
@@ -24,7 +23,7 @@ from .layout import MAX_ROWS, SEARCH
 class PharmacophoreScanner:
     """For one thread at a time."""
 
-    def __init__(self, queries: Sequence[Pharmacophore], every_match: bool) -> None:
+    def __init__(self, queries: Sequence[PharmacophoreQuery], every_match: bool) -> None:
         self._queries, self._every_match = queries, every_match
         self._search = allocate(SEARCH)
         self._search["every_match"] = every_match
@@ -58,7 +57,7 @@ class PharmacophoreScanner:
         return Hit(number, count, matches)
 
 
-def _write_queries(search: np.void, queries: Sequence[Pharmacophore]) -> list[str]:
+def _write_queries(search: np.void, queries: Sequence[PharmacophoreQuery]) -> list[str]:
     """Returns the SMARTS, in the order in which the groups refer to them."""
     numbers = {group: at for at, group in enumerate(dict.fromkeys(group for each in queries for group in each.groups))}
     smarts: list[str] = []

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from ...chem.molecules import Molecule
     from ...chem.query import Gate
     from ...records.batch import Batch, Mask
-    from ..context.context import Workbench
+    from ..context.context import StageContext
     from .query_files import NamedQuery
 
 
@@ -77,20 +77,20 @@ class Alerts(WithQueries, Filter):
 
         return Gate(tuple(alert.query for alert in self._alerts()), inverted=True, exhaustive=True)
 
-    def judge(self, batch: Batch, bench: Workbench) -> tuple[Batch, Mask, Callable[[int], str]]:
+    def judge(self, batch: Batch, context: StageContext) -> tuple[Batch, Mask, Callable[[int], str]]:
         import numpy as np
 
         from ..context.matching import match, survived
 
         alerts = self._alerts()
         counted = [index for index, alert in enumerate(alerts) if alert.least > 1]
-        batch, _, hits = match(self.gate(), batch, bench)
+        batch, _, hits = match(self.gate(), batch, context)
 
         def count(at: int, mol: Molecule) -> None:
             for index in counted:
                 hits[at, index] = hits[at, index] and alerts[index].occurs_often_enough(mol)
 
-        survivors, _ = bench.each_molecule_at(batch, count, only=hits[:, counted].sum(axis=1) > 0)
+        survivors, _ = context.each_molecule_at(batch, count, only=hits[:, counted].sum(axis=1) > 0)
         raised = hits[survived(batch, survivors)]
 
         def objection(at: int) -> str:

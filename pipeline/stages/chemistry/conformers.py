@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-from ..base import RowStage, Shape
+from ..base import RowStage, Schema
 
 if TYPE_CHECKING:
     from ...records.batch import Batch
-    from ..context.context import Workbench
+    from ..context.context import StageContext
 
 _NUMBER_COLUMN = "conformer"
 
@@ -33,13 +33,13 @@ class Conformers(RowStage):
     min_rmsd: float = Field(0, ge=0, allow_inf_nan=False)
     """Leave out a conformer whose heavy atoms are within this RMSD, in Å, of an earlier one's."""
 
-    def shape_after(self, shape: Shape) -> Shape:
-        return replace(shape, has_molecules=True).with_columns(_NUMBER_COLUMN)
+    def shape_after(self, schema: Schema) -> Schema:
+        return replace(schema, has_molecules=True).with_columns(_NUMBER_COLUMN)
 
     def rdkit_seconds(self) -> float:
         return 0.03 * self.count
 
-    def apply(self, batch: Batch, bench: Workbench) -> Batch:
+    def apply(self, batch: Batch, context: StageContext) -> Batch:
         import numpy as np
         import pyarrow as pa
 
@@ -49,7 +49,7 @@ class Conformers(RowStage):
         from ...records.derived import repeated, with_structures
 
         given, notation = batch.structures(), batch.records.notation
-        batch, made = bench.each_molecule_at(
+        batch, made = context.each_molecule_at(
             batch,
             lambda at, mol: embed(mol, with_ring_axes(mol, given[at], notation), self.count, self.seed, self.min_rmsd),
         )

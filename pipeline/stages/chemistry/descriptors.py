@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 from pydantic import Field, field_validator
 
 from ...settings import Names, unknown_name
-from ..base import RowStage, Shape
+from ..base import RowStage, Schema
 
 if TYPE_CHECKING:
     from ...records.batch import Batch
-    from ..context.context import Workbench
+    from ..context.context import StageContext
 
 
 class Descriptors(RowStage):
@@ -40,16 +40,16 @@ class Descriptors(RowStage):
                 raise unknown_name("descriptor", name, all_descriptors())
         return names
 
-    def shape_after(self, shape: Shape) -> Shape:
-        implied = tuple(name for name in shape.implied if name not in self.names)
-        return replace(shape, implied=implied).with_columns(*self.names)
+    def shape_after(self, schema: Schema) -> Schema:
+        implied = tuple(name for name in schema.implied if name not in self.names)
+        return replace(schema, implied=implied).with_columns(*self.names)
 
     def rdkit_seconds(self) -> float:
         from ..columns.computed import seconds_for
 
         return seconds_for(self.names)
 
-    def apply(self, batch: Batch, bench: Workbench) -> Batch:
+    def apply(self, batch: Batch, context: StageContext) -> Batch:
         from ..columns.computed import with_descriptors
 
-        return with_descriptors(self.names, batch, bench)
+        return with_descriptors(self.names, batch, context)

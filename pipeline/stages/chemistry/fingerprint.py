@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from ..base import Shape, Stage
+from ..base import Schema, Stage
 from ..text.vectorize import Labelled
 
 if TYPE_CHECKING:
     from ...chem.fingerprints import Fingerprinter
     from ...records.batch import Batch
-    from ..context.context import Workbench
+    from ..context.context import StageContext
 
 _SETTINGS = {"morgan": ("bits", "radius", "chirality"), "rdkit": ("bits",), "maccs": ()}
 _SECONDS = {"morgan": 2e-4, "rdkit": 1.5e-3, "maccs": 1e-3}
@@ -57,12 +57,12 @@ class Fingerprint(Labelled, WithFingerprints):
     into: str = "fingerprint"
     """The new column. An .fps or .svmlight output takes the one named `fingerprint`."""
 
-    def shape_after(self, shape: Shape) -> Shape:
-        return super().shape_after(shape).adding(self.name, self.into)
+    def shape_after(self, schema: Schema) -> Schema:
+        return super().shape_after(schema).adding(self.name, self.into)
 
-    def apply(self, batch: Batch, bench: Workbench) -> Batch:
+    def apply(self, batch: Batch, context: StageContext) -> Batch:
         from ...formats.fps import fingerprint_column
 
         fingerprinter = self.fingerprinter()
-        batch, fingerprints = bench.each_molecule(self.with_labels(batch, bench), fingerprinter)
+        batch, fingerprints = context.each_molecule(self.with_labels(batch, context), fingerprinter)
         return batch.with_column(self.into, fingerprint_column(fingerprints, fingerprinter.description()))

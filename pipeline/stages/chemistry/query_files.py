@@ -43,12 +43,12 @@ def _small_file_bytes(path: str) -> bytes:
 def read_queries(path: str) -> tuple[NamedQuery, ...]:
     file = formats.HeldFile(Location.of(path).name, _small_file_bytes(path))
     try:
-        layout = formats.inspect_query_file(file)
-        records = layout.parse(b"".join(layout.stream_blocks(file, _LARGEST_FILE)))
+        reader = formats.inspect_query_file(file)
+        records = reader.parse(b"".join(reader.stream_blocks(file, _LARGEST_FILE)))
     except MolbagError as error:
         raise UsageError(str(error)) from None
     rows = np.arange(len(records))
-    lines, names = (records.lines(rows) + layout.first_line).tolist(), records.ids(rows).to_pylist()
+    lines, names = (records.lines(rows) + reader.first_line).tolist(), records.ids(rows).to_pylist()
     for row, fault in sorted(records.faults.items()):
         advice = "; quote a query that has the separator in it" * ("cells" in fault)
         raise UsageError(f"{file.name}, line {lines[row]}: {fault.replace('the SMILES', 'the query')}{advice}")

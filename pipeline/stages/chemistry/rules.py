@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from ...records.batch import Batch, Mask
-    from ..context.context import Workbench
+    from ..context.context import StageContext
 
 
 @dataclass(frozen=True)
@@ -72,14 +72,14 @@ class Rules(Filter):
 
         return seconds_for(limit.descriptor for name in self.names for limit in _RULES[name].limits)
 
-    def judge(self, batch: Batch, bench: Workbench) -> tuple[Batch, Mask, Callable[[int], str]]:
+    def judge(self, batch: Batch, context: StageContext) -> tuple[Batch, Mask, Callable[[int], str]]:
         import numpy as np
 
         from ..context.matching import survived
 
         values: dict[str, NDArray[np.float64]] = {}
         for name in self.names:
-            survivors, found = self._measure(_RULES[name], batch, bench)
+            survivors, found = self._measure(_RULES[name], batch, context)
             values = {earlier: table[:, survived(batch, survivors)] for earlier, table in values.items()}
             batch, values[name] = survivors, found
         obeys = {name: _broken(_RULES[name], values[name]) <= self._allowed(_RULES[name]) for name in self.names}
@@ -93,7 +93,7 @@ class Rules(Filter):
     def _allowed(self, rule: _Rule) -> int:
         return rule.violations if self.violations is None else self.violations
 
-    def _measure(self, rule: _Rule, batch: Batch, bench: Workbench) -> tuple[Batch, NDArray[Any]]:
+    def _measure(self, rule: _Rule, batch: Batch, context: StageContext) -> tuple[Batch, NDArray[Any]]:
         """A row of values for each limit. The last is NaN for molecules that pass whatever it is."""
         import numpy as np
 
@@ -101,9 +101,9 @@ class Rules(Filter):
         from ..context.matching import survived
 
         *quick, slow = (limit.descriptor for limit in rule.limits)
-        batch, columns = compute(quick, batch, bench)
+        batch, columns = compute(quick, batch, context)
         values = np.array([columns[name].to_numpy() for name in quick], float)
-        survivors, columns = compute([slow], batch, bench, only=_broken(rule, values) >= self._allowed(rule))
+        survivors, columns = compute([slow], batch, context, only=_broken(rule, values) >= self._allowed(rule))
         last = columns[slow].to_numpy(zero_copy_only=False)
         return survivors, np.vstack([values[:, survived(batch, survivors)], last])
 

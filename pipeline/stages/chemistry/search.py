@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 
 from ...errors import UsageError
 from ...settings import JobPath
-from ..base import Filter, Shape, Stage
+from ..base import Filter, Schema, Stage
 from ..table.counts import Counting
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
     from ...chem.query import Gate, Query
     from ...records.batch import Batch, Mask
-    from ..context.context import Workbench
+    from ..context.context import StageContext
     from .query_files import NamedQuery
 
 
@@ -46,8 +46,8 @@ class WithQueries(Stage):
 
         return check_queries(self.named, self.language, self.queries or "")
 
-    def fingerprint(self) -> dict[str, Any]:
-        return {**super().fingerprint(), "queries": [[query.text, query.name] for query in self.named]}
+    def resume_key(self) -> dict[str, Any]:
+        return {**super().resume_key(), "queries": [[query.text, query.name] for query in self.named]}
 
 
 class Search(WithQueries, Filter):
@@ -97,18 +97,18 @@ class Search(WithQueries, Filter):
             )
         return []
 
-    def shape_after(self, shape: Shape) -> Shape:
-        return super().shape_after(shape.adding(self.name, self.queries and self.into))
+    def shape_after(self, schema: Schema) -> Schema:
+        return super().shape_after(schema.adding(self.name, self.queries and self.into))
 
     def gate(self) -> Gate:
         from ...chem.query import Gate
 
         return Gate(self.parsed(), self.match == "all", self.invert, exhaustive=self.queries is not None)
 
-    def judge(self, batch: Batch, bench: Workbench) -> tuple[Batch, Mask, Callable[[int], str]]:
+    def judge(self, batch: Batch, context: StageContext) -> tuple[Batch, Mask, Callable[[int], str]]:
         from ..context.matching import match, names_of_hits
 
-        batch, passes, hits = match(self.gate(), batch, bench)
+        batch, passes, hits = match(self.gate(), batch, context)
         if self.queries is None:
             return batch, passes, lambda _: f"{'matches' if self.invert else 'does not match'} {self.smarts}"
         names = names_of_hits(hits, [query.name for query in self.named])
@@ -135,10 +135,10 @@ class CountMatches(WithQueries, Counting):
 
         return Gate(self.parsed(), exhaustive=True)
 
-    def count(self, batch: Batch, bench: Workbench) -> tuple[Batch, ArrayLike]:
+    def count(self, batch: Batch, context: StageContext) -> tuple[Batch, ArrayLike]:
         from ..context.matching import match
 
-        batch, _, hits = match(self.gate(), batch, bench)
+        batch, _, hits = match(self.gate(), batch, context)
         return batch, hits.sum(axis=0, dtype="int32")
 
     def columns(self, totals: list[int]) -> dict[str, list[Any]]:

@@ -10,14 +10,14 @@ from pydantic import Field, PositiveInt, model_validator
 
 from ...errors import UsageError
 from ...settings import JobPath
-from ..base import Filter, Ranking, Shape, Stage
+from ..base import Filter, Ranking, Schema, Stage
 from .fingerprint import WithFingerprints
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
     from ...records.batch import Batch, Mask
-    from ..context.context import Workbench
+    from ..context.context import StageContext
     from .query_files import NamedQuery
     from .similarity import Pairs, Scores
 
@@ -93,26 +93,26 @@ class Similar(Filter, WithFingerprints, _Cut):
             raise UsageError("queries must be plain SMILES or CSV; `molbag convert FILE -o queries.smi` makes that")
         return check_queries(self.named, "smiles", self.queries)
 
-    def fingerprint(self) -> dict[str, Any]:
-        return {**super().fingerprint(), "queries": [[query.text, query.name] for query in self.named]}
+    def resume_key(self) -> dict[str, Any]:
+        return {**super().resume_key(), "queries": [[query.text, query.name] for query in self.named]}
 
-    def shape_after(self, shape: Shape) -> Shape:
-        return super().shape_after(shape.adding(self.name, self.into).with_columns(self.queries and _QUERY))
+    def shape_after(self, schema: Schema) -> Schema:
+        return super().shape_after(schema.adding(self.name, self.into).with_columns(self.queries and _QUERY))
 
     def steps(self) -> tuple[Stage, ...]:
         return (_BestFirst(search=self) if self.annotate is None else self,)
 
-    def judge(self, batch: Batch, bench: Workbench) -> tuple[Batch, Mask, Callable[[int], str]]:
+    def judge(self, batch: Batch, context: StageContext) -> tuple[Batch, Mask, Callable[[int], str]]:
         from .similarity import nearest
 
-        batch, by_query = self.scored(batch, bench)
+        batch, by_query = self.scored(batch, context)
         best = nearest(by_query, len(batch))
         return self.with_scores(batch, best), best.scores >= self.lowest_score(), lambda at: self.too_low(best, at)
 
-    def scored(self, batch: Batch, bench: Workbench) -> tuple[Batch, Iterator[Scores]]:
+    def scored(self, batch: Batch, context: StageContext) -> tuple[Batch, Iterator[Scores]]:
         from .similarity import scores_by_query
 
-        batch, fingerprints = bench.each_molecule(batch, self.fingerprinter())
+        batch, fingerprints = context.each_molecule(batch, self.fingerprinter())
         return batch, scores_by_query(self.query_fingerprints, fingerprints, self.metric)
 
     def with_scores(self, batch: Batch, pairs: Pairs) -> Batch:
@@ -141,8 +141,8 @@ class _BestFirst(Ranking):
     def check(self) -> list[str]:
         return self.search.check()
 
-    def shape_after(self, shape: Shape) -> Shape:
-        return self.search.shape_after(shape)
+    def shape_after(self, schema: Schema) -> Schema:
+        return self.search.shape_after(schema)
 
     def rdkit_seconds(self) -> float:
         """At a low threshold most pairs become rows, and a split must not make more than fit in memory."""
@@ -150,17 +150,17 @@ class _BestFirst(Ranking):
         most_pairs_pass = search.queries and not search.top and search.lowest_score() < _SELECTIVE_THRESHOLD
         return search.rdkit_seconds() + (_SECONDS_A_HIT * len(search.named) if most_pairs_pass else 0)
 
-    def ranks(self, batch: Batch, bench: Workbench) -> tuple[Batch, list[pa.Array], list[pa.Array]]:
+    def ranks(self, batch: Batch, context: StageContext) -> tuple[Batch, list[pa.Array], list[pa.Array]]:
         from ...records.arrays import from_numpy
         from ...records.derived import repeated
         from .similarity import hits
 
         search, threshold = self.search, self.search.lowest_score()
-        batch, by_query = search.scored(batch, bench)
+        batch, by_query = search.scored(batch, context)
         # A loser must still go on if it is to be listed as filtered, or has a say in the output's columns.
-        keeps_losers = bench.ledger.saves_filtered or batch.records.columns_vary
+        keeps_losers = context.ledger.saves_filtered or batch.records.columns_vary
         found, best = hits(by_query, len(batch), threshold, search.top, keeps_losers)
-        bench.drop(batch, best.scores >= threshold, lambda position: search.too_low(best, position))
+        context.drop(batch, best.scores >= threshold, lambda position: search.too_low(best, position))
         batch = (
             repeated(batch, found.positions, found.queries) if search.queries else batch.keep(found.mask(len(batch)))
         )

@@ -6,13 +6,13 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from ..base import Restructuring, Shape
+from ..base import Restructuring, Schema
 
 if TYPE_CHECKING:
     from ...chem.molecules import Molecule
     from ...chem.query import Gate
     from ...records.batch import Batch, Mask, Notation
-    from ..context.context import Workbench
+    from ..context.context import StageContext
 
 
 class Standardize(Restructuring):
@@ -34,12 +34,14 @@ class Standardize(Restructuring):
     tautomers: bool = False
     """Also take RDKit's canonical tautomer, which is slow."""
 
-    def shape_after(self, shape: Shape) -> Shape:
+    def shape_after(self, schema: Schema) -> Schema:
         from ..columns.stale import descriptors_among, former_names
 
-        renewed = descriptors_among(name for name in shape.columns if name not in shape.implied)
-        free = (next(each for each in former_names(name) if each not in shape.columns) for name in (*renewed, "smiles"))
-        return shape.with_columns(*free)
+        renewed = descriptors_among(name for name in schema.columns if name not in schema.implied)
+        free = (
+            next(each for each in former_names(name) if each not in schema.columns) for name in (*renewed, "smiles")
+        )
+        return schema.with_columns(*free)
 
     def rdkit_seconds(self) -> float:
         return 5e-3 if self.tautomers else 1e-3
@@ -49,7 +51,7 @@ class Standardize(Restructuring):
 
         return signs_of_work()
 
-    def apply(self, batch: Batch, bench: Workbench) -> Batch:
+    def apply(self, batch: Batch, context: StageContext) -> Batch:
         import pyarrow as pa
         import pyarrow.compute as pc
 
@@ -60,7 +62,7 @@ class Standardize(Restructuring):
 
         notation = batch.records.notation
         assert notation is not None, "the stage needs molecules"
-        batch, may_change = self._screen(bench.in_notation(batch, "smiles"), bench)
+        batch, may_change = self._screen(context.in_notation(batch, "smiles"), context)
 
         structures = batch.structures()
 
@@ -68,7 +70,7 @@ class Standardize(Restructuring):
             return self._rewritten(mol, structures[at], notation, bool(may_change[at]))
 
         worked_on = may_change | self.tautomers
-        survivors, texts = bench.each_molecule_at(batch, rewrite, only=worked_on)
+        survivors, texts = context.each_molecule_at(batch, rewrite, only=worked_on)
         unchanged = bare_structures(survivors).to_arrow()
         parents = pc.replace_with_mask(
             pa.nulls(len(survivors), unchanged.type),
@@ -80,13 +82,13 @@ class Standardize(Restructuring):
             survivors = survivors.with_column(name, values)
         batch = with_structures(survivors, Spans.from_arrow(pc.coalesce(parents, unchanged)), notation)
         if survivors.drawings is not None:
-            batch = self._redrawn(batch, survivors.drawings.to_pylist(), parents.is_valid().to_pylist(), bench)
-        return refreshed(batch, bench, self._implied)
+            batch = self._redrawn(batch, survivors.drawings.to_pylist(), parents.is_valid().to_pylist(), context)
+        return refreshed(batch, context, self._implied)
 
-    def _redrawn(self, batch: Batch, drawings: list[str | None], changed: list[bool], bench: Workbench) -> Batch:
+    def _redrawn(self, batch: Batch, drawings: list[str | None], changed: list[bool], context: StageContext) -> Batch:
         """The coordinates that a function gave a SMILES stay with its parent."""
         from ...chem.molecules import quietly, read_molecule
-        from ...records.tables import text_array
+        from ...records.arrays import text_array
 
         def redraw(at: int) -> str | None:
             if (drawing := drawings[at]) is None or not changed[at]:
@@ -94,10 +96,10 @@ class Standardize(Restructuring):
             molblock = drawing.encode()
             return quietly(lambda: self._rewritten(read_molecule(molblock, "molblock"), molblock, "molblock", True))
 
-        batch, redrawn = bench.each(batch, redraw)
+        batch, redrawn = context.each(batch, redraw)
         return replace(batch, drawings=text_array(redrawn))
 
-    def _screen(self, batch: Batch, bench: Workbench) -> tuple[Batch, Mask]:
+    def _screen(self, batch: Batch, context: StageContext) -> tuple[Batch, Mask]:
         """The batch less any rejects, and the molecules that the pipeline might change. It takes 5 ms for each."""
         import numpy as np
         import pyarrow.compute as pc
@@ -105,12 +107,12 @@ class Standardize(Restructuring):
         from ...chem.parents import PLAIN_SMILES, has_more_than_smiles_shows
         from ..context.matching import match, survived
 
-        batch, has_sign, _ = match(self.gate(), batch, bench)
+        batch, has_sign, _ = match(self.gate(), batch, context)
         is_plain = pc.match_substring_regex(batch.structures_as("smiles").to_arrow(), PLAIN_SMILES)
         may_change = has_sign | ~is_plain.to_numpy(zero_copy_only=False)
         if batch.records.notation == "smiles":
             return batch, may_change
-        survivors, has_more = bench.each_molecule(batch, has_more_than_smiles_shows)
+        survivors, has_more = context.each_molecule(batch, has_more_than_smiles_shows)
         return survivors, may_change[survived(batch, survivors)] | np.array(has_more, bool)
 
     def _rewritten(self, mol: Molecule, structure: bytes, notation: Notation, may_change: bool) -> str | None:

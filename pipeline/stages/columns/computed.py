@@ -14,7 +14,7 @@ from ...errors import RecordError
 from ...formats.numbers import NUMBER, is_bound, with_points
 from ...records.batch import TEXT, Batch, Mask
 from ...records.unify import widened
-from ..context.context import Workbench
+from ..context.context import StageContext
 from ..context.matching import survived
 
 _TYPES = {int: pa.int64(), float: pa.float64(), str: TEXT}
@@ -35,16 +35,16 @@ def seconds_for(names: Iterable[str]) -> float:
     return sum(slow, _PARSE_SECONDS) if slow else 0.0
 
 
-def with_computed(names: Iterable[str], batch: Batch, bench: Workbench) -> Batch:
+def with_computed(names: Iterable[str], batch: Batch, context: StageContext) -> Batch:
     """Add those of the names that are computable and not yet columns. Returns the batch less any rejects."""
     names = list(names)
     if batch.records.notation is None:
         return batch
-    if "smiles" in (bench.dialect.aliases.get(name, name) for name in names):
-        batch = bench.in_notation(batch, "smiles")
+    if "smiles" in (context.dialect.aliases.get(name, name) for name in names):
+        batch = context.in_notation(batch, "smiles")
     descriptors = _descriptors(name for name in names if name not in ("smiles", "id"))  # spares the full list
     missing = {name: descriptor for name, descriptor in descriptors.items() if not _is_in_every_record(name, batch)}
-    return _with_missing(missing, batch, bench) if missing else batch
+    return _with_missing(missing, batch, context) if missing else batch
 
 
 def _is_in_every_record(name: str, batch: Batch) -> bool:
@@ -53,20 +53,20 @@ def _is_in_every_record(name: str, batch: Batch) -> bool:
     return not varies and batch.column(name) is not None
 
 
-def with_descriptors(names: Sequence[str], batch: Batch, bench: Workbench) -> Batch:
+def with_descriptors(names: Sequence[str], batch: Batch, context: StageContext) -> Batch:
     """Add these descriptors, in place of any columns of the same names."""
-    batch, columns = compute(names, batch, bench)
+    batch, columns = compute(names, batch, context)
     for name, column in columns.items():
         batch = batch.with_column(name, column)
     return batch
 
 
-def _with_missing(descriptors: dict[str, Descriptor], batch: Batch, bench: Workbench) -> Batch:
+def _with_missing(descriptors: dict[str, Descriptor], batch: Batch, context: StageContext) -> Batch:
     """SD tags and JSON keys vary from record to record. A record that has its own value keeps it."""
     own = {name: values for name in descriptors if (values := batch.column(name)) is not None}
-    before, batch = batch, with_descriptors(list(descriptors), batch, bench)
+    before, batch = batch, with_descriptors(list(descriptors), batch, context)
     left = np.isin(before.rows, batch.rows)
-    stated = {name: _stated(name, values.filter(left), bench) for name, values in own.items()}
+    stated = {name: _stated(name, values.filter(left), context) for name, values in own.items()}
     if not stated:
         return batch
     computed = {name: batch.added[name].to_pylist() for name in stated}
@@ -77,7 +77,7 @@ def _with_missing(descriptors: dict[str, Descriptor], batch: Batch, bench: Workb
             for name, given in stated.items()
         ]
 
-    batch, rows = bench.each(batch, chosen)
+    batch, rows = context.each(batch, chosen)
     for place, name in enumerate(stated):
         batch = batch.with_column(name, _column([row[place] for row in rows], batch.added[name].type))
     return batch
@@ -93,12 +93,12 @@ def _column(values: list[Any], kind: pa.DataType) -> pa.Array:
     )
 
 
-def _stated(name: str, values: pa.Array, bench: Workbench) -> list[Any]:
+def _stated(name: str, values: pa.Array, context: StageContext) -> list[Any]:
     """Numbers may be spelled as in any other column."""
     given: list[Any] = values.to_pylist()
     if values.type != TEXT or _descriptors([name])[name].kind is str:
         return given
-    spelled = with_points(pc.utf8_trim_whitespace(values), bench.dialect.decimal_mark(name))
+    spelled = with_points(pc.utf8_trim_whitespace(values), context.dialect.decimal_mark(name))
     is_number = pc.match_substring_regex(spelled, NUMBER)
     return list(pc.if_else(is_number, spelled, values).to_pylist())
 
@@ -113,7 +113,7 @@ def _as_kind(name: str, value: object, kind: type[int | float | str]) -> Any:
 
 
 def compute(
-    names: Sequence[str], batch: Batch, bench: Workbench, only: Mask | None = None
+    names: Sequence[str], batch: Batch, context: StageContext, only: Mask | None = None
 ) -> tuple[Batch, dict[str, pa.Array]]:
     """The batch less any rejects, and these descriptors of it, whatever columns it has.
 
@@ -125,13 +125,15 @@ def compute(
         set(descriptors.values())
     ):  # RDKit has to build every molecule, and the rest costs it little
         measures = set()
-    with bench.timing("kernel"):
-        deferrals, measured = bench.screen.measures(batch, measures, bench.guard) or (None, {})
+    with context.timing("kernel"):
+        deferrals, measured = context.screen.measures(batch, measures, context.guard) or (None, {})
     for_rdkit = np.ones(len(batch), bool) if only is None else only.copy()
     if deferrals is not None:
-        bench.note_deferrals(batch, deferrals * for_rdkit)
+        context.note_deferrals(batch, deferrals * for_rdkit)
         for_rdkit &= deferrals != 0
-    survivors, rows = bench.each_molecule(batch, lambda mol: [each.of(mol) for each in descriptors.values()], for_rdkit)
+    survivors, rows = context.each_molecule(
+        batch, lambda mol: [each.of(mol) for each in descriptors.values()], for_rdkit
+    )
     left = survived(batch, survivors)
     columns = {}
     for place, (name, descriptor) in enumerate(descriptors.items()):

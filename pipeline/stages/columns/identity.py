@@ -12,30 +12,30 @@ import pyarrow as pa
 
 from ...records.arrays import joined
 from ...records.batch import TEXT, Batch, Rows, scrambled
-from ..context.context import Workbench
+from ..context.context import StageContext
 from .numbers import Floats
 
 _DASHES_BEFORE = [8, 12, 16, 20]
 
 
-def _coordinates(batch: Batch, bench: Workbench) -> tuple[Rows, Rows, Rows]:
-    _, lines = bench.places(batch)
-    return bench.ledger.source.file_numbers(batch.origins()), lines, batch.copies()
+def _coordinates(batch: Batch, context: StageContext) -> tuple[Rows, Rows, Rows]:
+    _, lines = context.places(batch)
+    return context.ledger.source.file_numbers(batch.origins()), lines, batch.copies()
 
 
-def draws(batch: Batch, bench: Workbench, seed: int) -> Floats:
+def draws(batch: Batch, context: StageContext, seed: int) -> Floats:
     """A number from [0, 1) for each row. Each stage of a job draws anew, so a sample of a sample is one."""
-    bits = scrambled(np.full(len(batch), seed), bench.first_step + bench.step)
-    for coordinate in _coordinates(batch, bench):
+    bits = scrambled(np.full(len(batch), seed), context.first_step + context.step)
+    for coordinate in _coordinates(batch, context):
         bits = scrambled(bits, coordinate)
     return (bits.view(np.uint64) >> np.uint64(11)).astype(np.float64) / 2.0**53
 
 
-def uuids(batch: Batch, bench: Workbench) -> pa.Array:
+def uuids(batch: Batch, context: StageContext) -> pa.Array:
     """Version 8 of RFC 9562, from SHA-256. The text is part of it, so tomorrow's log does not repeat today's."""
-    place = [piece for numbers in _coordinates(batch, bench) for piece in (pa.array(numbers).cast(TEXT), " ")]
+    place = [piece for numbers in _coordinates(batch, context) for piece in (pa.array(numbers).cast(TEXT), " ")]
     distinct, which = np.unique(batch.origins(), return_inverse=True)
-    texts = bench.ledger.source.texts(distinct).cast(pa.large_binary()).to_pylist()
+    texts = context.ledger.source.texts(distinct).cast(pa.large_binary()).to_pylist()
     places = zip(joined(*place).cast(pa.large_binary()).to_pylist(), which.tolist(), strict=True)
     digests = b"".join([hashlib.sha256(place + texts[record]).digest() for place, record in places])
     octets = np.frombuffer(digests, np.uint8).reshape(-1, 32)[:, :16].copy()

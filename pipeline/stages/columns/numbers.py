@@ -16,7 +16,7 @@ from ...formats.declared import quoted
 from ...formats.numbers import BOUND, NUMBER, why_no_number, with_points
 from ...records.arrays import or_empty, to_mask
 from ...records.batch import Batch, DecimalMark, Mask, Rows
-from ..context.context import Workbench
+from ..context.context import StageContext
 from .values import column_of, texts_of
 
 Floats = NDArray[np.float64]
@@ -120,11 +120,11 @@ def _parsed(values: pa.Array, mark: DecimalMark) -> Numbers:
 
 
 def numbers_in(
-    names: Sequence[str], batch: Batch, bench: Workbench, *, times: bool = False, optional: bool = False
+    names: Sequence[str], batch: Batch, context: StageContext, *, times: bool = False, optional: bool = False
 ) -> tuple[Batch, list[Numbers]]:
     """Reject the records that have no number in one of the columns. With `optional`, an empty cell passes."""
     columns = [
-        as_numbers(column_of(name, batch, bench), bench.dialect.decimal_mark(name), times=times) for name in names
+        as_numbers(column_of(name, batch, context), context.dialect.decimal_mark(name), times=times) for name in names
     ]
     faults: dict[int, str] = {}
     for name, numbers in zip(names, columns, strict=True):
@@ -133,4 +133,6 @@ def numbers_in(
     if not faults:
         return batch, columns
     # Read again: a rejected cell must not decide whether the others count as integers.
-    return numbers_in(names, bench.reject(batch, dict(sorted(faults.items()))), bench, times=times, optional=optional)
+    return numbers_in(
+        names, context.reject(batch, dict(sorted(faults.items()))), context, times=times, optional=optional
+    )

@@ -13,12 +13,12 @@ import pyarrow.compute as pc
 from ...chem.edits import Edit
 from ...chem.molecules import quietly, read_molecule, write_molecule
 from ...chem.pharmacophore.search import NO_COORDINATES
-from ...records.arrays import to_mask
+from ...records.arrays import text_array, to_mask
 from ...records.batch import TEXT, Batch, Mask, Rows, Spans
 from ...records.derived import repeated, with_structures
-from ...records.tables import TableRecords, text_array
+from ...records.tables import TableRecords
 from ...records.unify import as_text
-from ..context.context import Workbench
+from ..context.context import StageContext
 from .stale import refreshed_where_passed_on
 
 _IDENTITY = ("smiles", "id")
@@ -34,7 +34,7 @@ class Returned(NamedTuple):
     edits: Sequence[Edit | None]
 
 
-def rewritten(batch: Batch, returned: Returned, bench: Workbench, implied: Sequence[str]) -> Batch:
+def rewritten(batch: Batch, returned: Returned, context: StageContext, implied: Sequence[str]) -> Batch:
     """A row with no new `smiles` and no edit keeps its parent's molecule."""
     parents, table, dicts, edits = returned
     columns = {name: table[name].combine_chunks() for name in table.column_names}
@@ -53,10 +53,10 @@ def rewritten(batch: Batch, returned: Returned, bench: Workbench, implied: Seque
     new, changed = Batch(records, rows, added, old.converted, shown), to_mask(pc.not_equal(smiles, old_smiles))
     if batch.records.notation == "smiles":
         new = with_structures(new, Spans.from_arrow(smiles), "smiles") if changed.any() else new
-        new = _valid(replace(new, drawings=_drawings(old, smiles, edits)), changed, bench)
+        new = _valid(replace(new, drawings=_drawings(old, smiles, edits)), changed, context)
     elif changed.any() or any(edits):
-        new = _with_molblocks(new, Spans.from_arrow(smiles), changed, edits, bench)
-    return refreshed_where_passed_on(old, new, changed, bench, implied, dicts)
+        new = _with_molblocks(new, Spans.from_arrow(smiles), changed, edits, context)
+    return refreshed_where_passed_on(old, new, changed, context, implied, dicts)
 
 
 def _texts(columns: dict[str, pa.Array], name: str, otherwise: pa.Array) -> pa.Array:
@@ -74,7 +74,7 @@ def _drawings(old: Batch, smiles: pa.Array | None, edits: Sequence[Edit | None])
 
 
 def _with_molblocks(
-    batch: Batch, smiles: Spans, changed: Mask, edits: Sequence[Edit | None], bench: Workbench
+    batch: Batch, smiles: Spans, changed: Mask, edits: Sequence[Edit | None], context: StageContext
 ) -> Batch:
     molblocks = batch.structures()
 
@@ -85,25 +85,25 @@ def _with_molblocks(
             return molblocks[position]
         return quietly(lambda: write_molecule(read_molecule(smiles[position], "smiles"), "molblock"))
 
-    survivors, made = bench.each(batch, molblock)
+    survivors, made = context.each(batch, molblock)
     texts = dict(zip(survivors.rows.tolist(), made, strict=True))
     redrawn = with_structures(batch, Spans.from_texts([texts.get(row, "") for row in range(len(batch))]), "molblock")
     return replace(redrawn, converted=smiles).keep(np.isin(batch.rows, survivors.rows))
 
 
-def _valid(batch: Batch, doubtful: Mask, bench: Workbench) -> Batch:
-    return bench.each_molecule(batch, lambda _: None, only=doubtful)[0]
+def _valid(batch: Batch, doubtful: Mask, context: StageContext) -> Batch:
+    return context.each_molecule(batch, lambda _: None, only=doubtful)[0]
 
 
-def as_drawn(batch: Batch, bench: Workbench) -> Batch:
+def as_drawn(batch: Batch, context: StageContext) -> Batch:
     """For a step that needs coordinates: SMILES records become the molblocks that a function has made of them."""
     if batch.drawings is None:
         return batch
-    batch = bench.reject(batch, {at: NO_COORDINATES for at in range(len(batch)) if not batch.drawing(at)})
+    batch = context.reject(batch, {at: NO_COORDINATES for at in range(len(batch)) if not batch.drawing(at)})
     return with_structures(batch, Spans.from_arrow(batch.drawings), "molblock")
 
 
-def as_molecules(batch: Batch, bench: Workbench) -> Batch:
+def as_molecules(batch: Batch, context: StageContext) -> Batch:
     """For a step that needs molecules: records that are none become those that their `smiles` column spells."""
     if batch.records.notation is not None:
         return batch
@@ -116,5 +116,5 @@ def as_molecules(batch: Batch, bench: Workbench) -> Batch:
     )
     added = {name: column for name, column in columns.items() if name not in _IDENTITY}
     return _valid(
-        Batch(records, np.arange(len(batch)), added, drawings=batch.drawings), np.ones(len(batch), bool), bench
+        Batch(records, np.arange(len(batch)), added, drawings=batch.drawings), np.ones(len(batch), bool), context
     )

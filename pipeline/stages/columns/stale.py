@@ -18,7 +18,7 @@ from ...records.arrays import to_mask
 from ...records.batch import TEXT, Batch, DecimalMark, Mask, Rows
 from ...records.derived import Columns, with_own_columns
 from ...records.unify import as_text, widened
-from ..context.context import Workbench
+from ..context.context import StageContext
 from ..context.matching import survived
 from .computed import compute, is_computable
 from .numbers import as_numbers
@@ -59,13 +59,13 @@ def descriptors_among(names: Iterable[str]) -> list[str]:
     ]
 
 
-def refreshed(batch: Batch, bench: Workbench, implied: Collection[str]) -> Batch:
+def refreshed(batch: Batch, context: StageContext, implied: Collection[str]) -> Batch:
     """For a stage that makes all molecules anew. `implied` columns were not asked for, so their old values go."""
     own = batch.records.columns(batch.rows) if batch.shown is None else {}
     names = descriptors_among({**own, **batch.added})
     if not names:
         return batch
-    batch, fresh = compute(names, batch, bench)
+    batch, fresh = compute(names, batch, context)
     is_ragged = batch.records.columns_vary
 
     def renewed(columns: Columns, rows: Rows, formers: Mapping[str, Columns]) -> Columns:
@@ -107,7 +107,7 @@ def refreshed_where_passed_on(
     old: Batch,
     new: Batch,
     respelled: Mask,
-    bench: Workbench,
+    context: StageContext,
     implied: Collection[str],
     dicts: Sequence[Mapping[str, Any]] | None,
 ) -> Batch:
@@ -117,12 +117,12 @@ def refreshed_where_passed_on(
     given = {name: column for name in descriptors_among(new.added) if (column := old.column(name)) is not None}
     if not given:
         return new
-    new, changed = _other_substances(old, new, respelled[new.rows], bench)
-    survivors, fresh = compute(list(given), new, bench, only=changed)
+    new, changed = _other_substances(old, new, respelled[new.rows], context)
+    survivors, fresh = compute(list(given), new, context, only=changed)
     new, changed = survivors, changed[survived(new, survivors)]
     added, formers = dict(new.added), {}
     for name, column in given.items():
-        mark = bench.dialect.decimal_mark(name)
+        mark = context.dialect.decimal_mark(name)
         if not (stale := changed & _is_same(column.take(new.rows), added[name], mark)).any():
             continue
         if name not in implied:
@@ -150,14 +150,14 @@ def _is_same(given: pa.Array, returned: pa.Array, mark: DecimalMark) -> Mask:
     return is_same
 
 
-def _other_substances(old: Batch, new: Batch, respelled: Mask, bench: Workbench) -> tuple[Batch, Mask]:
+def _other_substances(old: Batch, new: Batch, respelled: Mask, context: StageContext) -> tuple[Batch, Mask]:
     def differs(at: int) -> bool:
         if not respelled[at]:
             return False
-        before, after = bench.molecule(old, int(new.rows[at])), bench.molecule(new, at)
+        before, after = context.molecule(old, int(new.rows[at])), context.molecule(new, at)
         return quietly(lambda: substance_key(before) != substance_key(after))
 
-    survivors, changed = bench.each(new, differs)
+    survivors, changed = context.each(new, differs)
     return survivors, np.array(changed, bool)
 
 

@@ -13,27 +13,27 @@ from ...records.arrays import concatenated, from_numpy, or_empty, to_numpy
 from ...records.batch import TEXT, Batch, Rows
 from ...records.repeated_text import REPEATED, taken
 from ...records.unify import EXACT_NUMBERS, conform, unify_schemas, widened
-from ..context.context import Workbench
+from ..context.context import StageContext
 from .packing import SHORT, eight_before, packed
 
 _SPARSEST = 4
 """A table with a slot for each possible key may have this many slots a row."""
 
 
-def column_of(name: str, batch: Batch, bench: Workbench) -> pa.Array:
+def column_of(name: str, batch: Batch, context: StageContext) -> pa.Array:
     """Nulls if no row has the column. Call `with_computed` first."""
     values = batch.column(name)
-    if values is None and name in bench.dialect.aliases:
-        values = batch.column(bench.dialect.aliases[name])
+    if values is None and name in context.dialect.aliases:
+        values = batch.column(context.dialect.aliases[name])
     if len(batch):
-        bench.sightings[name] += values is not None
+        context.sightings[name] += values is not None
     return pa.nulls(len(batch)) if values is None else values
 
 
-def record_texts(batch: Batch, bench: Workbench) -> pa.Array:
+def record_texts(batch: Batch, context: StageContext) -> pa.Array:
     """Each row's input record, as the file has it."""
     distinct, which = np.unique(batch.origins(), return_inverse=True)
-    return taken(bench.ledger.source.texts(distinct), which)
+    return taken(context.ledger.source.texts(distinct), which)
 
 
 def texts_of(values: pa.Array) -> pa.Array:

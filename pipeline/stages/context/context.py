@@ -49,7 +49,7 @@ class Molecules:
 
 
 @dataclass
-class Workbench:
+class StageContext:
     """Serves one block on its way through one list of steps."""
 
     ledger: Ledger
@@ -61,10 +61,10 @@ class Workbench:
     file: str
     first_line: int | None
     block: int
-    """The block's place in its piece."""
+    """The block's place in its split."""
     first_origin: int
-    """How many records the piece has before this block."""
-    on_drop: Callable[[Workbench, Batch, Mask, Callable[[int], str]], None] | None = None
+    """How many records the split has before this block."""
+    on_drop: Callable[[StageContext, Batch, Mask, Callable[[int], str]], None] | None = None
     molecules: Molecules = field(default_factory=Molecules)
     step: int = 0
     seconds: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))

@@ -13,7 +13,7 @@ class Guard:
     """
 
     allows_kernel = True
-    """False once the kernel has crashed or hung on this piece."""
+    """False once the kernel has crashed or hung on this split."""
 
     def enter(self, block: int, step: int, origin: int, rows: int = 1, usual_seconds: float = 0) -> None:
         """Work starts on a record, or on several from there on. Raises `RecordError` if just this has failed before."""

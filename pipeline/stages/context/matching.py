@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from ...chem.molecules import Molecule
 from ...chem.query import Gate, Query, QueryLanguage
 from ...kernel import NO, UNSURE, YES
+from ...records.arrays import text_array
 from ...records.batch import TEXT, Batch, Mask
-from ...records.tables import text_array
-from .context import Workbench
+from .context import StageContext
 
 Answers = NDArray[np.uint8]
 
@@ -25,9 +25,9 @@ def parsed(texts: tuple[str, ...], language: QueryLanguage) -> tuple[Query, ...]
     return tuple(Query.parse(text, language) for text in texts)
 
 
-def match(gate: Gate, batch: Batch, bench: Workbench) -> tuple[Batch, Mask, Mask]:
+def match(gate: Gate, batch: Batch, context: StageContext) -> tuple[Batch, Mask, Mask]:
     """The batch less any rejects, which rows pass the gate, and which queries each row is known to match."""
-    findings = bench.findings(batch)
+    findings = context.findings(batch)
     passes = np.zeros(len(batch), bool) if findings.passes is None else findings.passes
     unsure = (len(batch), len(gate.queries))
     answers = np.full(unsure, UNSURE, np.uint8) if findings.answers is None else findings.answers
@@ -35,7 +35,7 @@ def match(gate: Gate, batch: Batch, bench: Workbench) -> tuple[Batch, Mask, Mask
     def decide(position: int, mol: Molecule) -> None:
         passes[position] = _decide(gate, mol, answers[position])
 
-    survivors, _ = bench.each_molecule_at(batch, decide, only=findings.undecided)
+    survivors, _ = context.each_molecule_at(batch, decide, only=findings.undecided)
     left = survived(batch, survivors)
     return survivors, passes[left], answers[left] == YES
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ...chem.conformers import NOTE
 from ...records.batch import Batch
-from ..context.context import Workbench
+from ..context.context import StageContext
 
 
 class Label(NamedTuple):
@@ -22,9 +22,9 @@ class Label(NamedTuple):
         return self.number > previous.number if self.parent else bool(self.title)
 
 
-def labels(batch: Batch, bench: Workbench) -> list[Label]:
-    carried_files = bench.ledger.source.files(batch.origins())
-    files = [bench.file] * len(batch) if carried_files is None else carried_files.to_pylist()
+def labels(batch: Batch, context: StageContext) -> list[Label]:
+    carried_files = context.ledger.source.files(batch.origins())
+    files = [context.file] * len(batch) if carried_files is None else carried_files.to_pylist()
     molblocks = batch.structures()
     notes = (NOTE.match(molblocks.data.data, *span) for span in zip(molblocks.starts, molblocks.ends, strict=True))
     return [

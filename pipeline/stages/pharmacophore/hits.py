@@ -12,13 +12,13 @@ import numpy as np
 import pyarrow as pa
 
 from ...chem.molecules import quietly
-from ...chem.pharmacophore.model import Hit, Match, Query
+from ...chem.pharmacophore.model import Hit, Match, PharmacophoreQuery
 from ...chem.pharmacophore.search import NO_COORDINATES, find_hits
 from ...kernel.pharmacophore.scanner import PharmacophoreScanner
+from ...records.arrays import text_array
 from ...records.batch import Batch, Mask, Rows
-from ...records.tables import text_array
 from ..columns.repeats import repeated_verbatim
-from ..context.context import Workbench
+from ..context.context import StageContext
 from .search import ATOMS, MATCHES, NAME, VALUES
 
 if TYPE_CHECKING:
@@ -37,40 +37,40 @@ class HitRows:
     queries: Rows
 
 
-def search(stage: Pharmacophore, batch: Batch, bench: Workbench) -> tuple[Batch, list[Sequence[Hit]]]:
+def search(stage: Pharmacophore, batch: Batch, context: StageContext) -> tuple[Batch, list[Sequence[Hit]]]:
     """The batch less any rejects, and each record's hits."""
     if batch.records.notation != "molblock":
-        return bench.reject(batch, dict.fromkeys(range(len(batch)), NO_COORDINATES)), []
+        return context.reject(batch, dict.fromkeys(range(len(batch)), NO_COORDINATES)), []
     molblocks, queries, every_match = batch.structures(), stage.queries, stage.per == "match"
-    with bench.timing("kernel"):
-        undecided, hits = _search_in_kernel(queries, every_match, batch, bench)
+    with context.timing("kernel"):
+        undecided, hits = _search_in_kernel(queries, every_match, batch, context)
 
     def search_with_rdkit(position: int) -> None:
         hits[position] = quietly(lambda: find_hits(molblocks[position], queries, every_match))
 
-    with bench.timing("rdkit"):
-        survivors, _ = bench.each(batch, search_with_rdkit, only=undecided)
+    with context.timing("rdkit"):
+        survivors, _ = context.each(batch, search_with_rdkit, only=undecided)
     return survivors, [hits.get(at, ()) for at in np.searchsorted(batch.rows, survivors.rows).tolist()]
 
 
 @lru_cache(maxsize=8)
-def _scanner(queries: tuple[Query, ...], every_match: bool, thread: int) -> PharmacophoreScanner:
+def _scanner(queries: tuple[PharmacophoreQuery, ...], every_match: bool, thread: int) -> PharmacophoreScanner:
     """Each thread has its own, since it holds scratch memory."""
     return PharmacophoreScanner(queries, every_match)
 
 
 def _search_in_kernel(
-    queries: tuple[Query, ...], every_match: bool, batch: Batch, bench: Workbench
+    queries: tuple[PharmacophoreQuery, ...], every_match: bool, batch: Batch, context: StageContext
 ) -> tuple[Mask, dict[int, list[Hit]]]:
     """Which records are left to RDKit, and the hits of the others."""
     load = partial(_scanner, queries, every_match, threading.get_ident())
     found = None
     if len(batch):
-        found = bench.screen.in_kernel(bench.guard, load, lambda scanner: scanner.scan(batch.structures()))
+        found = context.screen.in_kernel(context.guard, load, lambda scanner: scanner.scan(batch.structures()))
     if not found:
         return np.ones(len(batch), bool), {}
     deferrals, hits = found
-    bench.note_deferrals(batch, deferrals)
+    context.note_deferrals(batch, deferrals)
     return deferrals != 0, hits
 
 
@@ -94,7 +94,7 @@ def as_rows(stage: Pharmacophore, batch: Batch, hits: list[Sequence[Hit]]) -> Hi
 
 
 class _Template:
-    def __init__(self, query: Query) -> None:
+    def __init__(self, query: PharmacophoreQuery) -> None:
         self._ids = query.ids
         self._labels = ["-".join(query.ids[point] for point in each.points) for each in query.constraints]
 

@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import BeforeValidator, ValidationInfo
 
-from ...chem.pharmacophore.model import Query
+from ...chem.pharmacophore.model import PharmacophoreQuery
 from ...settings import JobPath
-from ..base import Filter, Shape, Stage
+from ..base import Filter, Schema, Stage
 from .settings import Definitions
 
 if TYPE_CHECKING:
     from ...records.batch import Batch, Mask
-    from ..context.context import Workbench
+    from ..context.context import StageContext
 
 HIT_COLUMNS = NAME, MATCHES, ATOMS, VALUES = "pharmacophore", "matches", "atoms", "values"
 MOLECULE_COLUMNS = CONFORMERS, HITS = "conformers", "hits"
@@ -42,7 +42,7 @@ class Pharmacophore(Filter):
     """What one result is, for each query: a record that matches, a molecule that has such a record, or each match."""
 
     @cached_property
-    def queries(self) -> tuple[Query, ...]:
+    def queries(self) -> tuple[PharmacophoreQuery, ...]:
         """Read on the client and sent along, so that workers need not see the file."""
         from .files import read_definitions
 
@@ -59,12 +59,12 @@ class Pharmacophore(Filter):
             if (aromatic := aromatic_spelling(smarts))
         ]
 
-    def fingerprint(self) -> dict[str, Any]:
-        return {**super().fingerprint(), "query": [repr(asdict(query)) for query in self.queries]}
+    def resume_key(self) -> dict[str, Any]:
+        return {**super().resume_key(), "query": [repr(asdict(query)) for query in self.queries]}
 
-    def shape_after(self, shape: Shape) -> Shape:
+    def shape_after(self, schema: Schema) -> Schema:
         counts = MOLECULE_COLUMNS if self.per == "molecule" else ()
-        return super().shape_after(shape.with_columns(*HIT_COLUMNS, *counts))
+        return super().shape_after(schema.with_columns(*HIT_COLUMNS, *counts))
 
     def steps(self) -> tuple[Stage, ...]:
         return (PerMolecule(search=self),) if self.per == "molecule" else (self,)
@@ -72,11 +72,11 @@ class Pharmacophore(Filter):
     def objection(self) -> str:
         return f"does not match {self.queries[0].name}" if len(self.queries) == 1 else "no pharmacophore matches"
 
-    def judge(self, batch: Batch, bench: Workbench) -> tuple[Batch, Mask, Callable[[int], str]]:
+    def judge(self, batch: Batch, context: StageContext) -> tuple[Batch, Mask, Callable[[int], str]]:
         from ..columns.rewriting import as_drawn
         from .hits import NO_QUERY, as_rows, search
 
-        batch, hits = search(self, as_drawn(batch, bench), bench)
+        batch, hits = search(self, as_drawn(batch, context), context)
         rows = as_rows(self, batch, hits)
         return rows.batch, rows.queries != NO_QUERY, lambda _: self.objection()
 
@@ -92,5 +92,5 @@ class PerMolecule(Stage):
     def check(self) -> list[str]:
         return self.search.check()
 
-    def shape_after(self, shape: Shape) -> Shape:
-        return self.search.shape_after(shape)
+    def shape_after(self, schema: Schema) -> Schema:
+        return self.search.shape_after(schema)

@@ -10,7 +10,7 @@ from typing import Annotated, ClassVar, Self
 from pydantic import BeforeValidator, Field, ValidationError, model_validator
 from pydantic_core import PydanticCustomError
 
-from ...chem.pharmacophore.model import Constraint, Group, Query
+from ...chem.pharmacophore.model import Constraint, Group, PharmacophoreQuery
 from ...errors import UsageError
 from ...settings import Names, Settings, as_list, unknown_name
 
@@ -111,14 +111,14 @@ class Definitions(Definition):
         self.queries()
         return self
 
-    def queries(self) -> tuple[Query, ...]:
+    def queries(self) -> tuple[PharmacophoreQuery, ...]:
         listed: dict[Keys, Definition] = {("pharmacophores", at): each for at, each in enumerate(self.pharmacophores)}
         return tuple(
             self._query(definition, keys, number)
             for number, (keys, definition) in enumerate((listed or {(): self}).items(), 1)
         )
 
-    def _query(self, definition: Definition, keys: Keys, number: int) -> Query:
+    def _query(self, definition: Definition, keys: Keys, number: int) -> PharmacophoreQuery:
         ranges = definition.ranges()
         if not ranges:
             raise _mistake(keys, "the query is empty: a pharmacophore needs a distance or an angle")
@@ -132,7 +132,7 @@ class Definitions(Definition):
             Constraint(tuple(map(ids.index, each.between)), *each.in_hundredths()) for each in ranges.values()
         )
         name = definition.name.strip() or f"query {number}"
-        return Query(name, ids, tuple(groups[point] for point in ids), tuple(constraints))
+        return PharmacophoreQuery(name, ids, tuple(groups[point] for point in ids), tuple(constraints))
 
     def _group(self, name: str, definition: Definition, keys: Keys, named_at: Keys) -> Group:
         from ...chem.pharmacophore.groups import READY_MADE, read_group

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from ..base import Shape, Summary
+from ..base import Schema, Summary
 
 if TYPE_CHECKING:
     import pyarrow as pa
     from numpy.typing import ArrayLike
 
     from ...records.batch import Batch
-    from ..context.context import Workbench
+    from ..context.context import StageContext
 
 
 class Counting(Summary):
-    def count(self, batch: Batch, bench: Workbench) -> tuple[Batch, ArrayLike]:
+    def count(self, batch: Batch, context: StageContext) -> tuple[Batch, ArrayLike]:
         """The batch less any rejects, and its counters."""
         raise NotImplementedError
 
@@ -23,15 +23,15 @@ class Counting(Summary):
         """The result: text columns, then `count`. `totals` is empty if there was no input."""
         raise NotImplementedError
 
-    def shape_after(self, shape: Shape) -> Shape:
-        super().shape_after(shape)
-        return Shape(f"the result of `{self.name}`", False, tuple(self.columns([])))
+    def shape_after(self, schema: Schema) -> Schema:
+        super().shape_after(schema)
+        return Schema(f"the result of `{self.name}`", False, tuple(self.columns([])))
 
-    def partial(self, batch: Batch, bench: Workbench) -> tuple[Batch, pa.Table]:
+    def partial(self, batch: Batch, context: StageContext) -> tuple[Batch, pa.Table]:
         import numpy as np
         import pyarrow as pa
 
-        batch, counters = self.count(batch, bench)
+        batch, counters = self.count(batch, context)
         return batch, pa.table({"count": np.asarray(counters, np.int64)})
 
     def merge(self, partials: list[pa.Table]) -> pa.Table:
@@ -54,7 +54,7 @@ class Count(Counting):
     name = "count"
     example = "vendor.sdf.gz"
 
-    def count(self, batch: Batch, bench: Workbench) -> tuple[Batch, ArrayLike]:
+    def count(self, batch: Batch, context: StageContext) -> tuple[Batch, ArrayLike]:
         return batch, [len(batch)]
 
     def columns(self, totals: list[int]) -> dict[str, list[Any]]:
@@ -74,15 +74,15 @@ class CountAtoms(Counting):
     def counts_elements(self) -> bool:
         return True
 
-    def count(self, batch: Batch, bench: Workbench) -> tuple[Batch, ArrayLike]:
+    def count(self, batch: Batch, context: StageContext) -> tuple[Batch, ArrayLike]:
         from itertools import chain
 
         import numpy as np
 
         from ...chem.molecules import ELEMENT_SYMBOLS, atomic_numbers
 
-        findings = bench.findings(batch)
-        batch, atoms = bench.each_molecule(batch, lambda mol: atomic_numbers(mol, self.hydrogens), findings.undecided)
+        findings = context.findings(batch)
+        batch, atoms = context.each_molecule(batch, lambda mol: atomic_numbers(mol, self.hydrogens), findings.undecided)
         from_rdkit = np.bincount(np.fromiter(chain.from_iterable(atoms), np.int64), minlength=len(ELEMENT_SYMBOLS))
         return batch, from_rdkit if findings.elements is None else from_rdkit + findings.elements
 

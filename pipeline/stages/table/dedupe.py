@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 
 from ...errors import UsageError
 from ...settings import Names
-from ..base import Deduplicating, Shape
+from ..base import Deduplicating, Schema
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
     from ...records.batch import Batch
-    from ..context.context import Workbench
+    from ..context.context import StageContext
 
 
 class Dedupe(Deduplicating):
@@ -30,28 +30,28 @@ class Dedupe(Deduplicating):
     def named_columns(self) -> tuple[str, ...]:
         return self.key
 
-    def shape_after(self, shape: Shape) -> Shape:
-        if not self.key and not shape.has_molecules:
-            raise _needs_a_key(shape.source)
-        return super().shape_after(shape)
+    def shape_after(self, schema: Schema) -> Schema:
+        if not self.key and not schema.has_molecules:
+            raise _needs_a_key(schema.source)
+        return super().shape_after(schema)
 
     def rdkit_seconds(self) -> float:
         return super().rdkit_seconds() if self.key else 3e-4
 
-    def keys(self, batch: Batch, bench: Workbench) -> tuple[Batch, pa.Array]:
-        from ...records.tables import text_array
+    def keys(self, batch: Batch, context: StageContext) -> tuple[Batch, pa.Array]:
+        from ...records.arrays import text_array
         from ..columns.computed import with_computed
         from ..columns.values import as_key, column_of, texts_of
 
         if self.key:
-            batch = with_computed(self.key, batch, bench)
-            return batch, _joined([texts_of(as_key(column_of(name, batch, bench))) for name in self.key])
+            batch = with_computed(self.key, batch, context)
+            return batch, _joined([texts_of(as_key(column_of(name, batch, context))) for name in self.key])
         if batch.records.notation is None:
-            raise _needs_a_key(bench.file or "the input")
+            raise _needs_a_key(context.file or "the input")
         from ...chem.ring_axes import record_key
 
         records, rows = batch.records, batch.rows
-        batch, keys = bench.each_molecule_at(
+        batch, keys = context.each_molecule_at(
             batch, lambda at, mol: record_key(mol, records.structures[int(rows[at])], records.notation)
         )
         return batch, _joined([text_array(keys)])

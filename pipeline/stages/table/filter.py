@@ -12,7 +12,7 @@ from .expression import parse
 
 if TYPE_CHECKING:
     from ...records.batch import Batch, Mask
-    from ..context.context import Workbench
+    from ..context.context import StageContext
 
 
 class FilterByExpression(Filter):
@@ -34,16 +34,16 @@ class FilterByExpression(Filter):
     def named_columns(self) -> tuple[str, ...]:
         return parse(self.expression).columns
 
-    def judge(self, batch: Batch, bench: Workbench) -> tuple[Batch, Mask, Callable[[int], str]]:
+    def judge(self, batch: Batch, context: StageContext) -> tuple[Batch, Mask, Callable[[int], str]]:
         from ..columns.computed import with_computed
         from ..columns.values import column_of
         from .evaluation import Evaluation
 
         expression = parse(self.expression)
-        batch = with_computed(expression.columns, batch, bench)
+        batch = with_computed(expression.columns, batch, context)
         while True:  # once more without the rejects, so that positions are those of the batch that is returned
-            columns = {name: column_of(name, batch, bench) for name in expression.columns}
-            evaluation = Evaluation(expression, columns, len(batch), bench.dialect)
+            columns = {name: column_of(name, batch, context) for name in expression.columns}
+            evaluation = Evaluation(expression, columns, len(batch), context.dialect)
             if not evaluation.faults:
                 return batch, evaluation.passes, evaluation.objection
-            batch = bench.reject(batch, dict(sorted(evaluation.faults.items())))
+            batch = context.reject(batch, dict(sorted(evaluation.faults.items())))

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Self
 from pydantic import model_validator
 
 from ...settings import Names
-from ..base import Grouping, Shape
+from ..base import Grouping, Schema
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
     from ...records.batch import Batch
-    from ..context.context import Workbench
+    from ..context.context import StageContext
     from .totals import Totals
 
 
@@ -54,9 +54,9 @@ class GroupBy(Grouping):
     def named_columns(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys((*self.keys, *(name for _, name in self._measures()))))
 
-    def shape_after(self, shape: Shape) -> Shape:
-        super().shape_after(shape)
-        return Shape(f"the result of `{self.name}`", False, tuple(self._result_columns()))
+    def shape_after(self, schema: Schema) -> Schema:
+        super().shape_after(schema)
+        return Schema(f"the result of `{self.name}`", False, tuple(self._result_columns()))
 
     def _totals(self) -> Totals:
         from .totals import Totals
@@ -66,10 +66,10 @@ class GroupBy(Grouping):
     def key_columns(self) -> list[str]:
         return self._totals().key_columns()
 
-    def partial(self, batch: Batch, bench: Workbench) -> tuple[Batch, pa.Table]:
+    def partial(self, batch: Batch, context: StageContext) -> tuple[Batch, pa.Table]:
         from ..columns.computed import with_computed
 
-        return self._totals().of(with_computed(self.named_columns(), batch, bench), bench)
+        return self._totals().of(with_computed(self.named_columns(), batch, context), context)
 
     def merge(self, partials: list[pa.Table]) -> pa.Table:
         return self._totals().merged(partials)

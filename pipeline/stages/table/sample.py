@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
     from ...records.batch import Batch, Mask
-    from ..context.context import Workbench
+    from ..context.context import StageContext
 
 _NOT_DRAWN = "not drawn for the sample"
 
@@ -47,10 +47,10 @@ class Sample(Filter):
     def needs_line_numbers(self) -> bool:
         return True
 
-    def judge(self, batch: Batch, bench: Workbench) -> tuple[Batch, Mask, Callable[[int], str]]:
+    def judge(self, batch: Batch, context: StageContext) -> tuple[Batch, Mask, Callable[[int], str]]:
         from ..columns.identity import draws
 
-        return batch, draws(batch, bench, self.seed) < (self.fraction or 0), lambda _: _NOT_DRAWN
+        return batch, draws(batch, context, self.seed) < (self.fraction or 0), lambda _: _NOT_DRAWN
 
 
 class _Lottery(Ranking):
@@ -62,12 +62,12 @@ class _Lottery(Ranking):
     def needs_line_numbers(self) -> bool:
         return True
 
-    def ranks(self, batch: Batch, bench: Workbench) -> tuple[Batch, list[pa.Array], list[pa.Array]]:
+    def ranks(self, batch: Batch, context: StageContext) -> tuple[Batch, list[pa.Array], list[pa.Array]]:
         import pyarrow as pa
 
         from ..columns.identity import draws
 
-        return batch, [], [pa.array(draws(batch, bench, self.seed))]
+        return batch, [], [pa.array(draws(batch, context, self.seed))]
 
     def places(self) -> int:
         return self.size

@@ -10,11 +10,11 @@ from pydantic import Field, model_validator
 
 from ...errors import UsageError
 from ...settings import Names
-from ..base import RowStage, Shape
+from ..base import RowStage, Schema
 
 if TYPE_CHECKING:
     from ...records.batch import Batch
-    from ..context.context import Workbench
+    from ..context.context import StageContext
 
 _CHOICE = re.compile(r"(?:`(?P<quoted>.+?)`|(?P<plain>.*?))(?: +as +`?(?P<new>.+?)`?)?", re.DOTALL)
 
@@ -47,17 +47,17 @@ class Select(RowStage):
     def named_columns(self) -> tuple[str, ...]:
         return tuple(old for _, old in self._choices())
 
-    def shape_after(self, shape: Shape) -> Shape:
+    def shape_after(self, schema: Schema) -> Schema:
         choices = dict(self._choices())
-        if shape.has_molecules and choices.get("smiles", "smiles") != "smiles":
+        if schema.has_molecules and choices.get("smiles", "smiles") != "smiles":
             raise UsageError(
                 "`select` cannot put another column in place of a molecule's `smiles`; use --smiles-column"
             )
-        super().shape_after(shape)
-        implied = tuple(name for name in shape.implied if choices.get(name) == name)
-        return Shape(f"the selection from {shape.source}", shape.has_molecules, tuple(choices), implied=implied)
+        super().shape_after(schema)
+        implied = tuple(name for name in schema.implied if choices.get(name) == name)
+        return Schema(f"the selection from {schema.source}", schema.has_molecules, tuple(choices), implied=implied)
 
-    def apply(self, batch: Batch, bench: Workbench) -> Batch:
+    def apply(self, batch: Batch, context: StageContext) -> Batch:
         from ..columns.computed import with_computed
         from ..columns.values import column_of, texts_of
 
@@ -65,9 +65,9 @@ class Select(RowStage):
         wanted = [
             old for new, old in self._choices() if not (batch.records.notation and new == old in ("smiles", "id"))
         ]
-        batch = with_computed(wanted, batch, bench)
+        batch = with_computed(wanted, batch, context)
         added = {
-            new: column_of(old, batch, bench)
+            new: column_of(old, batch, context)
             for new, old in self._choices()
             if new != old or old in wanted or old in batch.added
         }

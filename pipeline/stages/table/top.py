@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
     from ...records.batch import Batch
-    from ..context.context import Workbench
+    from ..context.context import StageContext
 
 
 class _ByColumn(Ranking):
@@ -29,20 +29,20 @@ class _ByColumn(Ranking):
     def named_columns(self) -> tuple[str, ...]:
         return (self.by, *self.per)
 
-    def ranks(self, batch: Batch, bench: Workbench) -> tuple[Batch, list[pa.Array], list[pa.Array]]:
+    def ranks(self, batch: Batch, context: StageContext) -> tuple[Batch, list[pa.Array], list[pa.Array]]:
         import pyarrow as pa
 
         from ..columns.computed import with_computed
         from ..columns.numbers import numbers_in
         from ..columns.values import as_key, column_of, texts_of
 
-        batch = with_computed(self.named_columns(), batch, bench)
+        batch = with_computed(self.named_columns(), batch, context)
         if self.alphabetical:
-            ranks = [texts_of(column_of(self.by, batch, bench))]
+            ranks = [texts_of(column_of(self.by, batch, context))]
         else:
-            batch, (numbers,) = numbers_in([self.by], batch, bench, times=True)
+            batch, (numbers,) = numbers_in([self.by], batch, context, times=True)
             ranks = [pa.array(numbers.values), pa.array(numbers.excess)]
-        return batch, [as_key(column_of(name, batch, bench)) for name in self.per], ranks
+        return batch, [as_key(column_of(name, batch, context)) for name in self.per], ranks
 
 
 class Top(_ByColumn):

@@ -19,7 +19,7 @@ from ...records.batch import Batch
 from ...records.tables import only_chunk
 from ..columns.numbers import Numbers, is_time, numbers_in
 from ..columns.values import as_key, column_of, groups_of, united
-from ..context.context import Workbench
+from ..context.context import StageContext
 from .sums import digits_of, fractions_of
 
 _EXTREMES = ("min", "max")
@@ -38,8 +38,8 @@ class Totals:
     def _measured_by(self, *functions: str) -> list[str]:
         return list(dict.fromkeys(name for function, name in self.measures if function in functions))
 
-    def of(self, batch: Batch, bench: Workbench) -> tuple[Batch, pa.Table]:
-        batch, summed, compared = self._numbers(batch, bench)
+    def of(self, batch: Batch, context: StageContext) -> tuple[Batch, pa.Table]:
+        batch, summed, compared = self._numbers(batch, context)
         columns = {
             f"{function}:{name}": _comparable(compared[name])
             for function, name in self.measures
@@ -47,20 +47,20 @@ class Totals:
         }
         for name, numbers in summed.items():
             columns |= _summands(name, numbers)
-        keys = [as_key(column_of(name, batch, bench)) for name in self.keys]
+        keys = [as_key(column_of(name, batch, context)) for name in self.keys]
         return batch, self._combined(keys, columns, len(batch))
 
-    def _numbers(self, batch: Batch, bench: Workbench) -> tuple[Batch, dict[str, Numbers], dict[str, Numbers]]:
+    def _numbers(self, batch: Batch, context: StageContext) -> tuple[Batch, dict[str, Numbers], dict[str, Numbers]]:
         """The columns to add up and those to compare, of a batch that has no record left to reject."""
         to_sum, to_compare = self._measured_by("sum", "mean"), self._measured_by(*_EXTREMES)
         while True:
-            batch, summed = numbers_in(to_sum, batch, bench, optional=True)
+            batch, summed = numbers_in(to_sum, batch, context, optional=True)
             infinite = {
                 row: f"`{name}` is infinite"
                 for name, numbers in zip(to_sum, summed, strict=True)
                 for row in np.flatnonzero(np.isinf(numbers.values)).tolist()
             }
-            left, compared = numbers_in(to_compare, bench.reject(batch, infinite), bench, times=True, optional=True)
+            left, compared = numbers_in(to_compare, context.reject(batch, infinite), context, times=True, optional=True)
             if len(left) == len(batch):
                 return batch, dict(zip(to_sum, summed, strict=True)), dict(zip(to_compare, compared, strict=True))
             batch = left

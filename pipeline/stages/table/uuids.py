@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ..base import RowStage, Shape
+from ..base import RowStage, Schema
 
 if TYPE_CHECKING:
     from ...records.batch import Batch
-    from ..context.context import Workbench
+    from ..context.context import StageContext
 
 
 class Uuid(RowStage):
@@ -20,13 +20,13 @@ class Uuid(RowStage):
     into: str = "uuid"
     """The new column."""
 
-    def shape_after(self, shape: Shape) -> Shape:
-        return shape.adding(self.name, self.into)
+    def shape_after(self, schema: Schema) -> Schema:
+        return schema.adding(self.name, self.into)
 
     def needs_line_numbers(self) -> bool:
         return True
 
-    def apply(self, batch: Batch, bench: Workbench) -> Batch:
+    def apply(self, batch: Batch, context: StageContext) -> Batch:
         from ..columns.identity import uuids
 
-        return batch.with_column(self.into, uuids(batch, bench))
+        return batch.with_column(self.into, uuids(batch, context))

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field
 
-from ..base import RowStage, Shape
+from ..base import RowStage, Schema
 
 if TYPE_CHECKING:
     from ...records.batch import Batch
-    from ..context.context import Workbench
+    from ..context.context import StageContext
 
 
 class Labelled(RowStage):
@@ -20,15 +20,15 @@ class Labelled(RowStage):
     def named_columns(self) -> tuple[str, ...]:
         return () if self.label is None else (self.label,)
 
-    def shape_after(self, shape: Shape) -> Shape:
+    def shape_after(self, schema: Schema) -> Schema:
         from ...formats.svmlight import LABEL
 
-        return super().shape_after(shape).with_columns(None if self.label is None else LABEL)
+        return super().shape_after(schema).with_columns(None if self.label is None else LABEL)
 
-    def with_labels(self, batch: Batch, bench: Workbench) -> Batch:
+    def with_labels(self, batch: Batch, context: StageContext) -> Batch:
         from .vectors import with_labels
 
-        return batch if self.label is None else with_labels(self.label, batch, bench)
+        return batch if self.label is None else with_labels(self.label, batch, context)
 
 
 class Vectorize(Labelled):
@@ -50,14 +50,14 @@ class Vectorize(Labelled):
     def reads_text(self) -> bool:
         return True
 
-    def shape_after(self, shape: Shape) -> Shape:
+    def shape_after(self, schema: Schema) -> Schema:
         from ...formats.svmlight import VECTOR
 
-        return super().shape_after(shape).with_columns(VECTOR)
+        return super().shape_after(schema).with_columns(VECTOR)
 
-    def apply(self, batch: Batch, bench: Workbench) -> Batch:
+    def apply(self, batch: Batch, context: StageContext) -> Batch:
         from ...formats.svmlight import VECTOR
         from .vectors import documents, hashed_counts
 
-        batch, texts = documents(self.column, self.with_labels(batch, bench), bench)
+        batch, texts = documents(self.column, self.with_labels(batch, context), context)
         return batch.with_column(VECTOR, hashed_counts(texts, self.features, self.lowercase))

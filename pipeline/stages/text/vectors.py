@@ -13,7 +13,7 @@ from ...records.batch import Batch
 from ..columns.computed import with_computed
 from ..columns.numbers import numbers_in
 from ..columns.values import column_of, texts_of
-from ..context.context import Workbench
+from ..context.context import StageContext
 
 
 def hashed_counts(texts: pa.Array, features: int, lowercase: bool) -> pa.Array:
@@ -28,16 +28,16 @@ def hashed_counts(texts: pa.Array, features: int, lowercase: bool) -> pa.Array:
     return vector_column(len(texts), entries // features, entries % features, counts)
 
 
-def documents(name: str, batch: Batch, bench: Workbench) -> tuple[Batch, pa.Array]:
+def documents(name: str, batch: Batch, context: StageContext) -> tuple[Batch, pa.Array]:
     """The batch less the records that lack the column, and its text. An empty text is still a document."""
-    batch = with_computed([name], batch, bench)
-    missing = np.flatnonzero(to_mask(column_of(name, batch, bench).is_null()))
-    batch = bench.reject(batch, dict.fromkeys(missing.tolist(), f"`{name}` has no value"))
-    return batch, texts_of(column_of(name, batch, bench))
+    batch = with_computed([name], batch, context)
+    missing = np.flatnonzero(to_mask(column_of(name, batch, context).is_null()))
+    batch = context.reject(batch, dict.fromkeys(missing.tolist(), f"`{name}` has no value"))
+    return batch, texts_of(column_of(name, batch, context))
 
 
-def with_labels(name: str, batch: Batch, bench: Workbench) -> Batch:
-    batch, (numbers,) = numbers_in([name], with_computed([name], batch, bench), bench)
+def with_labels(name: str, batch: Batch, context: StageContext) -> Batch:
+    batch, (numbers,) = numbers_in([name], with_computed([name], batch, context), context)
     infinite = np.flatnonzero(np.isinf(numbers.values))
     labelled = batch.with_column(LABEL, from_numpy(numbers.values))
-    return bench.reject(labelled, dict.fromkeys(infinite.tolist(), f"`{name}` is infinite"))
+    return context.reject(labelled, dict.fromkeys(infinite.tolist(), f"`{name}` is infinite"))

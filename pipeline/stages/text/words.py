@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import field_validator
 
-from ..base import Grouping, RowStage, Shape, Stage
+from ..base import Grouping, RowStage, Schema, Stage
 from ..table.counts import Counting
 
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
     from ...records.batch import Batch
-    from ..context.context import Workbench
+    from ..context.context import StageContext
     from ..table.totals import Totals
 
 
@@ -32,14 +32,14 @@ class _OnWords(Stage):
     def rdkit_seconds(self) -> float:
         return 0.0
 
-    def texts(self, batch: Batch, bench: Workbench) -> tuple[Batch, pa.Array]:
+    def texts(self, batch: Batch, context: StageContext) -> tuple[Batch, pa.Array]:
         from ..columns.values import column_of, texts_of
 
         if batch.records.notation:
             from ..columns.computed import with_computed
 
-            batch = with_computed([self.column], batch, bench)
-        return batch, texts_of(column_of(self.column, batch, bench))
+            batch = with_computed([self.column], batch, context)
+        return batch, texts_of(column_of(self.column, batch, context))
 
 
 class Tokenize(_OnWords, RowStage):
@@ -54,19 +54,21 @@ class Tokenize(_OnWords, RowStage):
     ignore_case: bool = False
     """Put the words in lower case."""
 
-    def shape_after(self, shape: Shape) -> Shape:
-        return replace(super().shape_after(shape).adding(self.name, self.into), repeats_text=True)
+    def shape_after(self, schema: Schema) -> Schema:
+        return replace(super().shape_after(schema).adding(self.name, self.into), repeats_text=True)
 
-    def apply(self, batch: Batch, bench: Workbench) -> Batch:
+    def apply(self, batch: Batch, context: StageContext) -> Batch:
         import numpy as np
 
         from ...records.derived import repeated
         from .splitting import words_of
 
-        batch, texts = self.texts(batch, bench)
+        batch, texts = self.texts(batch, context)
         words, positions = words_of(texts, self.ignore_case)
-        if bench.ledger.saves_filtered:
-            bench.drop(batch, np.bincount(positions, minlength=len(batch)) > 0, lambda _: f"no words in {self.column}")
+        if context.ledger.saves_filtered:
+            context.drop(
+                batch, np.bincount(positions, minlength=len(batch)) > 0, lambda _: f"no words in {self.column}"
+            )
         return repeated(batch, positions).with_column(self.into, words)
 
 
@@ -79,9 +81,9 @@ class WordCount(_OnWords, Grouping):
     ignore_case: bool = False
     """Count the words in lower case."""
 
-    def shape_after(self, shape: Shape) -> Shape:
-        super().shape_after(shape)
-        return Shape(f"the result of `{self.name}`", False, ("word", "count"))
+    def shape_after(self, schema: Schema) -> Schema:
+        super().shape_after(schema)
+        return Schema(f"the result of `{self.name}`", False, ("word", "count"))
 
     def _totals(self) -> Totals:
         from ..table.totals import Totals
@@ -91,12 +93,12 @@ class WordCount(_OnWords, Grouping):
     def key_columns(self) -> list[str]:
         return self._totals().key_columns()
 
-    def partial(self, batch: Batch, bench: Workbench) -> tuple[Batch, pa.Table]:
+    def partial(self, batch: Batch, context: StageContext) -> tuple[Batch, pa.Table]:
         import pyarrow as pa
 
         from .splitting import counted_words
 
-        batch, texts = self.texts(batch, bench)
+        batch, texts = self.texts(batch, context)
         return batch, pa.table(counted_words(texts, self.ignore_case), [*self.key_columns(), "count"])
 
     def merge(self, partials: list[pa.Table]) -> pa.Table:
@@ -123,12 +125,12 @@ class WordSearch(_OnWords, Counting):
             raise ValueError("give one word, with no white space in it")
         return word.strip().lower()
 
-    def count(self, batch: Batch, bench: Workbench) -> tuple[Batch, ArrayLike]:
+    def count(self, batch: Batch, context: StageContext) -> tuple[Batch, ArrayLike]:
         import pyarrow.compute as pc
 
         from .splitting import counted_words
 
-        batch, texts = self.texts(batch, bench)
+        batch, texts = self.texts(batch, context)
         words, counts = counted_words(texts, ignore_case=True)
         return batch, [pc.sum(counts.filter(pc.equal(words, self.word)), min_count=0).as_py()]
 

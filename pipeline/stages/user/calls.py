@@ -26,7 +26,7 @@ from ...records.batch import Batch, Mask, Notation, Rows
 from ...records.tables import from_bytes, to_bytes
 from ...user_code.loading import Loaded, explained
 from ..columns.rewriting import Returned, rewritten
-from ..context.context import Workbench
+from ..context.context import StageContext
 from .records import Record, checked, dicts_of, restore_types, table_of
 
 T = TypeVar("T")
@@ -75,7 +75,7 @@ class UserCalls:
     loaded: Loaded
     fixed_columns: bool
     """Otherwise a null may only mean that other records of the batch have that column, and is left out."""
-    bench: Workbench
+    context: StageContext
     implied: tuple[str, ...] = ()
 
     @property
@@ -84,7 +84,7 @@ class UserCalls:
 
     def each(self, batch: Batch, work: Callable[[Record], T], is_memorable: bool = True) -> tuple[Batch, list[T]]:
         """`is_memorable`: the result is all that comes of `work`, so after a crash it can stand in for the call."""
-        batch = self.bench.in_notation(batch, "smiles")
+        batch = self.context.in_notation(batch, "smiles")
         rows = list(dicts_of(batch.table(), self.fixed_columns)) or [{}] * len(batch)
 
         for row, exact in zip(rows, batch.records.python_values(batch.rows) or (), strict=False):
@@ -102,7 +102,7 @@ class UserCalls:
                 if keeps_hydrogens(molblock):
                     return read_as_left(molblock)
             if batch.records.notation:
-                return copy(self.bench.molecule(batch, position))
+                return copy(self.context.molecule(batch, position))
             if "smiles" not in rows[position]:
                 raise RecordError("the record has no `smiles`, so it has no molecule")
             return read_molecule(str(rows[position]["smiles"]).encode(), "smiles")
@@ -112,25 +112,25 @@ class UserCalls:
                 return work(Record(rows[position], partial(molecule, position)))
 
         if not is_memorable:
-            return self.bench.each(batch, call)
+            return self.context.each(batch, call)
         keys = _row_keys(batch.origins())
-        return self.bench.each(batch, lambda at: self._once(keys[at], _content(rows[at]), call, at))
+        return self.context.each(batch, lambda at: self._once(keys[at], _content(rows[at]), call, at))
 
     def _once(self, key: Hashable, content: bytes, call: Callable[[Any], T], argument: Any) -> T:
         """Make the call, unless a process that has since died has made it.
 
         The content counts, since an earlier function that is called again may give other rows, or another order.
         """
-        bench = self.bench
-        key = bench.block, bench.first_step + bench.step, key, zlib.crc32(content)
-        result: tuple[T] | str | None = bench.guard.recall(key)
+        context = self.context
+        key = context.block, context.first_step + context.step, key, zlib.crc32(content)
+        result: tuple[T] | str | None = context.guard.recall(key)
         if result is None:
             try:
                 result = (call(argument),)
             except RecordError as error:
                 result = str(error)
             if not self.loaded.stores_only_on_close():
-                bench.guard.remember(key, result, self.loaded.flusher())
+                context.guard.remember(key, result, self.loaded.flusher())
         if isinstance(result, str):
             raise RecordError(result)
         return result[0]
@@ -157,7 +157,7 @@ class UserCalls:
         return self._batch_of(batch, Returned(parents, table_of(dicts), dicts, edits))
 
     def mapped_as_tables(self, batch: Batch) -> Batch:
-        batch = self.bench.in_notation(batch, "smiles")
+        batch = self.context.in_notation(batch, "smiles")
         table = batch.table().append_column(ROW_COLUMN, pa.array(np.arange(len(batch))))
         failures: dict[int, str] = {}
         keys = _row_keys(batch.origins())
@@ -168,7 +168,7 @@ class UserCalls:
         ]
         schema = unify_schemas([*(part.schema for part in parts), table.select([ROW_COLUMN]).schema])
         result = pa.concat_tables([schema.empty_table(), *(conform(part, schema) for part in parts)])
-        survivors = self.bench.reject(batch, failures)
+        survivors = self.context.reject(batch, failures)
         survived = np.flatnonzero(np.isin(batch.rows, survivors.rows))
         result = result.filter(pc.field(ROW_COLUMN).isin(survived)).sort_by(ROW_COLUMN)
         parents = np.searchsorted(survived, result[ROW_COLUMN].to_numpy())
@@ -183,7 +183,7 @@ class UserCalls:
         key, cuts = tuple(keys[first : first + rows]), _CUTS_AFTER_A_DEATH
         content = to_bytes(table.drop_columns(ROW_COLUMN).take(np.arange(rows)))  # a copy has no other rows' bytes
         try:
-            with self.bench.guarding(keys[first][0], rows, usual_seconds):
+            with self.context.guarding(keys[first][0], rows, usual_seconds):
                 cuts = 2  # an exception is cheap, where each death costs a new process
                 packed, first_then, seconds = self._once(key, content, self._timed_call, table)
         except RecordError as error:
@@ -207,10 +207,10 @@ class UserCalls:
 
     def _batch_of(self, batch: Batch, returned: Returned) -> Batch:
         returned_none = np.bincount(returned.parents, minlength=len(batch)) == 0
-        self.bench.drop(batch, ~returned_none, lambda _: "the function returned no record for it")
+        self.context.drop(batch, ~returned_none, lambda _: "the function returned no record for it")
         if any(edit and edit.has_new_coordinates for edit in returned.edits):
-            self.bench.sightings[NEW_COORDINATES] += 1
-        return rewritten(batch, returned, self.bench, self.implied)
+            self.context.sightings[NEW_COORDINATES] += 1
+        return rewritten(batch, returned, self.context, self.implied)
 
 
 def _with_edit(

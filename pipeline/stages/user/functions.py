@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Annotated, Any, Self
 from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, PrivateAttr, ValidationInfo
 
 from ...settings import Arguments, from_job_folder, with_evident_types
-from ..base import Filter, Restructuring, Shape, Stage
+from ..base import Filter, Restructuring, Schema, Stage
 
 if TYPE_CHECKING:
     from ...records.batch import Batch, Mask
     from ...user_code.shipping import Shipment
-    from ..context.context import Workbench
+    from ..context.context import StageContext
     from .calls import UserCalls
 
 
@@ -58,11 +58,11 @@ class UserStage(Stage):
 
         return Shipment.of(self.functions(), self.args)
 
-    def for_run(self, shape: Shape) -> Self:
+    def for_run(self, schema: Schema) -> Self:
         """A copy with the code as it is now, that knows whether all its records have the same columns."""
         stage = self.model_copy()
         stage.__dict__.pop("shipment", None)
-        stage._fixed_columns = not shape.is_open
+        stage._fixed_columns = not schema.is_open
         _ = stage.shipment
         return stage
 
@@ -72,16 +72,16 @@ class UserStage(Stage):
         names = {role: described(function) for role, function in self.functions().items()}
         return {**state, "__dict__": {**state["__dict__"], **names, "args": {}}}
 
-    def fingerprint(self) -> dict[str, Any]:
-        return {**super().fingerprint(), **self.shipment.digests()}
+    def resume_key(self) -> dict[str, Any]:
+        return {**super().resume_key(), **self.shipment.digests()}
 
     def rdkit_seconds(self) -> float:
         return 2e-4
 
-    def calls(self, bench: Workbench) -> UserCalls:
+    def calls(self, context: StageContext) -> UserCalls:
         from .calls import UserCalls
 
-        return UserCalls(bench.user_code.load(self.shipment), self._fixed_columns, bench)
+        return UserCalls(context.user_code.load(self.shipment), self._fixed_columns, context)
 
 
 class Keep(UserStage, Filter):
@@ -90,17 +90,17 @@ class Keep(UserStage, Filter):
     name = "keep"
     example = "mine.py:is_small library.smi"
 
-    def judge(self, batch: Batch, bench: Workbench) -> tuple[Batch, Mask, Callable[[int], str]]:
-        batch, passes = self.calls(bench).verdicts(batch)
+    def judge(self, batch: Batch, context: StageContext) -> tuple[Batch, Mask, Callable[[int], str]]:
+        batch, passes = self.calls(context).verdicts(batch)
         return batch, passes, lambda _: f"{described(self.function).rpartition(':')[2]} said no"
 
 
 class _Rewriting(Restructuring, UserStage):
-    def shape_after(self, shape: Shape) -> Shape:
-        return Shape(f"the result of `{self.name}`", shape.has_molecules, (), True, shape.implied, is_rewritten=True)
+    def shape_after(self, schema: Schema) -> Schema:
+        return Schema(f"the result of `{self.name}`", schema.has_molecules, (), True, schema.implied, is_rewritten=True)
 
-    def calls(self, bench: Workbench) -> UserCalls:
-        return replace(super().calls(bench), implied=self._implied)
+    def calls(self, context: StageContext) -> UserCalls:
+        return replace(super().calls(context), implied=self._implied)
 
 
 class Map(_Rewriting):
@@ -109,8 +109,8 @@ class Map(_Rewriting):
     name = "map"
     example = "mine.py:add_price library.csv -o priced.csv"
 
-    def apply(self, batch: Batch, bench: Workbench) -> Batch:
-        return self.calls(bench).mapped(batch, returns_many=False)
+    def apply(self, batch: Batch, context: StageContext) -> Batch:
+        return self.calls(context).mapped(batch, returns_many=False)
 
 
 class FlatMap(_Rewriting):
@@ -119,8 +119,8 @@ class FlatMap(_Rewriting):
     name = "flat_map"
     example = "mine.py:fragments library.smi"
 
-    def apply(self, batch: Batch, bench: Workbench) -> Batch:
-        return self.calls(bench).mapped(batch, returns_many=True)
+    def apply(self, batch: Batch, context: StageContext) -> Batch:
+        return self.calls(context).mapped(batch, returns_many=True)
 
 
 class MapBatches(_Rewriting):
@@ -129,8 +129,8 @@ class MapBatches(_Rewriting):
     name = "map_batches"
     example = "mine.py:predict library.parquet -o scored.parquet"
 
-    def apply(self, batch: Batch, bench: Workbench) -> Batch:
-        return self.calls(bench).mapped_as_tables(batch)
+    def apply(self, batch: Batch, context: StageContext) -> Batch:
+        return self.calls(context).mapped_as_tables(batch)
 
 
 class Aggregate(UserStage):
@@ -152,5 +152,5 @@ class Aggregate(UserStage):
         roles = {"function": self.function, "combine": self.combine, "finish": self.finish}
         return {role: function for role, function in roles.items() if function is not None}
 
-    def shape_after(self, shape: Shape) -> Shape:
-        return Shape("the result of `aggregate`", False, (), is_open=True)
+    def shape_after(self, schema: Schema) -> Schema:
+        return Schema("the result of `aggregate`", False, (), is_open=True)

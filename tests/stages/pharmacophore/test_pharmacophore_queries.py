@@ -4,7 +4,7 @@ import pytest
 from support import SHARED, needs_shared, write
 
 from molbag.chem.pharmacophore.groups import READY_MADE
-from molbag.chem.pharmacophore.model import Constraint, Query
+from molbag.chem.pharmacophore.model import Constraint, PharmacophoreQuery
 from molbag.errors import UsageError
 from molbag.job.loading import load_job
 from molbag.stages.pharmacophore.search import Pharmacophore
@@ -41,7 +41,7 @@ pharmacophores:
     angles:
       - {between: [NO, Amine, donor], lower: 60}
 """
-MEANING = Query(
+MEANING = PharmacophoreQuery(
     "007",
     ("NO", "Amine", "donor"),
     (("c1ccccc1", "a1aaaa1"), ("[N&X3]",), READY_MADE["donor"]),
@@ -116,7 +116,7 @@ def test_warns_of_a_kekule_ring(tmp_path):
 
 
 def test_a_changed_file_changes_the_fingerprint(tmp_path):
-    assert stage_for(tmp_path, YAML).fingerprint() != stage_for(tmp_path, YAML.replace("5.0", "5.1")).fingerprint()
+    assert stage_for(tmp_path, YAML).resume_key() != stage_for(tmp_path, YAML.replace("5.0", "5.1")).resume_key()
 
 
 @needs_shared

@@ -8,7 +8,7 @@ from general_kit import any_memory, losses, results, shrink_memory, write_json  
 from pydantic import ValidationError
 from support import SHARED, json_lines, molbag, needs_shared, run, write
 
-from molbag.engine.plan.splits import piece_key
+from molbag.engine.plan.splits import split_key
 from molbag.engine.resume.checkpoint import Checkpoint
 from molbag.errors import MolbagError, ResumableError
 from molbag.stages.text import splitting
@@ -173,7 +173,7 @@ def test_a_run_that_failed_in_its_second_pass_resumes(tmp_path, monkeypatch, sta
     wanted, save = results(tmp_path, path, stage), Checkpoint.save
 
     def save_until_the_disk_is_full(checkpoint, receipt, ends_stream):
-        if receipt.key == piece_key(1, 0, 2):
+        if receipt.key == split_key(1, 0, 2):
             raise ResumableError("the disk is full")
         save(checkpoint, receipt, ends_stream)
 
