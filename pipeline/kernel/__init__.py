@@ -1,4 +1,7 @@
-"""The compiled kernel: it certifies RDKit's answer for a record, or defers the record to RDKit. See docs/kernel.md."""
+"""The compiled kernel: it certifies RDKit's answer for a record, or defers the record to RDKit.
+
+docs/contributing/kernel.md has its rules.
+"""
 
 from __future__ import annotations
 
@@ -35,7 +38,7 @@ __all__ = [
 ]
 
 COMPARED_RDKIT_SERIES = ("2026.09",)
-"""RDKit changes its rules between series. docs/kernel.md says how to compare a new one."""
+"""RDKit changes its rules between series. docs/contributing/kernel.md says how to compare a new one."""
 
 
 def is_compiled(notation: Notation) -> bool:

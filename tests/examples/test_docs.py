@@ -15,7 +15,7 @@ from pathlib import Path
 import pytest
 from support import CHECKOUT, run, write
 
-PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
+PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").rglob("*.md"))]
 PROJECT_COMMAND = re.compile(r"^(\w+=\S+ )*(make|pip|pytest|python benchmarks/|\.ci/).*$", re.MULTILINE)
 SERVERS = {"configs/slurm.yaml": "MOLBAG_TEST_SLURM", "on-s3.yaml": "MOLBAG_TEST_S3"}
 
