@@ -8,9 +8,7 @@ from typing import Any
 
 from ..records.tally import BRANCH, READ, WRITE, StageTally, Tally
 from ..secrecy.urls import public_name
-from ..stages.base import Deduplicating, Ranking, Stage, Summary
-from ..stages.table.limit import Limit
-from ..stages.user.functions import Aggregate
+from ..stages.base import Stage
 from .cards import shortened
 from .drops import DROPS_EXPLAINED, Drops
 from .tiles import Tile, dropped_tile
@@ -34,7 +32,7 @@ class Step:
 
     @property
     def sums_up(self) -> bool:
-        return isinstance(self.stage, Summary | Aggregate)
+        return self.stage is not None and self.stage.sums_up
 
     @property
     def passed(self) -> int:
@@ -63,16 +61,7 @@ class Step:
         if others := causes[_CAUSES_SHOWN:]:
             yield Reason(f"{len(others):,} other reasons", sum(cause.count for cause in others), [])
         if not self.is_sampled and self.dropped > self.explained:
-            yield Reason(_usual_reason(self.stage), self.dropped - self.explained, [])
-
-
-def _usual_reason(stage: Stage) -> str:
-    """For stages that decide only once they have seen other records."""
-    if isinstance(stage, Ranking):
-        return stage.objection()
-    if isinstance(stage, Deduplicating):
-        return "duplicate of an earlier record"
-    return "past the limit" if isinstance(stage, Limit) else f"gave `{stage.name}` no row of its own"
+            yield Reason(self.stage.drop_reason(), self.dropped - self.explained, [])
 
 
 def steps_of(tally: Tally, stages: Sequence[Stage], drops: Sequence[tuple[str, Drops]] = ()) -> Iterator[Step]:

@@ -6,9 +6,9 @@ Stage modules import nothing heavy at the top, so that `molbag --help` stays qui
 from __future__ import annotations
 
 import difflib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 from pydantic import PrivateAttr
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
     from ..chem.molecules import Molecule
-    from ..chem.query import Gate
+    from ..chem.query import Gate, Query
     from ..records.batch import Batch, Mask
     from .context.context import StageContext
 
@@ -68,6 +68,13 @@ class Schema:
         return replace(self, implied=(*self.implied, *computed)).with_columns(*computed)
 
 
+class Highlights(NamedTuple):
+    """What to mark in a drawn molecule."""
+
+    queries: Sequence[Query] = ()
+    atoms: Sequence[int] = ()
+
+
 class Stage(Settings):
     name: ClassVar[str]
     example: ClassVar[str]
@@ -78,6 +85,8 @@ class Stage(Settings):
     """A flag with which the command takes no main argument."""
     needs_molecules: ClassVar[bool] = False
     makes_coordinates: ClassVar[bool] = False
+    sums_up: ClassVar[bool] = False
+    """Its rows are totals, so a report does not count the records that went into them as dropped."""
 
     def check(self) -> list[str]:
         """Runs on the client before any work. Raises `UsageError`, or returns warnings."""
@@ -125,6 +134,14 @@ class Stage(Settings):
 
     def counts_elements(self) -> bool:
         return False
+
+    def highlights(self, cells: Mapping[str, str], objection: str | None = None) -> Highlights:
+        """For a picture of a record with these columns, which was kept, or which the stage dropped for this reason."""
+        return Highlights()
+
+    def drop_reason(self) -> str:
+        """What a report says of the records that the stage dropped with no reason of their own."""
+        return f"gave `{self.name}` no row of its own"
 
 
 def expanded(stages: Iterable[Stage]) -> list[Stage]:
@@ -196,6 +213,9 @@ class Deduplicating(Stage):
         """The batch less any rejects, and a text or binary key for each of its rows. A null equals no other key."""
         raise NotImplementedError
 
+    def drop_reason(self) -> str:
+        return "duplicate of an earlier record"
+
 
 class Ranking(Stage):
     """Puts all records in order, and may keep only the first of each group. Ties stay in input order."""
@@ -219,9 +239,14 @@ class Ranking(Stage):
         """Why the others are dropped."""
         raise NotImplementedError
 
+    def drop_reason(self) -> str:
+        return self.objection()
+
 
 class Summary(Stage):
     """Boils all records down to one table. Each split makes a partial table, and partial tables are merged."""
+
+    sums_up = True
 
     def partial(self, batch: Batch, context: StageContext) -> tuple[Batch, pa.Table]:
         """The batch less any rejects, and its partial table."""

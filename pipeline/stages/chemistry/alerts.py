@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import field_validator, model_validator
 
 from ...settings import JobPath, Names, unknown_name
-from ..base import Filter
-from .search import WithQueries
+from ..base import Filter, Highlights
+from .search import WithQueries, queries_listed
 
 if TYPE_CHECKING:
     from ...chem.catalogs import Alert
@@ -76,6 +76,10 @@ class Alerts(WithQueries, Filter):
         from ...chem.query import Gate
 
         return Gate(tuple(alert.query for alert in self._alerts()), inverted=True, exhaustive=True)
+
+    def highlights(self, cells: Mapping[str, str], objection: str | None = None) -> Highlights:
+        raised = objection or cells.get(self.annotate or "", "")
+        return queries_listed(raised, ((alert.name, alert.query) for alert in self._alerts()))
 
     def judge(self, batch: Batch, context: StageContext) -> tuple[Batch, Mask, Callable[[int], str]]:
         import numpy as np

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, Self
 
@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 
 from ...errors import UsageError
 from ...settings import JobPath
-from ..base import Filter, Schema, Stage
+from ..base import Filter, Highlights, Schema, Stage
 from ..table.counts import Counting
 
 if TYPE_CHECKING:
@@ -20,6 +20,12 @@ if TYPE_CHECKING:
     from ...records.batch import Batch, Mask
     from ..context.context import StageContext
     from .query_files import NamedQuery
+
+
+def queries_listed(listed: str, queries: Iterable[tuple[str, Query]]) -> Highlights:
+    """Names may have semicolons themselves, so the list cannot be split."""
+    listed = f";{listed.replace('; ', ';')};"
+    return Highlights([query for name, query in queries if f";{name.replace('; ', ';')};" in listed])
 
 
 class WithQueries(Stage):
@@ -118,6 +124,18 @@ class Search(WithQueries, Filter):
             return f"matches {names[position].as_py()}" if self.invert else missing
 
         return batch.with_column(self.into, names), passes, objection
+
+    def highlights(self, cells: Mapping[str, str], objection: str | None = None) -> Highlights:
+        if self.invert:
+            objection = objection or cells.get(self.annotate or "")
+            matched = objection and objection.removeprefix("matches ")
+        else:
+            matched = cells.get(self.into)
+        if bool(objection) != self.invert:
+            return Highlights()
+        if self.queries is None or matched is None:
+            return Highlights(self.parsed())
+        return queries_listed(matched, zip((query.name for query in self.named), self.parsed(), strict=True))
 
 
 class CountMatches(WithQueries, Counting):

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -12,7 +13,7 @@ from pydantic import BeforeValidator, ValidationInfo
 
 from ...chem.pharmacophore.model import PharmacophoreQuery
 from ...settings import JobPath
-from ..base import Filter, Schema, Stage
+from ..base import Filter, Highlights, Schema, Stage
 from .settings import Definitions
 
 if TYPE_CHECKING:
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
 HIT_COLUMNS = NAME, MATCHES, ATOMS, VALUES = "pharmacophore", "matches", "atoms", "values"
 MOLECULE_COLUMNS = CONFORMERS, HITS = "conformers", "hits"
+_FEATURE_ATOMS = re.compile(r"=(\d{1,6}(?:,\d{1,6})*)(?= |$)")
 
 
 def _inline(given: Any, info: ValidationInfo) -> Any:
@@ -71,6 +73,10 @@ class Pharmacophore(Filter):
 
     def objection(self) -> str:
         return f"does not match {self.queries[0].name}" if len(self.queries) == 1 else "no pharmacophore matches"
+
+    def highlights(self, cells: Mapping[str, str], objection: str | None = None) -> Highlights:
+        features = _FEATURE_ATOMS.findall(cells.get(ATOMS, "")) if objection is None else []
+        return Highlights(atoms=[int(number) - 1 for feature in features for number in feature.split(",")])
 
     def judge(self, batch: Batch, context: StageContext) -> tuple[Batch, Mask, Callable[[int], str]]:
         from ..columns.rewriting import as_drawn

@@ -14,3 +14,6 @@ class Limit(Stage):
 
     records: NonNegativeInt
     """How many to keep."""
+
+    def drop_reason(self) -> str:
+        return "past the limit"

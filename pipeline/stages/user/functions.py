@@ -138,6 +138,7 @@ class Aggregate(UserStage):
 
     name = "aggregate"
     example = "mine.py:add_charge library.smi --combine operator:add"
+    sums_up = True
 
     function: Function
     """`file.py:name` of `function(total, record)`, which returns the new total."""
