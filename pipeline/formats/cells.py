@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..records.batch import Mask, Rows, Spans
-from .bytes.scan import CR, LF, QUOTE, SPACE, Bytes, byte_at, ends_line, positions, starts_after, trimmed
+from .bytes.scan import CR, LF, QUOTE, SPACE, ByteArray, byte_at, ends_line, positions, starts_after, trimmed
 
 _QUOTED = re.compile(rb'"(?:[^"]++|"")*+(")? *')
 
@@ -32,7 +32,7 @@ class Quotes(NamedTuple):
         return np.searchsorted(self.edges, places) % 2 == 0  # type: ignore[no-any-return]
 
 
-def find_quotes(data: Bytes, places: Rows, separator: int) -> Quotes:
+def find_quotes(data: ByteArray, places: Rows, separator: int) -> Quotes:
     """Pair the quotes at these places, in data that starts with a row and ends with a line."""
     around = np.zeros(256, np.bool_)
     around[[separator, LF, CR, QUOTE]] = True
@@ -77,11 +77,11 @@ def _starts_cell(data: memoryview, place: int, borders: tuple[int, ...]) -> bool
 def last_row_end(lines: memoryview, separator: int) -> int:
     """Where the last row ends that no later data can change; 0 if there is none."""
     data = np.frombuffer(lines, np.uint8)
-    places = positions(data, lambda piece: piece == QUOTE)
+    places = positions(data, lambda byte: byte == QUOTE)
     quotes = find_quotes(data, places, separator)
     if quotes.undecided == len(data):
         return len(data)
-    ends = positions(data[: quotes.undecided], lambda piece: piece == LF)
+    ends = positions(data[: quotes.undecided], lambda byte: byte == LF)
     return int(ends[quotes.outside(ends)].max(initial=-1)) + 1
 
 
@@ -89,7 +89,7 @@ def last_row_end(lines: memoryview, separator: int) -> int:
 class Grid:
     """The rows of a block, blank ones too."""
 
-    data: Bytes
+    data: ByteArray
     separator: int
     borders: Rows
     """The place of the byte after each cell, following a -1."""
@@ -101,10 +101,10 @@ class Grid:
     quotes: Quotes
 
     @classmethod
-    def of(cls, data: Bytes, separator: int, *, quoted: bool) -> Grid:
+    def of(cls, data: ByteArray, separator: int, *, quoted: bool) -> Grid:
         """The data must end with a line feed."""
         quote = QUOTE if quoted else separator
-        marks = positions(data, lambda piece: (piece == separator) | (piece == quote) | (piece <= CR))
+        marks = positions(data, lambda byte: (byte == separator) | (byte == quote) | (byte <= CR))
         kinds, breaks = data[marks], ends_line(data, marks)
         is_border = breaks | (kinds == separator)
         quotes = find_quotes(data, marks[kinds == QUOTE], separator)

@@ -14,7 +14,7 @@ MOST_EXPANSION = 200
 _ALWAYS_ALLOWED = 64_000_000
 _LARGEST_HELD = 8_000_000
 
-Guard = Callable[[], AbstractContextManager[None]]
+ErrorWording = Callable[[], AbstractContextManager[None]]
 """Words the failures of the library that reads the member."""
 
 
@@ -27,12 +27,12 @@ def require_plausible(file: ReadableFile, expanded: int) -> None:
         )
 
 
-def member(name: str, chunks: Iterator[bytes], size: int | None, guard: Guard) -> ReadableFile:
+def member(name: str, chunks: Iterator[bytes], size: int | None, wording: ErrorWording) -> ReadableFile:
     """A small one is held whole, since Parquet and workbooks are read from their ends. A large one is read once."""
     if size is not None and size <= _LARGEST_HELD:
-        with guard():
+        with wording():
             return HeldFile(name, b"".join(chunks))
-    return Pipe(name, lambda: cast(BinaryIO, _Chunks(chunks, guard)))
+    return Pipe(name, lambda: cast(BinaryIO, _Chunks(chunks, wording)))
 
 
 @dataclass
@@ -61,8 +61,8 @@ class HeldFile:
 @dataclass
 class _Chunks:
     chunks: Iterator[bytes]
-    guard: Guard
+    wording: ErrorWording
 
     def read(self, _: Any) -> bytes:
-        with self.guard():
+        with self.wording():
             return next(self.chunks, b"")

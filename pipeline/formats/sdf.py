@@ -21,7 +21,7 @@ from .base import BlockData, ReadOptions, RecordWriter
 from .blocks import TextReader
 from .bytes.encoding import decode_text
 from .bytes.sample import Sample
-from .bytes.scan import CACHE_SIZED, CR, LF, Bytes, byte_at, positions, starting_with
+from .bytes.scan import CACHE_SIZED, CR, LF, ByteArray, byte_at, positions, starting_with
 from .molblocks import COUNTS_LINE
 from .sniff.columns import NoSuchColumnError, choose_id, distinct_names, listed
 from .tags import TAG_HEADER, read_tags, title_line, with_tags
@@ -121,7 +121,7 @@ class SdReader(TextReader):
         return SdRecords(np.frombuffer(block, np.uint8), self.ids)
 
 
-def _landmarks(data: Bytes) -> tuple[Rows, Rows, int]:
+def _landmarks(data: ByteArray) -> tuple[Rows, Rows, int]:
     """The lines that start with `$$$$`, those that start with `M  END`, and the number of line feeds.
 
     One pass finds them all, by the fourth byte of each line, which is rarely a `$` or an `E`.
@@ -138,7 +138,7 @@ def _landmarks(data: Bytes) -> tuple[Rows, Rows, int]:
     return starting_with(data, starts, b"$$$$"), starting_with(data, starts, b"M  END"), line_count
 
 
-def _delimiter_lines(data: Bytes, starts: Rows) -> tuple[Rows, Rows]:
+def _delimiter_lines(data: ByteArray, starts: Rows) -> tuple[Rows, Rows]:
     ends = starts + 5 + (byte_at(data, starts + 4) == CR)
     for at in np.flatnonzero(byte_at(data, ends - 1) != LF):
         line = _DELIMITER_LINE.match(data.data, starts[at])
@@ -146,14 +146,14 @@ def _delimiter_lines(data: Bytes, starts: Rows) -> tuple[Rows, Rows]:
     return starts[ends >= 0], np.minimum(ends[ends >= 0], len(data))
 
 
-def _record_edges(data: Bytes, dollars: Rows, table_ends: Rows) -> tuple[Rows, Rows, Rows]:
+def _record_edges(data: ByteArray, dollars: Rows, table_ends: Rows) -> tuple[Rows, Rows, Rows]:
     """Where each record starts, where it ends, and where its `$$$$` line ends."""
     ends, stops = (np.append(edges, len(data)) for edges in _delimiter_lines(data, dollars))
     starts = np.append(0, stops[:-1])
     tables = np.diff(np.searchsorted(table_ends, ends), prepend=0)
-    pieces = Spans(data, starts, ends)
+    records = Spans(data, starts, ends)
     blank = [at for at in np.flatnonzero(tables == 0) if not _CONTENT.search(data.data, starts[at], ends[at])]
-    cuts = [starts[at] + cut for at in np.flatnonzero(tables > 1).tolist() for cut in _undelimited_records(pieces[at])]
+    cuts = [starts[at] + cut for at in np.flatnonzero(tables > 1).tolist() for cut in _undelimited_records(records[at])]
     starts, ends, stops = (
         np.sort(np.append(np.delete(edges, blank), np.array(cuts, np.int64))) for edges in (starts, ends, stops)
     )
@@ -189,7 +189,7 @@ def _after_stray_blank_lines(records: Spans) -> Rows:
     return starts
 
 
-def _with_tables_closed(data: Bytes, starts: Rows, table_ends: Rows) -> Bytes:
+def _with_tables_closed(data: ByteArray, starts: Rows, table_ends: Rows) -> ByteArray:
     """RDKit's molblock parser refuses blank lines before `M  END`, so move them after it, in a copy."""
     before = byte_at(data, table_ends - 2)
     late = table_ends[(before == LF) | ((before == CR) & (byte_at(data, table_ends - 3) == LF))]
@@ -207,7 +207,7 @@ class SdRecords(Records):
     notation: Notation = "molblock"
     columns_vary = True
 
-    def __init__(self, data: Bytes, id_source: SdIds):
+    def __init__(self, data: ByteArray, id_source: SdIds):
         dollars, table_ends, self.line_count = _landmarks(data)
         starts, ends, self._stops = _record_edges(data, dollars, table_ends)
         self.originals = Spans(data, starts, ends)
@@ -217,7 +217,7 @@ class SdRecords(Records):
 
     @cached_property
     def _line_ends(self) -> Rows:
-        return positions(self.originals.data, lambda piece: piece == LF)
+        return positions(self.originals.data, lambda byte: byte == LF)
 
     def lines(self, rows: Rows) -> Rows:
         return np.searchsorted(self._line_ends, self.structures.starts[rows]) if len(rows) else rows

@@ -24,7 +24,7 @@ from .bytes.scan import (
     LF,
     SPACE,
     TAB,
-    Bytes,
+    ByteArray,
     ending_in_newline,
     ends_line,
     positions,
@@ -73,7 +73,7 @@ class SmilesReader(TextReader):
 
     def parse(self, block: BlockData) -> SmilesRecords:
         data = ending_in_newline(as_utf8(np.frombuffer(block, np.uint8)))
-        marks = positions(data, lambda piece: piece <= SPACE)
+        marks = positions(data, lambda byte: byte <= SPACE)
         lines, line_count = _regular_lines(data, marks) or _any_lines(data, marks)
         structures, ids = _id_first(data, lines) if self.id_first else _smiles_first(data, lines)
         numbers, skipped = lines.numbers, self._not_records(lines, structures)
@@ -98,7 +98,7 @@ class SmilesReader(TextReader):
         return np.concatenate([comments, *headers])
 
 
-def _regular_lines(data: Bytes, marks: Rows) -> tuple[Lines, int] | None:
+def _regular_lines(data: ByteArray, marks: Rows) -> tuple[Lines, int] | None:
     """The short cut for a block whose lines all have one word, or all have two with one byte between."""
     kinds = data[marks].tobytes()
     shape = kinds[: kinds.find(b"\n") + 1]
@@ -116,7 +116,7 @@ def _regular_lines(data: Bytes, marks: Rows) -> tuple[Lines, int] | None:
     return Lines(np.arange(len(grid)), starts, first_ends, seconds, seconds, ends), len(grid)
 
 
-def _any_lines(data: Bytes, marks: Rows) -> tuple[Lines, int]:
+def _any_lines(data: ByteArray, marks: Rows) -> tuple[Lines, int]:
     kinds = data[marks]
     marks = marks[(kinds == SPACE) | (kinds == TAB) | (kinds == LF) | (kinds == CR)]
     breaks = ends_line(data, marks)
@@ -133,7 +133,7 @@ def _any_lines(data: Bytes, marks: Rows) -> tuple[Lines, int]:
     return lines, int(np.count_nonzero(breaks))
 
 
-def _smiles_first(data: Bytes, lines: Lines) -> tuple[Spans, Spans]:
+def _smiles_first(data: ByteArray, lines: Lines) -> tuple[Spans, Spans]:
     structures = Spans(data, lines.starts, np.array(lines.first_ends))
     ids = Spans(data, np.array(lines.second_starts), lines.ends)
     rows = np.flatnonzero(data[ids.starts] == BAR)
@@ -147,13 +147,13 @@ def _take_extensions(structures: Spans, ids: Spans, rows: Rows) -> None:
     data = ids.data
     after_tab = np.flatnonzero(data[ids.starts[rows] - 1] == TAB)  # where it may as well be an odd id
     rows = np.delete(rows, [at for at in after_tab if not _EXTENSION.match(ids[rows[at]])])
-    bars = np.append(positions(data, lambda piece: piece == BAR), len(data))
+    bars = np.append(positions(data, lambda byte: byte == BAR), len(data))
     ends = np.minimum(bars[np.searchsorted(bars, ids.starts[rows], "right")] + 1, ids.ends[rows])
     structures.ends[rows] = ends
     ids.starts[rows] = trimmed(Spans(data, ends, ids.ends[rows])).starts
 
 
-def _id_first(data: Bytes, lines: Lines) -> tuple[Spans, Spans]:
+def _id_first(data: ByteArray, lines: Lines) -> tuple[Spans, Spans]:
     starts = np.where(lines.last_starts < lines.ends, lines.last_starts, lines.starts)
     for row in np.flatnonzero(data[lines.ends - 1] == BAR):
         before = data[lines.starts[row] : lines.ends[row] - 1].tobytes().rpartition(b"|")[0].rstrip()

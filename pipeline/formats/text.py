@@ -30,7 +30,7 @@ class PlainTextReader(TextReader):
 
 def split_lines(block: BlockData) -> Spans:
     data = ending_in_newline(as_utf8(np.frombuffer(block, np.uint8)))
-    ends = positions(data, lambda piece: piece == LF)
+    ends = positions(data, lambda byte: byte == LF)
     return Spans(data, starts_after(ends), ends)
 
 

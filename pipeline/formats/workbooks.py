@@ -54,12 +54,14 @@ def sheets_of(file: ReadableFile, archive: zipfile.ZipFile, source: IO[bytes]) -
             f"{file.name} expands to {size // 1_000_000:,} MB, and a workbook may have at most "
             f"{LARGEST_WORKBOOK // 1_000_000} MB; save the sheet as CSV"
         )
-    guard = partial(_damage_named, file)
-    with guard():
+    wording = partial(_damage_named, file)
+    with wording():
         book = openpyxl.load_workbook(source, read_only=True, data_only=True, keep_links=False)
     return [
         Sheet(
-            sheet.title, sheet.sheet_state != "visible", member(f"{file.name}/{sheet.title}", _text(sheet), None, guard)
+            sheet.title,
+            sheet.sheet_state != "visible",
+            member(f"{file.name}/{sheet.title}", _text(sheet), None, wording),
         )
         for sheet in book.worksheets
     ]

@@ -1,11 +1,11 @@
-"""Bytes into text."""
+"""ByteArray into text."""
 
 import codecs
 
 import numpy as np
 
 from ...errors import UsageError
-from .scan import Bytes
+from .scan import ByteArray
 
 # Latin-1 takes the five bytes that Windows-1252 lacks. It cannot fail, so no guess of the library's comes into play.
 _ENCODINGS = ["utf-8", "windows-1252", "latin-1"]
@@ -22,7 +22,7 @@ def decode_text(data: bytes) -> str:
     return UnicodeDammit(data, user_encodings=_ENCODINGS).unicode_markup or ""
 
 
-def as_utf8(data: Bytes) -> Bytes:
+def as_utf8(data: ByteArray) -> ByteArray:
     """Each line is decoded alone, so that its text does not depend on which lines share its block."""
     if not len(data) or data.max() < 0x80:
         return data

@@ -7,18 +7,18 @@ from numpy.typing import NDArray
 
 from ...records.batch import Mask, Rows, Spans
 
-Bytes = NDArray[np.uint8]
+ByteArray = NDArray[np.uint8]
 TAB, LF, CR, SPACE, QUOTE, HASH, BAR = b'\t\n\r "#|'
 CACHE_SIZED = 1 << 18
 
 
-def positions(data: Bytes, test: Callable[[Bytes], Mask]) -> Rows:
-    """Where the test holds. Going piece by piece keeps the masks in the processor's cache."""
-    pieces = range(0, len(data) or 1, CACHE_SIZED)
-    return np.concatenate([np.flatnonzero(test(data[start : start + CACHE_SIZED])) + start for start in pieces])
+def positions(data: ByteArray, test: Callable[[ByteArray], Mask]) -> Rows:
+    """Where the test holds. Going a stretch at a time keeps the masks in the processor's cache."""
+    starts = range(0, len(data) or 1, CACHE_SIZED)
+    return np.concatenate([np.flatnonzero(test(data[start : start + CACHE_SIZED])) + start for start in starts])
 
 
-def byte_at(data: Bytes, places: Rows) -> Bytes:
+def byte_at(data: ByteArray, places: Rows) -> ByteArray:
     """The bytes at these places, as if line feeds surrounded the data."""
     if not len(data):
         return np.full(len(places), LF, np.uint8)
@@ -27,18 +27,18 @@ def byte_at(data: Bytes, places: Rows) -> Bytes:
     return found
 
 
-def starting_with(data: Bytes, places: Rows, text: bytes) -> Rows:
+def starting_with(data: ByteArray, places: Rows, text: bytes) -> Rows:
     """Those of the places at which the text stands."""
     for shift, byte in enumerate(text):
         places = places[byte_at(data, places + shift) == byte]
     return places
 
 
-def ending_in_newline(data: Bytes) -> Bytes:
+def ending_in_newline(data: ByteArray) -> ByteArray:
     return data if not len(data) or data[-1] == LF else np.append(data, np.uint8(LF))
 
 
-def ends_line(data: Bytes, places: Rows) -> Mask:
+def ends_line(data: ByteArray, places: Rows) -> Mask:
     """Which of these bytes end a line: a line feed, or a carriage return with no line feed after it."""
     kinds = data[places]
     ends: Mask = kinds == LF
@@ -47,13 +47,13 @@ def ends_line(data: Bytes, places: Rows) -> Mask:
     return ends
 
 
-def line_ends(data: Bytes) -> Rows:
-    places = positions(data, lambda piece: (piece == LF) | (piece == CR))
+def line_ends(data: ByteArray) -> Rows:
+    places = positions(data, lambda byte: (byte == LF) | (byte == CR))
     return places[ends_line(data, places)]
 
 
 def starts_after(ends: Rows) -> Rows:
-    """Where pieces start, given the one byte that ends each."""
+    """Where lines or words start, given the one byte that ends each."""
     starts = np.zeros(len(ends), np.int64)
     np.add(ends[:-1], 1, out=starts[1:])
     return starts
@@ -73,7 +73,7 @@ def trimmed(spans: Spans) -> Spans:
     return Spans(data, starts, ends)
 
 
-def _is_space(found: Bytes) -> Mask:
+def _is_space(found: ByteArray) -> Mask:
     spaces: Mask = (found == SPACE) | (found == TAB) | (found == CR)
     return spaces
 

@@ -33,13 +33,13 @@ class SeekableView(io.RawIOBase):
 
     def read(self, size: int = -1) -> bytes:
         end = self._size if size < 0 else min(self._position + size, self._size)
-        pieces = []
-        while self._position < end and (piece := self._piece(self._position, end)):
-            pieces.append(piece)
-            self._position += len(piece)
-        return b"".join(pieces)
+        stretches = []
+        while self._position < end and (stretch := self._stretch(self._position, end)):
+            stretches.append(stretch)
+            self._position += len(stretch)
+        return b"".join(stretches)
 
-    def _piece(self, start: int, end: int) -> bytes:
+    def _stretch(self, start: int, end: int) -> bytes:
         for origin, data in self._held:
             if origin <= start < origin + len(data):
                 return data[start - origin : end - origin]

@@ -7,14 +7,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from ...formats.bytes.scan import Bytes
+from ...formats.bytes.scan import ByteArray
 from ...records.arrays import from_numpy, to_numpy
 from ...records.batch import TEXT, Rows
 
 SHORT = 8
 
 
-def eight_before(data: Bytes) -> NDArray[np.uint64]:
+def eight_before(data: ByteArray) -> NDArray[np.uint64]:
     """For each place in the data, and its end, the eight bytes that lead up to it."""
     padded = np.concatenate([np.zeros(SHORT, np.uint8), data])
     return np.ndarray(len(data) + 1, "<u8", padded, strides=(1,))

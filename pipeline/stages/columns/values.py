@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...formats.bytes.scan import Bytes
+from ...formats.bytes.scan import ByteArray
 from ...records.arrays import concatenated, from_numpy, or_empty, to_numpy
 from ...records.batch import TEXT, Batch, Rows
 from ...records.repeated_text import REPEATED, taken
@@ -93,7 +93,7 @@ def _codes(values: pa.Array) -> tuple[Rows, int]:
     return _hashed_codes(values)
 
 
-def _codes_of_short_texts(texts: pa.Array, data: Bytes) -> tuple[Rows, int]:
+def _codes_of_short_texts(texts: pa.Array, data: ByteArray) -> tuple[Rows, int]:
     edges = np.frombuffer(texts.buffers()[1], np.int64, len(texts) + 1, texts.offset * 8)
     lengths = np.diff(edges)
     codes, short_count = _hashed_codes(packed(eight_before(data), edges[1:] - edges[0], lengths))

@@ -8,12 +8,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...formats.bytes.scan import SPACE, Bytes
+from ...formats.bytes.scan import SPACE, ByteArray
 from ...records.arrays import concatenated, from_numpy, gather, joined, text_array, to_mask, to_numpy
 from ...records.batch import Rows, Spans
 from ..columns.packing import SHORT, eight_before, packed, unpacked
 
-_PIECE = 1 << 17
+_STRETCH = 1 << 17
 _FIRST_SEPARATOR = 0x1C  # from here to the space, Python sees white space and Arrow's quick split does not
 
 
@@ -58,7 +58,7 @@ def counted_words(texts: pa.Array, ignore_case: bool) -> list[pa.Array]:
     return [words, counts.take(from_numpy(positions))]
 
 
-def _counted_tokens(data: Bytes) -> tuple[pa.Array, pa.Array]:
+def _counted_tokens(data: ByteArray) -> tuple[pa.Array, pa.Array]:
     integers, long_starts, long_ends = zip(*_packed_tokens(data), strict=True)
     short = pc.value_counts(pa.chunked_array(integers))
     long = pc.value_counts(gather(Spans(data, np.concatenate(long_starts), np.concatenate(long_ends))))
@@ -66,12 +66,12 @@ def _counted_tokens(data: Bytes) -> tuple[pa.Array, pa.Array]:
     return tokens, pa.concat_arrays([short.field("counts"), long.field("counts")])
 
 
-def _packed_tokens(data: Bytes) -> Iterator[tuple[pa.Array, Rows, Rows]]:
-    """Piece by piece, to stay in the cache: the tokens as integers, and where the long ones start and end."""
+def _packed_tokens(data: ByteArray) -> Iterator[tuple[pa.Array, Rows, Rows]]:
+    """A stretch at a time, to stay in the cache: the tokens as integers, and where the long ones start and end."""
     windows = eight_before(data)
     last_end = -1
-    for offset in range(0, len(data) + 1, _PIECE):
-        ends = np.flatnonzero(data[offset : offset + _PIECE] == SPACE)
+    for offset in range(0, len(data) + 1, _STRETCH):
+        ends = np.flatnonzero(data[offset : offset + _STRETCH] == SPACE)
         lengths = ends - 1
         lengths[1:] -= ends[:-1]
         lengths[:1] += offset - last_end
