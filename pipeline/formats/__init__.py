@@ -6,18 +6,21 @@ No result depends on the cuts.
 """
 
 from ..records.unify import conform, conformed, unify_schemas
-from .base import BlockData, Declared, Range, ReadableFile, Reader, ReadOptions, RecordWriter, TableWriter
+from .base import BlockData, Declared, Range, Reader, ReadOptions, RecordWriter, TableWriter, Writer
 from .bytes.compression import compressing
 from .bytes.encoding import decode_text
-from .containers import SAVED_DROPS, contents_of, inspect
-from .detect import READ_FORMATS, inspect_query_file
+from .bytes.readable import ReadableFile
+from .containers import SAVED_DROP, SAVED_DROPS, contents_of, inspect
+from .detect import inspect_query_file
 from .members import HeldFile
 from .names import is_data_file, may_be_data
-from .output import WRITE_SUFFIXES, OutputFormat, output_format
+from .output import OutputFormat, output_format
 from .printing import printed_lines, ragged_lines
+from .registry import READ_FORMATS, WRITE_SUFFIXES
 
 __all__ = [
     "READ_FORMATS",
+    "SAVED_DROP",
     "SAVED_DROPS",
     "WRITE_SUFFIXES",
     "BlockData",
@@ -30,6 +33,7 @@ __all__ = [
     "Reader",
     "RecordWriter",
     "TableWriter",
+    "Writer",
     "compressing",
     "conform",
     "conformed",

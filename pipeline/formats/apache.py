@@ -11,13 +11,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ..errors import MolbagError
 from ..records.arrays import holds_any, to_mask
 from ..records.batch import TEXT, Notation, Records, Rows, Spans
-from .base import BlockData
+from .base import BlockData, ReadOptions
 from .blocks import TextReader
 from .bytes.sample import Sample
 from .declared import quoted
 from .text import LineRecords, written_lines
+from .unsupported import text_stranger
 
 COLUMNS = (
     *("remote_addr", "remote_logname", "user", "time", "method", "uri", "proto"),
@@ -38,14 +40,20 @@ _REQUEST = r"(?s)^(?:(?P<method>[A-Z][A-Z_-]*) )?(?P<uri>.*?)(?: (?P<proto>HTTP/
 _LINES_SEEN, _LONGEST_START = 20, 1000
 
 
-def looks_like_log(start: bytes) -> bool:
+def is_log(sample: Sample, hint: str | None, options: ReadOptions) -> bool:
+    return hint == "apache_log" or (hint is None and options.expects != "molecules" and _looks_like_log(sample.data))
+
+
+def _looks_like_log(start: bytes) -> bool:
     """By most of the first lines: a log that was cut out of a larger one may start in mid-line."""
     lines = [line[:_LONGEST_START] for line in start.splitlines() if line.strip()][:_LINES_SEEN]
     return 0 < len(lines) <= 2 * sum(bool(re.match(_START.encode(), line)) for line in lines)
 
 
-def inspect_log(sample: Sample) -> ApacheLogReader:
+def inspect_log(sample: Sample, options: ReadOptions) -> ApacheLogReader:
     """The configuration that comes with nginx's packages adds the header X-Forwarded-For."""
+    if kind := text_stranger(sample.data):
+        raise MolbagError(f"{sample.file.name} is not an access log: it seems to be {kind}")
     lines = (line for line in sample.data.splitlines() if len(line) < _LONGEST_START)
     is_forwarded = any(re.match((_COMMON + _AGENT + _FORWARDED + r"\s*$").encode(), line) for line in lines)
     return ApacheLogReader(columns=COLUMNS + ("forwarded_for",) * is_forwarded, **sample.after(0))

@@ -12,9 +12,9 @@ from functools import partial
 from typing import IO, Any, NamedTuple, Self
 
 from ..errors import MolbagError
-from .base import ReadableFile
 from .bytes.compression import DAMAGE
 from .bytes.content import Packing, open_content, seekable_content
+from .bytes.readable import ReadableFile
 from .members import member, require_plausible
 
 ZIP = re.compile(rb"PK(\x03\x04|\x05\x06)")

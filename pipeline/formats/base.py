@@ -5,41 +5,14 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import BinaryIO, Literal, NamedTuple, Protocol
+from typing import BinaryIO, Literal, NamedTuple
 
 import pyarrow as pa
 
 from ..records.batch import Batch, Dialect, Notation, Records
+from .bytes.readable import ReadableFile
 
 BlockData = bytes | bytearray | memoryview
-
-
-class ReadableFile(Protocol):
-    """A stored file or a pipe. A failure of the storage is raised as a `MolbagError`."""
-
-    streamed: int
-    """How many stored bytes have been read in order, for showing progress."""
-
-    @property
-    def name(self) -> str:
-        """For messages and suffixes; `-` is standard input."""
-
-    @property
-    def size(self) -> int | None:
-        """Stored bytes, where known."""
-
-    @property
-    def seekable(self) -> bool:
-        """Whether `read_range` works."""
-
-    def head(self) -> bytes:
-        """The first up to 64 KiB, cached."""
-
-    def read_range(self, start: int, end: int) -> bytes:
-        """One request, clipped at the end of the file."""
-
-    def open(self) -> BinaryIO:
-        """Read from byte 0 on. A pipe can be opened again as long as only a few MB have been read."""
 
 
 class Declared(NamedTuple):
@@ -112,24 +85,36 @@ class Reader(ABC):
         """Read any file from its start, as blocks of whole records of about `split_size` decompressed bytes."""
 
 
-class RecordWriter(ABC):
-    """A format with no header, whose parts can be concatenated."""
+class Writer:
+    """What a format can hold."""
 
-    notation: Notation
+    notation: Notation = "smiles"
+    holds_coordinates = False
+    only_columns: tuple[str, ...] | None = None
+    """The columns that it holds besides `smiles` and `id`; None for any."""
+    holds_chosen_columns = False
+    """Despite `only_columns`, it holds all that `select` or a function has chosen."""
+    may_be_compressed = True
+
+
+class RecordWriter(Writer, ABC):
+    """A format with no header, whose parts can be concatenated."""
 
     @abstractmethod
     def encode(self, batch: Batch) -> BlockData: ...
 
 
-class TableWriter(ABC):
+class TableWriter(Writer, ABC):
     """A format that needs the columns of the whole output before its first row."""
 
     fills_gaps = True
     """Every row takes room for every column."""
-    notation: Notation = "smiles"
 
-    def check(self, columns: Collection[str]) -> None:  # noqa: B027
-        """Raises `UsageError` if the format needs a column that is not among these."""
+    def check(self, columns: Collection[str], *, is_complete: bool = True) -> None:
+        """Raises `UsageError` if the format needs a column that is not among these.
+
+        They are not complete where a user's function has chosen the columns: only the later stages' are known.
+        """
 
     @abstractmethod
     def write(self, schema: pa.Schema, tables: Iterable[pa.Table], sink: BinaryIO) -> None:

@@ -10,8 +10,9 @@ from typing import BinaryIO, ClassVar
 import numpy as np
 
 from ..errors import MolbagError
-from .base import BlockData, Range, ReadableFile, Reader
+from .base import BlockData, Range, Reader
 from .bytes.content import Packing, fill, open_content
+from .bytes.readable import ReadableFile
 from .bytes.seeking import fetch
 
 RECORD_LIMIT = 64_000_000

@@ -13,11 +13,12 @@ from typing import IO, NamedTuple, NoReturn
 from ..errors import MolbagError, UsageError
 from ..records.batch import Dialect
 from .archives import TAR, ZIP, Entry, open_zip, opened, tar_entries, zip_entries
-from .base import BlockData, Range, ReadableFile, Reader, ReadOptions
+from .base import BlockData, Range, Reader, ReadOptions
 from .bytes.content import read_start
+from .bytes.readable import ReadableFile
 from .bytes.sample import Sample
 from .declared import DeclaredReader
-from .detect import reader_of
+from .detect import binary_format_of, reader_of
 from .names import is_data_file, may_be_data
 from .sniff.columns import NoStructuresError, NoSuchColumnError, listed
 from .unsupported import zipped_stranger
@@ -25,7 +26,8 @@ from .workbooks import Sheet, by_rows, is_workbook, sheets_of
 
 _MEMBERS_INSPECTED = 32
 _TAR_HEADER = 512
-_SAVED_DROP = re.compile(rb'\{"file": .*, "line": \d+, "id": .*, "stage": ".*", "reason": ".*", "record": ')
+SAVED_DROP = re.compile(rb'\{"file": ".*?", "line": \d+, "id": .*?, "stage": ".*?", "reason": ".*("record": |\Z)')
+"""How a file of rejected or filtered records starts. Its first line may be cut short."""
 
 
 class Content(NamedTuple):
@@ -36,12 +38,12 @@ class Content(NamedTuple):
 def inspect(file: ReadableFile, options: ReadOptions) -> Reader:
     """Work out from the start of the file how to read it."""
     sample = Sample.of(file)
-    if not options.is_named and _SAVED_DROP.match(sample.data):
+    if not options.is_named and SAVED_DROP.match(sample.data):
         return SAVED_DROPS
     if not _is_container(sample):
         reader = _declared(reader_of(sample, options), file, options)
         line_bytes = len(sample.data) // max(1, sample.data.count(b"\n"))
-        return reader if reader.format == "parquet" else replace(reader, line_bytes=line_bytes)
+        return reader if binary_format_of(sample) else replace(reader, line_bytes=line_bytes)
     left_out: list[str] = []
     with closing(_contents(sample, options, left_out)) as contents:
         return _container_reader(sample, contents, left_out)
@@ -162,7 +164,7 @@ def _inside_member(file: ReadableFile, options: ReadOptions, left_out: list[str]
                 return
     if _is_container(sample):
         raise MolbagError(f"{file.name} is an archive inside an archive; unpack the outer one first")
-    if not _SAVED_DROP.match(sample.data):
+    if not SAVED_DROP.match(sample.data):
         yield Content(file, _declared(reader_of(sample, options), file, options))
 
 

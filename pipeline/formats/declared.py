@@ -15,7 +15,8 @@ from ..errors import UsageError
 from ..records.arrays import to_mask
 from ..records.batch import TEXT, DecimalMark, Records
 from ..records.unify import widened
-from .base import BlockData, Declared, Range, ReadableFile, Reader
+from .base import BlockData, Declared, Range, Reader
+from .bytes.readable import ReadableFile
 from .numbers import NUMBER, why_no_number, with_points
 from .sniff.columns import listed
 

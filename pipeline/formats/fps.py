@@ -46,10 +46,12 @@ def with_fingerprints(tables: Iterable[pa.Table]) -> Iterator[tuple[pa.RecordBat
 
 
 class FpsWriter(TableWriter):
-    def check(self, columns: Collection[str]) -> None:
+    only_columns = (FINGERPRINT,)
+
+    def check(self, columns: Collection[str], *, is_complete: bool = True) -> None:
         if FINGERPRINT not in columns:
             raise UsageError(f"an .fps file needs the column `{FINGERPRINT}`; add the `fingerprint` stage")
-        if "id" not in columns and "smiles" not in columns:
+        if is_complete and "id" not in columns and "smiles" not in columns:
             raise UsageError("an .fps file needs the column `id`")
 
     def write(self, schema: pa.Schema, tables: Iterable[pa.Table], sink: BinaryIO) -> None:

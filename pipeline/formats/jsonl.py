@@ -26,7 +26,8 @@ from .bytes.sample import Sample
 from .bytes.scan import SPACE, trimmed
 from .sniff.columns import choose_columns, distinct_names, holds_molecules
 from .structure_cells import Spelling, notation_of, or_titles, structures_in
-from .text import LineRecords, split_lines
+from .text import JSON_LINE, LineRecords, split_lines
+from .unsupported import text_stranger
 
 _ROWS_SEEN = 40
 _FEW_KEYS = 100
@@ -53,6 +54,13 @@ def _fields(line: bytes) -> dict[str, Any]:
     with suppress(RecordError):
         return _load(line)
     return {}
+
+
+def is_json_lines(sample: Sample, hint: str | None, options: ReadOptions) -> bool:
+    if options.format not in (None, "jsonl") or text_stranger(sample.data):
+        return False
+    find_object = JSON_LINE.search if hint == "jsonl" else JSON_LINE.match
+    return bool(options.format or sample.data.lstrip().startswith(b'{"') or find_object(sample.data))
 
 
 def inspect_json_lines(sample: Sample, options: ReadOptions) -> JsonLinesReader:

@@ -8,7 +8,7 @@ from typing import Any, BinaryIO, cast
 
 from ..errors import MolbagError
 from ..storage.files import HEAD_SIZE, Pipe
-from .base import ReadableFile
+from .bytes.readable import ReadableFile
 
 MOST_EXPANSION = 200
 _ALWAYS_ALLOWED = 64_000_000

@@ -6,15 +6,8 @@ from pathlib import PurePosixPath
 from .apache import COLUMNS as LOG_COLUMNS
 from .base import ReadOptions
 from .bytes.compression import SUFFIXES as COMPRESSION_SUFFIXES
+from .registry import READ_SUFFIXES
 
-FORMAT_SUFFIXES = {
-    **dict.fromkeys([".smi", ".smiles", ".cxsmiles", ".cxsmi", ".ism", ".can"], "smi"),
-    **dict.fromkeys([".sdf", ".sd", ".mol"], "sdf"),
-    ".csv": "csv",
-    **dict.fromkeys([".tsv", ".tab"], "tsv"),
-    **dict.fromkeys([".jsonl", ".ndjson"], "jsonl"),
-    **dict.fromkeys([".parquet", ".pq"], "parquet"),
-}
 _COMPANION_SUFFIXES = re.compile(
     r"\.(md5|sha\d*|(md5|sha\d+)sum|crc|asc|sig|md|rst|html?|pdf|docx?|png|jpe?g|svg|ya?ml|toml|ini|cfg|json|log|py|sh"
     r"|ipynb|idx|gzi|tmp|bak|lock|part|crdownload)"
@@ -33,7 +26,7 @@ def split_suffixes(name: str) -> tuple[str, str]:
 
 
 def format_named_by(name: str) -> str | None:
-    return FORMAT_SUFFIXES.get(split_suffixes(name)[0])
+    return READ_SUFFIXES.get(split_suffixes(name)[0])
 
 
 def is_data_file(name: str, options: ReadOptions | None = None) -> bool:

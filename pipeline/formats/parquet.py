@@ -25,8 +25,10 @@ from ..records.arrays import from_numpy, or_empty, text_array
 from ..records.batch import TEXT, Records, Rows, no_structures
 from ..records.repeated_text import row_sizes
 from ..records.unify import as_text, conformed, widened
-from .base import BlockData, Range, ReadableFile, Reader, ReadOptions, TableWriter
+from .base import BlockData, Range, Reader, ReadOptions, TableWriter
 from .bytes.content import Packing, seekable_content
+from .bytes.readable import ReadableFile
+from .bytes.sample import Sample
 from .bytes.seeking import SeekableView
 from .jsonl import json_objects
 from .pandas_index import index_position, with_index
@@ -46,7 +48,8 @@ _BUFFER_SIZE = 1 << 20
 _SMALLEST_ROW = 32
 
 
-def inspect_parquet(file: ReadableFile, packing: Packing, options: ReadOptions) -> ParquetReader:
+def inspect_parquet(sample: Sample, options: ReadOptions) -> ParquetReader:
+    file, packing = sample.file, sample.packing
     if packing or not file.seekable or file.size is None:  # the columns are at the end, out of reach for now
         return ParquetReader(packing=packing, compression=packing.compression, options=options, is_inspected=False)
     with _damage_named(file):
@@ -291,6 +294,8 @@ def _take(values: pa.Array, rows: Rows) -> pa.Array:
 
 
 class ParquetWriter(TableWriter):
+    may_be_compressed = False  # no other program would read it
+
     def write(self, schema: pa.Schema, tables: Iterable[pa.Table], sink: BinaryIO) -> None:
         from pyarrow import parquet
 

@@ -25,6 +25,7 @@ from .bytes.scan import CACHE_SIZED, CR, LF, ByteArray, byte_at, positions, star
 from .molblocks import COUNTS_LINE
 from .sniff.columns import NoSuchColumnError, choose_id, distinct_names, listed
 from .tags import TAG_HEADER, read_tags, title_line, with_tags
+from .unsupported import text_stranger
 
 _DELIMITER = rb"\$\$\$\$[ \t\r]{0,100}"
 _DELIMITER_LINE = re.compile(_DELIMITER + rb"(?:\n|\Z)")
@@ -34,10 +35,19 @@ _LONGEST_GAP = 32
 _TELL_APART = ord("$") ^ ord("E")  # with these bits set, one comparison finds both, and a few other bytes
 _FIRST_LINE = re.compile(rb"[^\n]*")
 _LINE_END = re.compile(rb"\r?\n")
+_OPENING_QUOTE = re.compile(rb'(?m)(?:^|[\t,;|])"')
 _CONTENT = re.compile(rb"[^\s\x1a\xef\xbb\xbf]")
 
 
-def looks_like_sd(data: bytes) -> bool:
+def is_sd(sample: Sample, hint: str | None, options: ReadOptions) -> bool:
+    if hint == "sdf":
+        return _holds_sd_records(sample.data) or (options.format == "sdf" and not text_stranger(sample.data))
+    table, end, rest = sample.data.partition(b"\nM  END")
+    has_landmarks = hint is None and bool(end) and b"\n$$$$" in rest and not _OPENING_QUOTE.search(table)
+    return options.format is None and (_starts_with_molblock(sample.data) or has_landmarks)
+
+
+def _starts_with_molblock(data: bytes) -> bool:
     """By its first record: a table may hold molblocks in its cells."""
     counts = COUNTS_LINE.search(data)
     return (
@@ -45,7 +55,7 @@ def looks_like_sd(data: bytes) -> bool:
     )
 
 
-def holds_sd_records(data: bytes) -> bool:
+def _holds_sd_records(data: bytes) -> bool:
     return bool(re.search(rb"(?m)^(?:M  END|\$\$\$\$\s*$)", data) or COUNTS_LINE.search(data))
 
 
@@ -291,6 +301,7 @@ def _with_titles(records: Spans, titles: Mapping[int, bytes]) -> Spans:
 
 class SdWriter(RecordWriter):
     notation: Notation = "molblock"
+    holds_coordinates = True
 
     def encode(self, batch: Batch) -> BlockData:
         records, molblocks = batch.records, batch.structures_as("molblock")

@@ -205,7 +205,8 @@ class SmilesRecords(Records):
 
 
 class SmilesWriter(RecordWriter):
-    notation: Notation = "smiles"
+    only_columns = ()
+    holds_chosen_columns = True
 
     def encode(self, batch: Batch) -> BlockData:
         if batch.shown is None:

@@ -33,7 +33,9 @@ def vector_column(size: int, rows: Rows, indices: Rows, counts: Rows) -> pa.Arra
 
 
 class SvmlightWriter(TableWriter):
-    def check(self, columns: Collection[str]) -> None:
+    only_columns = (FINGERPRINT, VECTOR, LABEL)
+
+    def check(self, columns: Collection[str], *, is_complete: bool = True) -> None:
         if VECTOR not in columns and FINGERPRINT not in columns:
             raise UsageError(
                 f"an .svmlight file needs the column `{VECTOR}` or `{FINGERPRINT}`; "

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,10 +10,25 @@ import pyarrow as pa
 
 from ..records.arrays import gather, literal
 from ..records.batch import Notation, Records, Rows, Spans, no_structures
-from .base import BlockData
+from .base import BlockData, ReadOptions
 from .blocks import TextReader
 from .bytes.encoding import as_utf8
+from .bytes.sample import Sample
 from .bytes.scan import CR, LF, SPACE, ending_in_newline, positions, starts_after, trimmed
+
+JSON_LINE = re.compile(rb'(?m)^[ \t]*\{[ \t]*"[^\n]*\}[ \t\r]*$')
+
+
+def is_plain_text(sample: Sample, hint: str | None, options: ReadOptions) -> bool:
+    """Any file is, for a job that wants text, except JSON lines that have the key `text`."""
+    if hint is not None or options.expects != "text":
+        return hint == "text"
+    first = JSON_LINE.match(sample.data.lstrip())
+    return not (first and re.search(rb'"text"\s*:', first[0]))
+
+
+def inspect_plain_text(sample: Sample, options: ReadOptions) -> PlainTextReader:
+    return PlainTextReader(**sample.after(0))
 
 
 @dataclass(frozen=True, kw_only=True)

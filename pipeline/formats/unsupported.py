@@ -2,6 +2,9 @@
 
 import re
 
+from .base import ReadOptions
+from .sniff.columns import NoStructuresError
+
 _BINARY = {
     rb"\xd0\xcf\x11\xe0": "an old or encrypted Office file (.xls); save the sheet as .xlsx or CSV",
     rb"%PDF-": "a PDF document",
@@ -44,6 +47,11 @@ def binary_stranger(start: bytes) -> str | None:
 
 def text_stranger(start: bytes) -> str | None:
     return _first_match(_TEXT, start)
+
+
+def unreadable(name: str, options: ReadOptions, kind: str) -> NoStructuresError:
+    wanted = "records" if options.named and not options.insists_on_molecules() else "molecules"
+    return NoStructuresError(f"{name} holds no {wanted} that molbag can read: it seems to be {kind}")
 
 
 def _first_match(kinds: dict[bytes, str], start: bytes) -> str | None:

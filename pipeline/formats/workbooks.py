@@ -15,7 +15,8 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 
 from ..errors import MolbagError
-from .base import ReadableFile, Reader
+from .base import Reader
+from .bytes.readable import ReadableFile
 from .cells import Grid
 from .csv import TableReader
 from .members import member

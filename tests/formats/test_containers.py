@@ -187,11 +187,11 @@ def test_pandas_and_rarely_needed_libraries_stay_unloaded():
     script = """
 import io, sys
 from format_kit import *
-from molbag.formats.arrays import gather
+from molbag.records.arrays import gather
 for name, text in [("a.smi", "CCO a\\n"), ("a.csv", 'smiles,x\\nCCO,"=""1"\\n'), ("a.sdf", sd_record("C", x=1)),
                    ("a.jsonl", '{"smiles": "C", "x": 1}\\n{"smiles": "C", "x": 1.5, "y": [1]}')]:
     assert name == "a.jsonl" or not {"bs4", "zstandard", "pyarrow.parquet", "indexed_bzip2"} & set(sys.modules)
-    records = layout_of(name, text).parse(text.encode())
+    records = reader_of(name, text).parse(text.encode())
     rows = np.arange(len(records))
     table = pa.table({"smiles": gather(records.structures), "id": records.ids(rows), **records.own_columns(rows)})
     formats.printed_lines(table)

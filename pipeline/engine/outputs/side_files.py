@@ -9,6 +9,7 @@ from itertools import count
 from typing import BinaryIO
 
 from ...errors import UsageError
+from ...formats import SAVED_DROP
 from ...job.model import Job
 from ...storage.drafts import Draft, NameTakenError
 from ...storage.listing import REJECTS
@@ -16,7 +17,6 @@ from ...storage.location import Location
 from ..client.dropped import DroppedRecords
 from .destination import Destination, Drafting
 
-_OUR_DROPS = re.compile(rb'\{"file": ".*?", "line": \d+, "id": ".*?", "stage": "')
 _OUR_REPORT = re.compile(rb'\{\s+"version": \d+,\s+"records": \{\s+"read":|<!DOCTYPE html>\n<!-- molbag report -->')
 
 
@@ -64,7 +64,7 @@ class SideFiles:
         if location.is_folder():
             return True
         start = location.read_if_present(8192)
-        return bool(start and not (_OUR_REPORT if location is self.report else _OUR_DROPS).match(start))
+        return bool(start and not (_OUR_REPORT if location is self.report else SAVED_DROP).match(start))
 
     def stepped_aside(self, prefix: str) -> SideFiles:
         """With a new name for each that can no longer have its own."""

@@ -183,7 +183,7 @@ def _destination(plan: Plan, output: Output, stages: tuple[Stage, ...], result: 
         raise UsageError(f"{result.source} has no molecules; {advice}")
     writer = destination.form.writer if isinstance(destination, FileDestination | FolderDestination) else None
     if isinstance(writer, formats.TableWriter):
-        writer.check((*result.columns, "id") if result.is_rewritten else result.columns)  # a function may return one
+        writer.check(result.columns, is_complete=not result.is_rewritten)
     destination.columns_vary = result.is_open
     if not result.is_open:
         destination.require_room_for(result.columns)

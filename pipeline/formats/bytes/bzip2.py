@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import Any
 
 from ...errors import MolbagError
-from ..base import ReadableFile
+from .readable import ReadableFile
 from .seeking import SeekableView
 
 _THREADS = min(16, os.cpu_count() or 1)

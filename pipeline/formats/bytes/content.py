@@ -12,9 +12,9 @@ from dataclasses import dataclass
 from typing import IO, Any, BinaryIO, cast
 
 from ...errors import MolbagError
-from ..base import ReadableFile
 from .bzip2 import ParallelBzip2
 from .compression import DAMAGE, inflating
+from .readable import ReadableFile
 from .seeking import SeekableView
 
 _SMALL_FILE = 1 << 21

@@ -1,4 +1,4 @@
-"""ByteArray into text."""
+"""Bytes into text."""
 
 import codecs
 

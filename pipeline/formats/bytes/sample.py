@@ -7,10 +7,10 @@ import re
 from dataclasses import dataclass, replace
 from typing import TypedDict
 
-from ..base import ReadableFile
 from .compression import compression_of
 from .content import Packing, read_start
 from .encoding import stream_encoding
+from .readable import ReadableFile
 
 _FIRST_SIZE = 1 << 15
 LARGEST_SAMPLE = 1 << 20

@@ -4,7 +4,7 @@ import io
 from collections import deque
 from typing import Any
 
-from ..base import ReadableFile
+from .readable import ReadableFile
 
 _HEAD_SIZE = 1 << 16
 _STRETCHES_HELD = 8

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ...errors import MolbagError, UsageError
 from ...records.batch import Dialect
@@ -59,8 +59,9 @@ class Choice:
         names = {self.names[at] or f"column_{at + 1}": name for at, name in taken.items() if at is not None}
         return {own: name for own, name in names.items() if own not in self.columns()}
 
-    def dialect(self) -> Dialect:
-        return Dialect(self.aliases(), has_inchi=self.spelling == "inchi")
+    def dialect(self, numbers: Dialect | None = None) -> Dialect:
+        """`numbers` has the decimal marks, in a format that spells numbers as text."""
+        return replace(numbers or Dialect(), aliases=self.aliases(), has_inchi=self.spelling == "inchi")
 
     def describe(self) -> str:
         noun = {"smiles": "SMILES", "inchi": "InChI", "molblock": "molblocks"}[self.spelling]

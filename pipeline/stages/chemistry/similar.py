@@ -89,7 +89,7 @@ class Similar(Filter, WithFingerprints, _Cut):
             if Query.parse(self.named[0].text, "smiles").pattern.HasProp("_Name"):  # all after a space
                 raise UsageError(f"the query `{self.smiles}` has a space in it")
             return []
-        if format_named_by(self.queries) in ("sdf", "jsonl", "parquet") or split_suffixes(self.queries)[1]:
+        if format_named_by(self.queries) not in (None, "smi", "csv", "tsv") or split_suffixes(self.queries)[1]:
             raise UsageError("queries must be plain SMILES or CSV; `molbag convert FILE -o queries.smi` makes that")
         return check_queries(self.named, "smiles", self.queries)
 

@@ -3,28 +3,52 @@
 import re
 from dataclasses import replace
 
-from ...errors import UsageError
-from ...records.arrays import text_array
-from ...records.batch import Dialect
-from ..base import Reader, ReadOptions
-from ..bytes.sample import Sample
-from ..csv import TableReader
-from ..numbers import dialect_of
-from ..plain_tables import PlainTableReader
-from ..smi import SmilesReader
-from ..spreadsheet import unguarded
-from ..structure_cells import notation_of
-from .columns import Choice, choose_columns, choose_query_columns, distinct_names, find_column, holds_molecules
-from .headers import with_header, without_subheadings
-from .separators import OWN_SEPARATOR, plain_table, table_of_structures
-from .tables import WHITE_SPACE, Table, cut
-from .values import MOLECULES, QUERIES, spelling_in
+from ..errors import UsageError
+from ..records.arrays import text_array
+from ..records.batch import Dialect
+from .base import Reader, ReadOptions
+from .bytes.sample import Sample
+from .csv import TableReader
+from .numbers import dialect_of
+from .plain_tables import PlainTableReader
+from .smi import SmilesReader
+from .sniff.columns import Choice, choose_columns, choose_query_columns, distinct_names, find_column, holds_molecules
+from .sniff.headers import with_header, without_subheadings
+from .sniff.separators import OWN_SEPARATOR, plain_table, table_of_structures
+from .sniff.tables import WHITE_SPACE, Table, cut
+from .sniff.values import MOLECULES, QUERIES, spelling_in
+from .spreadsheet import unguarded
+from .structure_cells import notation_of
+from .text import inspect_plain_text
+from .unsupported import text_stranger, unreadable
 
 _QUOTED_CELL = re.compile(rb'(?m)(?:^|\t)"[^\t]*"\r?(?:\t|$)')
 _STARTS_QUOTED = re.compile(rb'(?m)^"[^\s"]+"[\t ]')
 
 
-def inspect_molecules(sample: Sample, hint: str | None, options: ReadOptions) -> Reader | None:
+def inspect_delimited(sample: Sample, options: ReadOptions, hint: str | None = None) -> Reader:
+    """`hint` is `smi`, `csv` or `tsv`. A file that is no table is plain text, if that will do for the job."""
+    if kind := text_stranger(sample.data):
+        raise unreadable(sample.file.name, options, kind)
+    reader = _inspect_molecules(sample, hint, options)
+    if reader is None and not options.insists_on_molecules():
+        reader = _inspect_plain_table(sample, hint, options)
+        if reader is None and options.expects != "columns":
+            reader = inspect_plain_text(sample, options)
+    if reader is None:
+        raise unreadable(sample.file.name, options, _guess(sample))
+    return reader
+
+
+def _guess(sample: Sample) -> str:
+    start = sample.data.strip()[:60].splitlines()[0].decode(errors="replace")
+    return (
+        f"text with no SMILES or molblock in its first lines (it starts with {start!r}); "
+        "if it has some further on, give --format and --smiles-column; for plain text, --format text"
+    )
+
+
+def _inspect_molecules(sample: Sample, hint: str | None, options: ReadOptions) -> Reader | None:
     """None if there is no sign of molecules."""
     table = table_of_structures(sample, hint, options, MOLECULES)
     if not table.evidence and _STARTS_QUOTED.match(sample.data):  # as R writes a table
@@ -54,7 +78,7 @@ def inspect_queries(sample: Sample, hint: str | None) -> Reader:
     return _reader(sample, table, hint, ReadOptions())
 
 
-def inspect_plain_table(sample: Sample, hint: str | None, options: ReadOptions) -> Reader | None:
+def _inspect_plain_table(sample: Sample, hint: str | None, options: ReadOptions) -> Reader | None:
     if (table := plain_table(sample, hint, options)) is None:
         return None
     declared = [column.name for column in options.columns]
@@ -102,7 +126,7 @@ def _table_reader(sample: Sample, table: Table, options: ReadOptions, format: st
         format=format,
         notation=notation_of(choice.spelling),
         columns=choice.columns(),
-        dialect=replace(numbers, aliases=choice.aliases(), has_inchi=choice.spelling == "inchi"),
+        dialect=choice.dialect(numbers),
         remark=None if is_smiles_file else choice.remark(),
         separator=table.separator,
         quoted=format != "smi",
