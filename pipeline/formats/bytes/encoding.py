@@ -7,19 +7,22 @@ import numpy as np
 from ...errors import UsageError
 from .scan import ByteArray
 
-# Latin-1 takes the five bytes that Windows-1252 lacks. It cannot fail, so no guess of the library's comes into play.
-_ENCODINGS = ["utf-8", "windows-1252", "latin-1"]
+# UTF-32's mark starts with UTF-16's, so it comes first.
+_WIDE_MARKS = {"\ufeff".encode(name): name for name in ("utf-32le", "utf-32be", "utf-16le", "utf-16be")}
+# As browsers read it: the five bytes that Python's codec refuses stay as they are in Latin-1.
+_WINDOWS_1252 = "".join(bytes([byte]).decode("windows-1252", "ignore") or chr(byte) for byte in range(256))
 
 
 def decode_text(data: bytes) -> str:
     """The text of one line, or of a whole small file, without its byte order mark."""
+    if data.isascii():
+        return data.decode()
     while data.startswith(codecs.BOM_UTF8):
         data = data[len(codecs.BOM_UTF8) :]
-    if data.isascii():
-        return data.decode("ascii")
-    from bs4 import UnicodeDammit
-
-    return UnicodeDammit(data, user_encodings=_ENCODINGS).unicode_markup or ""
+    try:
+        return data.decode(stream_encoding(data, None) or "utf-8").removeprefix("\ufeff")
+    except UnicodeDecodeError:
+        return data.decode("latin-1").translate(_WINDOWS_1252)
 
 
 def as_utf8(data: ByteArray) -> ByteArray:
@@ -41,9 +44,4 @@ def stream_encoding(start: bytes, given: str | None) -> str | None:
         except (LookupError, UnicodeError):
             raise UsageError(f"--encoding {given} is not a known text encoding; try utf-8 or windows-1252") from None
         return given
-    if start[:4].isascii():
-        return None
-    from bs4.dammit import EncodingDetector
-
-    _, marked = EncodingDetector.strip_byte_order_mark(start)
-    return None if marked == "utf-8" else marked
+    return next((name for mark, name in _WIDE_MARKS.items() if start.startswith(mark)), None)
