@@ -16,13 +16,14 @@ from ..errors import UsageError
 from ..records.arrays import concatenated, gather, spans_and_gaps, text_array, to_mask
 from ..records.batch import Batch, Notation, Records, Rows, Spans
 from ..records.derived import bare_structures
-from ..records.unify import as_text
+from ..records.unify import SAME_AS_FLOAT, as_text
 from .base import BlockData, ReadOptions, RecordWriter
 from .blocks import TextReader
 from .bytes.encoding import decode_text
 from .bytes.sample import Sample
 from .bytes.scan import CACHE_SIZED, CR, LF, ByteArray, byte_at, positions, starting_with
 from .molblocks import COUNTS_LINE
+from .numbers import NUMBER, with_points
 from .sniff.columns import NoSuchColumnError, choose_id, distinct_names, listed
 from .tags import TAG_HEADER, read_tags, title_line, with_tags
 from .unsupported import text_stranger
@@ -305,7 +306,8 @@ class SdWriter(RecordWriter):
 
     def encode(self, batch: Batch) -> BlockData:
         records, molblocks = batch.records, batch.structures_as("molblock")
-        if isinstance(records, SdRecords) and batch.shown is None and "id" not in batch.added:
+        is_verbatim = isinstance(records, SdRecords) and batch.shown is None and "id" not in batch.added
+        if isinstance(records, SdRecords) and is_verbatim:
             missing = records.missing_titles(batch.rows)
             if not batch.added and not missing:
                 return records.as_they_came(batch.rows)
@@ -325,7 +327,27 @@ class SdWriter(RecordWriter):
                 columns = {name: batch.column(name) for name in batch.shown if name != "smiles"}
             columns.pop("id", None)
         values = {name: as_text(column).to_pylist() for name, column in columns.items()}
-        return b"".join(
-            with_tags(title + molblocks[at], {name: column[at] for name, column in values.items()})
-            for at, title in enumerate(titles)
-        )
+        tags = [{name: column[at] for name, column in values.items()} for at in range(len(batch))]
+        for name, column in columns.items():
+            for at, spelling in _own_spellings(batch, name, column).items():
+                if is_verbatim:
+                    del tags[at][name]
+                else:
+                    tags[at][name] = spelling
+        return b"".join(with_tags(title + molblocks[at], tags[at]) for at, title in enumerate(titles))
+
+
+def _own_spellings(batch: Batch, name: str, values: pa.Array) -> dict[int, str]:
+    """By position, the tags that hold these numbers already. A stage that has read `180.10` must not write `180.1`."""
+    records, is_number = batch.records, pa.types.is_floating(values.type) or pa.types.is_integer(values.type)
+    if not (is_number and name in batch.added and isinstance(records, SdRecords)):
+        return {}
+    is_mentioned = re.search(re.escape(f"<{name}>".encode()), records.originals.data.data)  # spares reading the tags
+    if not is_mentioned or (own := records.own_column(name, batch.rows)) is None:
+        return {}
+    texts = with_points(pc.utf8_trim_whitespace(own), records.dialect.decimal_mark(name))
+    stated = pc.if_else(pc.match_substring_regex(texts, NUMBER), texts, None).cast(pa.float64())
+    pairs = enumerate(zip(stated.to_pylist(), values.to_pylist(), strict=True))
+    return {
+        at: own[at].as_py() for at, (old, new) in pairs if old is not None and old == new and abs(old) < SAME_AS_FLOAT
+    }
