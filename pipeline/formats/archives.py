@@ -14,8 +14,9 @@ from typing import IO, Any, NamedTuple, Self
 from ..errors import MolbagError
 from .bytes.compression import DAMAGE
 from .bytes.content import Packing, open_content, seekable_content
+from .bytes.expansion import Expansion, Member
 from .bytes.readable import ReadableFile
-from .members import member, require_plausible
+from .members import member
 
 ZIP = re.compile(rb"PK(\x03\x04|\x05\x06)")
 TAR = re.compile(rb"(?s).{257}ustar(\x00|  \x00)")
@@ -29,6 +30,8 @@ class Entry(NamedTuple):
     size: int
     chunks: Iterator[bytes]
     """Good only until the next entry is asked for."""
+    expansion: Expansion
+    """Of the whole archive. It includes `size`."""
 
 
 @contextmanager
@@ -44,7 +47,13 @@ def damage_named(file: ReadableFile) -> Iterator[None]:
 
 
 def opened(file: ReadableFile, entry: Entry) -> ReadableFile:
-    return member(f"{file.name}/{entry.path}", entry.chunks, entry.size, partial(damage_named, file))
+    inner = member(f"{file.name}/{entry.path}", entry.chunks, entry.size, partial(damage_named, file))
+    inner.expansion, inner.counted = entry.expansion, entry.size
+    return inner
+
+
+def unzipped_size(archive: zipfile.ZipFile) -> int:
+    return sum(info.file_size for info in archive.infolist())
 
 
 @contextmanager
@@ -53,7 +62,9 @@ def open_zip(file: ReadableFile, packing: Packing) -> Iterator[tuple[zipfile.Zip
     with seekable_content(file, packing) as source:
         with damage_named(file):
             archive = zipfile.ZipFile(source)
-        require_plausible(file, sum(info.file_size for info in archive.infolist()))
+        Expansion(file).add(unzipped_size(archive))
+        if isinstance(file, Member):  # a workbook in an archive
+            file.expands_to(unzipped_size(archive))
         yield archive, source
 
 
@@ -67,7 +78,9 @@ def zip_entries(file: ReadableFile, archive: zipfile.ZipFile) -> Iterator[Entry]
                 file.streamed = info.header_offset + int(done * info.compress_size)
                 yield chunk
 
-    return (Entry(info.filename, info.file_size, chunks(info)) for info in archive.infolist() if not info.is_dir())
+    expansion = Expansion(file, unzipped_size(archive))
+    files = (info for info in archive.infolist() if not info.is_dir())
+    return (Entry(info.filename, info.file_size, chunks(info), expansion) for info in files)
 
 
 class _StrictHeader(tarfile.TarInfo):
@@ -85,13 +98,13 @@ def tar_entries(file: ReadableFile, packing: Packing) -> Iterator[Entry]:
     """Reads on past the blocks of zeros, so that joined archives are whole and the checksum of a gzip is checked."""
     with open_content(file, packing) as content, damage_named(file):
         archive: Any = tarfile.open(None, "r|", content, 1 << 16, tarinfo=_StrictHeader, ignore_zeros=True)  # noqa: SIM115
-        expanded = end = 0
+        expansion, end = Expansion(file), 0
         while info := archive.next():
             archive.members.clear()
-            expanded, end = expanded + info.size, archive.offset
-            require_plausible(file, expanded)
+            end = archive.offset
+            expansion.add(info.size)
             if not info.isdir():
-                yield Entry(info.name.removeprefix("./"), info.size, _tar_chunks(file, archive, info))
+                yield Entry(info.name.removeprefix("./"), info.size, _tar_chunks(file, archive, info), expansion)
         if archive.offset == end:
             raise tarfile.ReadError("it lacks its end")
 

@@ -1,42 +1,36 @@
 """A file inside another: a member of an archive, or a sheet of a workbook."""
 
+from __future__ import annotations
+
 import io
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, BinaryIO, cast
 
-from ..errors import MolbagError
 from ..storage.files import HEAD_SIZE, Pipe
-from .bytes.readable import ReadableFile
+from .bytes.expansion import Member
 
-MOST_EXPANSION = 200
-_ALWAYS_ALLOWED = 64_000_000
 _LARGEST_HELD = 8_000_000
 
 ErrorWording = Callable[[], AbstractContextManager[None]]
 """Words the failures of the library that reads the member."""
 
 
-def require_plausible(file: ReadableFile, expanded: int) -> None:
-    """No real data shrinks so far, and a small file must not be able to keep the machine busy for days."""
-    if file.size is not None and expanded > max(_ALWAYS_ALLOWED, MOST_EXPANSION * file.size):
-        raise MolbagError(
-            f"{file.name} expands to {expanded // 1_000_000:,} MB or more, which is over the limit of "
-            f"{MOST_EXPANSION} times its size; if it is sound, unpack it first"
-        )
-
-
-def member(name: str, chunks: Iterator[bytes], size: int | None, wording: ErrorWording) -> ReadableFile:
+def member(name: str, chunks: Iterator[bytes], size: int | None, wording: ErrorWording) -> HeldFile | PipedFile:
     """A small one is held whole, since Parquet and workbooks are read from their ends. A large one is read once."""
     if size is not None and size <= _LARGEST_HELD:
         with wording():
             return HeldFile(name, b"".join(chunks))
-    return Pipe(name, lambda: cast(BinaryIO, _Chunks(chunks, wording)))
+    return PipedFile(name, lambda: cast(BinaryIO, _Chunks(chunks, wording)))
+
+
+class PipedFile(Pipe, Member):
+    """One that is too large to hold."""
 
 
 @dataclass
-class HeldFile:
+class HeldFile(Member):
     """One that is in memory."""
 
     name: str

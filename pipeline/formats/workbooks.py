@@ -15,6 +15,7 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 
 from ..errors import MolbagError
+from .archives import unzipped_size
 from .base import Reader
 from .bytes.readable import ReadableFile
 from .cells import Grid
@@ -50,7 +51,7 @@ def _damage_named(file: ReadableFile) -> Iterator[None]:
 def sheets_of(file: ReadableFile, archive: zipfile.ZipFile, source: IO[bytes]) -> list[Sheet]:
     import openpyxl
 
-    if (size := sum(info.file_size for info in archive.infolist())) > LARGEST_WORKBOOK:
+    if (size := unzipped_size(archive)) > LARGEST_WORKBOOK:
         raise MolbagError(
             f"{file.name} expands to {size // 1_000_000:,} MB, and a workbook may have at most "
             f"{LARGEST_WORKBOOK // 1_000_000} MB; save the sheet as CSV"

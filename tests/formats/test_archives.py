@@ -15,6 +15,7 @@ from support import json_lines, molbag, run
 
 from molbag.errors import MolbagError, UsageError
 from molbag.formats import members, workbooks
+from molbag.formats.bytes import expansion
 
 MEMBERS = {
     "set/README.txt": b"About this set\n",
@@ -104,9 +105,30 @@ def test_what_is_refused(tmp_path, pack):
 
 @pytest.mark.parametrize("name", ["a.zip", "download"])
 def test_an_archive_that_expands_beyond_belief_is_refused(tmp_path, monkeypatch, name):
-    monkeypatch.setattr(members, "_ALWAYS_ALLOWED", 1000)
+    monkeypatch.setattr(expansion, "_ALWAYS_ALLOWED", 1000)
     with pytest.raises(MolbagError, match="expands to 4 MB or more, which is over the limit of 200 times"):
         run(saved(tmp_path / name, PACKERS[name]({"a.smi": b"C\n" * 2_000_000})), "count")
+
+
+@pytest.mark.parametrize("name", ["a.zip", "download"])
+@pytest.mark.parametrize("held", [0, 10**6])
+def test_compressed_members_count_together_with_what_they_inflate_to(tmp_path, monkeypatch, name, held):
+    monkeypatch.setattr(expansion, "_ALWAYS_ALLOWED", 2_500_000)
+    monkeypatch.setattr(members, "_LARGEST_HELD", held)
+    megabyte = gzip.compress((b"CCO " + b"a" * 995 + b"\n") * 1000)
+    two, three = ({f"{number}.smi.gz": megabyte for number in range(count)} for count in (2, 3))
+    assert run(saved(tmp_path / name, PACKERS[name](two)), "count").records["read"] == 2000
+    with pytest.raises(MolbagError, match=f"{name} expands to .* over the limit of 200 times"):
+        run(saved(tmp_path / name, PACKERS[name](three)), "count")
+
+
+def test_workbooks_in_an_archive_count_together_with_what_they_inflate_to(tmp_path, monkeypatch):
+    monkeypatch.setattr(expansion, "_ALWAYS_ALLOWED", 10**6)
+    monkeypatch.setattr(expansion, "MOST_EXPANSION", 2)
+    book = workbook(Stock=[["smiles", "id"], *(["CCO", f"{row}" + "a" * 30_000] for row in range(20))])
+    assert run(saved(tmp_path / "a.zip", zipped({"a.xlsx": book}))).records["read"] == 20
+    with pytest.raises(MolbagError, match=r"a\.zip expands to 1 MB or more"):
+        run(saved(tmp_path / "a.zip", zipped({"a.xlsx": book, "b.xlsx": book})))
 
 
 def workbook(**sheets):

@@ -14,6 +14,7 @@ from typing import IO, Any, BinaryIO, cast
 from ...errors import MolbagError
 from .bzip2 import ParallelBzip2
 from .compression import DAMAGE, inflating
+from .expansion import Counted, Member
 from .readable import ReadableFile
 from .seeking import SeekableView
 
@@ -43,6 +44,8 @@ def open_content(file: ReadableFile, packing: Packing, *, to_the_end: bool = Tru
     parallel = to_the_end and packing.compression == "bzip2" and file.seekable and (file.size or 0) > _SMALL_FILE
     with ParallelBzip2(file) if parallel else _Stored(file) as raw:
         content = inflating(raw, None if parallel else packing.compression)
+        if packing.compression and isinstance(file, Member):
+            content = io.BufferedReader(Counted(content, file))
         if packing.encoding or packing.carriage_returns:
             content = io.BufferedReader(_Transcoded(content, packing, file.name))
         try:
