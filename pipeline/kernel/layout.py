@@ -334,13 +334,11 @@ PROGRAM = record_type(
 )
 
 # One call's input and output. Arrays are given by address.
+# What every call on a block of records is given. Arrays are given by address.
+BLOCK_FIELDS = dict.fromkeys(("data", "data_size", "starts", "ends", "record_count", "deferrals"), I64)
+
 BLOCK_SCAN = record_type(
-    data=I64,
-    data_size=I64,
-    starts=I64,
-    ends=I64,
-    record_count=I64,
-    deferrals=I64,
+    **BLOCK_FIELDS,
     passed=I64,
     answers=I64,
     molfiles=I8,

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from ..layout import ELEMENT_COUNT
+from ..layout import BLOCK_FIELDS, ELEMENT_COUNT
 
 MAX_ISOTOPE = 300
 MAX_FORMULA_LENGTH = 48
@@ -17,10 +17,11 @@ COUNTS = ("heavy_atoms", "rings", "nh_oh", "n_o")
 HEAVY_ATOMS, RINGS, NH_OH, N_O = range(len(COUNTS))
 
 # One call's input and output. Arrays are given by address.
-_WORDS = "data data_size starts ends record_count molfiles wants_rings wants_formula"
-_OUTPUTS = "deferrals weights counts formulas formula_edges"
+_WORDS = "molfiles wants_rings wants_formula"
+_OUTPUTS = "weights counts formulas formula_edges"
 MEASURES = np.dtype(
     [
+        *BLOCK_FIELDS.items(),
         *((name, np.int64) for name in f"{_WORDS} {_OUTPUTS}".split()),
         ("masses", np.float64, (ELEMENT_COUNT, MAX_ISOTOPE)),  # the average weight comes first; 0 if unknown
         ("formula_order", np.int8, ELEMENT_COUNT - 1),

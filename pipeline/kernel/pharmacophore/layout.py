@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from ..layout import I8, I16, I32, I64, MAX_ATOMS, record_type
+from ..layout import BLOCK_FIELDS, I8, I16, I32, I64, MAX_ATOMS, record_type
 
 MAX_ROWS = 1 << 14  # of each table of the queries; more are left to RDKit
 
@@ -24,13 +24,8 @@ CONSTRAINT = record_type(first=I32, middle=I32, last=I32, settled_by=I32, lower=
 PHARMACOPHORE = record_type(first_point=I32, last_point=I32, first_constraint=I32, last_constraint=I32)
 
 SEARCH = record_type(
-    # One call's input and output. Arrays are given by address.
-    data=I64,
-    data_size=I64,
-    starts=I64,
-    ends=I64,
-    record_count=I64,
-    deferrals=I64,
+    # One call's input and output.
+    **BLOCK_FIELDS,
     row=I64,  # the next to be searched
     hit_words=I64,
     # For each hit: its row, pharmacophore and number of matches. Then, for the first match or for each, the size and
