@@ -13,7 +13,6 @@ from typing import Any
 
 import yaml
 from jinja2 import Environment, FunctionLoader, StrictUndefined
-from markupsafe import Markup
 
 from ..chem import drawing
 from ..job.model import Job
@@ -141,7 +140,7 @@ def _template(name: str) -> str:
 
 
 def _printable(value: Any) -> Any:
-    is_text = isinstance(value, str) and not isinstance(value, Markup)
+    is_text = isinstance(value, str) and not hasattr(value, "__html__")  # a macro's output is markup
     return _UNPRINTABLE.sub("\ufffd", masked(value)) if is_text else value
 
 
@@ -158,7 +157,7 @@ def _environment() -> Environment:
     style = _template("style.css")
     environment.filters["n"] = "{:,}".format
     environment.globals.update(
-        style=Markup(style),
+        style=style,
         style_hash=base64.b64encode(hashlib.sha256(style.encode()).digest()).decode(),
         length=charts.length,
         share=charts.share,

@@ -1,5 +1,6 @@
 """The user's cache folder: each entry point's object file, and notes of failed builds and of checks against RDKit."""
 
+import fcntl
 import hashlib
 import os
 import subprocess
@@ -99,12 +100,10 @@ def _compile(entry_point: str) -> bytes:
 
 
 def _lock(entry_point: str) -> AbstractContextManager[object]:
-    from filelock import FileLock
-
     stack = ExitStack()
-    with suppress(OSError, NotImplementedError):  # without a lock, each process compiles for itself
+    with suppress(OSError):  # without a lock, each process compiles for itself
         _path("").parent.mkdir(parents=True, exist_ok=True)
-        stack.enter_context(FileLock(_path(f"-{entry_point}.lock")))
+        fcntl.flock(stack.enter_context(_path(f"-{entry_point}.lock").open("a")), fcntl.LOCK_EX)
     return stack
 
 
