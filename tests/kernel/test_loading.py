@@ -20,8 +20,8 @@ from molbag.records.batch import Spans
 
 COUNT_CARBONS = """
 import sys
-from molbag.batch import Spans
-from molbag.chem import kernel
+from molbag.records.batch import Spans
+from molbag import kernel
 carbons = kernel.load("smiles").scanner([], True).scan(Spans.from_texts(["CCO"])).elements[6]
 print(carbons, "numba" in sys.modules, kernel.__file__)
 """
