@@ -4,14 +4,28 @@ from __future__ import annotations
 
 import errno
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol, Self
 
 from ..errors import ResumableError
 
-if TYPE_CHECKING:
-    from .location import Location
+
+class Place(Protocol):
+    """What a draft needs of a `Location`, which makes drafts and so lies above them."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def protocol(self) -> str: ...
+    @property
+    def fs(self) -> Any: ...
+    @property
+    def path(self) -> str: ...
+    def info(self) -> dict[str, Any] | None: ...
+    def attempt(self, action: str, call: Callable[[], None]) -> None: ...
+    def move_to(self, target: Self, may_replace: bool) -> None: ...
 
 
 class NameTakenError(ResumableError):
@@ -37,8 +51,8 @@ class Streamed(Draft):
 
 @dataclass
 class DraftFile(Draft):
-    file: Location
-    target: Location
+    file: Place
+    target: Place
     is_published: bool = False
 
     def publish(self, may_replace: bool) -> None:
@@ -56,7 +70,7 @@ class Upload(Draft):
     """An object whose parts are all stored. Nobody sees it until it is committed."""
 
     file: Any
-    target: Location
+    target: Place
     is_published: bool = False
 
     def publish(self, may_replace: bool) -> None:

@@ -6,14 +6,11 @@ ends any download after five minutes, and takes no notice of proxies.
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Iterable, Mapping
 from http import HTTPStatus
-from urllib.parse import urlsplit
+from typing import Any
 
 import requests
-
-from .location import Location
 
 _SILENCE_LIMIT = 60
 _ANSWERS_TO_A_RANGE = (HTTPStatus.PARTIAL_CONTENT, HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE)
@@ -37,13 +34,13 @@ def is_other_server(trusted: str, url: str) -> bool:
     return bool(requests.sessions.SessionRedirectMixin().should_strip_auth(trusted, url))  # type: ignore[no-untyped-call]
 
 
-def get(location: Location, byte_range: tuple[int, int] | None = None) -> requests.Response:
+def get(url: str, options: Mapping[str, Any], byte_range: tuple[int, int] | None = None) -> requests.Response:
     """The body is still to be read. Any answer but the file, the range or a refusal of the range is raised."""
-    given = {name: str(value) for name, value in location.options.get("headers", {}).items()}
+    given = {name: str(value) for name, value in options.get("headers", {}).items()}
     span = byte_range and f"bytes={byte_range[0]}-{byte_range[1] - 1}"
     with _Session(given) as session:
         headers = {**given, "Accept-Encoding": "identity", "Range": span}
-        response = session.get(location.url, headers=headers, stream=True, timeout=_SILENCE_LIMIT)
+        response = session.get(url, headers=headers, stream=True, timeout=_SILENCE_LIMIT)
     if response.status_code == HTTPStatus.NON_AUTHORITATIVE_INFORMATION:  # the file, by way of a proxy
         response.status_code = HTTPStatus.OK
     if response.status_code == HTTPStatus.OK or (byte_range and response.status_code in _ANSWERS_TO_A_RANGE):
@@ -65,20 +62,11 @@ def body(response: requests.Response, most: int | None = None) -> bytes:
     return bytes(data[:most])
 
 
-def read_if_present(location: Location, most: int | None) -> bytes | None:
+def read_if_present(url: str, options: Mapping[str, Any], most: int | None) -> bytes | None:
     try:
-        with get(location) as response:
+        with get(url, options) as response:
             return body(response, most)
     except requests.HTTPError as refusal:
         if refusal.response is not None and refusal.response.status_code == HTTPStatus.NOT_FOUND:
             return None
         raise
-
-
-def linked_from(page: Location, url: str) -> Location:
-    """The page's user, password and headers go to its own server only."""
-    if is_other_server(page.url, url):
-        return Location(url)
-    link = urlsplit(url)
-    user_info, at, _ = urlsplit(page.url).netloc.rpartition("@")
-    return replace(page, url=link._replace(netloc=user_info + at + link.netloc.rpartition("@")[2]).geturl())

@@ -96,7 +96,7 @@ def _read_index(first: Location) -> _Index:
         content, further = _read_page(first, page, index)
         if content not in contents:  # some servers offer a next page for ever
             contents.add(content)
-            pages += [http.linked_from(first, url) for url in further if url not in known]
+            pages += [_linked_from(first, url) for url in further if url not in known]
             known.update(further)
     return index
 
@@ -121,10 +121,19 @@ def _read_page(first: Location, page: Location, index: _Index) -> tuple[frozense
             content.add(url)
             links = index.entries.setdefault(name, {})
             if query not in links or not urlsplit(url).query:  # `a.smi?view` is a page about `a.smi`
-                links[query] = http.linked_from(first, url)
+                links[query] = _linked_from(first, url)
         else:
             index.elsewhere.append(_place(url)[1])
     return frozenset(content), list(dict.fromkeys(further))
+
+
+def _linked_from(page: Location, url: str) -> Location:
+    """The page's user, password and headers go to its own server only."""
+    if http.is_other_server(page.url, url):
+        return Location(url)
+    link = urlsplit(url)
+    user_info, at, _ = urlsplit(page.url).netloc.rpartition("@")
+    return replace(page, url=link._replace(netloc=user_info + at + link.netloc.rpartition("@")[2]).geturl())
 
 
 def _name_within(folders: set[Place], url: str) -> str | None:
@@ -143,7 +152,7 @@ def _query(url: str) -> Query:
 
 
 def _download(page: Location) -> tuple[str, bytes, str | None]:
-    with http.get(page) as response:
+    with http.get(page.url, page.options) as response:
         names_encoding = "charset" in response.headers.get("Content-Type", "")
         return response.url, response.content, response.encoding if names_encoding else None
 

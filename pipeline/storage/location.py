@@ -199,7 +199,7 @@ class Location:
             if self.is_web:
                 from .http import read_if_present
 
-                return read_if_present(self, length)
+                return read_if_present(self.url, self.options, length)
             try:
                 size = self.fs.size(self.path)
                 return bytes(self.fs.cat_file(self.path, start=0, end=length and min(length, size))) if size else b""

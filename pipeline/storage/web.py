@@ -97,7 +97,7 @@ def _dates_now(location: Location, first: _Answer) -> bool:
 
 def _ask(location: Location, start: int, end: int) -> _Answer:
     def ask(byte_range: tuple[int, int] | None = (start, end)) -> _Answer:
-        with http.get(location, byte_range) as response:
+        with http.get(location.url, location.options, byte_range) as response:
             _, size = _span(response)
             if byte_range and not response.ok and size is None:  # the file is empty, or the server takes no such range
                 return ask(None)
@@ -130,7 +130,7 @@ class RangedWebFile(_WebFile):
         return b"".join(parts)
 
     def _request(self, start: int, end: int) -> bytes:
-        with http.get(self.location, (start, end)) as response:
+        with http.get(self.location.url, self.location.options, (start, end)) as response:
             sent_from, size = _span(response)
             if response.ok and size in (self.size, None) and sent_from <= start:  # a mirror may ignore the range
                 if data := b"".join(_between(response, start - sent_from, end - sent_from)):
@@ -167,7 +167,7 @@ class WholeWebFile(_WebFile, SequentialFile):
     def _download(self, skip: int, expected: int) -> Iterator[bytes]:
         """`expected` is the checksum of the bytes to skip, as an earlier download had them."""
         checksum = 0
-        with http.get(self.location) as response:
+        with http.get(self.location.url, self.location.options) as response:
             if self.size is not None and _span(response)[1] not in (self.size, None):
                 raise input_changed(self.name)
             for chunk in response.raw.stream(2**20, decode_content=False):
