@@ -38,8 +38,10 @@ def summary(report: Report) -> Iterator[str]:
     yield f"{counts(report.tally)} in {report.elapsed:.1f} s ({rate:,.0f} records/s)"
     yield from (f"  {name}: {counts(tally)}" for name, tally in report.branches.items())
     yield from (f"  {remark}" for remark in report.columns_taken[:_REASONS_SHOWN])
-    for reason, count in report.reject_reasons.most_common(_REASONS_SHOWN):
-        yield f"  {count:,} rejected: {reason}"
+    commonest = report.reject_reasons.most_common(_REASONS_SHOWN)
+    yield from (f"  {count:,} rejected: {reason}" for reason, count in commonest)
+    if others := report.reject_reasons.total() - sum(count for _, count in commonest):
+        yield f"  {others:,} rejected for other reasons"
     if report.stopped_by_machine:
         yield f"  {report.stopped_by_machine:,} rejected for time or memory may pass on another machine"
     if (saved := report.rejects_location) and saved.protocol != "memory":
