@@ -1,11 +1,12 @@
-"""Runs the samples of each page in order, in a folder that has `configs/`.
+"""Runs the samples of each page in order, in a folder that has `configs/` if the page may count on a clone.
 
 A block that starts with `# name.ext` is saved as that file. Commands that set up or measure the project are left to
-`.ci/run` and to `test_benchmarks.py`.
+`.ci/run` and to `test_benchmarks.py`, and molecules that come with RDKit stand in for the tutorial's download.
 """
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -13,10 +14,15 @@ import uuid
 from pathlib import Path
 
 import pytest
-from support import CHECKOUT, run, write
+from forked_command import run_forked
+from support import CHECKOUT, nci_lines, run, write
 
 PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").rglob("*.md"))]
 PROJECT_COMMAND = re.compile(r"^(\w+=\S+ )*(make|pip|pytest|python benchmarks/|\.ci/).*$", re.MULTILINE)
+DOWNLOAD = re.compile(r"curl -fLO https://\S+/(\S+)\n")
+PLAIN_COMMAND = re.compile(r"""molbag( +('[^']*'|[\w=:,./+-]+))*( +#.*)?""")
+"""Nothing in it is for the shell to expand."""
+WITHOUT_A_CLONE = ("README.md", "tutorial.md")
 SERVERS = {"configs/slurm.yaml": "MOLBAG_TEST_SLURM", "on-s3.yaml": "MOLBAG_TEST_S3"}
 
 
@@ -60,16 +66,33 @@ def environment_for(page, request):
     return environment
 
 
+def run_program(command, environment):
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, f"{command[-1]}\n{done.stderr}"
+
+
+def run_molbag(arguments, environment):
+    status, printed = run_forked(arguments, environment)
+    assert status == 0, f"molbag {shlex.join(arguments)}\n{printed}"
+
+
+def run_commands(code, environment, needs_shell):
+    """A fork is quicker than the installed command, which the README and any block that needs a shell still try."""
+    lines = code.splitlines()
+    if needs_shell or not all(map(PLAIN_COMMAND.fullmatch, lines)):
+        run_program(["bash", "-euo", "pipefail", "-c", code], environment)
+        return
+    for line in lines:
+        run_molbag(shlex.split(line, comments=True)[1:], environment)
+
+
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks_of(page)], ids=lambda page: page.name)
 def test_the_samples_work(page, folder, request):
-    shutil.copytree(CHECKOUT / "configs", "configs", ignore=shutil.ignore_patterns("results"))
+    if page.name not in WITHOUT_A_CLONE:
+        shutil.copytree(CHECKOUT / "configs", "configs", ignore=shutil.ignore_patterns("results"))
     if page.name == "stages.md":
         make_the_files_that_examples_name()
     environment, script = environment_for(page, request), []
-
-    def execute(*command):
-        done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
-        assert done.returncode == 0, f"{command[-1]}\n{done.stderr}"
 
     for language, code in blocks_of(page):
         if named := re.match(r"# (\S+\.(yaml|py))\n", code):
@@ -79,13 +102,15 @@ def test_the_samples_work(page, folder, request):
             is_job = code.startswith("input:")
             write("configs/sample-in-docs.yaml", code)
             job = ["run", "configs/sample-in-docs.yaml", "--preview=3"]
-            execute(sys.executable, "-m", "molbag", *(job if is_job else ["pharmacophore", job[1], write("empty.sdf")]))
+            run_molbag(job if is_job else ["pharmacophore", job[1], write("empty.sdf")], environment)
+        elif download := DOWNLOAD.fullmatch(code):
+            write(download[1], *nci_lines()[:300], "C1CC\tunclosed")
         elif language == "sh" and not lacks_server(code):
-            execute("bash", "-euo", "pipefail", "-c", PROJECT_COMMAND.sub("", code))
+            run_commands(PROJECT_COMMAND.sub("", code), environment, needs_shell=page.name == "README.md")
         elif language == "python":
             script.append(code)
     if script:
-        execute(sys.executable, write("samples.py", *script))
+        run_program([sys.executable, write("samples.py", *script)], environment)
 
 
 def test_links_lead_somewhere():
