@@ -9,7 +9,7 @@ from pathlib import Path
 from molbag.cli import main
 
 _FORKS = multiprocessing.get_context("forkserver")
-_FORKS.set_forkserver_preload(["pytest", "molbag.cli", "molbag.engine.client.run", "dask.bag"])
+_FORKS.set_forkserver_preload(["pytest", "molbag.cli", "molbag.engine.client.run", "dask.bag", "distributed"])
 
 
 def run_forked(arguments, environment):
