@@ -9,6 +9,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import pyarrow.parquet as pq
@@ -17,9 +18,7 @@ from rdkit import Chem, rdBase
 from rdkit.Chem import Descriptors
 from rdkit.Chem.FilterCatalog import FilterCatalog, FilterCatalogParams
 
-from molbag.chem.identity import substance_key
-from molbag.chem.molblock_writing import write_molblock
-from molbag.chem.smiles_writing import write_smiles
+from molbag.chem.molecules import convert, record_key
 from molbag.errors import RecordError
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
@@ -191,19 +190,38 @@ def checked_writing(context: Bench) -> None:
     smiles = smiles[:: max(1, round(1 / context.options.scale))]
     molblocks = b"".join(lines_of(context.data("pubchem/compounds.sdf.gz"))).split(b"$$$$\n")[:-1]
     for name, texts, read, ours, rdkits in [
-        ("SMILES to SD", smiles, Chem.MolFromSmiles, write_molblock, Chem.MolToMolBlock),
-        ("SD to SMILES", molblocks, Chem.MolFromMolBlock, write_smiles, Chem.MolToSmiles),
-        ("the key of dedupe", smiles, Chem.MolFromSmiles, substance_key, Chem.MolToSmiles),
+        (
+            "SMILES to SD",
+            smiles,
+            Chem.MolFromSmiles,
+            partial(convert, notation="smiles", wanted="molblock"),
+            Chem.MolToMolBlock,
+        ),
+        (
+            "SD to SMILES",
+            molblocks,
+            Chem.MolFromMolBlock,
+            partial(convert, notation="molblock", wanted="smiles"),
+            Chem.MolToSmiles,
+        ),
+        ("the key of dedupe", smiles, Chem.MolFromSmiles, partial(record_key, notation="smiles"), Chem.MolToSmiles),
     ]:
-        checked, plain = (_microseconds(texts, read, write) for write in (ours, rdkits))
+        checked, plain = _microseconds(texts, read, ours), _microseconds(texts, read, partial(_unchecked, rdkits))
         context.figure(f"{name}, time against RDKit's", checked / plain, detail=f"{checked:.0f} against {plain:.0f} µs")
 
 
-def _microseconds(texts: list[bytes], read: Callable[[bytes], Chem.Mol], write: Callable[[Chem.Mol], str]) -> float:
+def _unchecked(write: Callable[[Chem.Mol], str], mol: Chem.Mol, _: bytes) -> str:
+    return write(mol)
+
+
+def _microseconds(
+    texts: list[bytes], read: Callable[[bytes], Chem.Mol], write: Callable[[Chem.Mol, bytes], str]
+) -> float:
     started = time.process_time()
-    for mol in filter(None, map(read, texts)):
-        with suppress(RecordError):
-            write(mol)
+    for text in texts:
+        if mol := read(text):
+            with suppress(RecordError):
+                write(mol, text)
     return (time.process_time() - started) / len(texts) * 1e6
 
 

@@ -9,6 +9,7 @@ from rdkit import Chem
 from rdkit.Chem import rdDistGeom
 
 from ..errors import RecordError
+from .chain_geometry import twist_chains
 from .molblock_writing import with_header_line, write_molblock
 from .molecules import Molecule
 
@@ -16,27 +17,27 @@ NOTE = re.compile(rb"[^\n]*\n[^\n]*\nmolbag conformer (?P<number>\d{1,9}) of (?P
 """Matches the start of a molblock from `embed`. In the comment line it survives any SD file, whatever the titles."""
 
 
-def embed(mol: Molecule, as_drawn: Molecule, count: int, seed: int, min_rmsd: float) -> list[str]:
-    """Up to `count` molblocks, with all hydrogens and no title. `as_drawn` may have more stereo than `mol`."""
+def embed(mol: Molecule, count: int, seed: int, min_rmsd: float) -> list[str]:
+    """Up to `count` molblocks, with all hydrogens and no title."""
     if not mol.GetNumAtoms():
         raise RecordError("it has no atoms")
     if len(Chem.GetMolFrags(mol)) > 1:  # RDKit would put them on top of each other
         raise RecordError("it has several fragments, which have no one shape; put the `standardize` stage first")
-    whole, shaped = Chem.AddHs(mol), Chem.AddHs(as_drawn)
+    whole = Chem.AddHs(mol)
     options = rdDistGeom.ETKDGv3()
     options.randomSeed, options.pruneRmsThresh = seed, min_rmsd or -1
-    made = list(rdDistGeom.EmbedMultipleConfs(shaped, count, options))
-    if not made:  # a start from random coordinates is slower, and succeeds for more large molecules
-        options.useRandomCoords = True
-        made = list(rdDistGeom.EmbedMultipleConfs(shaped, count, options))
+    # A start from random coordinates is slower, and succeeds for more large molecules. RDKit's check of the centres
+    # fails the flat bridgeheads of a bicyclo[1.1.1]pentane, and the writer has a check of its own.
+    for options.useRandomCoords, options.enforceChirality in (False, True), (True, True), (False, False):
+        if made := list(rdDistGeom.EmbedMultipleConfs(whole, count, options)):
+            break
+    twist_chains(whole)
     molblocks, reason = [], "RDKit cannot embed it in 3D; its stereo may be impossible"
     for conformer in made:
-        whole.RemoveAllConformers()
-        whole.AddConformer(shaped.GetConformer(conformer))
         try:
-            molblocks.append(write_molblock(Chem.Mol(shaped, confId=conformer), read_as=whole))
+            molblocks.append(write_molblock(Chem.Mol(whole, confId=conformer)))
         except RecordError as error:  # RDKit's own check lets a few with the wrong stereo through
-            reason = f"RDKit embeds it, but {error}"
+            reason = f"RDKit embeds it, but {error}" if options.enforceChirality else reason
     if not molblocks:
         raise RecordError(reason)
     parent = zlib.crc32(Chem.MolToSmiles(mol).encode())

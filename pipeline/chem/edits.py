@@ -7,11 +7,13 @@ from typing import NamedTuple
 from rdkit import Chem
 
 from ..errors import RecordError
+from .dropped_stereo import droppable_marks, has_dropped_stereo, telling_marks
 from .identity import substance_key
 from .molblock_writing import CHIRAL_FLAG, with_header_line
-from .molecules import Molecule, quietly, read_molecule, write_molecule
+from .molecules import Molecule, quietly, read_whole, write_molecule
 from .relative_flag import pass_flag_on, with_flag_of
-from .stereo import atoms_of
+from .rereading import with_stated_stereo
+from .stereo import STEREO_DONE, atoms_of, marks_of
 from .tidying import with_stereo_perceived, without_idle_slashes
 
 _KEEPS_HYDROGENS = "  molbag+H"
@@ -29,9 +31,7 @@ class Edit(NamedTuple):
 
     def is_substance(self, smiles: str, given: str) -> bool:
         """Whether `smiles` spells the edited molecule. `given` is the record's SMILES before the edit."""
-        return (
-            len({substance_key(read_molecule(text.encode(), "smiles")) for text in (smiles, self.smiles or given)}) == 1
-        )
+        return len({substance_key(read_whole(text.encode(), "smiles")) for text in (smiles, self.smiles or given)}) == 1
 
 
 def keeps_hydrogens(molblock: bytes) -> bool:
@@ -41,7 +41,8 @@ def keeps_hydrogens(molblock: bytes) -> bool:
 def read_as_left(molblock: bytes) -> Molecule:
     """With its hydrogen atoms, if a function left it so."""
     text = molblock.decode(errors="replace")
-    return quietly(lambda: Chem.MolFromMolBlock(text, removeHs=not keeps_hydrogens(molblock)))
+    mol = quietly(lambda: Chem.MolFromMolBlock(text, removeHs=not keeps_hydrogens(molblock)))
+    return mol and quietly(lambda: with_stated_stereo(mol, text, "molblock"))
 
 
 def edit_of(before: Molecule | None, after: Molecule, is_drawn: bool) -> Edit | None:
@@ -55,13 +56,14 @@ def edit_of(before: Molecule | None, after: Molecule, is_drawn: bool) -> Edit | 
             f"`record.mol` has {after.GetNumConformers()} conformers, and a record holds one; "
             "work on a copy, or yield a record for each with `flat_map`"
         )
+    is_flattened = has_dropped_stereo(after) and not after.HasProp(STEREO_DONE) and not marks_of(after)
     after = without_idle_slashes(after)
     Chem.SanitizeMol(after)
     after = with_stereo_perceived(after)
-    if before is not None and _is_fragment(after, before):
-        pass_flag_on(before, after)
-        if before.HasProp(CHIRAL_FLAG) and not after.HasProp(CHIRAL_FLAG):
-            after.SetIntProp(CHIRAL_FLAG, before.GetIntProp(CHIRAL_FLAG))
+    if before is not None:
+        _pass_flags_on(before, after)
+        if has_dropped_stereo(before) and not is_flattened:  # as `RemoveStereochemistry` leaves it, on purpose
+            _check_nothing_is_dropped(before, after)
     smiles = write_molecule(after, "smiles")
     is_same = before is not None and smiles == write_molecule(before, "smiles")
     if before is not None and is_same and _atoms_in_place(before) == _atoms_in_place(after):
@@ -69,12 +71,33 @@ def edit_of(before: Molecule | None, after: Molecule, is_drawn: bool) -> Edit | 
     has_hydrogens = Chem.RemoveHs(after).GetNumAtoms() < after.GetNumAtoms()
     molblock = _molblock(after, has_hydrogens) if is_drawn or has_hydrogens or after.GetNumConformers() else None
     if molblock and is_drawn:  # as for any SD record, whose SMILES shows no hydrogen that is merely drawn
-        smiles = write_molecule(read_molecule(molblock.encode(), "molblock"), "smiles")
+        smiles = write_molecule(read_whole(molblock.encode(), "molblock"), "smiles")
     return Edit(None if is_same else with_flag_of(after, smiles), molblock, not _places(after) <= _places(before))
 
 
-def _is_fragment(part: Molecule, whole: Molecule) -> bool:
-    return len(Chem.GetMolFrags(whole)) > 1 and Chem.MolToSmiles(part) in Chem.MolToSmiles(whole).split(".")
+def _pass_flags_on(before: Molecule, after: Molecule) -> None:
+    """A racemate stays one. The flag of a molecule without centres says nothing of those that it gains."""
+    if not any(mark.is_chiral for mark in marks_of(before)) and any(mark.is_chiral for mark in marks_of(after)):
+        if _chiral_flag(after) == _chiral_flag(before):
+            after.ClearProp(CHIRAL_FLAG)
+        return
+    pass_flag_on(before, after)
+    if _chiral_flag(after) is None and (flag := _chiral_flag(before)) is not None:
+        after.SetIntProp(CHIRAL_FLAG, flag)
+
+
+def _chiral_flag(mol: Molecule) -> int | None:
+    return int(mol.GetIntProp(CHIRAL_FLAG)) if mol.HasProp(CHIRAL_FLAG) else None
+
+
+def _check_nothing_is_dropped(before: Molecule, after: Molecule) -> None:
+    """The function may have had RDKit read the molecule again, or perceive its stereo."""
+    was_open, is_open = (telling_marks(mol, droppable_marks(mol)) for mol in (before, after))
+    if len(is_open) > len(was_open) and len(marks_of(after)) < len(marks_of(before)):
+        raise RecordError(
+            "the function has lost stereo that RDKit does not read, of an allene, a cumulene or an axis through rings; "
+            "change `record.mol` without reading it anew, or set `smiles`"
+        )
 
 
 def _molblock(mol: Molecule, has_hydrogens: bool) -> str:

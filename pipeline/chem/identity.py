@@ -10,7 +10,8 @@ from itertools import chain, product
 from rdkit import Chem
 
 from .annotations import Annotation, annotations_of, has_repeats, r_group_number, without_conditions
-from .idle_centres import cages, is_inverted_by_a_proton
+from .dropped_stereo import has_dropped_stereo
+from .idle_centres import cages, fixed_by_a_cage, is_inverted_by_a_proton
 from .numbering import NumberingSearch, bare_graph, described
 from .stereo import (
     CENTRE,
@@ -37,7 +38,9 @@ _MOST_GROUPS_EXPANDED = 6
 
 def is_simple(mol: Chem.Mol, smiles: str) -> bool:
     """Common atoms, ordinary bonds and no stereo, which any SMILES or 2D molblock from RDKit holds."""
-    return bool(_SIMPLE_SMILES.fullmatch(smiles)) and not (has_axis(mol) or has_repeats(mol) or mol.HasQuery())
+    return bool(_SIMPLE_SMILES.fullmatch(smiles)) and not (
+        has_axis(mol) or has_repeats(mol) or mol.HasQuery() or has_dropped_stereo(mol)
+    )
 
 
 def substance_key(mol: Chem.Mol) -> str:
@@ -49,10 +52,10 @@ def substance_key(mol: Chem.Mol) -> str:
 class Substance:
     """All that a molecule says of a substance."""
 
-    def __init__(self, mol: Chem.Mol, smiles: str, marks: list[Mark] | None = None) -> None:
-        """Takes the molecule as it is, with its hydrogen atoms and atom map numbers. `marks` replace its own."""
+    def __init__(self, mol: Chem.Mol, smiles: str) -> None:
+        """Takes the molecule as it is, with its hydrogen atoms and atom map numbers."""
         self.mol, self.smiles = mol, smiles
-        self.marks = marks_of(mol) if marks is None else marks
+        self.marks = marks_of(mol)
         self.groups = groups_of(mol, self.marks)
         may_be_annotated = _MAY_BE_ANNOTATED.search(smiles) or mol.HasQuery() or has_repeats(mol)
         self.annotations: list[Annotation] = annotations_of(mol) if may_be_annotated else []
@@ -78,10 +81,10 @@ class Substance:
     def without_idle_centres(self) -> Substance:
         """Without the marks that no stereoisomer differs in. A text that is written keeps them, as RDKit does."""
         substance = self
-        if _MARKED_HETEROATOM.search(self.smiles) and (
-            acidic := {atom for atom in self._centres() if is_inverted_by_a_proton(self.mol.GetAtomWithIdx(atom))}
-        ):
-            substance = self._without(acidic)
+        if _MARKED_HETEROATOM.search(self.smiles):
+            acidic = {atom for atom in self._centres() if is_inverted_by_a_proton(self.mol.GetAtomWithIdx(atom))}
+            if idle := acidic | fixed_by_a_cage(self.mol, self._centres()):
+                substance = self._without(idle)
         if substance.marks and substance._has_symmetric_stereo:
             for cage in cages(substance.mol, substance._centres()):
                 if substance._inverted(cage).key == substance.key:

@@ -25,6 +25,12 @@ def is_inverted_by_a_proton(centre: Chem.Atom) -> bool:
     return len(set(ends)) < len(ends)
 
 
+def fixed_by_a_cage(mol: Chem.Mol, centres: Collection[int]) -> set[int]:
+    """Bridgeheads such as the nitrogen of quinine, whose hand follows from that of a carbon among the centres."""
+    carbons = {centre for centre in centres if mol.GetAtomWithIdx(centre).GetAtomicNum() == 6}
+    return {centre for cage in cages(mol, centres) if cage & carbons for centre in cage - carbons}
+
+
 def cages(mol: Chem.Mol, centres: Collection[int]) -> list[set[int]]:
     """The bridgeheads among the centres, in sets that small rings let invert only all at once."""
     found: list[set[int]] = []

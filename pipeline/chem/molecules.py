@@ -9,8 +9,10 @@ from rdkit import Chem, rdBase
 
 from ..errors import RecordError
 from ..records.batch import Notation
+from .identity import substance_key
 from .logs import first_error
 from .molblock_writing import write_molblock
+from .rereading import with_stated_stereo
 from .smiles_writing import write_smiles
 
 Molecule: TypeAlias = Chem.Mol
@@ -39,6 +41,21 @@ def read_molecule(structure: bytes, notation: Notation | None) -> Molecule:
     if mol is None:
         raise RecordError(first_error(lambda: read(text)))
     return mol
+
+
+def read_whole(structure: bytes, notation: Notation | None) -> Molecule:
+    """With the stereo that RDKit drops, for a molecule that will be written or compared."""
+    mol = read_molecule(structure, notation)
+    return quietly(lambda: with_stated_stereo(mol, structure, notation))
+
+
+def record_key(mol: Molecule, structure: bytes, notation: Notation | None) -> str:
+    """Equal only for the same substance. `mol` is what RDKit has read from the structure."""
+    return substance_key(with_stated_stereo(mol, structure, notation))
+
+
+def convert(mol: Molecule, structure: bytes, notation: Notation | None, wanted: Notation) -> str:
+    return write_molecule(with_stated_stereo(mol, structure, notation), wanted)
 
 
 def write_molecule(mol: Molecule, notation: Notation) -> str:

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 
 from rdkit import Chem
 
+from ..errors import RecordError
 from .annotations import Annotation
 from .stereo import AXIS, Group, Labels, Mark, atoms_of, bonds_of, symmetry_classes
 
@@ -52,8 +53,11 @@ class NumberingSearch:
         for kind, atoms in self._roles():
             for atom in atoms:
                 roles.setdefault(atom, []).append(kind)
-        numberings = self._numberings(_in_order({atom: sorted(kinds) for atom, kinds in roles.items()}))
-        return min(islice(numberings, _MOST_NUMBERINGS), key=lambda numbering: numbering.description)
+        numberings = self._numberings(self._refined(_in_order({atom: sorted(kinds) for atom, kinds in roles.items()})))
+        best = min(islice(numberings, _MOST_NUMBERINGS), key=lambda numbering: numbering.description)
+        if next(numberings, None):  # the best so far would depend on the atom order
+            raise RecordError(f"its stereo is too symmetric to identify: it has over {_MOST_NUMBERINGS:,} numberings")
+        return best
 
     def atom_order(self, numbering: Numbering) -> list[int]:
         """Of all atoms, fragment by fragment."""
@@ -71,9 +75,8 @@ class NumberingSearch:
         yield from ((f"{each.kind} {each.text}", each.atoms) for each in self.annotations)
 
     def _numberings(self, labels: dict[int, int]) -> Iterator[Numbering]:
-        labels = self._refined(labels)
-        tied = min((label for label, count in Counter(labels.values()).items() if count > 1), default=None)
-        if tied is None:
+        """The labels are refined."""
+        if not (ties := {label for label, count in Counter(labels.values()).items() if count > 1}):
             yield Numbering(self._description(labels), labels)
             return
         if self._is_told_by(labels):
@@ -81,13 +84,29 @@ class NumberingSearch:
             yield from self._numberings(_in_order({atom: (label, ranks[atom]) for atom, label in labels.items()}))
             return
         seen = set()
-        for chosen in (atom for atom, label in labels.items() if label == tied):
-            branch = self._numberings(_in_order({atom: (label, atom != chosen) for atom, label in labels.items()}))
+        for branch in map(self._numberings, self._best_choices(labels, ties)):
             first = next(branch)
             if first.description not in seen:  # or else a symmetry maps the whole branch onto an earlier one
                 seen.add(first.description)
                 yield first
                 yield from branch
+
+    def _best_choices(self, labels: dict[int, int], ties: set[int]) -> list[dict[int, int]]:
+        """The labels with one tied atom put first. Only the choices that settle the least description are followed.
+
+        Otherwise each cis or trans ring would double the search, as its two ways round give opposite signs.
+        """
+        unsettled = [mark for mark in self.absolute if not mark.is_settled_by(labels)]
+        sides = (Counter(labels[atom] for atom in side) for mark in unsettled for side in mark.sides)
+        tied = min({label for side in sides for label, count in side.items() if count > 1} or ties)
+        choices = [
+            self._refined(_in_order({atom: (label, atom != chosen) for atom, label in labels.items()}))
+            for chosen in labels
+            if labels[chosen] == tied
+        ]
+        settled = [described([mark for mark in self.absolute if mark.is_settled_by(each)], each) for each in choices]
+        least = min(settled)
+        return [choice for choice, description in zip(choices, settled, strict=True) if description == least]
 
     def _is_told_by(self, labels: dict[int, int]) -> bool:
         """Whether refined labels hold all the stereo, so that RDKit can break the ties as in a molecule without any."""

@@ -4,22 +4,21 @@ from __future__ import annotations
 
 from collections import Counter
 from functools import cache
-from typing import Any
 
 from rdkit import Chem, rdBase
-from rdkit.Chem.MolStandardize import rdMolStandardize
 
 from ..errors import RecordError
 from ..records.batch import Notation
 from .annotations import SEVERAL_ENDS, Annotation, without_abbreviations
+from .dropped_stereo import has_dropped_stereo
 from .identity import substance_key
 from .molblock_writing import CHIRAL_FLAG
 from .molecules import Molecule, write_molecule
 from .query import Gate, Query
 from .relative_flag import with_flag_of
-from .removal import after_removal, has_star, only_atoms, places_of, spans_of, with_places
+from .removal import after_removal, has_star, only_atoms, places_of, respelled, spans_of, with_places
 from .stereo import atoms_of, bonds_of, ends_of, has_axis, is_relative
-from .tidying import without_idle_hydrogens
+from .tidying import with_stereo_perceived, without_idle_hydrogens
 
 with rdBase.BlockLogs():
     from chembl_structure_pipeline import standardizer
@@ -85,8 +84,8 @@ def _cleaned_up(mol: Molecule, has_spans: bool) -> Molecule:
 
 
 def _is_beyond_smiles(mol: Molecule) -> bool:
-    """It has an axis, a stereo group, or a `*` atom, which may have a label."""
-    return has_axis(mol) or any(map(is_relative, mol.GetStereoGroups())) or has_star(mol)
+    """It has an axis, stereo that RDKit drops, a stereo group, or a `*` atom, which may have a label."""
+    return has_axis(mol) or has_dropped_stereo(mol) or any(map(is_relative, mol.GetStereoGroups())) or has_star(mol)
 
 
 def _normalized_in_place(mol: Molecule) -> Molecule:
@@ -140,24 +139,21 @@ def _uncharged(mol: Molecule) -> Molecule:
     if any(span.kind == SEVERAL_ENDS for span in spans_of(mol)) and exclude_flag(mol):
         return mol  # RDKit does not see that an allyl anion is bound to the metal, and would make it propene
     neutral = standardizer.uncharge_mol(mol)
+    if Chem.DetectChemistryProblems(neutral, Chem.SANITIZE_PROPERTIES):  # it has given PF6- a proton
+        return mol
     is_a_choice = 0 < len(neutral.GetSubstructMatches(_ANION)) < len(anions)
     return (_uncharged_in_canonical_order(mol) or neutral) if is_a_choice else neutral
 
 
 def _uncharged_in_canonical_order(mol: Molecule) -> Molecule | None:
     """Where only some anions get a proton, RDKit's choice can depend on the atom order."""
-    bare = Chem.RemoveHs(with_places(mol))
-    for atom in atoms_of(bare):
-        atom.SetAtomMapNum(0)
-    reading = Chem.SmilesParserParams()
-    reading.removeHs = False
-    if (respelled := Chem.MolFromSmiles(Chem.MolToSmiles(bare), reading)) is None:
+    if (found := respelled(Chem.RemoveHs(with_places(mol)))) is None:
         return None
-    places, order = places_of(bare), bare.GetPropsAsDict(True, True)["_smilesAtomOutputOrder"]
-    chosen, neutral = standardizer.uncharge_mol(respelled), Chem.Mol(mol)
-    for before, after, index in zip(atoms_of(respelled), atoms_of(chosen), order, strict=True):
+    ordered, places = found
+    chosen, neutral = standardizer.uncharge_mol(ordered), Chem.Mol(mol)
+    for before, after, place in zip(atoms_of(ordered), atoms_of(chosen), places, strict=True):
         if protons := after.GetFormalCharge() - before.GetFormalCharge():
-            atom = neutral.GetAtomWithIdx(places[index])
+            atom = neutral.GetAtomWithIdx(place)
             hydrogens = atom.GetTotalNumHs() + after.GetTotalNumHs() - before.GetTotalNumHs()
             if hydrogens < 0:  # one that is drawn as an atom, which the pipeline leaves
                 return None
@@ -181,7 +177,8 @@ def _without_salts(mol: Molecule) -> Molecule:
                 probe.AddBond(fragment[0], knot, Chem.BondType.ZERO)
         probe.UpdatePropertyCache(strict=False)
     elif _is_beyond_smiles(mol):  # of fragments with one plain SMILES it keeps one; map numbers tell it which differ
-        keys = [substance_key(standardizer.uncharge_mol(each)) for each in Chem.GetMolFrags(mol, asMols=True)]
+        pieces = (_sanitized(only_atoms(mol, atoms)) for atoms in fragments)
+        keys = [substance_key(with_stereo_perceived(standardizer.uncharge_mol(piece))) for piece in pieces]
         for key, atoms in zip(keys, fragments, strict=True):
             for atom in map(probe.GetAtomWithIdx, atoms):
                 atom.SetAtomMapNum(keys.index(key) + 1)
@@ -209,18 +206,6 @@ def _sanitized(mol: Molecule) -> Molecule:
 def _size(fragment: Molecule) -> tuple[bool, int, str]:
     is_organic = any(atom.GetSymbol() == "C" for atom in fragment.GetAtoms())
     return is_organic, fragment.GetNumHeavyAtoms(), substance_key(fragment)
-
-
-@cache
-def _tautomer_enumerator() -> Any:
-    enumerator = rdMolStandardize.TautomerEnumerator()
-    enumerator.SetRemoveSp3Stereo(False)  # by default L-alanine would lose its centre
-    enumerator.SetRemoveBondStereo(False)
-    return enumerator
-
-
-def canonical_tautomer_of(mol: Molecule) -> Molecule:
-    return _having(spans_of(mol), _tautomer_enumerator().Canonicalize(mol))
 
 
 def written_if_changed(original: Molecule, parent: Molecule, notation: Notation) -> str | None:

@@ -6,6 +6,8 @@ import re
 
 from rdkit import Chem
 
+from .smiles_text import with_fields
+
 _BLOCK = "_CXSMILES_Data"
 _FLAG = re.compile(r"[|,]r[,|]")
 
@@ -16,7 +18,7 @@ def has_relative_flag(mol: Chem.Mol) -> bool:
 
 
 def pass_flag_on(whole: Chem.Mol, part: Chem.Mol) -> None:
-    """RDKit's fragments of a molecule, other than the first, forget its `r`."""
+    """What RDKit makes of a molecule, such as a fragment or a reaction's product, forgets its `r`."""
     if has_relative_flag(whole) and not part.HasProp(_BLOCK):
         part.SetProp(_BLOCK, "|r|")
 
@@ -26,4 +28,4 @@ def with_flag_of(mol: Chem.Mol, smiles: str) -> str:
     has_centres = "@" in smiles or "wU:" in smiles or "wD:" in smiles
     if not has_centres or not has_relative_flag(mol) or _FLAG.search(smiles):
         return smiles
-    return f"{smiles[:-1]},r|" if smiles.endswith("|") else f"{smiles} |r|"
+    return with_fields(smiles, ["r"])

@@ -8,6 +8,7 @@ from rdkit import Chem
 
 from ..errors import RecordError
 from .annotations import LINK_NODES, SEVERAL_ENDS, Annotation, annotations_of, has_repeats
+from .smiles_text import output_order
 from .stereo import atoms_of
 
 _PLACE = "_place"
@@ -36,6 +37,16 @@ def with_places(mol: Chem.Mol) -> Chem.RWMol:
 
 def places_of(mol: Chem.Mol) -> list[int]:
     return [atom.GetIntProp(_PLACE) for atom in atoms_of(mol) if atom.HasProp(_PLACE)]
+
+
+def respelled(marked: Chem.Mol) -> tuple[Chem.Mol, list[int]] | None:
+    """As read from its canonical SMILES, so in a canonical order, and the places that `with_places` gave its atoms."""
+    for atom in atoms_of(marked):
+        atom.SetAtomMapNum(0)
+    reading = Chem.SmilesParserParams()
+    reading.removeHs = False
+    ordered, places = Chem.MolFromSmiles(Chem.MolToSmiles(marked), reading), places_of(marked)
+    return None if ordered is None else (ordered, [places[index] for index in output_order(marked)])
 
 
 def only_atoms(mol: Chem.Mol, kept: Collection[int]) -> Chem.Mol:

@@ -9,8 +9,22 @@ from rdkit import Chem
 from ..errors import RecordError
 from .annotations import SEVERAL_ENDS, generic_type, label_of, link_nodes, r_group_number, without_conditions
 from .any_bonds import smiles_with_any_bonds
+from .dropped_stereo import has_dropped_stereo, keep_marks
 from .identity import Substance, is_simple
-from .stereo import AXIS, CENTRE, DOUBLE_BOND, Group, atoms_of, bonds_of, flanked_double_bonds, marks_of
+from .rereading import with_stated_stereo
+from .smiles_text import output_order, with_fields, with_marks
+from .stereo import (
+    AXIS,
+    CENTRE,
+    CUMULATED,
+    DOUBLE_BOND,
+    Group,
+    Mark,
+    atoms_of,
+    bonds_of,
+    flanked_double_bonds,
+    marks_of,
+)
 
 _FIELDS = Chem.CXSmilesFields
 # RDKit's Python has no name for the field of hydrogen bonds, so this starts from all.
@@ -29,7 +43,8 @@ def write_smiles(mol: Chem.Mol) -> str:
         return plain
     substance, losses = Substance.of(mol, plain), []
     for smiles in _spellings(substance if substance.mol is mol else Substance(mol, plain)):
-        back = Chem.MolFromSmiles(smiles)
+        if (back := Chem.MolFromSmiles(smiles)) is not None:
+            back = with_stated_stereo(back, smiles, "smiles")
         losses.append("atoms and bonds" if back is None else substance.lost_in(Substance.of(back)))
         if losses[-1] is None:
             return smiles
@@ -69,9 +84,7 @@ def _rdkit_cxsmiles(mol: Chem.Mol) -> str:
     smiles = str(Chem.MolToCXSmiles(mol, Chem.SmilesWriteParams(), _PART_OF_THE_SUBSTANCE))
     if not any(link_nodes(mol)):
         return smiles
-    places = {atom: place for place, atom in enumerate(_output_order(mol, "_smilesAtomOutputOrder"))}
-    (field,) = _link_fields(mol, places)
-    return f"{smiles[:-1]},{field}|" if smiles.endswith("|") else f"{smiles} |{field}|"
+    return with_fields(smiles, _link_fields(mol, {atom: place for place, atom in enumerate(output_order(mol))}))
 
 
 class _Speller:
@@ -84,6 +97,7 @@ class _Speller:
         self._groups = [group.facing(numbering.labels) for group in substance.groups]
         marks = [*search.absolute, *(mark for group in self._groups for mark in group.marks)]
         self._axes = [mark for mark in marks if mark.kind == AXIS]
+        self._chains = [mark for mark in marks if mark.kind in CUMULATED]
         self._open_bonds = [bond.GetIdx() for bond in flanked_double_bonds(substance.mol, substance.marks)]
         self._original = substance.mol
         self._fans = [each.atoms for each in substance.annotations if each.kind == SEVERAL_ENDS]
@@ -95,18 +109,21 @@ class _Speller:
             elif mark.kind == CENTRE and mark not in substance.marks:
                 mol.GetAtomWithIdx(mark.atoms[0]).InvertChirality()
         self._mol = Chem.RenumberAtoms(mol, self._order)
+        if has_dropped_stereo(mol):
+            keep_marks(self._mol)
 
     def smiles(self, root: int = -1) -> str:
         plain = str(Chem.MolToSmiles(self._mol, rootedAtAtom=root))
-        atoms = [self._order[atom] for atom in _output_order(self._mol, "_smilesAtomOutputOrder")]
-        bonds = _output_order(self._mol, "_smilesBondOutputOrder")
+        atoms = [self._order[atom] for atom in output_order(self._mol)]
+        bonds = output_order(self._mol, "Bond")
         places = {atom: place for place, atom in enumerate(atoms)}
         fields = [*self._wedges(plain, places, bonds), *_group_fields(self._groups, places)]
         fields += sorted(self._fan_field(atoms, places) for atoms in self._fans)
         fields += _link_fields(self._original, places)
         if self._open_bonds:
             fields.append(_field("ctu", sorted(map(bonds.index, self._open_bonds))))
-        return f"{plain} |{','.join(fields)}|" if fields else plain
+        chains = sorted((chain.renumbered(places) for chain in self._chains), key=lambda chain: chain.middle)
+        return with_fields(with_marks(plain, chains), fields)
 
     def _fan_field(self, atoms: tuple[int, ...], places: dict[int, int]) -> str:
         """For a bond whose `*` end stands for several atoms, as in ferrocene."""
@@ -128,7 +145,7 @@ class _Speller:
             _, atom, bond = min(choices)
             taken.add(bonds[bond])
             wedges.append(f"{atom}.{bond}")
-        found = _axes_read(f"{plain} |{_field('wU', wedges)}|") if wedges else {}
+        found = _axes_read(with_fields(plain, [_field("wU", wedges)])) if wedges else {}
         is_up = [found.get(tuple(axis.place(places))) == axis.value(places) for axis in axes]
         by_way = {
             way: [each for each, up in zip(wedges, is_up, strict=True) if up == (way == "wU")] for way in ("wU", "wD")
@@ -146,8 +163,11 @@ def _axes_read(smiles: str) -> dict[tuple[int, ...], str]:
 
 
 def _group_fields(groups: list[Group], places: dict[int, int]) -> Iterator[str]:
+    def named(mark: Mark) -> int:
+        return mark.place(places)[0] if mark.kind == AXIS else places[mark.middle]
+
     for symbol in "o&":
-        members = (sorted(mark.place(places)[0] for mark in group.marks) for group in groups if group.symbol == symbol)
+        members = (sorted(map(named, group.marks)) for group in groups if group.symbol == symbol)
         yield from (_field(f"{symbol}{number}", atoms) for number, atoms in enumerate(sorted(members), 1))
 
 
@@ -163,7 +183,3 @@ def _link_fields(mol: Chem.Mol, places: dict[int, int]) -> list[str]:
 
 def _field(name: str, values: Sequence[object]) -> str:
     return f"{name}:{','.join(map(str, values))}"
-
-
-def _output_order(mol: Chem.Mol, name: str) -> list[int]:
-    return [int(index) for index in mol.GetProp(name).strip("[]").split(",") if index]

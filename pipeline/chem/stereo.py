@@ -18,6 +18,8 @@ CENTRE, DOUBLE_BOND, AXIS, COORDINATION = (
     "atropisomerism",
     "coordination geometry",
 )
+ALLENE, CUMULENE = CUMULATED = "allene stereo", "cumulene stereo"
+"""Chains of an even number of double bonds, which have two hands, and of an odd number, which are cis or trans."""
 
 STEREO_DONE = "_StereochemDone"
 """RDKit sets this property once it has perceived a molecule's stereo."""
@@ -28,6 +30,9 @@ _CORNERS = {_Tag.CHI_SQUAREPLANAR: 4, _Tag.CHI_TRIGONALBIPYRAMIDAL: 5, _Tag.CHI_
 _CIS = {_Stereo.STEREOZ: True, _Stereo.STEREOCIS: True, _Stereo.STEREOE: False, _Stereo.STEREOTRANS: False}
 _CLOCKWISE = {_Stereo.STEREOATROPCW: True, _Stereo.STEREOATROPCCW: False}
 _PERMUTATION = "_chiralPermutation"
+# RDKit has no field for a cumulated chain. Its middle atom gets the allene tag, and the bonds from its ends say which
+# side they are on, as slashes do. Unlike atom numbers, these outlast edits.
+_SIDE_AT = ("_sideAtEnd", "_sideAtBegin")
 
 
 @dataclass(frozen=True)
@@ -36,10 +41,24 @@ class Mark:
 
     kind: str
     atoms: tuple[int, ...]
-    """A centre, or the ends of a bond."""
+    """A centre, the ends of a bond, or a chain of double bonds."""
     sides: tuple[tuple[int, ...], ...]
-    """The other neighbours of each. Swapping two of one side reverses the sense."""
+    """The other neighbours of the centre, or of each end. Swapping two of one side reverses the sense."""
     sense: bool
+    """True for `@@` and for cis. A hydrogen that is no atom comes last on its side."""
+
+    @property
+    def ends(self) -> tuple[int, int]:
+        return self.atoms[0], self.atoms[-1]
+
+    @property
+    def middle(self) -> int:
+        return self.atoms[len(self.atoms) // 2]
+
+    @property
+    def is_chiral(self) -> bool:
+        """Whether a mirror can change it."""
+        return self.kind not in (DOUBLE_BOND, CUMULENE)
 
     def value(self, labels: Labels) -> str:
         """The sense, with each side in the order of its labels."""
@@ -54,6 +73,12 @@ class Mark:
 
     def mirrored(self) -> Mark:
         return replace(self, sense=not self.sense)
+
+    def renumbered(self, numbers: Mapping[int, int]) -> Mark:
+        """Neighbours without a number are hydrogens that are no longer atoms."""
+        labels = {atom: numbers.get(atom, len(numbers)) for side in self.sides for atom in side}
+        sides = tuple(tuple(sorted(numbers[atom] for atom in side if atom in numbers)) for side in self.sides)
+        return Mark(self.kind, tuple(numbers[atom] for atom in self.atoms), sides, self.value(labels) == "+")
 
 
 @dataclass(frozen=True)
@@ -113,19 +138,74 @@ def is_relative(group: Chem.StereoGroup) -> bool:
 
 
 def marks_of(mol: Chem.Mol) -> list[Mark]:
-    centres = (_centre_mark(atom) for atom in atoms_of(mol) if atom.GetChiralTag())
+    centres = (centre_mark(atom) for atom in atoms_of(mol) if atom.GetChiralTag())
     bonds = (_bond_mark(bond) for bond in bonds_of(mol) if bond.GetStereo() > _Stereo.STEREOANY)
     return [mark for mark in (*centres, *bonds) if mark]
 
 
-def _centre_mark(atom: Chem.Atom) -> Mark | None:
+def centre_mark(atom: Chem.Atom) -> Mark | None:
     index, tag = atom.GetIdx(), atom.GetChiralTag()
     neighbours = tuple(bond.GetOtherAtomIdx(index) for bond in atom.GetBonds())
     if tag in _TETRAHEDRAL:
         return Mark(CENTRE, (index,), (neighbours,), _TETRAHEDRAL[tag])
     if tag in _CORNERS and atom.HasProp(_PERMUTATION) and atom.GetUnsignedProp(_PERMUTATION) and _has_isomers(atom):
         return Coordination(COORDINATION, (index,), (neighbours,), True, atom)
-    return None
+    return _cumulated_mark(atom.GetOwningMol(), index) if tag == _Tag.CHI_ALLENE else None
+
+
+def neighbours_of(mol: Chem.Mol, atom: int) -> tuple[int, ...]:
+    return tuple(bond.GetOtherAtomIdx(atom) for bond in mol.GetAtomWithIdx(atom).GetBonds())
+
+
+def chain_through(mol: Chem.Mol, inside: int) -> tuple[int, ...]:
+    """The atoms of a run of double bonds, from its lower end."""
+    chain = [inside]
+    for _ in range(2):
+        while [bond.GetBondTypeAsDouble() for bond in mol.GetAtomWithIdx(chain[-1]).GetBonds()] == [2, 2] and (
+            onwards := [atom for atom in neighbours_of(mol, chain[-1]) if atom not in chain]
+        ):
+            chain.append(onwards[0])
+        chain.reverse()
+    return min(tuple(chain), tuple(reversed(chain)))
+
+
+def chain_mark(mol: Chem.Mol, chain: tuple[int, ...]) -> Mark:
+    """For one double bond or a run of them. Its sense is yet to be set."""
+    kind = DOUBLE_BOND if len(chain) == 2 else ALLENE if len(chain) % 2 else CUMULENE
+    sides = (tuple(atom for atom in neighbours_of(mol, end) if atom not in chain) for end in (chain[0], chain[-1]))
+    return Mark(kind, chain, tuple(sides), True)
+
+
+def _cumulated_mark(mol: Chem.Mol, inside: int) -> Mark | None:
+    mark, is_up = chain_mark(mol, chain_through(mol, inside)), {}
+    for end, is_first, bond, name in _bonds_from_ends(mol, mark):
+        if bond.HasProp(name):
+            is_up[end] = bond.GetBoolProp(name) == is_first
+    return replace(mark, sense=len(set(is_up.values())) == 1) if len(is_up) == 2 else None
+
+
+def _bonds_from_ends(mol: Chem.Mol, chain: Mark) -> Iterator[tuple[int, bool, Chem.Bond, str]]:
+    """Each with its end, whether it leads to the first neighbour, and the name of its property for that end."""
+    for end, side in zip(chain.ends, chain.sides, strict=True):
+        for neighbour in side:
+            bond = mol.GetBondBetweenAtoms(end, neighbour)
+            yield end, neighbour == side[0], bond, _SIDE_AT[bond.GetBeginAtomIdx() == end]
+
+
+def put_mark(mol: Chem.Mol, mark: Mark) -> None:
+    """Of a centre, a double bond or a cumulated chain."""
+    if mark.kind == CENTRE:
+        order = {atom: place for place, atom in enumerate(neighbours_of(mol, mark.middle))}
+        tag = _Tag.CHI_TETRAHEDRAL_CW if mark.value(order) == "+" else _Tag.CHI_TETRAHEDRAL_CCW
+        mol.GetAtomWithIdx(mark.middle).SetChiralTag(tag)
+    elif mark.kind == DOUBLE_BOND:
+        bond, named = mol.GetBondBetweenAtoms(*mark.atoms), [side[0] for side in mark.sides]
+        bond.SetStereoAtoms(*(named if ends_of(bond) == mark.atoms else reversed(named)))
+        bond.SetStereo(_Stereo.STEREOCIS if mark.sense else _Stereo.STEREOTRANS)
+    elif mark.kind in CUMULATED:
+        mol.GetAtomWithIdx(mark.middle).SetChiralTag(_Tag.CHI_ALLENE)
+        for end, is_first, bond, name in _bonds_from_ends(mol, mark):
+            bond.SetBoolProp(name, is_first == (mark.sense or end == mark.atoms[0]))
 
 
 def _has_isomers(centre: Chem.Atom) -> bool:
@@ -154,8 +234,11 @@ def _bond_mark(bond: Chem.Bond) -> Mark | None:
 def groups_of(mol: Chem.Mol, marks: Sequence[Mark]) -> list[Group]:
     groups = []
     for group in filter(is_relative, mol.GetStereoGroups()):
-        places = {(atom.GetIdx(),) for atom in group.GetAtoms()} | {ends_of(bond) for bond in group.GetBonds()}
-        if members := tuple(mark for mark in marks if mark.atoms in places and mark.kind in (CENTRE, AXIS)):
+        places = {(kind, atom.GetIdx()) for atom in group.GetAtoms() for kind in (CENTRE, ALLENE)}
+        axes = {ends_of(bond) for bond in group.GetBonds()}
+        if members := tuple(
+            mark for mark in marks if (mark.atoms in axes if mark.kind == AXIS else (mark.kind, mark.middle) in places)
+        ):
             groups.append(Group("&" if group.GetGroupType() == Chem.StereoGroupType.STEREO_AND else "o", members))
     return groups
 
@@ -167,14 +250,15 @@ def symmetry_classes(mol: Chem.Mol) -> list[int]:
 
 def flanked_double_bonds(mol: Chem.Mol, marks: Sequence[Mark]) -> list[Chem.Bond]:
     """The unspecified ones between two that are specified. The slashes of a SMILES would specify them too."""
-    doubles = [mark for mark in marks if mark.kind == DOUBLE_BOND]
+    doubles = [mark for mark in marks if not mark.is_chiral]
     if len(doubles) < 2:
         return []
     beside = {atom for mark in doubles for side in mark.sides for atom in side}
-    return [
-        bond
-        for bond in bonds_of(mol)
-        if bond.GetBondType() == Chem.BondType.DOUBLE
-        and bond.GetStereo() <= _Stereo.STEREOANY
-        and beside.issuperset(ends_of(bond))
-    ]
+    specified = {frozenset(mark.ends) for mark in doubles}
+    found: dict[frozenset[int], Chem.Bond] = {}  # of a cumulene, one bond stands for all
+    for bond in bonds_of(mol):
+        if bond.GetBondType() == Chem.BondType.DOUBLE and not beside.isdisjoint(ends := ends_of(bond)):
+            chain = max(ends, *(chain_through(mol, end) for end in ends if end not in beside), (), key=len)
+            if len(chain) % 2 == 0:
+                found.setdefault(frozenset((chain[0], chain[-1])), bond)
+    return [bond for ends, bond in found.items() if ends <= beside and ends not in specified]

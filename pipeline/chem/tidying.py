@@ -5,8 +5,19 @@ from __future__ import annotations
 from rdkit import Chem
 
 from .annotations import without_abbreviations
+from .dropped_stereo import atoms_in, droppable_marks, forget_dropped_stereo, with_marks_restored
 from .removal import after_removal
-from .stereo import DOUBLE_BOND, STEREO_DONE, Mark, atoms_of, bonds_of, ends_of, flanked_double_bonds, marks_of
+from .stereo import (
+    DOUBLE_BOND,
+    STEREO_DONE,
+    Mark,
+    atoms_of,
+    bonds_of,
+    ends_of,
+    flanked_double_bonds,
+    marks_of,
+    put_mark,
+)
 
 _SLASHES = (Chem.BondDir.ENDUPRIGHT, Chem.BondDir.ENDDOWNRIGHT)
 
@@ -27,15 +38,18 @@ def without_idle_slashes(mol: Chem.Mol) -> Chem.Mol:
 
 def with_stereo_perceived(mol: Chem.Mol) -> Chem.Mol:
     """A copy without the stereo marks that have lost their purpose."""
-    doubles = [mark for mark in marks_of(mol) if mark.kind == DOUBLE_BOND]
+    marks, groups = marks_of(mol), [(group.GetGroupType(), atoms_in(group)) for group in mol.GetStereoGroups()]
+    places = {frozenset(mark.atoms) for mark in droppable_marks(mol)} if marks else set()
+    droppable = [mark for mark in marks if frozenset(mark.atoms) in places]
     mol = Chem.Mol(mol)
-    for bond in flanked_double_bonds(mol, doubles):
+    forget_dropped_stereo(mol)
+    for bond in flanked_double_bonds(mol, marks):
         bond.SetStereo(Chem.BondStereo.STEREOANY)
     Chem.AssignStereochemistry(mol, cleanIt=True, force=True)
     # RDKit starts from the slashes on single bonds, which edits lose, or leave in contradiction.
-    if _restore(mol, doubles):
+    if _restore(mol, [mark for mark in marks if mark.kind == DOUBLE_BOND and mark not in droppable]):
         Chem.SetDoubleBondNeighborDirections(mol)
-    return mol
+    return with_marks_restored(mol, droppable, groups)
 
 
 def _restore(mol: Chem.Mol, doubles: list[Mark]) -> bool:
@@ -47,9 +61,7 @@ def _restore(mol: Chem.Mol, doubles: list[Mark]) -> bool:
     bonds = {each.centeredOn for each in possible if each.type == Chem.StereoType.Bond_Double}
     lost = [mark for mark in lost if mol.GetBondBetweenAtoms(*mark.atoms).GetIdx() in bonds]
     for mark in lost:
-        bond = mol.GetBondBetweenAtoms(*mark.atoms)
-        bond.SetStereoAtoms(*(side[0] for side in mark.sides))
-        bond.SetStereo(Chem.BondStereo.STEREOCIS if mark.sense else Chem.BondStereo.STEREOTRANS)
+        put_mark(mol, mark)
     return bool(lost)
 
 

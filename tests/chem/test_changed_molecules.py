@@ -280,3 +280,31 @@ def test_conformers_of_records_that_become_molecules_are_refused_too(folder):
 def test_what_an_output_cannot_hold_is_named(folder, stages, output, named):
     warnings = run(write("in.csv", "smiles,id,tpsa", "CCO,a,1"), *stages, output=output).report["warnings"]
     assert all(text in warning for text, warning in zip(named, warnings, strict=True))
+
+
+def acetylate(record):
+    record.mol = AllChem.ReactionFromSmarts("[NH2:1]>>[N:1]C(C)=O").RunReactants([record.mol])[0][0]
+    return record
+
+
+def renumber(record):
+    record.mol = Chem.RenumberAtoms(record.mol, list(range(record.mol.GetNumAtoms()))[::-1])
+    return record
+
+
+@pytest.mark.parametrize("given", ["in.smi", "in.sdf"])
+@pytest.mark.parametrize("change", [{"map": acetylate}, {"map": renumber}, "standardize"])
+@pytest.mark.parametrize("amine", ["C[C@H](N)c1ccccc1", "N[C@H]1C[C@]2(C1)C[C@H](O)C2"])
+def test_a_racemate_by_its_flag_stays_one(folder, amine, change, given):
+    run(write("typed.smi", f"{amine}.Cl |r| racemate", f"{amine}.Cl enantiomer"), output=given)
+    run(given, change, output="out.sdf")
+    assert [mol.GetIntProp("_MolFileChiralFlag") for mol in sd_molecules("out.sdf")] == [0, 1]
+
+
+def test_the_flag_of_a_molecule_without_centres_makes_no_racemate_of_its_product(folder):
+    def lactoylate(record):
+        record.mol = AllChem.ReactionFromSmarts("[NH2:1]>>[N:1]C(=O)[C@H](C)O").RunReactants([record.mol])[0][0]
+        return record
+
+    run(write("in.sdf", Chem.MolToMolBlock(Chem.MolFromSmiles("CCN"))), {"map": lactoylate}, output="out.sdf")
+    assert [mol.GetIntProp("_MolFileChiralFlag") for mol in sd_molecules("out.sdf")] == [1]

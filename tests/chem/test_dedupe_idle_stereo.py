@@ -9,6 +9,7 @@ from substances import sd_file
 from support import run, write
 
 from molbag.chem.identity import substance_key
+from molbag.errors import RecordError
 
 LACTAMIDE = "C[C@H](O)C(=O)N[C@H]1CC[C@H](C)CC1"
 MORPHOLIDE = "C[C@H](O)C(=O)N1C[C@H](C)O[C@H](C)C1"
@@ -90,3 +91,35 @@ def test_a_dendrimer_has_as_many_keys_as_isomers():
     fork = "CCN(C[C{}H](C)O)C[C{}H](C)O"
     molecules = [Chem.MolFromSmiles(f"N({fork}){fork}".format(*tags)) for tags in product(("@", "@@"), repeat=4)]
     assert len(keys(*(each for mol in molecules for each in Chem.MolToRandomSmilesVect(mol, 5, randomSeed=2)))) == 6
+
+
+@pytest.mark.parametrize("nitrogen", [("N", "[N@]"), ("[NH+]", "[N@H+]")])
+def test_a_cage_fixes_its_nitrogen(nitrogen):
+    template = "C=C[C@H]1C{}2CC[C@H]1C[C@H]2CO"
+    assert len(keys(*map(template.format, nitrogen))) == 1
+
+
+def test_nitrogens_that_are_a_cages_only_centres_tell_its_hands_apart():
+    assert len(keys("CC1(C)C[N@]2CCC[N@]1C2", "CC1(C)C[N@@]2CCC[N@@]1C2")) == 2
+
+
+def dendrimer(*ends):
+    """With twelve 1,4-disubstituted rings, each cis or trans."""
+    arms = [f"C[C@H]1CC[C{end}H](C)CC1" for end in ends]
+    while len(arms) > 3:
+        arms = [f"CCN({one}){other}" for one, other in zip(arms[::2], arms[1::2], strict=True)]
+    return Chem.MolFromSmiles("N({})({}){}".format(*arms))
+
+
+def test_the_key_of_many_cis_and_trans_rings_does_not_depend_on_the_atom_order():
+    isomers = dendrimer(*["@", "@@"] * 6), dendrimer(*["@", "@", "@@", "@@"] * 3)
+    found = [keys(*Chem.MolToRandomSmilesVect(mol, 2, randomSeed=1)) for mol in isomers]
+    assert list(map(len, found)) == [1, 1]
+    assert found[0] != found[1]
+
+
+def test_a_search_that_is_cut_short_gives_no_key(monkeypatch):
+    monkeypatch.setattr("molbag.chem.numbering._MOST_NUMBERINGS", 1)
+    groups = ",".join(f"&{ring + 1}:{8 * ring + 1},{8 * ring + 4}" for ring in range(7))
+    with pytest.raises(RecordError, match="too symmetric"):
+        keys(".".join(["C[C@H]1CC[C@H](C)CC1"] * 6 + ["C[C@H]1CC[C@@H](C)CC1"]) + f" |{groups}|")

@@ -4,9 +4,12 @@ from itertools import product
 
 import pytest
 from rdkit import Chem
-from rdkit.Chem import rdDistGeom
+from rdkit.Chem import AllChem, rdDistGeom
 from substances import sd_file
-from support import run, write
+from support import json_lines, run, write
+
+SPIRO = "N[C@H]1C[C{}]2(C1)C[C@H](O)C2"
+YLIDENE = "C/C=C1/CC[C{}H](N)CC1"
 
 
 @pytest.fixture
@@ -34,6 +37,7 @@ def ids_kept(*paths):
         ("C[C{}H]1C[C{}]2(C1)C[C{}H](C)C2", 2),
         ("C[C{}H](O)[C{}H]1C[C{}]2(C1)C[C{}H](OP(=O)(O)OC)C2", 4),
         ("C/C=C1/CC[C{}H](C)CC1", 2),
+        ("O=C1CC[C{}]2(CCC(=O)N2)N1", 2),
         ("N[C{}H]1C[C{}]2(C1)CNC2", 1),
         ("C/C(C)=C1/CC[C{}H](C)CC1", 1),
     ],
@@ -63,9 +67,7 @@ def test_a_racemate_is_neither_hand(folder):
     assert ids_kept(write("in.smi", *(f"{line}\t{number}" for number, line in enumerate(lines)))) == ["0", "1", "2"]
 
 
-@pytest.mark.parametrize(
-    "smiles", ["CC=C1CCC(C)CC1", "CC=C1CCCCC1", "NC1CC2(C1)CC(O)C2", "NC1CC2(C1)CNC2", "CN=C1CCC(=NC)CC1"]
-)
+@pytest.mark.parametrize("smiles", ["CC=C1CCC(C)CC1", "CC=C1CCCCC1", "NC1CC2(C1)CC(O)C2", "NC1CC2(C1)CNC2"])
 def test_a_drawing_without_wedges_duplicates_its_smiles(folder, smiles):
     sd_file("in.sdf", {"drawn": Chem.MolToMolBlock(Chem.MolFromSmiles(smiles))})
     assert ids_kept("in.sdf", write("in.smi", f"{smiles} typed")) == ["drawn"]
@@ -112,3 +114,88 @@ def test_a_parent_has_the_hand_of_its_free_base(folder, hands, salt, suffix):
         lines = [f"{salt.format(each)} salt{n}" for n, each in enumerate(charged)][::order]
         run(write("first.smi", f"{hands[0]} base", *lines), output=f"in.{suffix}", overwrite=True)
         assert [row[1] for row in run(f"in.{suffix}", "standardize", "dedupe").rows] == ["base", "salt1"]
+
+
+@pytest.fixture
+def inchis(newer_perception):
+    return lambda *spellings: newer_perception(lambda: [Chem.MolToInchi(Chem.MolFromSmiles(s)) for s in spellings])
+
+
+def hands_of(template):
+    return [template.format(tag) for tag in ("@", "@@")]
+
+
+def molblock_inchis(path):
+    return [Chem.MolBlockToInchi(record) for record in path.read_text().split("$$$$\n")[:-1]]
+
+
+@pytest.mark.parametrize("template", [SPIRO, YLIDENE])
+def test_conformers_give_a_smiles_with_no_other_marks(folder, inchis, template):
+    run(write("in.smi", *hands_of(template)), {"conformers": 2}, output="3d.sdf")
+    back = [row[0] for row in run("3d.sdf").rows]
+    assert inchis(*back[::2]) == inchis(*back[1::2]) == inchis(*hands_of(template))
+    assert {smiles.count("[") for smiles in back} == {template.count("[")}
+
+
+def test_conformers_of_an_open_axis_say_that_it_is_open(folder):
+    path = write("in.smi", "NC1CC2(C1)CC(O)C2 spiro", "CC=C1CCC(N)CC1 ylidene")
+    run(path, {"conformers": 4}, output="3d.sdf")
+    assert len(run("3d.sdf").rows) == 8
+    assert ids_kept(path, "3d.sdf") == ["spiro", "ylidene"]
+
+
+@pytest.mark.parametrize("tautomers", [False, True])
+@pytest.mark.parametrize("salt", ["{0}.Cl", "{0}.{0}.OC(=O)C(=O)O"])
+@pytest.mark.parametrize("template", [SPIRO, YLIDENE])
+def test_salts_of_any_ratio_give_the_free_base(folder, inchis, template, salt, tautomers):
+    rows = run(write("in.smi", *map(salt.format, hands_of(template))), {"standardize": {"tautomers": tautomers}}).rows
+    assert inchis(*(row[0] for row in rows)) == inchis(*hands_of(template))
+
+
+def test_a_hand_that_only_an_isotope_showed_to_rdkit_stays(folder, inchis):
+    rows = run(write("in.smi", *hands_of("C/C=C1/[13CH2]C[C{}H](N)CC1")), "standardize").rows
+    assert inchis(*(row[0] for row in rows)) == inchis(*hands_of(YLIDENE))
+
+
+def acetylate(record):
+    record.mol = AllChem.ReactionFromSmarts("[NH2:1]>>[N:1]C(C)=O").RunReactants([record.mol])[0][0]
+    return record
+
+
+def embed(record):
+    record.mol = Chem.AddHs(record.mol)
+    AllChem.EmbedMolecule(record.mol, randomSeed=1)
+    return record
+
+
+@pytest.mark.parametrize("given", ["in.smi", "in.sdf"])
+@pytest.mark.parametrize("stages", [[{"map": acetylate}], [{"map": acetylate}, {"map": embed}, {"map": embed}]])
+@pytest.mark.parametrize("template", [SPIRO, YLIDENE])
+def test_a_function_keeps_the_hand(folder, inchis, template, stages, given):
+    run(write("typed.smi", *hands_of(template)), output=given)
+    run(given, *stages, "dedupe", output="out.sdf")
+    amide = template.replace("N", "N(C(C)=O)")
+    assert molblock_inchis(folder / "out.sdf") == inchis(*hands_of(amide))
+
+
+def test_a_function_that_loses_the_hand_by_accident_gets_a_reject(folder):
+    def change(record):
+        if record["id"] == "reread":
+            record.mol = Chem.AddHs(Chem.MolFromSmiles(Chem.MolToSmiles(record.mol)))
+        elif record["id"] == "flattened":
+            Chem.RemoveStereochemistry(record.mol)
+        else:
+            record.mol = Chem.DeleteSubstructs(record.mol, Chem.MolFromSmarts("O"))
+            record.mol.GetAtomWithIdx(6).SetNoImplicit(False)
+        return record
+
+    path = write("in.smi", *(f"{SPIRO.format('@')} {name}" for name in ("reread", "flattened", "achiral")))
+    rows = run(path, {"map": change}, rejects="rejects.jsonl").rows
+    assert [row[0] for row in rows] == [Chem.CanonSmiles(each) for each in ("NC1CC2(C1)CC(O)C2", "NC1CC2(C1)CCC2")]
+    assert "lost stereo that RDKit does not read" in json_lines("rejects.jsonl")[0]["reason"]
+
+
+def test_descriptors_stay_rdkits_own(folder):
+    mol = Chem.MolFromSmiles(smiles := SPIRO.format("@"))
+    (row,) = run(write("in.smi", smiles), {"descriptors": "canonical_smiles,inchikey"}).rows
+    assert row[2:] == [Chem.MolToSmiles(mol), Chem.MolToInchiKey(mol)]

@@ -251,3 +251,31 @@ def round_trips(folder, found, wanted, *stages):
     print(*sorted(changed))
     assert changed == set()
     return smiles, lost
+
+
+BRIDGED = {
+    "R-quinuclidinol": "O[C@@H]1CN2CCC1CC2",
+    "S-quinuclidinol": "O[C@H]1CN2CCC1CC2",
+    "morphan": "CN1CC[C@@]2(c3cccc(O)c3)CC(=O)/C(=C/c3ccccc3)[C@H]1C2",
+    "solifenacin": "O=C(O[C@H]1CN2CCC1CC2)N1CCc2ccccc2[C@@H]1c1ccccc1",
+    "levorphanol": "CN1CC[C@]23CCCC[C@H]2[C@H]1Cc1ccc(O)cc13",
+    "crowded": "C[C@@H]1CC[C@@]2(C)[C@H](C)CC[C@@H](O)[C@]23CC[C@@H](C(C)(C)O)[C@H](c2c[nH]c4ccccc24)[C@H]13",
+}
+
+
+def test_the_inchi_library_reads_the_drawings_of_bridged_rings_in_any_atom_order(folder):
+    molecules = {name: Chem.MolFromSmiles(smiles) for name, smiles in BRIDGED.items()}
+    given = {
+        f"{name} {number}": smiles
+        for name, mol in molecules.items()
+        for number, smiles in enumerate([BRIDGED[name], *Chem.MolToRandomSmilesVect(mol, 5, randomSeed=1)])
+    }
+    run(write("in.smi", *(f"{smiles}\t{name}" for name, smiles in given.items())), output="out.sdf")
+    found = {name: Chem.MolBlockToInchi(text) for name, text in spellings("out.sdf").items()}
+    assert found == {name: Chem.MolToInchi(Chem.MolFromSmiles(smiles)) for name, smiles in given.items()}
+
+
+def test_a_cage_with_marks_on_its_flat_bridgeheads_gets_conformers(folder):
+    smiles = "N[C@]12C[C@](C(=O)O)(C1)C2"
+    run(write("in.smi", f"{smiles}\tm"), {"conformers": 1}, output="out.sdf")
+    assert Chem.MolBlockToInchi(spellings("out.sdf")["m"]) == Chem.MolToInchi(Chem.MolFromSmiles(smiles))

@@ -44,14 +44,14 @@ class Conformers(RowStage):
         import pyarrow as pa
 
         from ...chem.conformers import embed
-        from ...chem.ring_axes import with_ring_axes
+        from ...chem.rereading import with_stated_stereo
         from ...records.batch import Spans
         from ...records.derived import repeated, with_structures
 
         given, notation = batch.structures(), batch.records.notation
         batch, made = context.each_molecule_at(
             batch,
-            lambda at, mol: embed(mol, with_ring_axes(mol, given[at], notation), self.count, self.seed, self.min_rmsd),
+            lambda at, mol: embed(with_stated_stereo(mol, given[at], notation), self.count, self.seed, self.min_rmsd),
         )
         counts = np.array([len(molblocks) for molblocks in made], np.int64)
         structures = Spans.from_texts([molblock for molblocks in made for molblock in molblocks])

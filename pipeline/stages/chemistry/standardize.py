@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING
 
 from ..base import Restructuring, Schema
@@ -116,19 +115,14 @@ class Standardize(Restructuring):
         return survivors, may_change[survived(batch, survivors)] | np.array(has_more, bool)
 
     def _rewritten(self, mol: Molecule, structure: bytes, notation: Notation, may_change: bool) -> str | None:
-        from ...chem.parents import written_if_changed
-        from ...chem.ring_axes import changed_with_ring_axes
-
-        parent_of = partial(self._parent_of, may_change=may_change)
-        written = written_if_changed(mol, parent_of(mol), notation)
-        return written and changed_with_ring_axes(mol, structure, notation, parent_of, written)
-
-    def _parent_of(self, mol: Molecule, may_change: bool) -> Molecule:
         from ...chem import parents
+        from ...chem.rereading import with_stated_stereo
+        from ...chem.tautomers import canonical_tautomer_of
 
+        mol = with_stated_stereo(mol, structure, notation)
         parent = parents.parent_of(mol, self.keep_isotopes) if may_change else mol
         if self.largest_fragment:
             parent = parents.largest_fragment_of(parent)
         if self.tautomers:
-            parent = parents.canonical_tautomer_of(parent)
-        return parent
+            parent = canonical_tautomer_of(parent)
+        return parents.written_if_changed(mol, parent, notation)

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...chem.edits import Edit
-from ...chem.molecules import quietly, read_molecule, write_molecule
+from ...chem.molecules import quietly, read_whole, write_molecule
 from ...chem.pharmacophore.search import NO_COORDINATES
 from ...records.arrays import text_array, to_mask
 from ...records.batch import TEXT, Batch, Mask, Rows, Spans
@@ -83,7 +83,7 @@ def _with_molblocks(
             return edit.molblock
         if not changed[position]:
             return molblocks[position]
-        return quietly(lambda: write_molecule(read_molecule(smiles[position], "smiles"), "molblock"))
+        return quietly(lambda: write_molecule(read_whole(smiles[position], "smiles"), "molblock"))
 
     survivors, made = context.each(batch, molblock)
     texts = dict(zip(survivors.rows.tolist(), made, strict=True))

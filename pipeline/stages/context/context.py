@@ -11,8 +11,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
-from ...chem.molecules import Molecule, quietly, read_molecule, write_molecule
-from ...chem.ring_axes import convert
+from ...chem.molecules import Molecule, convert, quietly, read_molecule, write_molecule
 from ...errors import RecordError
 from ...records.batch import Batch, Dialect, Mask, Notation, Records, Rows, Spans
 from ...records.derived import with_structures

@@ -48,7 +48,7 @@ class Dedupe(Deduplicating):
             return batch, _joined([texts_of(as_key(column_of(name, batch, context))) for name in self.key])
         if batch.records.notation is None:
             raise _needs_a_key(context.file or "the input")
-        from ...chem.ring_axes import record_key
+        from ...chem.molecules import record_key
 
         records, rows = batch.records, batch.rows
         batch, keys = context.each_molecule_at(

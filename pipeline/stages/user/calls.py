@@ -19,7 +19,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...chem.edits import Edit, keeps_hydrogens, read_as_left
-from ...chem.molecules import Molecule, read_molecule
+from ...chem.molecules import Molecule, quietly, read_whole
+from ...chem.rereading import with_stated_stereo
 from ...errors import MolbagError, RecordError, UsageError
 from ...formats import conform, unify_schemas
 from ...records.batch import Batch, Mask, Notation, Rows
@@ -97,15 +98,15 @@ class UserCalls:
         def molecule(position: int) -> Molecule:
             if drawing := batch.drawing(position):
                 return read_as_left(drawing.encode())
-            if batch.records.notation == "molblock":
-                molblock = batch.records.structures[int(batch.rows[position])]
-                if keeps_hydrogens(molblock):
-                    return read_as_left(molblock)
-            if batch.records.notation:
-                return copy(self.context.molecule(batch, position))
+            if notation := batch.records.notation:
+                structure = batch.records.structures[int(batch.rows[position])]
+                if notation == "molblock" and keeps_hydrogens(structure):
+                    return read_as_left(structure)
+                mol = copy(self.context.molecule(batch, position))
+                return quietly(lambda: with_stated_stereo(mol, structure, notation))
             if "smiles" not in rows[position]:
                 raise RecordError("the record has no `smiles`, so it has no molecule")
-            return read_molecule(str(rows[position]["smiles"]).encode(), "smiles")
+            return read_whole(str(rows[position]["smiles"]).encode(), "smiles")
 
         def call(position: int) -> T:
             with _rejecting():
