@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import ClassVar
@@ -328,8 +328,8 @@ class SdWriter(RecordWriter):
             columns.pop("id", None)
         values = {name: as_text(column).to_pylist() for name, column in columns.items()}
         tags = [{name: column[at] for name, column in values.items()} for at in range(len(batch))]
-        for name, column in columns.items():
-            for at, spelling in _own_spellings(batch, name, column).items():
+        for name in _numbers_over_tags(batch, columns):
+            for at, spelling in _own_spellings(batch, name).items():
                 if is_verbatim:
                     del tags[at][name]
                 else:
@@ -337,17 +337,21 @@ class SdWriter(RecordWriter):
         return b"".join(with_tags(title + molblocks[at], tags[at]) for at, title in enumerate(titles))
 
 
-def _own_spellings(batch: Batch, name: str, values: pa.Array) -> dict[int, str]:
-    """By position, the tags that hold these numbers already. A stage that has read `180.10` must not write `180.1`."""
-    records, is_number = batch.records, pa.types.is_floating(values.type) or pa.types.is_integer(values.type)
-    if not (is_number and name in batch.added and isinstance(records, SdRecords)):
+def _numbers_over_tags(batch: Batch, written: Collection[str]) -> set[str]:
+    """The added columns of numbers that may be tags too. One search of the block spares most jobs reading the tags."""
+    kinds = {name: column.type for name, column in batch.added.items() if name in written}
+    names = [name for name, kind in kinds.items() if pa.types.is_floating(kind) or pa.types.is_integer(kind)]
+    if not names or not isinstance(batch.records, SdRecords):
+        return set()
+    headers = f"<({'|'.join(map(re.escape, names))})>".encode()
+    return {name.decode() for name in re.findall(headers, batch.records.originals.data.data)}
+
+
+def _own_spellings(batch: Batch, name: str) -> dict[int, str]:
+    """By position, the tags that hold the column's number. A stage that has read `180.10` must not write `180.1`."""
+    if (own := batch.records.own_column(name, batch.rows)) is None:
         return {}
-    is_mentioned = re.search(re.escape(f"<{name}>".encode()), records.originals.data.data)  # spares reading the tags
-    if not is_mentioned or (own := records.own_column(name, batch.rows)) is None:
-        return {}
-    texts = with_points(pc.utf8_trim_whitespace(own), records.dialect.decimal_mark(name))
-    stated = pc.if_else(pc.match_substring_regex(texts, NUMBER), texts, None).cast(pa.float64())
-    pairs = enumerate(zip(stated.to_pylist(), values.to_pylist(), strict=True))
-    return {
-        at: own[at].as_py() for at, (old, new) in pairs if old is not None and old == new and abs(old) < SAME_AS_FLOAT
-    }
+    texts = with_points(pc.utf8_trim_whitespace(own), batch.records.dialect.decimal_mark(name))
+    stated = pc.if_else(pc.match_substring_regex(texts, NUMBER), texts, None).cast(pa.float64()).to_pylist()
+    same = (at for at, new in enumerate(batch.added[name].to_pylist()) if new is not None and new == stated[at])
+    return {at: own[at].as_py() for at in same if abs(stated[at]) < SAME_AS_FLOAT}
