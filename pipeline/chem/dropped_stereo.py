@@ -28,11 +28,9 @@ from .stereo import (
 )
 
 _RESTORED = "_hasDroppedStereo"
-_INSIDE_A_CHAIN = "C&D2&$(*(=*)=*)"
-_YLIDENE = "x2&D3&A&$(*=!@[!D1])"
-_PIVOT = Chem.MolFromSmarts(f"[x4,{_YLIDENE},{_INSIDE_A_CHAIN}]")
-_CHAIN = Chem.MolFromSmarts(f"[{_INSIDE_A_CHAIN};!r3;!r4;!r5;!r6;!r7]")
-_RING_DOUBLE_BOND = Chem.MolFromSmarts("[x2&D3&A]=!@[D2,D3;!X2,#7]")
+_SPIRO_ATOM = Chem.MolFromSmarts("[x4]")
+_CHAIN = Chem.MolFromSmarts("[C;D2;!r3;!r4;!r5;!r6;!r7](=*)=*")
+_RING_DOUBLE_BOND = Chem.MolFromSmarts("[x2&D3&A]=!@[D2,D3;^2]")
 _RING_CENTRE = Chem.MolFromSmarts("[x2,x4;D3,D4;X4,#15,#16,#33,#34;A]")
 
 
@@ -43,7 +41,8 @@ def has_dropped_stereo(mol: Chem.Mol) -> bool:
 
 def droppable_marks(mol: Chem.Mol) -> list[Mark]:
     """One of either sense for each place where RDKit may drop stereo. Most molecules have none."""
-    if not (pivots := mol.GetSubstructMatches(_PIVOT)):
+    spiro_atoms, doubles, insides = map(mol.GetSubstructMatches, (_SPIRO_ATOM, _RING_DOUBLE_BOND, _CHAIN))
+    if not (spiro_atoms or doubles or insides):
         return []
     ranks = symmetry_classes(mol)
 
@@ -52,15 +51,15 @@ def droppable_marks(mol: Chem.Mol) -> list[Mark]:
         beside = [ranks[bond.GetOtherAtomIdx(index)] for bond in bonds if bond.IsInRing()]
         return len(set(beside)) < len(beside)
 
-    chains = {chain_through(mol, inside) for (inside,) in mol.GetSubstructMatches(_CHAIN)}
+    chains = {chain_through(mol, inside) for inside, *_ in insides}
     chains = {chain for chain in chains if all(_is_trigonal_carbon(mol, chain[end]) for end in (0, -1))}
     centres = []
-    if any(is_in_symmetric_ring(pivot) for (pivot,) in pivots):
-        chains |= {ends for ends in mol.GetSubstructMatches(_RING_DOUBLE_BOND) if any(map(is_in_symmetric_ring, ends))}
+    chains |= {ends for ends in doubles if any(map(is_in_symmetric_ring, ends))}
+    if chains or any(is_in_symmetric_ring(atom) for (atom,) in spiro_atoms):
         centres = [atom for (atom,) in mol.GetSubstructMatches(_RING_CENTRE) if is_in_symmetric_ring(atom)]
     marks = [chain_mark(mol, chain) for chain in sorted(chains)]
     marks += [Mark(CENTRE, (atom,), (neighbours_of(mol, atom),), True) for atom in centres]
-    return [mark for mark in marks if not any(_has_twin_ends(mol, side, ranks) for side in mark.sides)]
+    return [mark for mark in marks if all(side and not _has_twin_ends(mol, side, ranks) for side in mark.sides)]
 
 
 def _is_trigonal_carbon(mol: Chem.Mol, index: int) -> bool:
@@ -145,5 +144,5 @@ def keep_marks(mol: Chem.Mol) -> None:
 def forget_dropped_stereo(mol: Chem.Mol) -> None:
     """Before it is perceived anew."""
     mol.ClearProp(_RESTORED)
-    for (index,) in mol.GetSubstructMatches(_CHAIN):
+    for index, *_ in mol.GetSubstructMatches(_CHAIN):
         mol.GetAtomWithIdx(index).SetChiralTag(Chem.ChiralType.CHI_UNSPECIFIED)
