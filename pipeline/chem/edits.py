@@ -9,9 +9,9 @@ from rdkit import Chem
 from ..errors import RecordError
 from .dropped_stereo import droppable_marks, has_dropped_stereo, telling_marks
 from .identity import substance_key
-from .molblock_writing import CHIRAL_FLAG, with_header_line
+from .molblock_writing import with_header_line
 from .molecules import Molecule, quietly, read_whole, write_molecule
-from .relative_flag import pass_flag_on, with_flag_of
+from .relative_flag import CHIRAL_FLAG, pass_flag_on, with_flag_of
 from .rereading import with_stated_stereo
 from .stereo import STEREO_DONE, atoms_of, marks_of
 from .tidying import with_stereo_perceived, without_idle_slashes

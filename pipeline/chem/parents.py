@@ -12,10 +12,9 @@ from ..records.batch import Notation
 from .annotations import SEVERAL_ENDS, Annotation, without_abbreviations
 from .dropped_stereo import has_dropped_stereo
 from .identity import substance_key
-from .molblock_writing import CHIRAL_FLAG
 from .molecules import Molecule, write_molecule
 from .query import Gate, Query
-from .relative_flag import with_flag_of
+from .relative_flag import CHIRAL_FLAG, with_flag_of
 from .removal import after_removal, has_star, only_atoms, places_of, respelled, spans_of, with_places
 from .stereo import atoms_of, bonds_of, ends_of, has_axis, is_relative
 from .tidying import with_stereo_perceived, without_idle_hydrogens

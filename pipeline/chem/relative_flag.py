@@ -8,6 +8,7 @@ from rdkit import Chem
 
 from .smiles_text import with_fields
 
+CHIRAL_FLAG = "_MolFileChiralFlag"
 _BLOCK = "_CXSMILES_Data"
 _FLAG = re.compile(r"[|,]r[,|]")
 

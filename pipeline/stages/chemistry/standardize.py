@@ -31,7 +31,7 @@ class Standardize(Restructuring):
     largest_fragment: bool = False
     """Where several fragments are left once the listed salts and solvents are gone, keep only the largest."""
     tautomers: bool = False
-    """Also take RDKit's canonical tautomer, which is slow."""
+    """Also take RDKit's canonical tautomer among those that keep the stereo, which is slow."""
 
     def shape_after(self, schema: Schema) -> Schema:
         from ..columns.stale import descriptors_among, former_names
