@@ -131,6 +131,22 @@ def _groups_joined_by(
     yield Chem.CreateStereoGroup(kind, mol, sorted(atoms), bonds)
 
 
+def restored_from(marked: Chem.Mol, marks: Sequence[Mark], mol: Chem.Mol) -> Chem.Mol:
+    """`mol` is what RDKit's perception has left of `marked`."""
+    groups = ((group.GetGroupType(), atoms_in(group)) for group in marked.GetStereoGroups())
+    return with_marks_restored(mol, marks, groups)
+
+
+def droppable_among(mol: Chem.Mol, marks: Sequence[Mark]) -> list[Mark]:
+    places = {frozenset(mark.atoms) for mark in droppable_marks(mol)} if marks else set()
+    return [mark for mark in marks if frozenset(mark.atoms) in places]
+
+
+def is_perceived_again(mol: Chem.Mol) -> bool:
+    """Whether RDKit has dropped the marks once more, as even `FindMolChiralCenters` does. Its own note is computed."""
+    return has_dropped_stereo(mol) and mol.HasProp(STEREO_DONE) and STEREO_DONE not in mol.GetPropNames(True, False)
+
+
 def atoms_in(group: Chem.StereoGroup) -> set[int]:
     return {atom.GetIdx() for atom in group.GetAtoms()}.union(*map(ends_of, group.GetBonds()))
 

@@ -7,13 +7,20 @@ from typing import NamedTuple
 from rdkit import Chem
 
 from ..errors import RecordError
-from .dropped_stereo import droppable_marks, has_dropped_stereo, telling_marks
+from .dropped_stereo import (
+    droppable_among,
+    droppable_marks,
+    has_dropped_stereo,
+    is_perceived_again,
+    restored_from,
+    telling_marks,
+)
 from .identity import substance_key
 from .molblock_writing import with_header_line
 from .molecules import Molecule, quietly, read_whole, write_molecule
 from .relative_flag import CHIRAL_FLAG, pass_flag_on, with_flag_of
 from .rereading import with_stated_stereo
-from .stereo import STEREO_DONE, atoms_of, marks_of
+from .stereo import STEREO_DONE, atoms_of, bonds_of, ends_of, marks_of
 from .tidying import with_stereo_perceived, without_idle_slashes
 
 _KEEPS_HYDROGENS = "  molbag+H"
@@ -56,6 +63,8 @@ def edit_of(before: Molecule | None, after: Molecule, is_drawn: bool) -> Edit | 
             f"`record.mol` has {after.GetNumConformers()} conformers, and a record holds one; "
             "work on a copy, or yield a record for each with `flat_map`"
         )
+    if before is not None and is_perceived_again(after) and _skeleton(after) == _skeleton(before):
+        after = restored_from(before, droppable_among(before, marks_of(before)), after)
     is_flattened = has_dropped_stereo(after) and not after.HasProp(STEREO_DONE) and not marks_of(after)
     after = without_idle_slashes(after)
     Chem.SanitizeMol(after)
@@ -84,6 +93,10 @@ def _pass_flags_on(before: Molecule, after: Molecule) -> None:
     pass_flag_on(before, after)
     if _chiral_flag(after) is None and (flag := _chiral_flag(before)) is not None:
         after.SetIntProp(CHIRAL_FLAG, flag)
+
+
+def _skeleton(mol: Molecule) -> object:
+    return [atom.GetAtomicNum() for atom in atoms_of(mol)], list(map(ends_of, bonds_of(mol)))
 
 
 def _chiral_flag(mol: Molecule) -> int | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from rdkit import Chem
 
 from .annotations import without_abbreviations
-from .dropped_stereo import atoms_in, droppable_marks, forget_dropped_stereo, with_marks_restored
+from .dropped_stereo import droppable_among, forget_dropped_stereo, restored_from
 from .removal import after_removal
 from .stereo import (
     DOUBLE_BOND,
@@ -38,10 +38,8 @@ def without_idle_slashes(mol: Chem.Mol) -> Chem.Mol:
 
 def with_stereo_perceived(mol: Chem.Mol) -> Chem.Mol:
     """A copy without the stereo marks that have lost their purpose."""
-    marks, groups = marks_of(mol), [(group.GetGroupType(), atoms_in(group)) for group in mol.GetStereoGroups()]
-    places = {frozenset(mark.atoms) for mark in droppable_marks(mol)} if marks else set()
-    droppable = [mark for mark in marks if frozenset(mark.atoms) in places]
-    mol = Chem.Mol(mol)
+    given, marks, mol = mol, marks_of(mol), Chem.Mol(mol)
+    droppable = droppable_among(given, marks)
     forget_dropped_stereo(mol)
     for bond in flanked_double_bonds(mol, marks):
         bond.SetStereo(Chem.BondStereo.STEREOANY)
@@ -49,7 +47,7 @@ def with_stereo_perceived(mol: Chem.Mol) -> Chem.Mol:
     # RDKit starts from the slashes on single bonds, which edits lose, or leave in contradiction.
     if _restore(mol, [mark for mark in marks if mark.kind == DOUBLE_BOND and mark not in droppable]):
         Chem.SetDoubleBondNeighborDirections(mol)
-    return with_marks_restored(mol, droppable, groups)
+    return restored_from(given, droppable, mol)
 
 
 def _restore(mol: Chem.Mol, doubles: list[Mark]) -> bool:

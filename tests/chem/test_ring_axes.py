@@ -199,3 +199,9 @@ def test_descriptors_stay_rdkits_own(folder):
     mol = Chem.MolFromSmiles(smiles := SPIRO.format("@"))
     (row,) = run(write("in.smi", smiles), {"descriptors": "canonical_smiles,inchikey"}).rows
     assert row[2:] == [Chem.MolToSmiles(mol), Chem.MolToInchiKey(mol)]
+
+
+def test_a_function_that_only_counts_centres_changes_nothing(folder):
+    given = [SPIRO.format("@"), YLIDENE.format("@@") + " |&1:5|", "OCC=[C@]=CC"]
+    count = {"map": lambda record: {"smiles": record["smiles"], "centres": len(Chem.FindMolChiralCenters(record.mol))}}
+    assert [row[0] for row in run(write("in.smi", *given), count, {"select": "smiles"}).rows] == given
