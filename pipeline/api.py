@@ -18,7 +18,7 @@ from .cli.progress import Progress, summary
 from .engine.client.bags import bag_of_records
 from .engine.client.preview import preview
 from .engine.client.run import run_job
-from .engine.sinks.outputs import ArrowSink, joined_table
+from .engine.outputs.sinks import ArrowSink, joined_table
 from .errors import MolbagError, UsageError
 from .job.inputs import Input
 from .job.loading import load_job, validate_job

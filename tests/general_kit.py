@@ -5,7 +5,10 @@ import json
 import pytest
 from support import json_lines, run, write
 
-from molbag.engine.sinks import base, grouping, shuffle
+from molbag.engine.client import collectors
+from molbag.engine.plan import sinks
+from molbag.engine.shuffle import ranges, workers
+from molbag.stages.whole_input import stored
 
 
 def write_json(path, records):
@@ -32,6 +35,9 @@ def any_memory(request, monkeypatch):
 
 
 def shrink_memory(monkeypatch):
-    monkeypatch.setattr(shuffle, "BUCKET_BYTES", 2000)
-    monkeypatch.setattr(grouping, "LARGEST_FOLDED", 600)
-    monkeypatch.setattr(base, "_SPLIT_ROWS", 70)
+    monkeypatch.setattr(ranges, "BUCKET_BYTES", 2000)
+    monkeypatch.setattr(ranges, "MOST_RANGES", 4)
+    monkeypatch.setattr(stored, "CHUNK_BYTES", 700)
+    monkeypatch.setattr(sinks, "LARGEST_FOLDED", 600)
+    monkeypatch.setattr(collectors, "MOST_UNSTORED", 1000)
+    monkeypatch.setattr(workers, "MOST_ROWS", 70)

@@ -1,4 +1,4 @@
-"""Stands between a client and a server on loopback, counts what comes back, and can drop connections."""
+"""Stands between a client and a server on loopback, counts what passes, and can drop connections."""
 
 import select
 import socket
@@ -14,7 +14,7 @@ class Relay(socketserver.ThreadingTCPServer):
         super().__init__(("127.0.0.1", 0), _Pump)
         self.url = f"http://127.0.0.1:{self.server_address[1]}"
         self.port, self.drop_every = port, drop_every
-        self.answers = self.dropped = self.bytes_back = 0
+        self.answers = self.dropped = self.bytes_back = self.bytes_out = 0
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 
     def server_close(self):
@@ -30,6 +30,7 @@ class _Pump(socketserver.BaseRequestHandler):
                 source = select.select([self.request, upstream], [], [])[0][0]
                 if not (data := source.recv(1 << 20)):
                     return
+                relay.bytes_out += len(data) * (source is not upstream)
                 if source is upstream:
                     relay.answers += 1
                     relay.bytes_back += len(data)

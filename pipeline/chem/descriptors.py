@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
@@ -15,6 +15,8 @@ from rdkit.Chem import rdMolDescriptors
 from .molecules import Molecule, write_molecule
 
 _COUNTS_SOMETHING = re.compile(r"^Num|^fr_|Count$")
+
+_PARSE_SECONDS = 150e-6
 
 
 @dataclass(frozen=True)
@@ -75,3 +77,13 @@ def all_descriptors() -> dict[str, Descriptor]:
 def find_descriptor(name: str) -> Descriptor | None:
     """RDKit's full list is slow to import, so the common ones are tried first."""
     return _COMMON.get(name) or all_descriptors().get(name)
+
+
+def is_computable(name: str) -> bool:
+    return find_descriptor(name) is not None
+
+
+def seconds_for(names: Iterable[str]) -> float:
+    """Roughly what RDKit takes a molecule for those of the names that are computable."""
+    slow = [each.seconds for each in map(find_descriptor, dict.fromkeys(names)) if each and not each.measure]
+    return sum(slow, _PARSE_SECONDS) if slow else 0.0

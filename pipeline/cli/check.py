@@ -8,10 +8,10 @@ from collections.abc import Iterable, Iterator
 
 from rich.filesize import decimal
 
+from ..engine.client.completion import is_finished
+from ..engine.client.preparation import Preparation, prepare
 from ..engine.client.preview import preview
 from ..engine.plan.input_plan import Plan
-from ..engine.plan.preparation import Preparation, prepare
-from ..engine.resume.completion import is_finished
 from ..errors import MolbagError
 from ..formats.names import format_named_by
 from ..job.model import Job

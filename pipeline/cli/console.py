@@ -24,7 +24,7 @@ def run_in_console(job: Job) -> None:
     from ..engine.client.run import run_job
     from ..engine.worker.startup import keep_arrow_from_pandas
 
-    if job.cluster.scheduler or job.cluster.scheduler_file or job.cluster.slurm:
+    if job.cluster.scheduler or job.cluster.scheduler_file or job.cluster.slurm or job.cluster.dashboard:
         logging.disable()  # Dask logs a lost scheduler with a traceback, even after its client is closed
     if not job.has_user_code():
         keep_arrow_from_pandas()

@@ -22,6 +22,7 @@ _COMMON: tuple[tuple[str, str, type[Settings], str], ...] = (
     ("rejects", "rejects", Job, "FILE"),
     ("filtered", "filtered", Job, "FILE"),
     ("workers", "cluster.workers", Cluster, "N"),
+    ("dashboard", "cluster.dashboard", Cluster, ""),
     ("scheduler", "cluster.scheduler", Cluster, "ADDRESS"),
     ("scheduler_file", "cluster.scheduler_file", Cluster, "FILE"),
     ("split_size", "split_size", Job, "SIZE"),

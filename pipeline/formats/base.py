@@ -72,6 +72,14 @@ class Reader(ABC):
     def parse(self, block: BlockData) -> Records:
         """Make records of a block from `read_range` or `stream_blocks`. Does no I/O."""
 
+    def line_count(self, block: BlockData) -> int:
+        """How far the next block's line numbers start after this one's."""
+        return self.parse(block).line_count
+
+    def stored_from(self) -> int | None:
+        """Where the first block starts, if `stream_blocks` gives the file's own bytes, one stretch after another."""
+        return None
+
     @abstractmethod
     def plan_ranges(self, file: ReadableFile, split_size: int) -> Sequence[Range] | None:
         """Cut the file into ranges that can be read in any order. None if it can only be read from its start."""

@@ -13,6 +13,7 @@ from ..errors import MolbagError
 from .base import BlockData, Range, Reader
 from .bytes.content import Packing, fill, open_content
 from .bytes.readable import ReadableFile
+from .bytes.scan import CR, LF, positions
 from .bytes.seeking import fetch
 
 RECORD_LIMIT = 64_000_000
@@ -34,6 +35,16 @@ class TextReader(Reader):
 
     def splittable(self) -> bool:
         return not self.packing
+
+    def stored_from(self) -> int | None:
+        return None if self.packing else self.offset
+
+    def line_count(self, block: BlockData) -> int:
+        """Without parsing, where only line feeds end lines."""
+        data = np.frombuffer(block, np.uint8)
+        if len(positions(data, lambda some: some == CR)) or (len(data) and data[-1] != LF):
+            return super().line_count(block)
+        return len(positions(data, lambda some: some == LF))
 
     def last_boundary(self, data: memoryview) -> int:
         """Where the last whole record ends in data that starts with a record; 0 if there is none."""

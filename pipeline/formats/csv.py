@@ -60,6 +60,9 @@ class TableReader(TextReader):
     def splittable(self) -> bool:
         return super().splittable() and not self.quoted
 
+    def line_count(self, block: BlockData) -> int:
+        return self.parse(block).line_count if self.counts_rows else super().line_count(block)
+
     def last_boundary(self, data: memoryview) -> int:
         end = super().last_boundary(data)
         return last_row_end(data[:end], ord(self.separator)) if self.quoted else end

@@ -127,6 +127,12 @@ class DeclaredReader(Reader):
         records.printed = records.printed and self.columns
         return records
 
+    def line_count(self, block: BlockData) -> int:
+        return self.inner.line_count(block)
+
+    def stored_from(self) -> int | None:
+        return self.inner.stored_from()
+
     def plan_ranges(self, file: ReadableFile, split_size: int) -> Sequence[Range] | None:
         return self.inner.plan_ranges(file, split_size)
 

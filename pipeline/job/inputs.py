@@ -72,6 +72,6 @@ def _named_by(stages: Sequence[Stage]) -> tuple[str, ...]:
             break
     if names.keys() <= {"text"}:  # spares a word count the import of RDKit's descriptors
         return tuple(names)
-    from ..stages.columns.computed import is_computable
+    from ..chem.descriptors import is_computable
 
     return tuple(filterfalse(is_computable, names))

@@ -85,9 +85,11 @@ def apply_change(settings: dict[str, Any], dotted: str, value: Any) -> None:
     if keys[0] in STAGES and keys[0] not in Job.model_fields:
         keys.insert(0, "stages")
     if keys[0] == "cluster" and keys[1:2] in (["workers"], ["scheduler"], ["scheduler_file"]):
-        same_kind = ("wait",) if keys[1] == "workers" else ("wait", "tls")
+        same_kind = ("wait", "dashboard") if keys[1] == "workers" else ("wait", "tls")
         cluster = settings.get("cluster")
         settings["cluster"] = {key: cluster[key] for key in same_kind if key in cluster} if cluster else {}
+    if dotted == "cluster.dashboard" and isinstance(cluster := settings.get("cluster"), dict):
+        settings["cluster"] = {key: cluster[key] for key in ("workers", "wait") if key in cluster}
     if dotted == "output.path" and isinstance(settings.get("output"), dict) and "database" in settings["output"]:
         del settings["output"]
     _assign(settings, keys, value, dotted)

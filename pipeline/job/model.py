@@ -36,7 +36,6 @@ from ..settings import (
 )
 from ..stages.base import Stage, expanded
 from ..stages.registry import STAGES
-from ..stages.user.functions import UserStage
 from .inputs import Input
 
 _LARGEST_SPLIT = 1024**3
@@ -111,6 +110,8 @@ class Slurm(Settings):
 class Cluster(Settings):
     workers: NonNegativeInt | None = None
     """Local worker processes. The default is the cores this process may use; 0 runs in this process."""
+    dashboard: bool = False
+    """Run on this machine with Dask's dashboard, and print its address. It listens on 127.0.0.1 alone."""
     scheduler: str | None = None
     """The address of an existing Dask scheduler."""
     scheduler_file: JobPath | None = None
@@ -129,6 +130,10 @@ class Cluster(Settings):
         ]
         if len(kinds) > 1:
             raise ValueError(f"give only one of {' and '.join(kinds)}")
+        if self.dashboard and set(kinds) - {"workers"}:
+            raise ValueError(f"`dashboard` is for a run on this machine, so it does not go with `{kinds[0]}`")
+        if self.dashboard and self.workers == 0:
+            raise ValueError("`dashboard` needs workers")
         if self.tls and not (self.scheduler or self.scheduler_file):
             raise ValueError("`tls` goes with `scheduler` or `scheduler_file`")
         return self
@@ -239,7 +244,7 @@ class Job(Settings):
             yield from expanded(branch.stages)
 
     def has_user_code(self) -> bool:
-        return any(isinstance(stage, UserStage) for stage in self.all_stages())
+        return any(stage.runs_user_code for stage in self.all_stages())
 
     def outputs(self) -> list[Output]:
         return [end.output for end in self.branches.values() or [Branch(output=self.output)] if end.output]

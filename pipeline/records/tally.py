@@ -82,6 +82,19 @@ class Tally:
             rejected=self.rejected + later.rejected,
         )
 
+    def without_first_stage(self) -> Tally:
+        """As if what left that stage had been read."""
+        reading, first, *others = self.stages
+        return replace(self, stages=(replace(reading, entered=first.left), *others))
+
+    def of_at_most(self, records: int) -> Tally:
+        """Ordering can scatter the rows of one input record over several splits, each of which counts it."""
+        if self.read <= records:
+            return self
+        rejected = min(self.rejected, records)
+        kept = min(self.kept, records - rejected)
+        return replace(self, read=records, kept=kept, rejected=rejected, filtered=records - rejected - kept)
+
     def as_json(self) -> dict[str, Any]:
         return {
             "records": {"read": self.read, "kept": self.kept, "filtered": self.filtered, "rejected": self.rejected},

@@ -1,71 +1,31 @@
-"""The kinds of stage. A stage's fields are its YAML keys, flags and Python arguments.
+"""The three kinds of stage, which are all that the engine knows: `RowStage`, `Summary` and `WholeInput`.
 
+The other classes here are shorter ways to write one. A stage's fields are its YAML keys, flags and Python arguments.
 Stage modules import nothing heavy at the top, so that `molbag --help` stays quick.
 """
 
 from __future__ import annotations
 
-import difflib
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 from pydantic import PrivateAttr
 
-from ..errors import UsageError
 from ..settings import Settings
+from .schema import Schema
 
 if TYPE_CHECKING:
     import pyarrow as pa
+    from numpy.typing import ArrayLike
 
     from ..chem.molecules import Molecule
     from ..chem.query import Gate, Query
     from ..records.batch import Batch, Mask
+    from ..user_code.shipping import Shipment
     from .context.context import StageContext
-
-
-@dataclass(frozen=True)
-class Schema:
-    """What is known of the records at some point of a job, before it runs."""
-
-    source: str
-    """Where they come from, for messages."""
-    has_molecules: bool
-    columns: tuple[str, ...]
-    is_open: bool = False
-    """There may be other columns too, as with SD tags or a user's function."""
-    implied: tuple[str, ...] = ()
-    """The descriptors that are columns only because a stage named them."""
-    is_rewritten: bool = False
-    """A user's function has chosen the columns, so `columns` has only those that were added since."""
-    repeats_text: bool = False
-    """Many rows may share one long text."""
-    aliases: tuple[str, ...] = ()
-    """The input's own names for `smiles` and `id`."""
-
-    def with_columns(self, *names: str | None) -> Schema:
-        return replace(self, columns=tuple(dict.fromkeys((*self.columns, *filter(None, names)))))
-
-    def adding(self, stage: str, name: str | None) -> Schema:
-        if self.has_molecules and name == "smiles":
-            raise UsageError(f"`{stage}` cannot put its values in place of a molecule's `smiles`")
-        return self.with_columns(name)
-
-    def naming(self, stage: str, names: Iterable[str]) -> Schema:
-        """Refuse the names that cannot be columns. Those that the stage will compute are columns afterwards."""
-        if not (new := [name for name in names if name not in self.columns]):
-            return self
-        from ..chem.descriptors import all_descriptors
-        from .columns.computed import is_computable
-
-        computed = [name for name in new if self.has_molecules and is_computable(name)]
-        if not self.is_open and (unknown := [name for name in new if name not in (*computed, *self.aliases)]):
-            known = (*(all_descriptors() if self.has_molecules else ()), *self.columns, *self.aliases)
-            folded = {name.casefold(): name for name in known}
-            nearest = difflib.get_close_matches(unknown[0].casefold(), folded, n=1)
-            advice = f"did you mean `{folded[nearest[0]]}`?" if nearest else f"it has {', '.join(self.columns[:50])}"
-            raise UsageError(f"`{stage}` names the column `{unknown[0]}`, which {self.source} lacks; {advice}")
-        return replace(self, implied=(*self.implied, *computed)).with_columns(*computed)
+    from .whole_input.by_key import Choice
+    from .whole_input.interface import NextPass, Packed, Part, Workers
+    from .whole_input.ranking import Contest
 
 
 class Highlights(NamedTuple):
@@ -85,6 +45,10 @@ class Stage(Settings):
     """A flag with which the command takes no main argument."""
     needs_molecules: ClassVar[bool] = False
     makes_coordinates: ClassVar[bool] = False
+    uses_coordinates: ClassVar[bool] = False
+    runs_user_code: ClassVar[bool] = False
+    stops_early: ClassVar[bool] = False
+    """It may need only the start of the input."""
     sums_up: ClassVar[bool] = False
     """Its rows are totals, so a report does not count the records that went into them as dropped."""
 
@@ -116,11 +80,14 @@ class Stage(Settings):
         """All that the stage's results depend on. A run resumes only if this is unchanged."""
         return self.model_dump(mode="json", by_alias=True)
 
+    def user_code(self) -> Shipment | None:
+        return None
+
     def rdkit_seconds(self) -> float:
         """Roughly what a record costs, if each goes through RDKit. Sizes splits and batches."""
         if not (names := self.named_columns()):
             return 0.0
-        from .columns.computed import seconds_for
+        from ..chem.descriptors import seconds_for
 
         return seconds_for(names)
 
@@ -131,6 +98,10 @@ class Stage(Settings):
     def gate(self) -> Gate | None:
         """Queries for the kernel. Stages in a row that have them share one parse."""
         return None
+
+    def stops_at_gate(self) -> bool:
+        """Whether the records that fail the gate go no further."""
+        return False
 
     def counts_elements(self) -> bool:
         return False
@@ -173,6 +144,9 @@ class Filter(RowStage):
     def shape_after(self, schema: Schema) -> Schema:
         return super().shape_after(schema).adding(self.name, self.annotate)
 
+    def stops_at_gate(self) -> bool:
+        return not self.annotate
+
     def judge(self, batch: Batch, context: StageContext) -> tuple[Batch, Mask, Callable[[int], str]]:
         """The batch less any rejects, which of its rows pass, and why the row at a position does not."""
         raise NotImplementedError
@@ -206,18 +180,118 @@ class MoleculeFilter(Filter):
         return batch, np.array([why is None for why in objections], bool), lambda position: objections[position] or ""
 
 
-class Deduplicating(Stage):
-    """Keeps the first record with each key, over the whole input."""
+class Summary(Stage):
+    """Boils all records down to one table. Each split makes a partial table, and `foldby` adds those up."""
+
+    sums_up = True
+
+    def partial(self, batch: Batch, context: StageContext) -> tuple[Batch, pa.Table]:
+        """The batch less any rejects, and its partial table."""
+        raise NotImplementedError
+
+    def merge(self, partials: list[pa.Table]) -> pa.Table:
+        """Must give the same in any order and grouping."""
+        raise NotImplementedError
+
+    def finish(self, merged: pa.Table) -> pa.Table:
+        """The result."""
+        raise NotImplementedError
+
+    def key_columns(self) -> list[str]:
+        """Those of a partial table that has a row for each key, of which there may be too many for any one process.
+
+        `finish` then gets the keys range by range, in order and with the same schema each time. Such a table also has
+        the column `count`, for how many rows went into each of its own.
+        """
+        return []
+
+    def keyed(self, partial: pa.Table) -> Iterable[tuple[Hashable, Any]]:
+        """A partial table as the keys and values that `foldby` takes. Here a key is a bucket of the table's keys."""
+        from .columns.values import in_buckets
+
+        return enumerate(in_buckets(partial, self.key_columns()))
+
+    def add(self, one: Any, other: Any) -> Any:
+        """Two values of one key."""
+        return self.merge([one, other])
+
+    def unkeyed(self, values: Mapping[Any, Any]) -> list[pa.Table]:
+        """What `foldby` has made, as partial tables again."""
+        return list(values.values())
+
+
+class WholeInput(Stage):
+    """Needs all records before it can pass any on, so it ends one pass over the data and starts the next."""
+
+    keeps_records: ClassVar[bool] = True
+    """The next pass gets some of the input's records, and not a summary of them."""
+
+    def gather(self, batch: Batch, context: StageContext) -> tuple[Batch, Any]:
+        """The batch less any rejects, and what the stage keeps of it."""
+        raise NotImplementedError
+
+    def pack(self, shares: list[Any]) -> Packed:
+        """Join what it has kept of the batches of one split. There is at least one."""
+        raise NotImplementedError
+
+    def cutoff(self, part: Part, rows_before: int) -> int | None:
+        """With `stops_early`: how many input records of this split it needs, or None if it needs later ones too."""
+        return None
+
+    def regroup(self, parts: list[Part], workers: Workers) -> NextPass:
+        """Runs on the client, with a part for each split, in input order. Work on the rows is for the `workers`."""
+        raise NotImplementedError
+
+    def last_step(self) -> RowStage | None:
+        """More of this stage's work, which the next pass does first."""
+        return None
+
+
+class ByKey(WholeInput):
+    """Keeps or drops each record by a key, knowing how many records of the whole input have it."""
 
     def keys(self, batch: Batch, context: StageContext) -> tuple[Batch, pa.Array]:
-        """The batch less any rejects, and a text or binary key for each of its rows. A null equals no other key."""
+        """The batch less any rejects, and a text or binary key for each of its rows. A row with a null is kept."""
         raise NotImplementedError
+
+    def keep(self, bucket: pa.Table) -> ArrayLike:
+        """Whether to keep the records of each `key` in the table, which also has their `count`."""
+        raise NotImplementedError
+
+    def drop_reason(self) -> str:
+        return "its key was not chosen"
+
+    def _choice(self) -> Choice:
+        from .whole_input.by_key import Choice
+
+        return Choice(self.keep, self.drop_reason())
+
+    def gather(self, batch: Batch, context: StageContext) -> tuple[Batch, Any]:
+        from .whole_input.by_key import Share
+
+        batch, keys = self.keys(batch, context)
+        return batch, Share.of(batch, keys, context)
+
+    def pack(self, shares: list[Any]) -> Packed:
+        return self._choice().pack(shares)
+
+    def regroup(self, parts: list[Part], workers: Workers) -> NextPass:
+        return self._choice().regroup(parts, workers)
+
+
+class Deduplicating(ByKey):
+    """Keeps the first record with each key."""
 
     def drop_reason(self) -> str:
         return "duplicate of an earlier record"
 
+    def _choice(self) -> Choice:
+        from .whole_input.by_key import Choice
 
-class Ranking(Stage):
+        return Choice()
+
+
+class Ranking(WholeInput):
     """Puts all records in order, and may keep only the first of each group. Ties stay in input order."""
 
     def ranks(self, batch: Batch, context: StageContext) -> tuple[Batch, list[pa.Array], list[pa.Array]]:
@@ -242,32 +316,16 @@ class Ranking(Stage):
     def drop_reason(self) -> str:
         return self.objection()
 
+    def _contest(self) -> Contest:
+        from .whole_input.ranking import Contest
 
-class Summary(Stage):
-    """Boils all records down to one table. Each split makes a partial table, and partial tables are merged."""
+        return Contest(self.descends(), self.places(), self.objection() if self.places() else "")
 
-    sums_up = True
+    def gather(self, batch: Batch, context: StageContext) -> tuple[Batch, Any]:
+        return self._contest().gather(*self.ranks(batch, context), self.repeats_records(), context)
 
-    def partial(self, batch: Batch, context: StageContext) -> tuple[Batch, pa.Table]:
-        """The batch less any rejects, and its partial table."""
-        raise NotImplementedError
+    def pack(self, shares: list[Any]) -> Packed:
+        return self._contest().pack(shares)
 
-    def merge(self, partials: list[pa.Table]) -> pa.Table:
-        """Must give the same in any order and grouping."""
-        raise NotImplementedError
-
-    def finish(self, merged: pa.Table | None) -> pa.Table:
-        """The result. `merged` is None if there was no input."""
-        raise NotImplementedError
-
-
-class Grouping(Summary):
-    """A summary with a row for each key, of which there may be too many for any one process.
-
-    `finish` then gets the keys range by range, in order and with the same schema each time. A partial table has
-    the column `count`, for how many rows went into each of its own.
-    """
-
-    def key_columns(self) -> list[str]:
-        """Their names in a partial table."""
-        raise NotImplementedError
+    def regroup(self, parts: list[Part], workers: Workers) -> NextPass:
+        return self._contest().regroup(parts, workers)

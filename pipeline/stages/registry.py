@@ -3,6 +3,7 @@
 from .base import Stage
 from .chemistry.alerts import Alerts
 from .chemistry.conformers import Conformers
+from .chemistry.count_atoms import CountAtoms
 from .chemistry.descriptors import Descriptors
 from .chemistry.fingerprint import Fingerprint
 from .chemistry.rules import Rules
@@ -10,7 +11,7 @@ from .chemistry.search import CountMatches, Search
 from .chemistry.similar import Similar
 from .chemistry.standardize import Standardize
 from .pharmacophore.search import Pharmacophore
-from .table.counts import Count, CountAtoms
+from .table.counts import Count
 from .table.dedupe import Dedupe
 from .table.filter import FilterByExpression
 from .table.group_by import GroupBy

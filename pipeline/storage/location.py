@@ -194,6 +194,11 @@ class Location:
     def read(self) -> bytes:
         return self.attempt("read", lambda: bytes(self.fs.cat_file(self.path)))
 
+    def read_range(self, start: int, end: int) -> bytes:
+        if start == end:  # S3 would send all
+            return b""
+        return self.attempt("read", lambda: bytes(self.fs.cat_file(self.path, start=start, end=end)))
+
     def read_if_present(self, length: int | None = None) -> bytes | None:
         def fetch() -> bytes | None:
             if self.is_web:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from importlib.machinery import EXTENSION_SUFFIXES
 from importlib.util import find_spec
 from pathlib import Path
@@ -54,3 +54,7 @@ def digest_of(package: str, with_compiled: bool = True) -> str:
         elif with_compiled:
             digest.update(f"{name} {path.stat().st_size} {int(path.stat().st_mtime)}".encode(errors="replace"))
     return digest.hexdigest()[:12]
+
+
+def missing_package(packages: Iterable[str]) -> str | None:
+    return next((name for name in sorted(packages) if not (sys.modules.get(name) or find_spec(name))), None)

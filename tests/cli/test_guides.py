@@ -18,8 +18,8 @@ from support import CHECKOUT, COMMAND, files_in, molbag, needs_program, write
 import molbag as package
 from molbag.cli.commands import molbag as commands
 from molbag.cli.schema import job_schema
+from molbag.engine.client.preparation import prepare
 from molbag.engine.client.preview import preview
-from molbag.engine.plan.preparation import prepare
 from molbag.errors import UsageError
 from molbag.job.loading import load_job
 from molbag.job.model import Job

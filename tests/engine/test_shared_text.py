@@ -9,7 +9,7 @@ from pyarrow import parquet
 from support import json_lines, run, write
 
 from molbag.engine.outputs import destination
-from molbag.engine.sinks import shuffle
+from molbag.engine.shuffle import ranges
 from molbag.errors import UsageError
 from molbag.formats import parquet as parquet_format
 from molbag.records import repeated_text
@@ -22,7 +22,7 @@ WORDS = [{"id": doc, "text": text, "word": word} for doc, text in enumerate(TEXT
 def small_limits(monkeypatch):
     for name, value in ("_WORTH_SHARING", 0), ("_SHORT", 40), ("_SLICE_BYTES", 900):
         monkeypatch.setattr(repeated_text, name, value)
-    monkeypatch.setattr(shuffle, "BUCKET_BYTES", 3000)
+    monkeypatch.setattr(ranges, "BUCKET_BYTES", 3000)
 
 
 @pytest.fixture(params=[None, 200])

@@ -95,13 +95,14 @@ def test_a_test_that_hangs_can_show_every_stack(job):
 
 
 def test_a_result_that_is_lost_before_it_is_fetched_is_made_again(job, dask_cluster, monkeypatch):
-    workers, fetch = [dask_cluster.add_worker()], distributed.Future.result
+    workers, fetch = [dask_cluster.add_worker()], distributed.Client.gather
 
-    def lose_then_fetch(future, *arguments):
+    async def lose_then_fetch(client, future, **options):
+        await distributed.client._wait([future])
         if len(workers) == 1:
             workers[0].kill()
             workers.append(dask_cluster.add_worker(wait=False))
-        return fetch(future, *arguments)
+        return await fetch(client, future, **options)
 
     class Impatient(Monitor):
         deadline = time.monotonic() + 90
@@ -109,7 +110,7 @@ def test_a_result_that_is_lost_before_it_is_fetched_is_made_again(job, dask_clus
         def tick(self):
             assert time.monotonic() < self.deadline, "the run hangs"
 
-    monkeypatch.setattr(distributed.Future, "result", lose_then_fetch)
+    monkeypatch.setattr(distributed.Client, "gather", lose_then_fetch)
     remote_job = Job.model_validate({"input": job["input"], "cluster": {"scheduler": dask_cluster.address}})
     run_job(remote_job, (printed := []).append, Impatient())
     assert printed == [b"CCO\ta\nCCN\tb\n"]

@@ -276,7 +276,7 @@ def test_rdkit_takes_over_from_a_kernel_that_crashes_or_hangs(nci, fault, said):
     write(
         "breaks.py",
         "import os, time",
-        "from molbag.kernel import machine",
+        "from molbag.kernel.toolchain import machine",
         "from molbag.engine.worker import guard",
         "guard._LEAST_KERNEL_SECONDS = 0",
         "def the_kernel(record):",

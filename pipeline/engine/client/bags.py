@@ -8,8 +8,8 @@ import dask.bag
 import pyarrow as pa
 import pyarrow.parquet
 
+from ...records.dicts import dicts_of
 from ...records.tables import from_bytes, to_bytes
-from ...stages.user.records import dicts_of
 from ...storage.location import Location
 
 _ROWS_A_PARTITION = 50_000

@@ -15,14 +15,13 @@ from ...job.monitor import Monitor
 from ...job.report import Report
 from ...records.batch import Batch
 from ...records.tables import tables_in, to_bytes
-from ...stages.context.context import StageContext
 from ..outputs.columns import table_of
+from ..outputs.dropped import RejectLimitError
+from ..outputs.sinks import ArrowSink, joined_table
 from ..plan.input_plan import Plan
-from ..plan.preparation import prepare
+from ..plan.passes import passes_for
 from ..plan.preview_plan import PreviewPlan
-from ..plan.routing import passes_for
-from ..sinks.outputs import ArrowSink, joined_table
-from .dropped import RejectLimitError
+from .preparation import prepare
 from .run import run_prepared
 from .scratch import scratch_folder
 from .stalls import explaining_stalls
@@ -78,11 +77,9 @@ def _harmless(job: Job) -> Job:
 class _LabelledSink(ArrowSink):
     branch: str | None
 
-    def gather(self, batch: Batch, context: StageContext) -> tuple[Batch, bytes]:
-        batch = context.in_notation(batch, "smiles")
+    def encode(self, batch: Batch) -> bytes:
         table = table_of(batch)
-        labels = {**table.schema.metadata, _BRANCH: json.dumps(self.branch)}
-        return batch, to_bytes(table.replace_schema_metadata(labels))
+        return to_bytes(table.replace_schema_metadata({**table.schema.metadata, _BRANCH: json.dumps(self.branch)}))
 
 
 def _branch_of(table: pa.Table) -> Any:

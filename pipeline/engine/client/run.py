@@ -16,20 +16,22 @@ from ...job.monitor import Monitor
 from ...job.report import Report
 from ...pictures.report_data import is_page
 from ...secrecy.masking import each_text, public_text
+from ...storage.location import Location
 from ...waiting import note_progress, waiting_for
 from ..clusters import open_cluster
 from ..clusters.base import Needs
-from ..outputs.publishing import publish_all
-from ..plan.preparation import Preparation, prepare
-from ..resume.checkpoint import Checkpoint, Finished
-from ..resume.claim import claimed, remove_leftovers
-from ..resume.completion import finished_before, note_completion
-from ..sinks.base import Account, Sink
+from ..outputs.dropped import DroppedRecords, RejectLimitError
+from ..plan.sinks import Sink
+from ..resume.checkpoint import Checkpoint
 from ..versions import versions
-from .dropped import DroppedRecords, RejectLimitError
+from .claim import claimed, remove_leftovers
+from .completion import finished_before, note_completion
+from .preparation import Preparation, prepare
+from .publishing import publish_all
 from .scratch import scratch_folder
 from .session import Session
 from .stalls import explaining_stalls
+from .totals import Account
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -67,10 +69,10 @@ def run_prepared(
                 _blame_changed_input(preparation)
                 raise
             if job.has_user_code():
-                session.cluster.close_user_classes()
+                session.executor.close_user_classes()
             monitor.begin("Writing", None)
             for destination in preparation.destinations.values():
-                destination.prepare(session.run_calls)
+                destination.prepare(session.dispatcher.run_all)
         return _publish(preparation, session, account, started)
 
 
@@ -113,9 +115,17 @@ def _session(
     use_kernel, notation = plan.uses_kernel(), plan.notation()
     workspace = preparation.part_holder()
     needs = Needs(plan, workspace.manifest if workspace else None, notation if use_kernel else None)
-    with open_cluster(plan.job.cluster, needs, monitor, client) as cluster:
+    with open_cluster(plan.job.cluster, needs, monitor, client) as executor:
         session = Session(
-            plan, cluster, preparation.destinations, checkpoint, Finished(), dropped, use_kernel, scratch, show, monitor
+            plan,
+            executor,
+            preparation.destinations,
+            checkpoint,
+            dropped,
+            use_kernel,
+            Location(str(scratch)),
+            show,
+            monitor,
         )
         for warning in plan.warnings:
             session.warn(warning)

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING
 from ...errors import UsageError
 from ...job import model as job
 from ...job.monitor import Monitor
+from ...user_code.installed import missing_package
 from ...waiting import waiting_for
-from .base import Executor, Needs, missing_package
+from .base import Executor, Needs
 from .local import InProcess, LocalCores, usable_cores
 
 if TYPE_CHECKING:
@@ -39,4 +40,8 @@ def _cluster(settings: job.Cluster, needs: Needs, monitor: Monitor, client: Clie
         return RemoteCluster(settings, needs, monitor, client)
     if package := missing_package(needs.packages()):
         raise UsageError(f"your code imports {package}, which is not installed")
+    if settings.dashboard:
+        from .dashboard import DashboardCluster
+
+        return DashboardCluster(settings, needs, monitor)
     return InProcess() if settings.workers == 0 else LocalCores(settings.workers or usable_cores(), needs)

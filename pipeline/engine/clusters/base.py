@@ -1,21 +1,22 @@
+"""What the client needs of any place where tasks run."""
+
 from __future__ import annotations
 
-import sys
 import uuid
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
-from importlib.util import find_spec
 from typing import Any
 
 from ...records.batch import Notation
-from ...stages.user.functions import UserStage
 from ...storage.location import Location
 from ...user_code.loading import UserCode
 from ..plan.input_plan import Plan
-from ..worker.results import SplitResult
-from ..worker.task import Call
+from ..results import SplitResult
+from ..tasks import Function, Task, TaskResult
+
+Futures = list[Future[list[TaskResult]]]
 
 
 @dataclass(frozen=True)
@@ -29,17 +30,15 @@ class Needs:
 
     def packages(self) -> frozenset[str]:
         """What the user's code imports."""
-        stages = self.plan.job.all_stages()
-        return frozenset().union(*(stage.shipment.packages for stage in stages if isinstance(stage, UserStage)))
-
-
-def missing_package(packages: Iterable[str]) -> str | None:
-    return next((name for name in sorted(packages) if not (sys.modules.get(name) or find_spec(name))), None)
+        shipments = filter(None, (stage.user_code() for stage in self.plan.job.all_stages()))
+        return frozenset().union(*(shipment.packages for shipment in shipments))
 
 
 class Executor(ABC):
+    is_local = True
+    """Its tasks run in this process, so they see the client's disk and memory."""
     user_code: UserCode | None = None
-    """Set if the work is done in this process."""
+    """Set if there are no child processes."""
 
     def __init__(self) -> None:
         self.run = uuid.uuid4().hex
@@ -51,16 +50,17 @@ class Executor(ABC):
     def planned_cores(self) -> int:
         return self.cores()
 
-    def wave_size(self) -> int:
-        return min(max(2, self.cores() // 4), 64)
+    def queue_length(self) -> int:
+        """How many small tasks are worth submitting before any core is free for them."""
+        return 0
 
-    def window(self) -> int:
-        """How many splits are under way at once: enough that every core has its next one waiting."""
-        return 2 * self.cores() + 2
+    def shared(self, function: Function) -> Any:
+        """What to submit in place of a function that many tasks have, so that it travels once."""
+        return function
 
     @abstractmethod
-    def submit(self, calls: Sequence[Call]) -> Future[list[Any]]:
-        """Compute the calls' bag."""
+    def submit(self, name: str, function: Any, tasks: Sequence[Task], after_fold: Any) -> Futures:
+        """A future for each task, or one for all if they are folded."""
 
     def start(self) -> None:  # noqa: B027
         """`close` is called even if this fails."""
@@ -72,8 +72,7 @@ class Executor(ABC):
     def tend(self) -> None:  # noqa: B027
         """Called often while the run waits."""
 
-    @abstractmethod
-    def close_user_classes(self) -> None:
+    def close_user_classes(self) -> None:  # noqa: B027
         """After the last pass of a run that has gone well."""
 
     def close(self) -> None:  # noqa: B027

@@ -10,42 +10,30 @@ import warnings
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, Future, wait
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import distributed
-from distributed.comm.core import CommClosedError
-from distributed.scheduler import KilledWorker
 
 from ...errors import ResumableError, UsageError
 from ...job import model as job
 from ...job.monitor import Monitor
 from ...secrecy.urls import public_name
 from ...waiting import waiting_for
-from ..client.graph import bag_of
+from ..tasks import Function, Task
 from ..versions import versions
-from ..worker.task import Call
-from .base import Executor, Needs
-from .on_workers import Requirements, close_user_classes, end_run, what_is_awaited, what_is_lacking
+from .base import Executor, Futures, Needs
+from .on_workers import Checked, Requirements, close_user_classes, end_run, what_is_awaited, what_is_lacking
+from .submissions import Shared, Submissions
 
 _CONNECT_SECONDS = 10
 _USUAL_WAIT = 60
 _LOOK_SECONDS = 1.0
-_TRIES_A_WAVE = 10
+_QUEUED_TASKS = 2000
 _COMPARED_BYTES = 256
 _ANSWER_SECONDS = 10
 _WORKERS_NAMED = 3
-
-
-@dataclass(eq=False)
-class _Wave:
-    calls: Sequence[Call]
-    result: Future[list[Any]] = field(default_factory=Future)
-    attempt: distributed.Future[Any] | None = None
-    workers: frozenset[str] = frozenset()
-    tries: int = 0
 
 
 def _in_background(call: Callable[[], Any]) -> Future[Any]:
@@ -63,6 +51,8 @@ def _in_background(call: Callable[[], Any]) -> Future[Any]:
 
 
 class RemoteCluster(Executor):
+    is_local = False
+
     def __init__(
         self, settings: job.Cluster, needs: Needs, monitor: Monitor, client: distributed.Client | None = None
     ) -> None:
@@ -77,22 +67,21 @@ class RemoteCluster(Executor):
         self._threads: dict[str, int] = {}
         """Of each worker that has passed the checks."""
         self._unfit: set[str] = set()
-        self._waves: set[_Wave] = set()
         self._looked = self._last_had_workers = time.monotonic()
         self._said_waiting = False
         self._asking = threading.Lock()
 
     def start(self) -> None:
-        self._silence_dask()
+        """It does not wait for a worker, since an adaptive cluster starts none until it has tasks."""
+        if self._users_client is None:
+            self._silence_dask()
         with waiting_for("a connection to the scheduler"):
             self._client = self._users_client or self.resources.enter_context(self.connect())
+        self._submissions = Submissions(self._client)
         self.resources.enter_context(waiting_for(self._what_is_awaited))
         self.resources.callback(lambda: wait([_in_background(self._end_run)], _ANSWER_SECONDS))
         self._requirements = self._required()
-        while not self._threads:
-            self._look()
-            self.monitor.tick()
-            time.sleep(0 if self._threads else 0.2)
+        self._look()
 
     def _silence_dask(self) -> None:
         """Its warnings are about what molbag checks itself, or does on purpose."""
@@ -136,33 +125,20 @@ class RemoteCluster(Executor):
     def has_workers(self) -> bool:
         return bool(self._threads)
 
-    def submit(self, calls: Sequence[Call]) -> Future[list[Any]]:
-        wave = _Wave(calls)
-        self._waves.add(wave)
-        self._send(wave)
-        return wave.result
+    def queue_length(self) -> int:
+        return 0 if self._unfit else _QUEUED_TASKS
 
-    def _send(self, wave: _Wave) -> None:
-        earlier, wave.attempt, wave.workers = wave.attempt, None, frozenset(self._threads)
-        if earlier is not None:
-            _in_background(earlier.cancel)  # which frees the thread that waits for it
-        if wave.workers:
-            wave.attempt = attempt = self._client.compute(bag_of(wave.calls, pickled=True), workers=list(wave.workers))
-            attempt.add_done_callback(lambda _: _in_background(partial(self._take, wave, attempt)))
+    def shared(self, function: Function) -> Shared:
+        return Shared(self._client, Checked(self._requirements, function))
 
-    def _take(self, wave: _Wave, attempt: distributed.Future[Any]) -> None:
-        """Not in Dask's one thread for callbacks: a result that is lost with its worker is waited for without end."""
-        try:
-            settle = partial(wave.result.set_result, attempt.result())
-        except (KilledWorker, CancelledError, CommClosedError):
-            if attempt is wave.attempt:
-                wave.workers = frozenset()  # the next look sends it again
-            return
-        except Exception as error:  # noqa: BLE001 - raised again where the result is awaited
-            settle = partial(wave.result.set_exception, error)
-        if attempt is wave.attempt and not wave.result.done():
-            settle()
-            wave.calls, wave.attempt = (), None  # frees the input here and the result on the worker
+    def submit(self, name: str, function: Shared, tasks: Sequence[Task], after_fold: Shared | None) -> Futures:
+        has_file_open = tasks[0].worker is not None and tasks[0].worker in self._threads
+        workers = frozenset([str(tasks[0].worker)]) if has_file_open else self._usual_workers() or None
+        return self._submissions.add(name, function, tasks, after_fold, workers)
+
+    def _usual_workers(self) -> frozenset[str] | None:
+        """Tasks are tied to workers only while there is one that must get none."""
+        return frozenset(self._threads) if self._unfit else None
 
     def tend(self) -> None:
         if time.monotonic() - self._looked >= _LOOK_SECONDS:
@@ -182,13 +158,8 @@ class RemoteCluster(Executor):
         with waiting_for("the batch system to take or list jobs"):
             self.keep_workers()
         self._mind_absence()
-        self._waves = {wave for wave in self._waves if not wave.result.done()}
-        for wave in self._waves:
-            if self._threads and wave.calls and not wave.workers & self._threads.keys():
-                wave.tries += 1
-                if wave.tries > _TRIES_A_WAVE:
-                    raise ResumableError(f"workers were lost {_TRIES_A_WAVE} times over while on the same splits")
-                self._send(wave)
+        self._unfit &= present.keys()
+        self._submissions.send_again(self._threads.keys(), self._usual_workers())
 
     def _check(self, workers: list[str], threads: dict[str, int]) -> None:
         # The first question needs only the standard library, so any worker can answer it.
@@ -234,9 +205,8 @@ class RemoteCluster(Executor):
         said = {worker: answer.result().get(worker) for worker, answer in answers.items() if worker not in silent}
         lines = [f"the worker {worker}, which does not answer" for worker in silent]
         lines += [f"{what}, on {worker}" for worker, waits in said.items() if isinstance(waits, list) for what in waits]
-        is_queued = any(not wave.result.done() for wave in list(self._waves))
         more = [f"{len(lines) - _WORKERS_NAMED} more on workers"] if lines[_WORKERS_NAMED:] else []
-        idle = "the scheduler to give this run's tasks a turn" if is_queued else ""
+        idle = "the scheduler to give this run's tasks a turn" if self._submissions else ""
         return "\n  ".join([*lines[:_WORKERS_NAMED], *more]) or idle
 
     def keep_workers(self) -> None:
@@ -258,6 +228,7 @@ class RemoteCluster(Executor):
             self._said_waiting = True
 
     def close_user_classes(self) -> None:
+        self._look()
         for answer in self._ask(list(self._threads), close_user_classes, self.run).values():
             if isinstance(answer, Exception):
                 raise answer
@@ -265,8 +236,8 @@ class RemoteCluster(Executor):
     def _end_run(self) -> None:
         with suppress(OSError, CancelledError):
             if self._client.status == "running":
-                self._client.cancel([wave.attempt for wave in self._waves if wave.attempt])
-                self._ask(list(self._threads), end_run, self.run)
+                self._submissions.cancel()
+                self._ask(list(self._client.nthreads().keys() - self._unfit), end_run, self.run)
 
     def close(self) -> None:
         self.resources.close()

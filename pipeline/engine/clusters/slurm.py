@@ -69,7 +69,7 @@ class SlurmCluster(RemoteCluster):
         self._slurm = settings.slurm
         self._jobs: dict[str, _SlurmJob] = {}
         """Those in the queue or running, by Slurm's id."""
-        self._submissions: list[Future[str]] = []
+        self._sbatches: list[Future[str]] = []
         self._barren = 0
         """Jobs in a row that ended with no new worker seen."""
         self._seen_workers = 0
@@ -127,7 +127,7 @@ class SlurmCluster(RemoteCluster):
             pass
 
     def _submit_job(self) -> bool:
-        name = f"molbag-{len(self._submissions) + 1}"
+        name = f"molbag-{len(self._sbatches) + 1}"
         spec = self._cluster.new_spec
         slurm_job = spec["cls"](self._cluster.scheduler_address, name=name, **spec["options"])
 
@@ -135,9 +135,9 @@ class SlurmCluster(RemoteCluster):
             await slurm_job.start()
             return str(slurm_job.job_id)
 
-        self._submissions.append(asyncio.run_coroutine_threadsafe(submit(), self._cluster.loop.asyncio_loop))
+        self._sbatches.append(asyncio.run_coroutine_threadsafe(submit(), self._cluster.loop.asyncio_loop))
         try:
-            job_id = self._submissions[-1].result()
+            job_id = self._sbatches[-1].result()
         except RuntimeError as refusal:
             reason = " ".join(scrubbed(str(refusal)).rpartition("stderr:")[2].split())
             if not self._jobs:
@@ -187,7 +187,7 @@ class SlurmCluster(RemoteCluster):
 
     def _cancel_jobs(self) -> None:
         """Every one that was submitted, also by an sbatch that was under way at Ctrl-C."""
-        answered = wait(self._submissions, _SBATCH_SECONDS).done
-        job_ids = [each.result() for each in self._submissions if each in answered and not each.exception()]
+        answered = wait(self._sbatches, _SBATCH_SECONDS).done
+        job_ids = [each.result() for each in self._sbatches if each in answered and not each.exception()]
         if not slurm_queue.cancel(job_ids):
             self.monitor.warn(f"Slurm does not answer; cancel the jobs with: scancel {' '.join(job_ids)}")

@@ -26,9 +26,9 @@ from ...storage.drafts import Draft, NameTakenError
 from ...storage.listing import UNFINISHED
 from ...storage.location import Location, StorageError
 from ...waiting import note_progress, waiting_for
-from ..sinks.base import Sink
-from ..sinks.outputs import TableSink
+from ..plan.sinks import Sink
 from .destination import Destination, Drafting, digest_of, tables_of
+from .sinks import TableSink
 
 _UNDOES_CREATE_TABLE = ("sqlite", "postgresql")
 _ROWS_AN_INSERT = 10_000
@@ -70,8 +70,8 @@ class DatabaseDestination(Destination):
     def kind(self) -> str:
         return "a table"
 
-    def sink(self, branch: str | None) -> Sink:
-        return TableSink(branch)
+    def sink(self) -> Sink:
+        return TableSink()
 
     @contextmanager
     def _transaction(self) -> Iterator[sql.Connection]:

@@ -4,36 +4,35 @@ from __future__ import annotations
 
 import hashlib
 import json
-import os
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
-from dataclasses import dataclass, field, replace
-from pathlib import PurePosixPath
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, BinaryIO
 
 import pyarrow as pa
 
 from ... import formats
 from ...errors import UsageError
-from ...job.model import Job, Output
-from ...pictures.report_data import PICTURE_SUFFIXES, is_page, is_picture
-from ...records.tables import tables_in
-from ...stages.base import Stage
+from ...job.model import Job
+from ...records.tables import from_bytes, tables_in
 from ...storage.drafts import Draft
 from ...storage.listing import PARTS_LIST, REJECTS, SUCCESS, UNFINISHED, listed_parts
 from ...storage.location import DRAFT, Location
+from ..plan.sinks import Sink
+from ..results import Payload
 from ..resume.workspace import MANIFEST_VERSION, Workspace
-from ..sinks.base import Sink
-from ..sinks.outputs import RecordSink, TableSink
-from ..worker.task import Call, Done
 from .columns import joined_schema
+from .sinks import RecordSink, TableSink
 
-RunCalls = Callable[[Sequence[Call]], None]
+RunAll = Callable[[str, Callable[[Any], None], list[Any]], None]
+"""Has the workers call a function on each item."""
 
 OWN_NAMES = ("part-", SUCCESS, PARTS_LIST)
+_READY = ".ready"
 _PARTS_READ_AHEAD = 4
 _MOST_VARYING_COLUMNS = 10_000
 
@@ -69,6 +68,7 @@ class Destination(ABC):
         self.workspace = Workspace(work_folder, name)
         self.parts: list[Location] = []
         self._schema = pa.schema([])
+        self._last_schema = b""
 
     @property
     def schema(self) -> pa.Schema:
@@ -81,11 +81,19 @@ class Destination(ABC):
     def require_room_for(self, columns: Sequence[str]) -> None:  # noqa: B027
         """Refuse columns that the output cannot hold, as soon as they are known."""
 
+    def take(self, payload: Payload, part: Callable[[], Location]) -> None:
+        """What its sink has made of the next split. `part` says where the data is."""
+        if payload.schema and payload.schema != self._last_schema:
+            self.widen(from_bytes(payload.schema).schema)
+            self._last_schema = payload.schema
+        if payload.data or payload.stored:
+            self.add_part(part())
+
     def add_part(self, part: Location) -> None:
         self.parts.append(part)
 
     @abstractmethod
-    def sink(self, branch: str | None) -> Sink: ...
+    def sink(self) -> Sink: ...
 
     def rejects_location(self) -> Location:
         return self.location.with_suffix_added(REJECTS)
@@ -137,7 +145,7 @@ class Destination(ABC):
     def require_writable(self) -> None:  # noqa: B027
         """Whatever taking the work folder does not already prove."""
 
-    def prepare(self, run_calls: RunCalls) -> None:  # noqa: B027
+    def prepare(self, run_all: RunAll) -> None:  # noqa: B027
         """Work that the cluster can do before `draft`."""
 
     @abstractmethod
@@ -154,10 +162,10 @@ class _Stored(Destination):
         super().__init__(location, work_folder, location.name)
         self.form = form
 
-    def sink(self, branch: str | None) -> Sink:
+    def sink(self) -> Sink:
         if isinstance(self.form.writer, formats.RecordWriter):
-            return RecordSink(branch, self.form.writer, self._part_compression())
-        return TableSink(branch)
+            return RecordSink(self.form.writer, self._part_compression())
+        return TableSink()
 
     def _part_compression(self) -> str | None:
         return None
@@ -230,11 +238,10 @@ class FolderDestination(_Stored):
             )
         return names
 
-    def prepare(self, run_calls: RunCalls) -> None:
+    def prepare(self, run_all: RunAll) -> None:
         if isinstance(self.form.writer, formats.TableWriter):
-            calls = [_Rendering(_Assembly(self.form, self.schema, [part])) for part in self.parts]
-            run_calls(calls)
-            self._ready = [call.target() for call in calls]
+            run_all("write", partial(_render, self.form, self.schema), self.parts)
+            self._ready = [part.with_suffix_added(_READY) for part in self.parts]
         else:
             self._ready = self.parts
 
@@ -299,21 +306,9 @@ class _Assembly:
                     sink.write(data)
 
 
-@dataclass(frozen=True)
-class _Rendering:
-    """Turns one Arrow part into the output's format, on a worker."""
-
-    assembly: _Assembly
-
-    def target(self) -> Location:
-        return self.assembly.parts[0].with_suffix_added(".ready")
-
-    def run(self) -> Done:
-        self.target().write_with(self.assembly.write)
-        return Done(None)
-
-    def held_bytes(self) -> int:
-        return 0
+def _render(form: formats.OutputFormat, schema: pa.Schema, part: Location) -> None:
+    """Turns one Arrow part into the output's format."""
+    part.with_suffix_added(_READY).write_with(_Assembly(form, schema, [part]).write)
 
 
 def tables_of(parts: list[Location]) -> Iterator[pa.Table]:
@@ -329,29 +324,3 @@ def _read_ahead(parts: list[Location]) -> Iterator[bytes]:
                 yield reading.popleft().result()
         while reading:
             yield reading.popleft().result()
-
-
-def destination_for(output: Output, job: Job, stages: tuple[Stage, ...], usual_suffix: str) -> Destination:
-    """`stages` make the result. `usual_suffix` is the format of a folder whose name does not give one."""
-    if output.path is None:
-        from .database import DatabaseDestination
-
-        return DatabaseDestination(output, job)
-    location = Location.of(output.path, output.storage_options or job.storage_options)
-    if location.protocol in ("http", "https"):
-        raise UsageError(f"cannot write {location.name}: molbag only reads over HTTP")
-    if location.is_local and not location.is_stream:
-        location = replace(location, url=os.path.realpath(location.url))  # write through a link, not over it
-    if is_picture(output.path):
-        from .picture import PictureDestination
-
-        return PictureDestination(location, is_page(output.path), stages)
-    form = formats.output_format(PurePosixPath(output.path).name)
-    if output.path.endswith("/"):
-        form = form or formats.output_format(f"part{usual_suffix}")
-        assert form is not None, "the usual suffix is one that molbag writes"
-        return FolderDestination(location, form)
-    if form is None:
-        known = ", ".join((*formats.WRITE_SUFFIXES, *PICTURE_SUFFIXES))
-        raise UsageError(f"{location.name}: end the name in one of {known} for a file, or in / for a folder of parts")
-    return FileDestination(location, form)

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING
 
 import msgpack
 from pydantic import TypeAdapter
@@ -16,12 +16,9 @@ from ...stages.context.context import StageContext
 from ...storage.drafts import Draft
 from ...storage.listing import UNFINISHED
 from ...storage.location import Location
-from ..sinks.base import Collector, Places, Sink
-from ..worker.results import PassResult, Payload
+from ..plan.sinks import Sink
+from ..results import Payload
 from .destination import Destination, Drafting
-
-if TYPE_CHECKING:
-    from ..client.session import Session
 
 _CARDS_IN_A_PAGE, _CARDS_IN_AN_IMAGE = 200, 60
 _SAMPLE = TypeAdapter(ResultSample)
@@ -33,8 +30,11 @@ class PictureDestination(Destination):
         self._as_page, self._stages = as_page, stages
         self.sample = ResultSample(_CARDS_IN_A_PAGE if as_page else _CARDS_IN_AN_IMAGE)
 
-    def sink(self, branch: str | None) -> Sink:
-        return _SampleSink(branch, self.sample.room)
+    def sink(self) -> Sink:
+        return _SampleSink(self.sample.room)
+
+    def take(self, payload: Payload, part: Callable[[], Location]) -> None:
+        self.sample += _SAMPLE.validate_python(msgpack.unpackb(payload.data))
 
     def is_taken(self) -> bool:
         if (info := self.location.info()) and info["type"] == "directory":
@@ -59,7 +59,6 @@ class PictureDestination(Destination):
 
 @dataclass
 class _SampleSink(Sink):
-    branch: str | None
     room: int
 
     def sends_records(self, has_work_folder: bool) -> bool:
@@ -70,20 +69,3 @@ class _SampleSink(Sink):
 
     def pack(self, shares: list[ResultSample]) -> Payload:
         return Payload(msgpack.packb(asdict(sum(shares, ResultSample(self.room)))))
-
-    def collector(self, session: Session) -> Collector:
-        destination = session.destinations[self.branch]
-        assert isinstance(destination, PictureDestination), "it made this sink"
-        return _Samples(destination)
-
-
-@dataclass
-class _Samples(Collector):
-    destination: PictureDestination
-
-    def add(self, key: str, pass_result: PassResult, places: Places) -> PassResult:
-        self.destination.sample += _SAMPLE.validate_python(msgpack.unpackb(pass_result.payload.data))
-        return pass_result
-
-    def finish(self) -> None:
-        return None

@@ -14,8 +14,8 @@ from ...job.model import Job
 from ...storage.drafts import Draft, NameTakenError
 from ...storage.listing import REJECTS
 from ...storage.location import Location
-from ..client.dropped import DroppedRecords
 from .destination import Destination, Drafting
+from .dropped import DroppedRecords
 
 _OUR_REPORT = re.compile(rb'\{\s+"version": \d+,\s+"records": \{\s+"read":|<!DOCTYPE html>\n<!-- molbag report -->')
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -15,12 +15,11 @@ from ...errors import UsageError
 from ...formats.names import format_named_by
 from ...job.model import Job
 from ...records.batch import Notation
-from ...stages.table.limit import Limit
 from ...storage.files import Pipe, input_changed
 from ...storage.listing import find_files
 from ...storage.location import Location, StorageError
 from ...storage.table_formats import refuse_tables
-from .splits import RangeRead, Read, SentRead, Source, StreamRead
+from .splits import IndexedBlock, IndexedRead, RangeRead, Read, SentRead, Source, StreamRead
 
 KB, MB = 1024, 1024 * 1024
 
@@ -30,12 +29,12 @@ _UNKNOWN_SIZE = 256 * MB
 _RECORD_BYTES = {"smiles": 80, "molblock": 3000}
 _RDKIT_PARSE_SECONDS, _RDKIT_MATCH_SECONDS = 150e-6, 4e-6
 _REPAYS_LOADING, _REPAYS_COMPILING = 1.0, 10.0  # seconds of RDKit's time
-_USUAL_SPLITS = 64
+USUAL_SPLITS = 64
 _SMALL_FILES_INSPECTED = 32
 _LARGEST_USUAL_SPLIT = 16 * MB
 _FILES_IN_A_BUNDLE = 256
-_SHARE_FOR_THE_CLIENT = 0.2
-_MOST_STRIPES = 16
+_LOCAL_SHARE_FOR_THE_CLIENT, _REMOTE_SHARE_FOR_THE_CLIENT = 0.2, 0.75
+_MOST_TASKS_A_FILE = 16
 _MOST_LISTED_RECORDS = 50_000
 
 
@@ -80,43 +79,67 @@ class Plan:
         seconds = records * (_RDKIT_PARSE_SECONDS + queries * _RDKIT_MATCH_SECONDS)
         return seconds > _REPAYS_COMPILING or (seconds > _REPAYS_LOADING and kernel.is_compiled(notation))
 
-    def reads(self, cores: int, sends_records: bool, complete: Container[str]) -> Iterator[Read]:
+    def sources_to_index(self, cores: int, complete: Container[str]) -> list[Source]:
+        """The plain files that are more than one core's work, and cannot be cut at any byte.
+
+        On a cluster a worker reads through each first, so that the client need not send it.
+        """
+        big = (source for source in self.sources if not _is_small(source, self.split_size))
+        return [
+            source
+            for source in big
+            if source.reader
+            and source.reader.stored_from() is not None
+            and source.file.seekable
+            and source.file.version
+            if self._share_of(source) * max(cores, USUAL_SPLITS) > 1
+            if self._stream([source]).prefix() not in complete and not self._ranges(source)
+        ]
+
+    def reads(
+        self, cores: int, is_local: bool, complete: Container[str], indexes: Mapping[int, list[IndexedBlock]]
+    ) -> Iterator[Read]:
         """Lazily, and in input order.
 
-        `sends_records`: results go to the client, so no task may hold a whole big file's.
-        `complete`: key prefixes of streams that an earlier run has finished, which the client need not inflate again.
+        `complete` has the key prefixes of streams that an earlier run has finished, which need not be inflated again.
         """
         for is_small, sources in groupby(self.sources, lambda source: _is_small(source, self.split_size)):
             if is_small:
                 yield from map(self._stream, self._bundles(sources))
-            else:
-                for source in sources:
-                    yield from self._ranges(source) or self._streams(source, cores, sends_records, complete)
+                continue
+            for source in sources:
+                if index := indexes.get(source.index):
+                    yield from (IndexedRead(source, block, n, block is index[-1]) for n, block in enumerate(index))
+                else:
+                    yield from self._ranges(source) or self._streams(source, cores, is_local, complete)
 
     @cached_property
-    def _numbers_lines(self) -> bool:
+    def numbers_lines(self) -> bool:
         return any(stage.needs_line_numbers() for stage in self.job.all_stages())
 
     def _stream(self, sources: list[Source]) -> StreamRead:
-        return StreamRead(sources, self.split_size, self._numbers_lines)
+        return StreamRead(sources, self.split_size, self.numbers_lines, _text_bytes(sources) // self.split_size)
 
     def _ranges(self, source: Source) -> list[RangeRead]:
-        if self._numbers_lines or source.file.version is None or source.reader is None:
+        if self.numbers_lines or source.file.version is None or source.reader is None:
             return []
         ranges = source.reader.plan_ranges(source.file, self.split_size) or []
         return [RangeRead(source, span, n, (source.file.size or 0) / len(ranges)) for n, span in enumerate(ranges)]
 
-    def _streams(self, source: Source, cores: int, sends_records: bool, complete: Container[str]) -> Iterable[Read]:
-        """A file that must be read from its start: by workers if it is one of many, or else by the client."""
-        whole = self._stream([source])
+    def _share_of(self, source: Source) -> float:
+        return (source.file.size or 0) / self.stored_bytes if self.stored_bytes else 1
+
+    def _streams(self, source: Source, cores: int, is_local: bool, complete: Container[str]) -> Iterable[Read]:
+        """A file that must be read from its start: by workers if it is one of several, or else by the client."""
+        whole, share = self._stream([source]), self._share_of(source)
         if whole.prefix() in complete:
             return [whole]
-        share = (source.file.size or 0) / self.stored_bytes if self.stored_bytes else 1
-        stripes = max(1, min(math.ceil(cores * share), _MOST_STRIPES, _text_size(source) // self.split_size))
-        fetches_twice = stripes > 1 and not (source.reader and source.reader.compression)
-        if sends_records or source.file.version is None or share > _SHARE_FOR_THE_CLIENT or fetches_twice:
+        tasks = max(1, min(math.ceil(cores * share), _MOST_TASKS_A_FILE, whole.estimated_splits))
+        fetches_twice = tasks > 1 and not (source.reader and source.reader.compression)
+        is_most = share > (_LOCAL_SHARE_FOR_THE_CLIENT if is_local else _REMOTE_SHARE_FOR_THE_CLIENT)
+        if source.file.version is None or is_most or fetches_twice:
             return map(SentRead, whole.splits())
-        return [replace(whole, stripe=stripe, stripes=stripes) for stripe in range(stripes)]
+        return [replace(whole, first=first, step=tasks) for first in range(tasks)]
 
     def _bundles(self, sources: Iterator[Source]) -> Iterator[list[Source]]:
         bundle: list[Source] = []
@@ -238,10 +261,10 @@ def _is_small(source: Source, split_size: int) -> bool:
 def _default_split_size(job: Job, sources: list[Source]) -> int:
     """From the job alone, never from the cluster, so that a folder has the same parts wherever it was written."""
     bytes_a_second = _RECORD_BYTES["smiles"] / max(sum(stage.rdkit_seconds() for stage in job.all_stages()), 1e-9)
-    stops_early = any(isinstance(stage, Limit) for stage in job.stages)
-    smallest = min(256 * KB, bytes_a_second)
+    stops_early = any(stage.stops_early for stage in job.stages)
+    smallest = KB if job.has_user_code() else min(256 * KB, bytes_a_second)  # a user's function may be slow
     largest = min(2 * MB if stops_early else _LARGEST_USUAL_SPLIT, bytes_a_second * (2 if stops_early else 30))
     if job.filtered:  # each dropped record comes back with its place and cause, which can be many times its size
         line_bytes = min((source.reader.line_bytes for source in sources if source.reader), default=0)
         largest = min(largest, _MOST_LISTED_RECORDS * max(line_bytes, 2))
-    return max(KB, int(min(max(_text_bytes(sources) / _USUAL_SPLITS, smallest), largest)))
+    return max(KB, int(min(max(_text_bytes(sources) / USUAL_SPLITS, smallest), largest)))

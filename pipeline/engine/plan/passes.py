@@ -1,13 +1,15 @@
-"""A job's stages, cut into passes. Each pass is a pass: stages that work record by record, then a sink."""
+"""A job's stages, cut into passes over the data. Each has stages that work row by row, and then a sink."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import count
 
-from ...records.tally import BRANCH, READ
-from ...stages.base import RowStage, Stage
-from ..sinks.base import Sink
+from ...job.model import Branch, Job
+from ...records.tally import BRANCH, READ, WRITE
+from ...stages.base import RowStage, Stage, Summary, WholeInput, expanded
+from .sinks import Sink, SummarySink, WholeInputSink
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,24 +17,66 @@ class Pass:
     number: int
     stages: tuple[RowStage, ...]
     sink: Sink | None
+    then: Pass | None = None
+    """The next pass, unless the sink is an output."""
     branches: tuple[Pass, ...] = ()
-    """In place of a sink."""
+    """In place of a sink. They run on the same splits, in the same tasks."""
     branch: str | None = None
     """The name of the job's branch that this belongs to."""
-    validates: bool = False
-    """Its records come straight from a file."""
+    reads_input: bool = False
+    finishes_stage: bool = False
+    """Its first stage is the last step of the one that ended the pass before."""
+
+    @property
+    def last_stage(self) -> Stage | None:
+        return self.sink.stage if self.sink else None
 
     def step_names(self) -> list[str]:
-        return [READ, *(stage.name for stage in self.stages), self.sink.name if self.sink else BRANCH]
+        last = self.last_stage.name if self.last_stage else WRITE if self.sink else BRANCH
+        return [READ, *(stage.name for stage in self.stages), last]
 
     def steps(self) -> list[Stage | None]:
-        return [None, *self.stages, self.sink.stage if self.sink else None]
+        return [None, *self.stages, self.last_stage]
+
+    def label(self, step_name: str) -> str:
+        """As the rejects file names the step."""
+        return step_name if self.branch is None else f"{self.branch}/{step_name}"
 
     def with_branches(self) -> Iterator[Pass]:
-        """The passes of this pass."""
         yield self
         for branch in self.branches:
             yield from branch.with_branches()
 
-    def pass_stages(self) -> list[Stage]:
-        return [stage for pass_ in self.with_branches() for stage in pass_.steps() if stage]
+    def all_stages(self) -> list[Stage]:
+        return [stage for each in self.with_branches() for stage in each.steps() if stage]
+
+    def stops_early(self) -> bool:
+        return self.last_stage is not None and self.last_stage.stops_early
+
+    def ends_in_smiles(self) -> bool:
+        then = self.then
+        return then is not None and not then.stages and then.sink is not None and then.sink.spells_smiles
+
+
+def passes_for(job: Job, outputs: Mapping[str | None, Sink]) -> Pass:
+    """The first pass. `outputs` has the last sink of each branch, or of the job under None."""
+    numbers = count()
+
+    def build(stages: Sequence[Stage], branch: str | None, branches: Mapping[str, Branch]) -> Pass:
+        start = Pass(next(numbers), (), None, branch=branch)
+        for at, stage in enumerate(stages):
+            if isinstance(stage, Summary):
+                return replace(start, sink=SummarySink(stage), then=build(stages[at + 1 :], branch, branches))
+            if isinstance(stage, WholeInput):
+                last_step = stage.last_step()
+                then = build([*filter(None, [last_step]), *stages[at + 1 :]], branch, branches)
+                return replace(start, sink=WholeInputSink(stage), then=replace(then, finishes_stage=bool(last_step)))
+            assert isinstance(stage, RowStage), "there are three kinds of stage"
+            start = replace(start, stages=(*start.stages, stage))
+        if branches:
+            return replace(
+                start, branches=tuple(build(expanded(end.stages), name, {}) for name, end in branches.items())
+            )
+        return replace(start, sink=outputs[branch])
+
+    return replace(build(expanded(job.stages), None, job.branches), reads_input=True)

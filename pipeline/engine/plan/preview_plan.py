@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass
 
 from .input_plan import Plan
-from .splits import Block, Read, SentRead, Split, StreamRead, split_key
+from .splits import Block, IndexedBlock, Read, SentRead, Split, StreamRead, split_key
 
 _BLOCK_BYTES = 64 * 1024
 
@@ -15,7 +15,9 @@ _BLOCK_BYTES = 64 * 1024
 class PreviewPlan(Plan):
     first_records: int
 
-    def reads(self, cores: int, sends_records: bool, complete: Container[str]) -> Iterator[Read]:
+    def reads(
+        self, cores: int, is_local: bool, complete: Container[str], indexes: Mapping[int, list[IndexedBlock]]
+    ) -> Iterator[Read]:
         """One split with enough blocks. The worker stops at the last record that is wanted."""
         yield SentRead(Split(split_key(0, 0, 0), list(self._blocks())))
 

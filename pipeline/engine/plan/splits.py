@@ -1,19 +1,24 @@
-"""A split is one task's share of the input. It gives splits: blocks of whole records that are finished together.
+"""A split is the blocks of whole records that are finished together. A read is the way in which a task gets some.
 
-Splits depend only on the input and the split size. How they are shared out among tasks depends on the cluster too,
-and changes no result.
+Splits depend only on the input and the split size. Which reads give them depends on the cluster too, and changes no
+result.
 """
 
 from __future__ import annotations
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Protocol
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate, repeat
+from typing import NamedTuple, Protocol
+
+import pyarrow as pa
 
 from ... import formats
 from ...records.batch import Records
+from ...records.tables import from_bytes, to_bytes
+from ...stages.whole_input.interface import NextSplit
 from ...storage.files import InputFile
 
 
@@ -62,9 +67,6 @@ def key_prefix(pass_: int, file_index: int) -> str:
 
 
 class Read(ABC):
-    ends_group = True
-    """Stripes of one file make a group, whose splits the client sorts once it has them all."""
-
     @abstractmethod
     def splits(self) -> Iterator[Split]: ...
 
@@ -72,8 +74,16 @@ class Read(ABC):
     def key(self) -> str:
         """Of its first split."""
 
-    def held_bytes(self) -> int:
+    def usual_splits(self) -> int:
+        return 1
+
+    def sent_bytes(self) -> int:
+        """How much input travels with it."""
         return 0
+
+    def after(self, split: Split) -> Read | None:
+        """The read of its later splits, if it can be paused after this one."""
+        return None
 
 
 @dataclass
@@ -117,37 +127,127 @@ class SentRead(Read):
     def splits(self) -> Iterator[Split]:
         yield self.split
 
-    def held_bytes(self) -> int:
+    def sent_bytes(self) -> int:
         return sum(len(block.data) for block in self.split.blocks)
 
 
 @dataclass(frozen=True)
-class StreamRead(Read):
-    """Files read from their start: a bundle of small ones, or a big compressed one.
+class StoredRead(Read):
+    """A split of a later pass, from the files of the stage that ended the pass before."""
 
-    Several tasks share a big one by each inflating all of it and taking every `stripes`-th split.
+    split_key: str
+    stored: NextSplit
+
+    def key(self) -> str:
+        return self.split_key
+
+    def splits(self) -> Iterator[Split]:
+        stored, started = self.stored, time.perf_counter()
+        blocks = [
+            Block(stored.name, _Tables(stored.parse), to_bytes(table), line=stored.line) for table in stored.load()
+        ]
+        yield Split(self.split_key, blocks, read_seconds=time.perf_counter() - started)
+
+    def sent(self) -> SentRead:
+        return SentRead(next(self.splits()))
+
+
+@dataclass(frozen=True)
+class _Tables:
+    make_records: Callable[[pa.Table], Records]
+    first_line = 0
+
+    def parse(self, block: formats.BlockData) -> Records:
+        return self.make_records(from_bytes(block))
+
+
+@dataclass(frozen=True)
+class FinishedRead(Read):
+    """Stands in for splits that an earlier run has finished."""
+
+    keys: Sequence[str]
+
+    def key(self) -> str:
+        return self.keys[0]
+
+    def splits(self) -> Iterator[Split]:
+        return (Split(key, []) for key in self.keys)
+
+    def after(self, split: Split) -> Read | None:
+        later = [key for key in self.keys if key > split.key]
+        return FinishedRead(later) if later else None
+
+
+class IndexedBlock(NamedTuple):
+    start: int
+    end: int
+    line: int | None
+
+
+def index_of(split_size: int, numbers_lines: bool, source: Source) -> list[IndexedBlock]:
+    """Where the blocks of a plain file lie, if only reading from its start can tell that, or their line numbers."""
+    reader = source.reader
+    assert reader is not None, "only inspected files are indexed"
+    blocks = _at_least_one(reader.stream_blocks(source.file, split_size))
+    sizes, lines = zip(*((len(data), reader.line_count(data) if numbers_lines else 0) for data in blocks), strict=True)
+    edges = list(accumulate(sizes, initial=reader.stored_from() or 0))
+    firsts = accumulate(lines, initial=reader.first_line)
+    return list(map(IndexedBlock, edges, edges[1:], firsts if numbers_lines else repeat(None)))
+
+
+@dataclass(frozen=True)
+class IndexedRead(Read):
+    """A block of a plain file, just as a `StreamRead` would give it."""
+
+    source: Source
+    block: IndexedBlock
+    number: int
+    is_last: bool
+
+    def key(self) -> str:
+        return split_key(0, self.source.index, self.number)
+
+    def splits(self) -> Iterator[Split]:
+        (start, end, line), file, reader = self.block, self.source.file, self.source.reader
+        assert reader is not None, "only inspected files are indexed"
+        started = time.perf_counter()
+        parser = reader if line is None else _Numbered(reader, self.source.index)
+        block = Block(file.name, parser, file.read_range(start, end), self.source.index, line)
+        yield Split(self.key(), [block], end - start, time.perf_counter() - started, self.is_last)
+
+
+@dataclass(frozen=True)
+class StreamRead(Read):
+    """Files read from their start: several small ones, or a big compressed one.
+
+    Several tasks share a big one by each inflating all of it and taking every `step`-th split from the `first` on.
     """
 
     sources: Sequence[Source]
     split_size: int
     numbers_lines: bool
-    stripe: int = 0
-    stripes: int = 1
-
-    @property
-    def ends_group(self) -> bool:  # type: ignore[override]
-        return self.stripe == self.stripes - 1
+    estimated_splits: int = 1
+    first: int = 0
+    step: int = 1
 
     def key(self) -> str:
-        return split_key(0, self.sources[0].index, self.stripe)
+        return split_key(0, self.sources[0].index, self.first)
 
     def prefix(self) -> str:
         return key_prefix(0, self.sources[0].index)
 
+    def usual_splits(self) -> int:
+        return max(1, self.estimated_splits // self.step)
+
+    def after(self, split: Split) -> Read | None:
+        return (
+            None if split.ends_stream else replace(self, first=int(split.key.removeprefix(self.prefix())) + self.step)
+        )
+
     def splits(self) -> Iterator[Split]:
         started = time.perf_counter()
         for number, (blocks, progress, is_last) in enumerate(self._bundled()):
-            if number % self.stripes == self.stripe:
+            if number >= self.first and (number - self.first) % self.step == 0:
                 key = split_key(0, self.sources[0].index, number)
                 yield Split(key, blocks, progress, time.perf_counter() - started, is_last)
                 started = time.perf_counter()
@@ -179,7 +279,7 @@ class StreamRead(Read):
             for data in _at_least_one(reader.stream_blocks(file, self.split_size)):
                 yield Block(file.name, parser, data, source.index, line, file.name.removeprefix(source.file.name))
                 if line is not None:
-                    line += reader.parse(data).line_count
+                    line += reader.line_count(data)
 
 
 @dataclass(frozen=True)

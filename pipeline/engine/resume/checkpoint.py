@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import uuid
 from collections import Counter, defaultdict
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
@@ -12,9 +13,10 @@ from pydantic import TypeAdapter
 from zlib_ng import zlib_ng
 
 from ...storage.location import Location
-from ..worker.results import SplitResult
+from ..results import SplitResult
 
 _PART, _RESULT, _LAST_RESULT = "part", "done", "last"
+_SHUFFLE = "shuffle-"
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,15 @@ class Checkpoint:
 
     def part(self, key: str, pass_: int) -> Location:
         return self.folder / f"{key}.{pass_}.{_PART}"
+
+    def new_shuffle(self) -> Location:
+        """A folder for the files of one stage. A run that resumes shuffles again."""
+        return self.folder / f"{_SHUFFLE}{uuid.uuid4().hex}"
+
+    def remove_shuffles(self) -> None:
+        for name in self.folder.sizes():
+            if name.startswith(_SHUFFLE):
+                (self.folder / name).remove(recursive=True)
 
     def save(self, result: SplitResult, ends_stream: bool) -> None:
         """Moves what is storable out of the result."""

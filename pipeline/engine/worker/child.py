@@ -22,10 +22,10 @@ from ...records.batch import Notation
 from ...secrecy.masking import scrubbed
 from ...user_code.loading import UserCode
 from ..plan.splits import Split
+from ..results import SplitResult
 from . import wire
 from .guard import KERNEL, KERNEL_LOADING_SECONDS, ChildGuard, CurrentRecord, Suspect, Verdicts
 from .journal import Journal
-from .results import SplitResult
 from .runner import Runner
 from .startup import keep_arrow_from_pandas
 
@@ -33,7 +33,7 @@ from .startup import keep_arrow_from_pandas
 @dataclass
 class Request:
     work: bytes
-    """A pickled `Work`. Only the child opens it, so users' code never enters a shared worker."""
+    """A pickled `Setup`. Only the child opens it, so users' code never enters a shared worker."""
     split: Split
     timeout: float
     verdicts: Verdicts

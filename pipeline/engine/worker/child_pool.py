@@ -16,12 +16,12 @@ from dataclasses import dataclass, replace
 from ...errors import MolbagError
 from ...waiting import waiting_for
 from ..plan.splits import Split
+from ..results import SplitResult, never_closed
 from .child import Request
 from .child_process import Answer, ChildProcess, Death
 from .guard import KERNEL, Verdicts
 from .memory import memory_for_children
 from .recovery import Recovery
-from .results import SplitResult, never_closed
 
 _KERNEL_FAILURES = 3
 _ABANDONED_SECONDS = 120
@@ -36,7 +36,7 @@ class Assignment:
     """What children need for all splits of a pass."""
 
     work: bytes
-    """A pickled `Work`."""
+    """A pickled `Setup`."""
     step_names: Mapping[int, str]
     record_timeout: float
     max_memory: int | None
@@ -60,6 +60,10 @@ class ChildPool:
         """What the last one held after its split."""
         self._kernel_failures = 0
         self.memory = memory_for_children()
+        self.worker: str | None = None
+        """The address of the Dask worker, on a cluster."""
+        self.open_reads: dict[str, Iterator[Split]] = {}
+        """The splits that paused reads have left, by the key of the first."""
         self.news: deque[SplitResult] = deque(maxlen=None if size else 0)
         """Splits as they are finished, for a client in the same process to show progress within a long task."""
 
@@ -157,6 +161,9 @@ class ChildPool:
         if self._stopped:
             raise StoppedError("the run was stopped")
 
+    def is_idle(self) -> bool:
+        return not self._tasks
+
     def finish(self) -> None:
         """Wait for the tasks under way, then end each child in good order."""
         with self._changed:
@@ -177,6 +184,7 @@ class ChildPool:
         """End the children at once, and give tasks a moment to finish the file that they are writing."""
         with self._changed:
             self._stopped = True
+            self.open_reads.clear()
             self._changed.notify_all()
             while self._idle:
                 self._idle.pop().close()
@@ -227,6 +235,7 @@ def dismiss_when_abandoned(run: str) -> None:
     def watch() -> None:
         while pool_of(run).wait_while_in_use(_ABANDONED_SECONDS):
             with suppress(MolbagError):  # nobody is left to tell
+                pool_of(run).open_reads.clear()
                 pool_of(run).finish()
 
     threading.Thread(target=watch, daemon=True).start()

@@ -17,10 +17,10 @@ from typing import Any
 import psutil
 
 from ...errors import MolbagError, ResumableError
+from ..results import SplitResult
 from . import wire
 from .child import CLOSE, Request
 from .guard import TOO_LARGE, TOO_SLOW, CurrentRecord, Suspect
-from .results import SplitResult
 from .stopwatch import Stopwatch
 
 _WATCH_INTERVAL_MS = 50

@@ -15,7 +15,7 @@ from ...records.ledger import Trail
 from ...records.tables import from_bytes
 from ...stages.context.context import StageContext
 from ..plan.passes import Pass
-from .results import Notes, PassResult
+from ..results import Notes, PassResult
 
 
 class ReportSampler:

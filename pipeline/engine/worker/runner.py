@@ -22,8 +22,8 @@ from ...stages.context.screening import DEFERRAL_REASONS, Screen
 from ...user_code.loading import UserCode
 from ..plan.passes import Pass
 from ..plan.splits import Block, Split
+from ..results import BlockNote, PassResult, Payload, SplitResult
 from .report_sampler import ReportSampler
-from .results import BlockNote, PassResult, Payload, SplitResult
 
 _LARGEST_BATCH = 65536
 _ANSWERS_IN_A_BATCH = 8_000_000
@@ -32,7 +32,7 @@ _STEPS_A_PASS = 1000
 
 
 @dataclass(frozen=True)
-class Work:
+class Setup:
     """What a child process needs to know of a pass."""
 
     pass_: Pass
@@ -52,16 +52,16 @@ class Work:
 class Runner:
     """Lives as long as the pass, so that queries are compiled once."""
 
-    def __init__(self, work: Work, user_code: UserCode) -> None:
-        self.work = work
+    def __init__(self, setup: Setup, user_code: UserCode) -> None:
+        self.setup = setup
         self._user_code = user_code
-        self._screens = {pass_: Screen(pass_.steps(), work.use_kernel) for pass_ in work.pass_.with_branches()}
-        queries = sum(len(gate.queries) for stage in work.pass_.pass_stages() if (gate := stage.gate()))
+        self._screens = {pass_: Screen(pass_.steps(), setup.use_kernel) for pass_ in setup.pass_.with_branches()}
+        queries = sum(len(gate.queries) for stage in setup.pass_.all_stages() if (gate := stage.gate()))
         self._largest_batch = max(1, min(_LARGEST_BATCH, _ANSWERS_IN_A_BATCH // max(queries, 1)))
         self._batch_size = min(LIVE_MOLECULES, self._largest_batch)
 
     def run(self, split: Split, guard: Guard) -> SplitResult:
-        traversal = self._traversal(self.work.pass_, guard)
+        traversal = self._traversal(self.setup.pass_, guard)
         notes: list[BlockNote] = []
         first_origin = 0
         for index, block in enumerate(split.blocks):
@@ -69,7 +69,7 @@ class Runner:
             records = block.reader.parse(block.data)
             traversal.seconds = added(traversal.seconds, {"split": time.perf_counter() - started})
             traversal.start_block(block, records, index, first_origin)
-            self._push_in_batches(records, traversal, min(len(records), self.work.first_records - first_origin))
+            self._push_in_batches(records, traversal, min(len(records), self.setup.first_records - first_origin))
             notes.append(
                 BlockNote(block.file, block.file_index, block.reader.first_line, records.line_count, block.member)
             )
@@ -80,7 +80,7 @@ class Runner:
 
     def try_record(self, split: Split, guard: Guard, block_index: int, origin: int) -> None:
         """Take one record along the pass, for no result."""
-        traversal, block = self._traversal(self.work.pass_, guard), split.blocks[block_index]
+        traversal, block = self._traversal(self.setup.pass_, guard), split.blocks[block_index]
         records = block.reader.parse(block.data)
         traversal.start_block(block, records, block_index, 0)
         traversal.push(records.batch(np.flatnonzero(records.origins(np.arange(len(records))) == origin)), Molecules())
@@ -88,8 +88,8 @@ class Runner:
 
     def _traversal(self, pass_: Pass, guard: Guard) -> _Traversal:
         branches = [self._traversal(branch, guard) for branch in pass_.branches]
-        screen, sampler = self._screens[pass_], ReportSampler() if self.work.takes_notes else None
-        return _Traversal(pass_, screen, guard, self._user_code, self.work.saves_filtered, sampler, branches)
+        screen, sampler = self._screens[pass_], ReportSampler() if self.setup.takes_notes else None
+        return _Traversal(pass_, screen, guard, self._user_code, self.setup.saves_filtered, sampler, branches)
 
     def _push_in_batches(self, records: Records, traversal: _Traversal, end: int) -> None:
         """Batches are as large as they can be with all their RDKit molecules alive at once.
@@ -135,7 +135,18 @@ class _Traversal:
         first_step = self.pass_.number * _STEPS_A_PASS
         place = block.file, block.line, index, first_origin
         on_drop = self.sampler.note_drops if self.sampler else None
-        self.contexts.append(StageContext(ledger, self.screen, self.guard, self.user_code, first_step, *place, on_drop))
+        self.contexts.append(
+            StageContext(
+                ledger,
+                self.screen,
+                self.guard,
+                self.user_code,
+                first_step,
+                *place,
+                on_drop,
+                self.pass_.ends_in_smiles(),
+            )
+        )
         for branch in self.branches:
             branch.start_block(block, records, index, first_origin)
 
@@ -158,13 +169,13 @@ class _Traversal:
 
     def _take_step(self, step: int, batch: Batch, context: StageContext) -> Batch:
         if step == 0:
-            return context.read(batch) if self.pass_.validates else batch
+            return context.read(batch) if self.pass_.reads_input else batch
         if step <= len(self.pass_.stages):
             return self.pass_.stages[step - 1].apply(batch, context)
         if self.pass_.sink:
             batch, share = self.pass_.sink.gather(batch, context)
             self.shares.append(share)
-            if self.sampler and self.pass_.sink.stage is None:
+            if self.sampler and self.pass_.last_stage is None:
                 self.sampler.note_kept(batch)
         return batch
 
@@ -188,7 +199,7 @@ class _Traversal:
             ),
             to_bytes(dropped) if len(dropped) else b"",
             payload,
-            to_bytes(trail.to_table()) if sink and sink.needs_trail else b"",
+            to_bytes(trail.to_table()) if self.pass_.stops_early() else b"",
             [branch.pass_result() for branch in self.branches],
             self.sampler.notes(len(self.steps)) if self.sampler else None,
         )

@@ -1,65 +1,93 @@
-"""What a Dask thread does with a split: read it, have a child work it through, and store what comes of it."""
+"""What a Dask thread does in a pass: read splits, have a child work each through, and store what comes of it."""
 
 from __future__ import annotations
 
+import operator
 import time
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
-from typing import Any, Protocol
+from typing import Any, NamedTuple
 
-import pyarrow as pa
-
-from ...records.tables import from_bytes
+from ...errors import MolbagError
+from ...records.tables import from_bytes, to_bytes
 from ...records.tally import added
 from ...stages.base import Summary
 from ...stages.context.guard import Guard
+from ...stages.whole_input.stored import Stretch, store
+from ...storage.location import Location
 from ...waiting import waiting_for
 from ..plan.splits import Read, Split
+from ..results import SplitResult
 from ..resume.checkpoint import Checkpoint
+from ..tasks import Entry, Task, TaskResult, Value
 from .child_pool import Assignment, pool_of
-from .results import SplitResult
 from .runner import Runner
 
-
-@dataclass(frozen=True)
-class Partial:
-    """A summary of some of the input, for `foldby` to add to others of its pass."""
-
-    pass_: int
-    stage: Summary
-    table: pa.Table
-
-    def __add__(self, other: Partial) -> Partial:
-        return replace(self, table=self.stage.merge([self.table, other.table]))
+MOST_RETURNED = 16 * 1024**2
+_LARGEST_FOLD_RETURNED = 16 * 1024
+_RESULTS = "results"
 
 
-@dataclass(frozen=True)
-class Done:
-    result: Any
-    partials: list[Partial] = field(default_factory=list)
+class Reads(NamedTuple):
+    """The argument of a pass's task."""
+
+    reads: Sequence[Read]
+    finished: Mapping[str, str]
+    """The results that an earlier run has left for their splits, by key."""
 
 
-class Call(Protocol):
-    """One element of the bag."""
-
-    def run(self) -> Done: ...
-
-    def held_bytes(self) -> int:
-        """How much input travels with it."""
+def task_for(reads: Sequence[Read], finished: Mapping[str, str], worker: str | None = None) -> Task:
+    splits, sent_bytes = sum(read.usual_splits() for read in reads), sum(read.sent_bytes() for read in reads)
+    return Task(reads[0].key(), Reads(reads, finished), splits, sent_bytes, worker)
 
 
 @dataclass(frozen=True)
-class Task:
-    """What all splits of a pass have in common."""
+class PassFunction:
+    """What all tasks of a pass have in common. It travels to a worker once."""
 
     run: str
     work: Assignment | Runner
     """For child processes, or the runner itself to do without them."""
     checkpoint: Checkpoint | None
     summaries: Mapping[int, Summary]
+    """By the number of the pass or branch that each ends."""
+    pause_seconds: float | None
+    """If the client wants results early, a long read returns those that it has after this time."""
 
-    def finish(self, split: Split) -> SplitResult:
+    def __call__(self, task: Task) -> list[Any]:
+        done, finished = TaskResult(), task.argument.finished
+        with nullcontext() if isinstance(self.work, Runner) else pool_of(self.run).task():
+            for read in task.argument.reads:
+                done += self._work_through(read, finished)
+        if not self.summaries:
+            return [done]
+        results = (value for _, value, _ in done.values if isinstance(value, SplitResult))
+        return [Entry(_RESULTS, done, operator.add), *(entry for result in results for entry in self._entries(result))]
+
+    def _work_through(self, read: Read, finished: Mapping[str, str]) -> TaskResult:
+        pool, started, values, size = pool_of(self.run), time.monotonic(), list[Value](), 0
+        splits, rest = pool.open_reads.pop(read.key(), None) or read.splits(), None
+        try:
+            for split in splits:
+                result = self._result_for(split, finished)
+                values.append(Value(split.key, result, result.size()))
+                size, rest = size + values[-1].size, read.after(split)
+                if rest and self._pauses(time.monotonic() - started, size):
+                    pool.open_reads[rest.key()] = splits
+                    later = {key: name for key, name in finished.items() if key > split.key}
+                    return TaskResult(values, [task_for([rest], later, pool.worker)])
+        except MolbagError as error:
+            values.append(Value((rest or read).key(), error))
+        return TaskResult(values)
+
+    def _pauses(self, seconds: float, size: int) -> bool:
+        return self.pause_seconds is not None and (seconds >= self.pause_seconds or size >= MOST_RETURNED)
+
+    def _result_for(self, split: Split, finished: Mapping[str, str]) -> SplitResult:
+        if self.checkpoint and split.key in finished:
+            return self.checkpoint.load(finished[split.key])
         if isinstance(self.work, Runner):
             with waiting_for(f"the work on a split of {split.source()}, in this process"):
                 result = self.work.run(split, Guard())
@@ -68,68 +96,49 @@ class Task:
         started = time.perf_counter()
         if self.checkpoint:
             self.checkpoint.save(result, split.ends_stream)
-        spent = {"read": split.read_seconds, "write": time.perf_counter() - started}
-        result.pass_result.tally = replace(
-            result.pass_result.tally, seconds=added(spent, result.pass_result.tally.seconds)
-        )
+        spent, tally = {"read": split.read_seconds, "write": time.perf_counter() - started}, result.pass_result.tally
+        result.pass_result.tally = replace(tally, seconds=added(spent, tally.seconds))
         return result
 
-    def done(self, results: list[SplitResult], ends_group: bool) -> Done:
-        partials = []
-        for pass_result in (pass_result for result in results for pass_result in result.pass_result.with_branches()):
-            if pass_result.pass_ in self.summaries and not pass_result.payload.storable:
-                partials.append(
-                    Partial(pass_result.pass_, self.summaries[pass_result.pass_], from_bytes(pass_result.payload.data))
-                )
-                pass_result.payload.data = b""
-        return Done((results, ends_group), partials)
+    def _entries(self, result: SplitResult) -> Iterator[Entry]:
+        """Takes the partial tables that are to be folded out of the result."""
+        for each in result.pass_result.with_branches():
+            if (stage := self.summaries.get(each.pass_)) and not each.payload.storable:
+                partial, each.payload.data = from_bytes(each.payload.data), b""
+                yield from (Entry((each.pass_, key), value, stage.add) for key, value in stage.keyed(partial))
+
+
+@dataclass
+class Folded:
+    """The partial tables that `foldby` has made of some splits."""
+
+    pass_: int
+    sent: list[bytes] = field(default_factory=list)
+    stored: list[Stretch] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
-class ReadCall:
-    task: Task
-    read: Read
-    finished: Mapping[str, str]
-    """The results that an earlier run has left for its splits, by key."""
+class AfterFold:
+    """Makes one result of all that `foldby` gives. Large tables stay off the client, if there is a folder for them."""
 
-    def run(self) -> Done:
-        task = self.task
-        with nullcontext() if isinstance(task.work, Runner) else pool_of(task.run).task():
-            results = [
-                task.checkpoint.load(self.finished[split.key])
-                if task.checkpoint and split.key in self.finished
-                else task.finish(split)
-                for split in self.read.splits()
-            ]
-        return task.done(results, self.read.ends_group)
+    summaries: Mapping[int, Summary]
+    folder: Location | None
 
-    def held_bytes(self) -> int:
-        return self.read.held_bytes()
+    def __call__(self, folded: Sequence[tuple[Any, Entry]]) -> list[TaskResult]:
+        values = {key: entry.value for key, entry in folded}
+        done: TaskResult = values.pop(_RESULTS)
+        by_pass: defaultdict[int, dict[Any, Any]] = defaultdict(dict)
+        for (number, key), value in values.items():
+            by_pass[number][key] = value
+        first = min((value.key for value in done.values), default="")
+        return [done + TaskResult([self._value(first, number, own) for number, own in by_pass.items()])]
 
-
-@dataclass(frozen=True)
-class ResumedCall:
-    """Stands in for a split that an earlier run has finished."""
-
-    task: Task
-    result_names: list[str]
-
-    def run(self) -> Done:
-        assert self.task.checkpoint is not None, "receipts come from a checkpoint"
-        return self.task.done([self.task.checkpoint.load(name) for name in self.result_names], ends_group=True)
-
-    def held_bytes(self) -> int:
-        return 0
-
-
-@dataclass(frozen=True)
-class Verification:
-    checkpoint: Checkpoint
-    result_name: str
-
-    def run(self) -> Done:
-        self.checkpoint.discard_if_damaged(self.result_name)
-        return Done(None)
-
-    def held_bytes(self) -> int:
-        return 0
+    def _value(self, key: str, number: int, values: Mapping[Any, Any]) -> Value:
+        tables = self.summaries[number].unkeyed(values)
+        size = sum(table.nbytes for table in tables)
+        if self.folder is None or size <= _LARGEST_FOLD_RETURNED:
+            return Value(key, Folded(number, sent=[to_bytes(table) for table in tables]), size)
+        try:
+            return Value(key, Folded(number, stored=[each.stretch for each in store(self.folder, tables)]))
+        except MolbagError as error:
+            return Value(key, error)

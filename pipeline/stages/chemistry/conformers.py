@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-from ..base import RowStage, Schema
+from ..base import RowStage
+from ..schema import Schema
 
 if TYPE_CHECKING:
     from ...records.batch import Batch

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 from pydantic import Field, field_validator
 
 from ...settings import Names, unknown_name
-from ..base import RowStage, Schema
+from ..base import RowStage
+from ..schema import Schema
 
 if TYPE_CHECKING:
     from ...records.batch import Batch
@@ -45,7 +46,7 @@ class Descriptors(RowStage):
         return replace(schema, implied=implied).with_columns(*self.names)
 
     def rdkit_seconds(self) -> float:
-        from ..columns.computed import seconds_for
+        from ...chem.descriptors import seconds_for
 
         return seconds_for(self.names)
 

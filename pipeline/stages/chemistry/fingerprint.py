@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from ..base import Schema, Stage
+from ..base import Stage
+from ..schema import Schema
 from ..text.vectorize import Labelled
 
 if TYPE_CHECKING:

@@ -68,7 +68,7 @@ class Rules(Filter):
         return tuple(dict.fromkeys(name.lower() for name in names))
 
     def rdkit_seconds(self) -> float:
-        from ..columns.computed import seconds_for
+        from ...chem.descriptors import seconds_for
 
         return seconds_for(limit.descriptor for name in self.names for limit in _RULES[name].limits)
 

@@ -10,7 +10,8 @@ from pydantic import Field, model_validator
 
 from ...errors import UsageError
 from ...settings import JobPath
-from ..base import Filter, Highlights, Schema, Stage
+from ..base import Filter, Highlights, Stage
+from ..schema import Schema
 from ..table.counts import Counting
 
 if TYPE_CHECKING:

@@ -10,7 +10,8 @@ from pydantic import Field, PositiveInt, model_validator
 
 from ...errors import UsageError
 from ...settings import JobPath
-from ..base import Filter, Ranking, Schema, Stage
+from ..base import Filter, Ranking, Stage
+from ..schema import Schema
 from .fingerprint import WithFingerprints
 
 if TYPE_CHECKING:

@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from ..base import Restructuring, Schema
+from ..base import Restructuring
+from ..schema import Schema
 
 if TYPE_CHECKING:
     from ...chem.molecules import Molecule

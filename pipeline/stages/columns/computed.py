@@ -18,21 +18,10 @@ from ..context.context import StageContext
 from ..context.matching import survived
 
 _TYPES = {int: pa.int64(), float: pa.float64(), str: TEXT}
-_PARSE_SECONDS = 150e-6
-
-
-def is_computable(name: str) -> bool:
-    return find_descriptor(name) is not None
 
 
 def _descriptors(names: Iterable[str]) -> dict[str, Descriptor]:
     return {name: descriptor for name in names if (descriptor := find_descriptor(name))}
-
-
-def seconds_for(names: Iterable[str]) -> float:
-    """Roughly what RDKit takes a molecule for those of the names that are computable."""
-    slow = [descriptor.seconds for descriptor in _descriptors(names).values() if not descriptor.measure]
-    return sum(slow, _PARSE_SECONDS) if slow else 0.0
 
 
 def with_computed(names: Iterable[str], batch: Batch, context: StageContext) -> Batch:

@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ...chem.descriptors import is_computable
 from ...chem.identity import substance_key
 from ...chem.molecules import quietly
 from ...formats import unify_schemas
@@ -20,7 +21,7 @@ from ...records.derived import Columns, with_own_columns
 from ...records.unify import as_text, widened
 from ..context.context import StageContext
 from ..context.matching import survived
-from .computed import compute, is_computable
+from .computed import compute
 from .numbers import as_numbers
 
 _BEFORE = "input_"

@@ -10,12 +10,13 @@ import pyarrow.compute as pc
 
 from ...formats.bytes.scan import ByteArray
 from ...records.arrays import concatenated, from_numpy, or_empty, to_numpy
-from ...records.batch import TEXT, Batch, Rows
+from ...records.batch import TEXT, Batch, Rows, Spans
 from ...records.repeated_text import REPEATED, taken
 from ...records.unify import EXACT_NUMBERS, conform, unify_schemas, widened
 from ..context.context import StageContext
 from .packing import SHORT, eight_before, packed
 
+_BUCKETS, _FEWEST_SHARED_OUT = 4, 1000
 _SPARSEST = 4
 """A table with a slot for each possible key may have this many slots a row."""
 
@@ -61,6 +62,15 @@ def united(tables: list[pa.Table], schema: pa.Schema | None = None) -> pa.Table:
         schema = pa.schema(field.with_type(REPEATED) if field.name in shared else field for field in fields)
     conformed = [table if table.schema == schema else conform(table, schema) for table in tables]
     return pa.concat_tables(conformed).combine_chunks() if tables else schema.empty_table()
+
+
+def in_buckets(table: pa.Table, keys: list[str]) -> list[pa.Table]:
+    """Its rows, shared out by the last byte of their first key. With no keys, or few rows, there is one bucket."""
+    if not keys or len(table) < _FEWEST_SHARED_OUT:
+        return [table]
+    texts = Spans.from_arrow(texts_of(table[keys[0]].combine_chunks()))
+    buckets = np.append(texts.data, np.uint8(0))[np.where(texts.starts < texts.ends, texts.ends - 1, -1)] % _BUCKETS
+    return [table.filter(from_numpy(buckets == bucket)) for bucket in range(_BUCKETS)]
 
 
 def groups_of(columns: Sequence[pa.Array], rows: int) -> tuple[Rows, Rows]:

@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
@@ -26,6 +26,8 @@ from numpy.typing import NDArray
 
 T = TypeVar("T")
 
+NEW_COORDINATES = "\0coordinates"
+"""Among the sightings, if a function has made any."""
 LIVE_MOLECULES = 2000  # each takes about 39 KB
 _LARGEST_KEPT_MOLECULE = 300
 
@@ -64,6 +66,10 @@ class StageContext:
     first_origin: int
     """How many records the split has before this block."""
     on_drop: Callable[[StageContext, Batch, Mask, Callable[[int], str]], None] | None = None
+    ends_in_smiles: bool = False
+    """All that is left to do after this pass is to write the rows with a SMILES each."""
+    totals: dict[int, Any] = field(default_factory=dict)
+    """By step, for a stage that adds up all batches of the block."""
     molecules: Molecules = field(default_factory=Molecules)
     step: int = 0
     seconds: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))

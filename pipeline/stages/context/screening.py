@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,6 @@ from ... import kernel
 from ...chem.query import Gate
 from ...kernel.compute.measures import Measured, Measurer, checked_measurer
 from ...records.batch import Batch, Mask, Notation, Rows
-from ..base import Filter, Stage
 from .guard import Guard
 
 Loaded = TypeVar("Loaded")
@@ -21,6 +20,16 @@ T = TypeVar("T")
 
 DEFERRAL_REASONS = (*kernel.DEFERRAL_REASONS, "malformed record")
 MALFORMED = len(DEFERRAL_REASONS) - 1
+
+
+class Step(Protocol):
+    """What a stage says of its use of the kernel."""
+
+    def gate(self) -> Gate | None: ...
+
+    def stops_at_gate(self) -> bool: ...
+
+    def counts_elements(self) -> bool: ...
 
 
 @dataclass(frozen=True)
@@ -49,7 +58,7 @@ class _Group:
 class Screen:
     """`steps` has None for each step that is not a stage."""
 
-    def __init__(self, steps: Sequence[Stage | None], use_kernel: bool) -> None:
+    def __init__(self, steps: Sequence[Step | None], use_kernel: bool) -> None:
         self.use_kernel = use_kernel
         self.trouble: str | None = None
         """Why the kernel was turned off."""
@@ -136,7 +145,7 @@ class Screen:
                     return _Group(gates, False, step)
                 gates[step] = gate
                 # The kernel would stop records that go on. A stage that wants every answer has the last word itself.
-                if not isinstance(stage, Filter) or stage.annotate or gate.exhaustive:
+                if not (stage and stage.stops_at_gate()) or gate.exhaustive:
                     return _Group(gates, False, step + 1)
         return _Group(gates, False, len(self._steps))
 

@@ -6,7 +6,6 @@ import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
@@ -19,10 +18,7 @@ from ...records.arrays import text_array
 from ...records.batch import Batch, Mask, Rows
 from ..columns.repeats import repeated_verbatim
 from ..context.context import StageContext
-from .search import ATOMS, MATCHES, NAME, VALUES
-
-if TYPE_CHECKING:
-    from .search import Pharmacophore
+from .columns import ATOMS, MATCHES, NAME, VALUES
 
 NO_QUERY = -1
 
@@ -37,11 +33,13 @@ class HitRows:
     queries: Rows
 
 
-def search(stage: Pharmacophore, batch: Batch, context: StageContext) -> tuple[Batch, list[Sequence[Hit]]]:
+def search(
+    queries: tuple[PharmacophoreQuery, ...], every_match: bool, batch: Batch, context: StageContext
+) -> tuple[Batch, list[Sequence[Hit]]]:
     """The batch less any rejects, and each record's hits."""
     if batch.records.notation != "molblock":
         return context.reject(batch, dict.fromkeys(range(len(batch)), NO_COORDINATES)), []
-    molblocks, queries, every_match = batch.structures(), stage.queries, stage.per == "match"
+    molblocks = batch.structures()
     with context.timing("kernel"):
         undecided, hits = _search_in_kernel(queries, every_match, batch, context)
 
@@ -74,13 +72,13 @@ def _search_in_kernel(
     return deferrals != 0, hits
 
 
-def as_rows(stage: Pharmacophore, batch: Batch, hits: list[Sequence[Hit]]) -> HitRows:
+def as_rows(queries: Sequence[PharmacophoreQuery], batch: Batch, hits: list[Sequence[Hit]]) -> HitRows:
     found = [(hit, match) for of_record in hits for hit in of_record for match in hit.matches]
     counts = np.array([sum(len(hit.matches) for hit in of_record) for of_record in hits], np.int64)
     positions = np.arange(len(batch)).repeat(np.maximum(counts, 1))
     is_hit = counts[positions] > 0
     among_found = np.where(is_hit, is_hit.cumsum() - 1, len(found))  # a miss takes the blank that ends each column
-    queries, templates = stage.queries, [_Template(query) for query in stage.queries]
+    templates = [_Template(query) for query in queries]
     columns = {
         NAME: text_array([*(queries[hit.query].name for hit, _ in found), ""]),
         MATCHES: pa.array([*(hit.match_count for hit, _ in found), 0], pa.int64()),

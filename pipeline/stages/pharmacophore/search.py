@@ -13,15 +13,18 @@ from pydantic import BeforeValidator, ValidationInfo
 
 from ...chem.pharmacophore.model import PharmacophoreQuery
 from ...settings import JobPath
-from ..base import Filter, Highlights, Schema, Stage
+from ..base import Filter, Highlights, Stage, WholeInput
+from ..schema import Schema
+from .columns import ATOMS, HIT_COLUMNS, MOLECULE_COLUMNS
 from .settings import Definitions
 
 if TYPE_CHECKING:
+    import pyarrow as pa
+
     from ...records.batch import Batch, Mask
     from ..context.context import StageContext
+    from ..whole_input.interface import NextPass, Packed, Part, Workers
 
-HIT_COLUMNS = NAME, MATCHES, ATOMS, VALUES = "pharmacophore", "matches", "atoms", "values"
-MOLECULE_COLUMNS = CONFORMERS, HITS = "conformers", "hits"
 _FEATURE_ATOMS = re.compile(r"=(\d{1,6}(?:,\d{1,6})*)(?= |$)")
 
 
@@ -37,6 +40,7 @@ class Pharmacophore(Filter):
     main = "query"
     example = "query.xml conformers.sdf.gz --per molecule -o hits.sdf"
     needs_molecules = True
+    uses_coordinates = True
 
     query: Annotated[JobPath | Definitions, BeforeValidator(_inline)]
     """A file of pharmacophores, in CDK's XML or in YAML. A job file can also hold that YAML here."""
@@ -82,16 +86,18 @@ class Pharmacophore(Filter):
         from ..columns.rewriting import as_drawn
         from .hits import NO_QUERY, as_rows, search
 
-        batch, hits = search(self, as_drawn(batch, context), context)
-        rows = as_rows(self, batch, hits)
+        batch, hits = search(self.queries, self.per == "match", as_drawn(batch, context), context)
+        rows = as_rows(self.queries, batch, hits)
         return rows.batch, rows.queries != NO_QUERY, lambda _: self.objection()
 
 
-class PerMolecule(Stage):
+class PerMolecule(WholeInput):
     """The search where it must see all of a molecule's conformers, which may lie in several splits."""
 
     name = Pharmacophore.name
     needs_molecules = True
+    uses_coordinates = True
+    keeps_records = False
 
     search: Pharmacophore
 
@@ -100,3 +106,19 @@ class PerMolecule(Stage):
 
     def shape_after(self, schema: Schema) -> Schema:
         return self.search.shape_after(schema)
+
+    def gather(self, batch: Batch, context: StageContext) -> tuple[Batch, pa.Table]:
+        from .per_molecule import MoleculeSearch
+
+        return MoleculeSearch(self.search.queries, self.search.annotate, self.search.objection()).gather(batch, context)
+
+    def pack(self, shares: list[pa.Table]) -> Packed:
+        from ...records.tables import to_bytes
+        from ..whole_input.interface import Packed
+
+        return Packed([b"".join(map(to_bytes, shares))])
+
+    def regroup(self, parts: list[Part], workers: Workers) -> NextPass:
+        from .per_molecule import joined_molecules
+
+        return joined_molecules(parts, workers.folder)

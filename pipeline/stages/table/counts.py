@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from ..base import Schema, Summary
+from ..base import Summary
+from ..schema import Schema
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -20,7 +22,7 @@ class Counting(Summary):
         raise NotImplementedError
 
     def columns(self, totals: list[int]) -> dict[str, list[Any]]:
-        """The result: text columns, then `count`. `totals` is empty if there was no input."""
+        """The result: text columns, then `count`. `totals` is empty where only the names are wanted."""
         raise NotImplementedError
 
     def shape_after(self, schema: Schema) -> Schema:
@@ -39,12 +41,26 @@ class Counting(Summary):
 
         return pa.table({"count": sum(partial["count"].to_numpy() for partial in partials)})
 
-    def finish(self, merged: pa.Table | None) -> pa.Table:
+    def keyed(self, partial: pa.Table) -> Iterable[tuple[Hashable, Any]]:
+        """Each counter under its number, such as the element's. The last is given even if it is 0, to say how many."""
+        counters = partial["count"].to_pylist()
+        return [(number, count) for number, count in enumerate(counters) if count or number == len(counters) - 1]
+
+    @staticmethod
+    def add(one: int, other: int) -> int:
+        return one + other
+
+    def unkeyed(self, values: Mapping[Any, Any]) -> list[pa.Table]:
+        import pyarrow as pa
+
+        return [pa.table({"count": [values.get(number, 0) for number in range(max(values) + 1)]})]
+
+    def finish(self, merged: pa.Table) -> pa.Table:
         import pyarrow as pa
 
         from ...records.batch import TEXT
 
-        columns = self.columns([] if merged is None else merged["count"].to_pylist())
+        columns = self.columns(merged["count"].to_pylist())
         return pa.table(columns, pa.schema({name: pa.int64() if name == "count" else TEXT for name in columns}))
 
 
@@ -59,36 +75,3 @@ class Count(Counting):
 
     def columns(self, totals: list[int]) -> dict[str, list[Any]]:
         return {"count": totals or [0]}
-
-
-class CountAtoms(Counting):
-    """Count the atoms of each element, over all molecules."""
-
-    name = "count_atoms"
-    example = "CID-SMILES.gz --hydrogens"
-    needs_molecules = True
-
-    hydrogens: bool = False
-    """Count hydrogens too, drawn or implied."""
-
-    def counts_elements(self) -> bool:
-        return True
-
-    def count(self, batch: Batch, context: StageContext) -> tuple[Batch, ArrayLike]:
-        from itertools import chain
-
-        import numpy as np
-
-        from ...chem.molecules import ELEMENT_SYMBOLS, atomic_numbers
-
-        findings = context.findings(batch)
-        batch, atoms = context.each_molecule(batch, lambda mol: atomic_numbers(mol, self.hydrogens), findings.undecided)
-        from_rdkit = np.bincount(np.fromiter(chain.from_iterable(atoms), np.int64), minlength=len(ELEMENT_SYMBOLS))
-        return batch, from_rdkit if findings.elements is None else from_rdkit + findings.elements
-
-    def columns(self, totals: list[int]) -> dict[str, list[Any]]:
-        from ...chem.molecules import ELEMENT_SYMBOLS, HYDROGEN
-
-        lightest = HYDROGEN if self.hydrogens else HYDROGEN + 1
-        rows = sorted((ELEMENT_SYMBOLS[number], n) for number, n in enumerate(totals) if n and number >= lightest)
-        return {"element": [symbol for symbol, _ in rows], "count": [n for _, n in rows]}

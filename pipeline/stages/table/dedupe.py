@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 from ...errors import UsageError
 from ...settings import Names
-from ..base import Deduplicating, Schema
+from ..base import Deduplicating
+from ..schema import Schema
 
 if TYPE_CHECKING:
     import pyarrow as pa

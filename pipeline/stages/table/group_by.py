@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Self
 from pydantic import model_validator
 
 from ...settings import Names
-from ..base import Grouping, Schema
+from ..base import Summary
+from ..schema import Schema
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
     from .totals import Totals
 
 
-class GroupBy(Grouping):
+class GroupBy(Summary):
     """Count the records that share the values of some columns, sorted by those."""
 
     name = "group_by"
@@ -74,5 +75,5 @@ class GroupBy(Grouping):
     def merge(self, partials: list[pa.Table]) -> pa.Table:
         return self._totals().merged(partials)
 
-    def finish(self, merged: pa.Table | None) -> pa.Table:
+    def finish(self, merged: pa.Table) -> pa.Table:
         return self._totals().result(merged)

@@ -10,7 +10,8 @@ from pydantic import Field, model_validator
 
 from ...errors import UsageError
 from ...settings import Names
-from ..base import RowStage, Schema
+from ..base import RowStage
+from ..schema import Schema
 
 if TYPE_CHECKING:
     from ...records.batch import Batch

@@ -84,9 +84,7 @@ class Totals:
             combined |= {name: totals[f"{name}_{function}"] for name, function in functions.items()}
         return pa.table(combined)
 
-    def result(self, merged: pa.Table | None) -> pa.Table:
-        if merged is None:
-            merged = pa.table({**dict.fromkeys(self.key_columns(), pa.nulls(0)), "count": pa.array([], pa.int64())})
+    def result(self, merged: pa.Table) -> pa.Table:
         if self.keys:
             merged = merged.sort_by([(name, "ascending") for name in self.key_columns()])
         elif not len(merged):

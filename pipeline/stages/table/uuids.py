@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ..base import RowStage, Schema
+from ..base import RowStage
+from ..schema import Schema
 
 if TYPE_CHECKING:
     from ...records.batch import Batch

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field
 
-from ..base import RowStage, Schema
+from ..base import RowStage
+from ..schema import Schema
 
 if TYPE_CHECKING:
     from ...records.batch import Batch

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import field_validator
 
-from ..base import Grouping, RowStage, Schema, Stage
+from ..base import RowStage, Stage, Summary
+from ..schema import Schema
 from ..table.counts import Counting
 
 if TYPE_CHECKING:
@@ -72,7 +73,7 @@ class Tokenize(_OnWords, RowStage):
         return repeated(batch, positions).with_column(self.into, words)
 
 
-class WordCount(_OnWords, Grouping):
+class WordCount(_OnWords, Summary):
     """Count each word, sorted by word."""
 
     name = "word_count"
@@ -104,7 +105,7 @@ class WordCount(_OnWords, Grouping):
     def merge(self, partials: list[pa.Table]) -> pa.Table:
         return self._totals().merged(partials)
 
-    def finish(self, merged: pa.Table | None) -> pa.Table:
+    def finish(self, merged: pa.Table) -> pa.Table:
         return self._totals().result(merged)
 
 

@@ -24,17 +24,16 @@ from ...chem.rereading import with_stated_stereo
 from ...errors import MolbagError, RecordError, UsageError
 from ...formats import conform, unify_schemas
 from ...records.batch import Batch, Mask, Notation, Rows
+from ...records.dicts import dicts_of
 from ...records.tables import from_bytes, to_bytes
 from ...user_code.loading import Loaded, explained
 from ..columns.rewriting import Returned, rewritten
-from ..context.context import StageContext
-from .records import Record, checked, dicts_of, restore_types, table_of
+from ..context.context import NEW_COORDINATES, StageContext
+from .records import Record, checked, restore_types, table_of
 
 T = TypeVar("T")
 
 ROW_COLUMN = "_row"
-NEW_COORDINATES = "\0coordinates"
-"""Among the sightings, if a function has made any."""
 _ROWS_A_CALL = 2000
 _LONG_TEXT = 1000
 _CUTS_AFTER_A_DEATH = 16

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, Any, Self
@@ -10,12 +11,15 @@ from typing import TYPE_CHECKING, Annotated, Any, Self
 from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, PrivateAttr, ValidationInfo
 
 from ...settings import Arguments, from_job_folder, with_evident_types
-from ..base import Filter, Restructuring, Schema, Stage
+from ..base import Filter, Restructuring, RowStage, Stage, WholeInput
+from ..schema import Schema
 
 if TYPE_CHECKING:
     from ...records.batch import Batch, Mask
     from ...user_code.shipping import Shipment
     from ..context.context import StageContext
+    from ..whole_input.interface import NextPass, Packed, Part, Workers
+    from .aggregate import Total
     from .calls import UserCalls
 
 
@@ -40,6 +44,8 @@ Function = Annotated[
 
 class UserStage(Stage):
     main = "function"
+    uses_coordinates = True
+    runs_user_code = True
 
     function: Function
     """`file.py:name`: a function, or a class that is set up once a worker and then called."""
@@ -57,6 +63,9 @@ class UserStage(Stage):
         from ...user_code.shipping import Shipment
 
         return Shipment.of(self.functions(), self.args)
+
+    def user_code(self) -> Shipment:
+        return self.shipment
 
     def for_run(self, schema: Schema) -> Self:
         """A copy with the code as it is now, that knows whether all its records have the same columns."""
@@ -133,12 +142,13 @@ class MapBatches(_Rewriting):
         return self.calls(context).mapped_as_tables(batch)
 
 
-class Aggregate(UserStage):
+class Aggregate(UserStage, WholeInput):
     """Fold all records into one total with your own functions."""
 
     name = "aggregate"
     example = "mine.py:add_charge library.smi --combine operator:add"
     sums_up = True
+    keeps_records = False
 
     function: Function
     """`file.py:name` of `function(total, record)`, which returns the new total."""
@@ -155,3 +165,37 @@ class Aggregate(UserStage):
 
     def shape_after(self, schema: Schema) -> Schema:
         return Schema("the result of `aggregate`", False, (), is_open=True)
+
+    def gather(self, batch: Batch, context: StageContext) -> tuple[Batch, Total]:
+        from .aggregate import Total
+
+        calls = self.calls(context)
+        if context.step not in context.totals:
+            is_given = "initial" in self.model_fields_set
+            initial = self.initial if is_given else getattr(calls.loaded.instance, "initial", self.initial)
+            context.totals[context.step] = Total(deepcopy(initial))
+        return context.totals[context.step].add(batch, calls), context.totals[context.step]
+
+    def pack(self, shares: list[Total]) -> Packed:
+        from .aggregate import packed
+
+        return packed(shares)
+
+    def regroup(self, parts: list[Part], workers: Workers) -> NextPass:
+        from .aggregate import as_one_record
+
+        return as_one_record(parts)
+
+    def last_step(self) -> RowStage:
+        return _Combining(aggregate=self)
+
+
+class _Combining(RowStage):
+    name = Aggregate.name
+
+    aggregate: Aggregate
+
+    def apply(self, batch: Batch, context: StageContext) -> Batch:
+        from .aggregate import combined
+
+        return combined(batch, self.aggregate.calls(context).loaded)

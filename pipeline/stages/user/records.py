@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import datetime
 import json
-from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from contextlib import suppress
 from decimal import Decimal
 from functools import cached_property
@@ -17,9 +17,8 @@ from ...chem.edits import Edit, edit_of
 from ...chem.molecules import Molecule, quietly
 from ...errors import RecordError
 from ...records.batch import TEXT, runs_in
-from ...records.repeated_text import REPEATED, compacted, taken
-from ...records.tables import only_chunk
-from ...records.unify import EXACT_NUMBERS, JSON, json_text, mixed
+from ...records.repeated_text import taken
+from ...records.unify import JSON, json_text, mixed
 
 _PLAIN = (str, bool, int, float, bytes, list, dict, datetime.date, datetime.time, datetime.timedelta, type(None))
 _INT64 = range(-(2**63), 2**63)
@@ -48,23 +47,6 @@ class Record(dict[str, Any]):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return dict, (dict(self),)
-
-
-def dicts_of(table: pa.Table, keeps_nulls: bool = True) -> Iterator[dict[str, Any]]:
-    names = table.column_names
-    for values in zip(*map(_python_values, table.columns), strict=True) if names else [()] * len(table):
-        yield {name: value for name, value in zip(names, values, strict=True) if keeps_nulls or value is not None}
-
-
-def _python_values(column: pa.ChunkedArray) -> list[Any]:
-    if column.type == REPEATED:
-        shared = compacted(only_chunk(column))
-        texts = shared.dictionary.to_pylist()
-        return [None if at is None else texts[at] for at in shared.indices.to_pylist()]
-    values: list[Any] = column.to_pylist()
-    if column.type == EXACT_NUMBERS:
-        return [None if text is None else int(text) if text.lstrip("-").isdecimal() else float(text) for text in values]
-    return [None if text is None else json.loads(text) for text in values] if column.type == JSON else values
 
 
 def restore_types(record: dict[str, Any], exact: Mapping[str, Any], keep: Container[str]) -> None:

@@ -11,7 +11,7 @@ from rdkit.Chem import MACCSkeys, rdMolDescriptors
 from sklearn.datasets import load_svmlight_file
 from support import nci_lines, rdkit_molecules, run, write
 
-from molbag.engine.plan.preparation import prepare
+from molbag.engine.client.preparation import prepare
 from molbag.errors import MolbagError, UsageError
 from molbag.job.model import Job
 

@@ -141,7 +141,7 @@ def test_words_by_topic(tmp_path):
 @pytest.mark.parametrize("alphabet", ["ab  \tB", "ab \x1c\0", "aΣİé\u00a0\u3000\u200b  B"])
 @pytest.mark.parametrize("ignore_case", [False, True])
 def test_words_are_those_of_python(tmp_path, monkeypatch, alphabet, ignore_case):
-    monkeypatch.setattr(splitting, "_PIECE", 13)
+    monkeypatch.setattr(splitting, "_STRETCH", 13)
     rng = random.Random(3)
     lines = [f"{'a' * rng.randrange(12)}{''.join(rng.choices(alphabet, k=rng.randrange(30)))}" for _ in range(200)]
     path = write_json(tmp_path / "in.jsonl", [{"text": line} for line in lines])

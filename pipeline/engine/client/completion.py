@@ -22,7 +22,7 @@ from ...pictures.report_data import is_page
 from ...records.tally import Tally
 from ...storage.location import Location, StorageError
 from ..outputs.destination import digest_of
-from ..plan.preparation import Preparation
+from .preparation import Preparation
 
 _KEPT_SECONDS = 90 * 24 * 3600
 _CHANGES = {

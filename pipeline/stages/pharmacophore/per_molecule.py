@@ -8,78 +8,61 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import pairwise
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ...chem.pharmacophore.model import PharmacophoreQuery
 from ...records.arrays import text_array
 from ...records.batch import Batch, Rows
-from ...records.tables import tables_in, to_bytes
-from ...stages.columns.rewriting import as_drawn
-from ...stages.context.context import StageContext
-from ...stages.pharmacophore.conformer_runs import Label, labels
-from ...stages.pharmacophore.hits import NO_QUERY, as_rows, search
-from ...stages.pharmacophore.search import CONFORMERS, HITS, PerMolecule
 from ...storage.location import Location
-from ..plan.splits import Block, SentRead, Split, split_key
-from ..worker.results import PassResult, Payload
-from .base import Account, Collector, Places, Sink, sink_for
-from .carried import ADDED, CarriedRows, carried_table, placed
-
-if TYPE_CHECKING:
-    from ..client.session import Session
-    from ..plan.passes import Pass
+from ..columns.rewriting import as_drawn
+from ..context.context import StageContext
+from ..whole_input.carried import ADDED, carried_split, carried_table, placed
+from ..whole_input.interface import NextPass, Part
+from ..whole_input.stored import load, store
+from .columns import CONFORMERS, HITS
+from .conformer_runs import Label, labels
+from .hits import NO_QUERY, as_rows, search
 
 _RUN, _QUERY, _ENDS = "run", "query", b"ends"
 
 
-class PerMoleculeSink(Sink):
-    stage: PerMolecule
-    keeps_records = False
-
-    def __init__(self, stage: PerMolecule, then: Pass) -> None:
-        self.stage = stage
-        self.then = then
+@dataclass(frozen=True)
+class MoleculeSearch:
+    queries: tuple[PharmacophoreQuery, ...]
+    annotate: str | None
+    objection: str
 
     def gather(self, batch: Batch, context: StageContext) -> tuple[Batch, pa.Table]:
-        stage = self.stage.search
-        batch, hits = search(stage, as_drawn(batch, context), context)
+        batch, hits = search(self.queries, False, as_drawn(batch, context), context)
         named = labels(batch, context)
         starts_run = [not label.follows(previous) for previous, label in pairwise(named)]
         runs = np.cumsum([0, *starts_run])[: len(batch)]
-        rows, sizes = as_rows(stage, batch, hits), np.bincount(runs)
+        rows, sizes = as_rows(self.queries, batch, hits), np.bincount(runs)
         share = self._share(rows.batch, runs[rows.positions], rows.queries, sizes, context)
         ends = [named[0], named[-1], sizes[0].item(), sizes[-1].item(), len(sizes)] if named else None
-        if stage.annotate is None:
-            batch = context.drop(batch, np.array([bool(each) for each in hits], bool), lambda _: stage.objection())
+        if self.annotate is None:
+            batch = context.drop(batch, np.array([bool(each) for each in hits], bool), lambda _: self.objection)
         return batch, share.replace_schema_metadata({**share.schema.metadata, _ENDS: json.dumps(ends)})
 
     def _share(self, batch: Batch, runs: Rows, queries: Rows, sizes: Rows, context: StageContext) -> pa.Table:
         """The first row of each run and query, with its counts. With `annotate`, a run without hits has a row too."""
-        stage, is_hit = self.stage.search, queries != NO_QUERY
-        keys = runs * (len(stage.queries) + 1) + queries
+        is_hit = queries != NO_QUERY
+        keys = runs * (len(self.queries) + 1) + queries
         _, firsts, which, counts = np.unique(keys, return_index=True, return_inverse=True, return_counts=True)
-        wanted = is_hit if stage.annotate is None else is_hit | ~np.isin(runs, runs[is_hit])
+        wanted = is_hit if self.annotate is None else is_hit | ~np.isin(runs, runs[is_hit])
         wanted = wanted & (firsts[which] == np.arange(len(batch)))
         batch = batch.with_column(CONFORMERS, pa.array(sizes[runs], pa.int64()))
         batch = batch.with_column(HITS, pa.array(counts[which] * is_hit, pa.int64())).keep(wanted)
-        if stage.annotate is not None:
-            objections = text_array(["" if hit else stage.objection() for hit in is_hit[wanted]])
-            batch = batch.with_column(stage.annotate, objections)
+        if self.annotate is not None:
+            objections = text_array(["" if hit else self.objection for hit in is_hit[wanted]])
+            batch = batch.with_column(self.annotate, objections)
         table = carried_table(batch, context)
         return table.append_column(_RUN, pa.array(runs[wanted])).append_column(_QUERY, pa.array(queries[wanted]))
-
-    def pack(self, shares: list[pa.Table]) -> Payload:
-        return Payload(b"".join(map(to_bytes, shares)))
-
-    def collector(self, session: Session) -> Collector:
-        return _Joiner(self.then, session)
-
-
-sink_for.register(PerMolecule, PerMoleculeSink)
 
 
 @dataclass
@@ -107,18 +90,21 @@ def _with_count(row: pa.Table, name: str, count: int) -> pa.Table:
     return row.set_column(row.column_names.index(ADDED + name), ADDED + name, pa.array([count], pa.int64()))
 
 
-@dataclass
-class _Joiner(Collector):
-    then: Pass
-    session: Session
-    spooled: list[Location] = field(default_factory=list)
+def joined_molecules(parts: list[Part], folder: Location) -> NextPass:
+    stored = [store(folder, tables) for tables in _Joiner().results(parts) if tables]
+    return NextPass([carried_split(partial(load, tables), []) for tables in stored])
+
+
+class _Joiner:
     molecule: _OpenMolecule | None = None
 
-    def add(self, key: str, pass_result: PassResult, places: Places) -> PassResult:
-        shares = [placed(share, places) for share in tables_in(pass_result.payload.data)]
-        columns = [] if self.spooled else [shares[0].slice(0, 0)]  # for the output, even if nothing hits
-        self._spool(columns + [table for share in shares for table in self._finished_by(share) if len(table)])
-        return pass_result
+    def results(self, parts: list[Part]) -> Iterator[list[pa.Table]]:
+        """The molecules that each part finishes, and then the last one."""
+        for part in parts:
+            shares = [placed(share, part.places) for share in part.sections[0].tables()]
+            columns = [shares[0].slice(0, 0)] if part is parts[0] else []  # for the output, even if nothing hits
+            yield columns + [table for share in shares for table in self._finished_by(share) if len(table)]
+        yield self._close()
 
     def _finished_by(self, share: pa.Table) -> Iterator[pa.Table]:
         if (ends := json.loads(share.schema.metadata[_ENDS])) is None:
@@ -138,18 +124,3 @@ class _Joiner(Collector):
 
     def _close(self) -> list[pa.Table]:
         return [] if self.molecule is None else list(self.molecule.results())
-
-    def _spool(self, tables: list[pa.Table]) -> None:
-        if tables:
-            self.spooled.append(self.session.spool(b"".join(map(to_bytes, tables))))
-
-    def finish(self) -> Account:
-        self._spool(self._close())
-        splits = (
-            Split(
-                split_key(self.then.number, 0, number),
-                [Block("", CarriedRows([]), to_bytes(table), line=0) for table in tables_in(location.read())],
-            )
-            for number, location in enumerate(self.spooled)
-        )
-        return self.session.run_pass(self.then, map(SentRead, splits))

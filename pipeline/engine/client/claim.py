@@ -11,11 +11,11 @@ from ...errors import MolbagError, ResumableError, UsageError
 from ...job.monitor import Monitor
 from ...storage.drafts import NameTakenError
 from ...storage.location import StorageError
-from ..client.scratch import remove_abandoned_scratch
 from ..outputs.destination import FolderDestination
-from ..plan.preparation import Preparation
-from .checkpoint import Checkpoint
-from .workspace import Workspace
+from ..resume.checkpoint import Checkpoint
+from ..resume.workspace import Workspace
+from .preparation import Preparation
+from .scratch import remove_abandoned_scratch
 
 _KEPT = "The finished work is kept: run the same command with --resume to go on."
 _KEPT_TO_PUBLISH = """The finished work is kept. To publish it, run the same command again

@@ -10,9 +10,9 @@ from dataclasses import replace
 from ...errors import MolbagError
 from ...storage.drafts import Draft, NameTakenError
 from ...storage.location import StorageError
-from ..client.dropped import DroppedRecords
-from ..plan.preparation import Preparation
-from .destination import Destination, Drafting
+from ..outputs.destination import Destination, Drafting
+from ..outputs.dropped import DroppedRecords
+from .preparation import Preparation
 
 
 def publish_all(preparation: Preparation, dropped: DroppedRecords, report_text: Callable[[], str]) -> list[str]:

@@ -5,26 +5,21 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 
 from ...errors import UsageError
-from ...formats.fps import FINGERPRINT, FpsWriter
-from ...formats.sdf import SdWriter
-from ...formats.smi import SmilesWriter
-from ...formats.svmlight import LABEL, VECTOR, SvmlightWriter
+from ...formats.base import Writer
 from ...job.model import Job
 from ...pictures.report_data import is_picture
-from ...stages.base import Schema, Stage, Summary, expanded
-from ...stages.pharmacophore.search import PerMolecule, Pharmacophore
-from ...stages.user.functions import Aggregate, UserStage
-from ..outputs.destination import Destination, FileDestination, FolderDestination
+from ...stages.base import Stage, expanded
+from ...stages.schema import Schema
+from .destination import Destination, FileDestination, FolderDestination
 
 _IDENTITY = ("smiles", "id")
-_ONLY_COLUMNS = {SmilesWriter: (), FpsWriter: (FINGERPRINT,), SvmlightWriter: (FINGERPRINT, VECTOR, LABEL)}
 
 
 def unwritten_results(stages: Sequence[Stage], has_molecules: bool, destination: Destination | None) -> Iterator[str]:
     """Warnings. Refuses a job whose conformers would go nowhere. With no destination, the result is printed."""
     maker = next((at for at, stage in reversed(list(enumerate(stages))) if stage.makes_coordinates), None)
     if maker is not None and _keeps_records(stages[maker:]) and not _holds_coordinates(destination):
-        is_used = any(isinstance(step, Pharmacophore | PerMolecule | UserStage) for step in expanded(stages[maker:]))
+        is_used = any(step.uses_coordinates for step in expanded(stages[maker:]))
         loss = _coordinates_lost(destination, f"`{stages[maker].name}`")
         if destination and not is_used and not is_picture(destination.name):
             raise UsageError(loss)
@@ -46,7 +41,7 @@ def unwritten_coordinates(
 
 
 def _keeps_records(stages: Sequence[Stage]) -> bool:
-    return not any(isinstance(step, Summary | Aggregate) for step in expanded(stages))
+    return not any(step.sums_up for step in expanded(stages))
 
 
 def _computed(stages: Sequence[Stage], has_molecules: bool) -> Schema:
@@ -57,12 +52,13 @@ def _computed(stages: Sequence[Stage], has_molecules: bool) -> Schema:
     return schema
 
 
-def _writer(destination: Destination | None) -> object:
+def _writer(destination: Destination | None) -> Writer | None:
     return destination.form.writer if isinstance(destination, FileDestination | FolderDestination) else None
 
 
 def _holds_coordinates(destination: Destination | None) -> bool:
-    return isinstance(_writer(destination), SdWriter)
+    writer = _writer(destination)
+    return writer is not None and writer.holds_coordinates
 
 
 def _coordinates_lost(destination: Destination | None, maker: str) -> str:
@@ -70,9 +66,9 @@ def _coordinates_lost(destination: Destination | None, maker: str) -> str:
     return f"{name} cannot hold the coordinates that {maker} makes; write an .sdf file to keep them"
 
 
-def _columns_lost(result: Schema, writer: object) -> list[str]:
-    held = next((names for kind, names in _ONLY_COLUMNS.items() if isinstance(writer, kind)), None)
-    are_chosen = result.is_rewritten or not result.is_open  # by a function or `select`; a .smi file then has them all
-    if held is None or (isinstance(writer, SmilesWriter) and are_chosen):
+def _columns_lost(result: Schema, writer: Writer | None) -> list[str]:
+    held = writer.only_columns if writer else None
+    are_chosen = result.is_rewritten or not result.is_open  # by a function or `select`
+    if held is None or (writer and writer.holds_chosen_columns and are_chosen):
         return []
     return [name for name in result.columns if name not in (*_IDENTITY, *held, *result.implied)]

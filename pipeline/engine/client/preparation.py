@@ -14,21 +14,22 @@ from ...errors import UsageError
 from ...job.model import Branch, Job, Output
 from ...pictures.report_data import is_page
 from ...secrecy.masking import digested, each_text
-from ...stages.base import Schema, Stage
+from ...stages.base import Stage
+from ...stages.schema import Schema
 from ...storage.listing import UNFINISHED
 from ...storage.location import Location
+from ..outputs.choice import destination_for
 from ..outputs.columns import putting_last
-from ..outputs.destination import OWN_NAMES, Destination, FileDestination, FolderDestination, destination_for
+from ..outputs.destination import OWN_NAMES, Destination, FileDestination, FolderDestination
 from ..outputs.side_files import SideFiles
+from ..outputs.sinks import LatePrintSink, PrintSink, RaggedPrintSink, RecordSink
+from ..outputs.unwritten import unwritten_results
+from ..plan.input_plan import Plan, make_plan
+from ..plan.passes import Pass, passes_for
+from ..plan.sinks import Sink
 from ..resume.workspace import Workspace
-from ..sinks.base import Sink
-from ..sinks.outputs import LatePrintSink, PrintSink, RaggedPrintSink, RecordSink
 from ..versions import versions
-from .input_plan import Plan, make_plan
 from .job_files import files_read_by, identities_of
-from .passes import Pass
-from .routing import passes_for
-from .unwritten import unwritten_results
 
 
 @dataclass(frozen=True)
@@ -96,7 +97,7 @@ def prepare(job: Job, unsent: Sink | None = None) -> Preparation:
         if end.output and end.output.path != "-"
     }
     sinks = {
-        branch: destinations[branch].sink(branch) if branch in destinations else unsent or _printer(results[branch])
+        branch: destinations[branch].sink() if branch in destinations else unsent or _printer(results[branch])
         for branch in ends
     }
     has_molecules = plan.notation() is not None
@@ -178,7 +179,7 @@ def _destination(plan: Plan, output: Output, stages: tuple[Stage, ...], result: 
     holds_all = suffix != ".smi" or result.columns == ("smiles", "id")
     holds_result = suffix in formats.WRITE_SUFFIXES and holds_all and (result.has_molecules or suffix != ".sdf")
     destination = destination_for(output, plan.job, stages, suffix if holds_result else ".tsv")
-    if isinstance(destination.sink(None), RecordSink) and not _may_be_molecules(result):
+    if isinstance(destination.sink(), RecordSink) and not _may_be_molecules(result):
         advice = "write it as .tsv, .csv, .jsonl or .parquet, or name its SMILES with --smiles-column"
         raise UsageError(f"{result.source} has no molecules; {advice}")
     writer = destination.form.writer if isinstance(destination, FileDestination | FolderDestination) else None

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
-from ...pictures.drops import Drops
-from ...pictures.result_sample import ResultSample
-from ...records.tally import Tally
+from ..pictures.drops import Drops
+from ..pictures.result_sample import ResultSample
+from ..records.tally import Tally
 
 
 @dataclass
@@ -23,6 +24,9 @@ class Payload:
     stored: int = 0
     """The size of what was put there."""
     checksum: int = 0
+    sections: list[int] = field(default_factory=list)
+    note: dict[str, Any] = field(default_factory=dict)
+    """These two are those of a stage's `Packed`, with the size of each section."""
 
 
 @dataclass
@@ -74,6 +78,12 @@ class SplitResult:
     warnings: list[str] = field(default_factory=list)
     unflushed_classes: list[str] = field(default_factory=list)
     """The user's classes that may still hold this split's work."""
+
+    def size(self) -> int:
+        """Roughly the bytes that it holds."""
+        return sum(
+            len(each.payload.data) + len(each.dropped) + len(each.trail) for each in self.pass_result.with_branches()
+        )
 
 
 def never_closed(name: str) -> str:

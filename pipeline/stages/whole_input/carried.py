@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import asdict, dataclass
-from functools import cached_property
+from collections.abc import Callable, Iterable
+from dataclasses import asdict
+from functools import cached_property, partial
 from itertools import groupby
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ... import formats
 from ...formats.jsonl import JsonKeys, JsonRecords
 from ...formats.sdf import SdIds, SdRecords
 from ...records.arrays import concatenated, text_array, to_mask
@@ -21,16 +20,11 @@ from ...records.arrays import joined as concatenation
 from ...records.batch import Batch, Dialect, Mask, Records, Rows, Spans
 from ...records.ledger import Ledger
 from ...records.repeated_text import taken
-from ...records.tables import TableRecords, from_bytes, only_chunk, to_bytes
+from ...records.tables import TableRecords, only_chunk
 from ...records.unify import as_text
-from ...stages.columns.values import record_texts, united
-from ...stages.context.context import StageContext
-from ..plan.splits import Block, SentRead, Split, split_key
-from .base import Places
-
-if TYPE_CHECKING:
-    from ..client.session import Session
-    from ..plan.passes import Pass
+from ..columns.values import record_texts, united
+from ..context.context import StageContext
+from .interface import NextSplit, Places
 
 _OWN, ADDED = "own:", "added:"
 
@@ -100,7 +94,7 @@ def joined(tables: Iterable[pa.Table]) -> list[pa.Table]:
 
 
 def placed(carried: pa.Table, places: Places) -> pa.Table:
-    """Give the rows their files and true line numbers, which only the client knows."""
+    """Give the rows their files and true line numbers, which are known only once the splits before theirs are done."""
     if "file" in carried.column_names:
         return carried
     blocks = carried["block"].to_numpy()
@@ -109,35 +103,23 @@ def placed(carried: pa.Table, places: Places) -> pa.Table:
     return carried.drop_columns("line").append_column("line", pa.array(lines)).append_column("file", files)
 
 
-def carried_reads(then: Pass, splits: Iterable[tuple[Iterable[pa.Table], Places]]) -> Iterator[SentRead]:
-    for number, (tables, places) in enumerate(splits):
-        blocks = [Block("", CarriedRows(places), to_bytes(table), line=0) for table in tables]
-        yield SentRead(Split(split_key(then.number, 0, number), blocks))
+def carried_split(load: Callable[[], Iterable[pa.Table]], places: Places) -> NextSplit:
+    """`places` are for the tables that are not placed yet."""
+    return NextSplit(load, partial(_placed_records, places))
 
 
-def save_filtered(
-    session: Session, stage: str, then: Pass, carried: pa.Table, passes: Mask, objection: Callable[[int], str]
-) -> None:
-    """Add the records that have no row that passes to the run's filtered ones. The table must be placed."""
-    if passes.all():
-        return
+def _placed_records(places: Places, carried: pa.Table) -> Records:
+    return carried_records(placed(carried, places))
+
+
+def filtered_records(carried: pa.Table, passes: Mask, objection: Callable[[int], str]) -> pa.Table:
+    """The records that have no row that passes, for `Workers.save_filtered`. The table must be placed."""
     records = carried_records(carried)
     origins = records.origins(np.arange(len(records)))
-    ledger = Ledger(records, [stage if then.branch is None else f"{then.branch}/{stage}"], saves_filtered=True)
+    ledger = Ledger(records, [""], saves_filtered=True)
     ledger.note_arrival(1, origins[passes])
     ledger.note_drops(0, {int(origins[row]): objection(row) for row in np.flatnonzero(~passes).tolist()})
-    session.dropped.add(ledger.dropped(0, 0), [("", 0)], None)
-
-
-@dataclass(frozen=True)
-class CarriedRows:
-    """Reads a block that is one carried table."""
-
-    places: Places
-    first_line = 0
-
-    def parse(self, block: formats.BlockData) -> Records:
-        return carried_records(placed(from_bytes(block), self.places))
+    return ledger.dropped(0, 0)
 
 
 def carried_records(carried: pa.Table) -> Records:

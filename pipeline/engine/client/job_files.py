@@ -10,7 +10,6 @@ from typing import Any
 from pydantic import BaseModel
 
 from ...job.model import Job
-from ...stages.user.functions import UserStage
 from ...storage.location import Location
 
 
@@ -19,8 +18,8 @@ def files_read_by(job: Job) -> set[str]:
     settings: list[Any] = [job.file, getattr(sys.modules.get("__main__"), "__file__", None), job.cluster.model_dump()]
     for stage in job.all_stages():
         settings.append(stage)
-        if isinstance(stage, UserStage):
-            settings.append(stage.shipment.source_files())
+        if shipment := stage.user_code():
+            settings.append(shipment.source_files())
     texts = (text for text in _texts_in(settings) if "\0" not in text)
     files = (Location.of(text) for text in texts if "://" in text or os.path.isfile(Location.of(text).url))  # noqa: PTH113
     return identities_of(files)

@@ -19,8 +19,8 @@ from ...pictures.drops import EXAMPLES
 from ...pictures.report_data import Reject
 from ...records.tally import StageTally
 from ...secrecy.masking import masked
+from ...stages.whole_input.interface import Places
 from ...storage.location import Location
-from ..sinks.base import Places
 from ..worker.guard import TOO_LARGE, TOO_SLOW
 
 _FIELDS = ("file", "line", "id", "stage", "reason", "record")

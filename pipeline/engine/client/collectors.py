@@ -1,0 +1,138 @@
+"""What the client keeps of each split where a pass ends: a line to print, or the place of a part."""
+
+from __future__ import annotations
+
+import uuid
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+import pyarrow.compute as pc
+
+from ...records.ledger import Trail
+from ...records.tables import from_bytes, to_bytes
+from ...stages.base import Summary, WholeInput
+from ...stages.context.screening import DEFERRAL_REASONS
+from ...stages.whole_input.interface import NextPass, Part, Places, Workers
+from ...stages.whole_input.stored import Stretch, stretches_of
+from ...storage.location import Location
+from ..outputs.destination import Destination
+from ..results import PassResult
+from ..resume.checkpoint import Checkpoint
+from ..shuffle.summaries import result_of
+from ..worker.task import Folded
+
+MOST_UNSTORED = 8 * 1024**2
+
+
+@dataclass(frozen=True)
+class PartStore:
+    checkpoint: Checkpoint | None
+    scratch: Location
+
+    def place_of(self, key: str, result: PassResult) -> Stretch:
+        """Where a storable payload can be read later: where its worker put it, or else on the client's disk."""
+        payload = result.payload
+        if self.checkpoint and payload.stored:
+            return Stretch(self.checkpoint.part(key, result.pass_), 0, payload.stored)
+        return _stored(payload.data, self.scratch)
+
+
+def _stored(data: bytes, folder: Location) -> Stretch:
+    (file := folder / uuid.uuid4().hex).write(data)
+    return Stretch(file, 0, len(data))
+
+
+class Collector:
+    """This one keeps nothing, as for a pass that ends in branches."""
+
+    is_satisfied = False
+    """It needs no more input."""
+
+    def add(self, key: str, result: PassResult, places: Places) -> PassResult:
+        """Take the next split, in input order. Returns as much of its result as counts."""
+        return result
+
+    def add_folded(self, folded: Folded) -> None:
+        raise NotImplementedError
+
+    def regroup(self, workers: Workers) -> NextPass:
+        raise NotImplementedError
+
+
+@dataclass
+class Printer(Collector):
+    print: Callable[[bytes], None]
+
+    def add(self, key: str, result: PassResult, places: Places) -> PassResult:
+        if result.payload.data:
+            self.print(result.payload.data)
+        return result
+
+
+@dataclass
+class OutputCollector(Collector):
+    destination: Destination
+    parts: PartStore
+
+    def add(self, key: str, result: PassResult, places: Places) -> PassResult:
+        self.destination.take(result.payload, lambda: self.parts.place_of(key, result).file)
+        return result
+
+
+@dataclass
+class SummaryCollector(Collector):
+    stage: Summary
+    parts: PartStore
+    folder: Callable[[], Location]
+    partials: list[Stretch] = field(default_factory=list)
+    unstored: bytearray = field(default_factory=bytearray)
+
+    def add(self, key: str, result: PassResult, places: Places) -> PassResult:
+        if result.payload.storable:
+            self.partials.append(self.parts.place_of(key, result))
+        return result
+
+    def add_folded(self, folded: Folded) -> None:
+        self.partials += folded.stored
+        self.unstored += b"".join(folded.sent)
+        if len(self.unstored) > MOST_UNSTORED:
+            self._store()
+
+    def _store(self) -> None:
+        if self.unstored:
+            self.partials.append(_stored(bytes(self.unstored), self.folder()))
+            self.unstored.clear()
+
+    def regroup(self, workers: Workers) -> NextPass:
+        self._store()
+        return result_of(self.stage, self.partials, workers)
+
+
+@dataclass
+class WholeInputCollector(Collector):
+    stage: WholeInput
+    store: PartStore
+    parts: list[Part] = field(default_factory=list)
+    rows: int = 0
+
+    def add(self, key: str, result: PassResult, places: Places) -> PassResult:
+        if self.is_satisfied:
+            return _cut(result, 0)
+        payload, file = result.payload, self.store.place_of(key, result).file
+        self.parts.append(part := Part(stretches_of(file, payload.sections), payload.rows, payload.note, places))
+        records = self.stage.cutoff(part, self.rows)
+        self.rows += part.rows
+        self.is_satisfied = records is not None
+        return result if records is None else _cut(result, records)
+
+    def regroup(self, workers: Workers) -> NextPass:
+        return self.stage.regroup(self.parts, workers)
+
+
+def _cut(result: PassResult, records: int) -> PassResult:
+    """As if the split had ended after this many input records."""
+    whole, trail = result.tally, Trail.from_table(from_bytes(result.trail).slice(0, records))
+    names, seconds = [step.name for step in whole.stages], [step.seconds for step in whole.stages]
+    tally = replace(trail.tally(names, seconds, DEFERRAL_REASONS), seconds=whole.seconds, sightings=whole.sightings)
+    dropped = result.dropped and to_bytes(from_bytes(result.dropped).filter(pc.field("origin") < records))
+    return replace(result, tally=tally, dropped=dropped)

@@ -1,0 +1,108 @@
+"""Adds up the results of a pass's splits, which it gets in input order."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ...pictures.report_data import ReportData
+from ...records.batch import TEXT
+from ...records.tables import from_bytes
+from ...records.tally import StageTally, Tally
+from ...stages.base import Stage
+from ...stages.context.context import NEW_COORDINATES
+from ...stages.whole_input.interface import Places
+from ..plan.passes import Pass
+from ..plan.splits import Source
+from ..results import BlockNote, PassResult
+from ..worker.report_sampler import PassSamples
+from .collectors import Collector
+
+
+@dataclass(frozen=True)
+class Account:
+    """Of a pass and all that follow it."""
+
+    tally: Tally
+    branches: dict[str, Tally] = field(default_factory=dict)
+
+
+class PassTotals:
+    """`report_data` is by branch, and None unless the report is a page."""
+
+    def __init__(
+        self, pass_: Pass, collector_for: Callable[[Pass], Collector], report_data: dict[str | None, ReportData] | None
+    ) -> None:
+        self.pass_ = pass_
+        self.tally = Tally(tuple(map(StageTally, pass_.step_names())))
+        self.collector = collector_for(pass_)
+        self._samples = None
+        if report_data is not None:
+            self._samples = PassSamples(pass_, report_data.setdefault(pass_.branch, ReportData()))
+        self.branches = [PassTotals(branch, collector_for, report_data) for branch in pass_.branches]
+
+    def add(self, key: str, result: PassResult, places: Places) -> list[pa.Table]:
+        """Returns the dropped records that count."""
+        counted = self.collector.add(key, result, places)
+        self.tally += counted.tally
+        if self._samples:
+            self._samples.add(result, counted.tally.read)
+        dropped = [self._labelled(from_bytes(counted.dropped))] if counted.dropped else []
+        for branch, branch_result in zip(self.branches, result.branches, strict=True):
+            dropped += branch.add(key, branch_result, places)
+        return dropped
+
+    def _labelled(self, dropped: pa.Table) -> pa.Table:
+        if self.pass_.branch is None:
+            return dropped
+        prefix, nothing = pa.scalar(self.pass_.label(""), TEXT), pa.scalar("", TEXT)
+        stages = pc.binary_join_element_wise(prefix, dropped["stage"], nothing)
+        return dropped.set_column(dropped.column_names.index("stage"), "stage", stages)
+
+    def with_branches(self) -> Iterator[PassTotals]:
+        yield self
+        for branch in self.branches:
+            yield from branch.with_branches()
+
+    def steps(self, is_wanted: Callable[[Stage | None], bool] = lambda _: True) -> Iterator[tuple[str, StageTally]]:
+        """By the label that their rejects have."""
+        for each in self.with_branches():
+            for stage, tally in zip(each.pass_.steps(), each.tally.stages, strict=True):
+                if is_wanted(stage):
+                    yield each.pass_.label(tally.name), tally
+
+    def user_steps(self) -> Iterator[tuple[str, StageTally]]:
+        return self.steps(lambda stage: stage is not None and stage.runs_user_code)
+
+    def absent_columns(self) -> list[str]:
+        return [name for each in self.with_branches() for name, batches in each.tally.sightings.items() if not batches]
+
+    def makers_of_coordinates(self) -> list[str | None]:
+        """The branches in which a user's function has made some."""
+        return [each.pass_.branch for each in self.with_branches() if NEW_COORDINATES in each.tally.sightings]
+
+    def is_all_rejected(self) -> bool:
+        return any(0 < each.tally.rejected == each.tally.read for each in self.with_branches())
+
+
+class LineCounter:
+    """Numbers the lines of each file, which a worker that starts in mid-file cannot."""
+
+    def __init__(self, sources: Sequence[Source]) -> None:
+        self._sources = sources
+        self._file: tuple[int, str] | None = None
+        self._next_line = 0
+
+    def places(self, blocks: list[BlockNote]) -> Places:
+        places = []
+        for block in blocks:
+            if (block.file_index, block.member) != self._file:
+                self._file, self._next_line = (block.file_index, block.member), block.first_line
+            # A result may be from a run in another folder, which had another name for the file.
+            file = block.file if block.file_index < 0 else self._sources[block.file_index].file.name + block.member
+            places.append((file, self._next_line))
+            self._next_line += block.lines
+        return places

@@ -1,0 +1,179 @@
+"""Sorts rows into ranges of keys, in bounded memory, through files that the workers write and read.
+
+Samples of the keys give the splitters between the buckets. A task takes a group of tables that fits in memory, cuts it
+at up to 63 splitters, and stores the slices in one file. The slices of each range are then grouped and cut again, until
+every range is one bucket. So the number of slices grows with the data, and not with its square.
+"""
+
+from __future__ import annotations
+
+import math
+import random
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import pairwise
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ...records.tables import from_bytes, to_bytes
+from ...records.unify import unify_schemas
+from ...stages.columns.values import united
+from ...stages.whole_input.interface import Order, ShuffleInput
+from ...stages.whole_input.stored import StoredTable, load, store
+from ...storage.location import Location
+
+T = TypeVar("T")
+Shrink = Callable[[pa.Table], pa.Table]
+Map = Callable[[Callable[[Any], Any], Sequence[Any]], Iterator[Any]]
+
+BUCKET_BYTES = 16 * 1024**2
+MOST_RANGES = 64
+"""How many one task cuts its rows into."""
+_BUCKETS_IN_A_GROUP = 2
+_MOST_IN_A_GROUP = 256
+_SAMPLES_A_BUCKET = 32
+
+
+@dataclass
+class _Range:
+    buckets: range
+    tables: list[StoredTable] = field(default_factory=list)
+
+
+class _Sampled(NamedTuple):
+    table: StoredTable
+    schema: bytes
+    keys: bytes
+
+
+@dataclass(frozen=True)
+class Shuffle:
+    map: Map
+    folder: Location
+    order: Order
+    shrink: Shrink | None = None
+
+    def reduced(self, inputs: Sequence[ShuffleInput], reduce: Callable[[pa.Table], T]) -> list[T]:
+        stride = BUCKET_BYTES / _SAMPLES_A_BUCKET
+        sample = partial(_sample, self.folder, self.order, self.shrink, stride)
+        sampled: list[_Sampled] = list(self.map(sample, _in_groups(inputs, lambda each: each.size)))
+        schema = unify_schemas(from_bytes(each).schema for each in dict.fromkeys(each.schema for each in sampled))
+        tables = [each.table for each in sampled]
+        buckets = self.cut(tables, self._splitters(sampled, schema), schema)
+        results = list(self.map(partial(_reduce, reduce, schema), buckets))
+        _remove({table.stretch.file for bucket in buckets for table in bucket})
+        return results
+
+    def _splitters(self, sampled: list[_Sampled], schema: pa.Schema) -> pa.Table:
+        keys = united([from_bytes(each.keys) for each in sampled], pa.schema(schema.field(n) for n, _ in self.order))
+        every = np.arange(_SAMPLES_A_BUCKET, len(keys) - _SAMPLES_A_BUCKET // 2, _SAMPLES_A_BUCKET)
+        return keys.sort_by(self.order).take(every)
+
+    def cut(
+        self, tables: Sequence[StoredTable], splitters: pa.Table, schema: pa.Schema | None
+    ) -> list[list[StoredTable]]:
+        """The tables of each bucket. A row whose key equals a splitter goes to the bucket after it."""
+        ranges = [_Range(range(len(splitters) + 1), list(tables))]
+        while not all(map(_is_bucket, ranges)):
+            files = _files_of(ranges)
+            ranges = self._cut_once(ranges, splitters, schema)
+            _remove(files - _files_of(ranges))
+        return [each.tables for each in ranges]
+
+    def _cut_once(self, ranges: list[_Range], splitters: pa.Table, schema: pa.Schema | None) -> list[_Range]:
+        finer, groups, takers = [], [], []
+        for each in ranges:
+            if _is_bucket(each):
+                finer.append(each)
+                continue
+            finer += (parts := [_Range(buckets) for buckets in _divided(each.buckets)])
+            between = [part.buckets.start - 1 for part in parts[1:]]
+            keys = to_bytes(splitters.take(between)) if between else None
+            for group in _in_groups(each.tables, _size_of):
+                groups.append((group, keys))
+                takers.append(parts)
+        cut = partial(_cut, self.folder, self.order, self.shrink, schema)
+        for parts, slices in zip(takers, self.map(cut, groups), strict=True):
+            for part, table in zip(parts, slices, strict=True):
+                part.tables += [table] if len(table) else []
+        return finer
+
+
+def _size_of(table: StoredTable) -> int:
+    return table.stretch.size
+
+
+def _is_bucket(each: _Range) -> bool:
+    """One key range, and so few tables that a task can fetch them, or such large ones that none can be joined."""
+    count = len(each.tables)
+    return len(each.buckets) == 1 and (count <= _MOST_IN_A_GROUP or len(_in_groups(each.tables, _size_of)) == count)
+
+
+def _divided(buckets: range) -> list[range]:
+    """Into as few parts as the fewest rounds of cutting allow."""
+    rounds = max(1, math.ceil(math.log(len(buckets), MOST_RANGES)))
+    parts = min(len(buckets), math.ceil(len(buckets) ** (1 / rounds)))
+    return [buckets[len(buckets) * part // parts : len(buckets) * (part + 1) // parts] for part in range(parts)]
+
+
+def _in_groups(items: Sequence[T], size_of: Callable[[T], int]) -> list[list[T]]:
+    """Neighbours that fit in memory together."""
+    groups: list[list[T]] = []
+    room = 0
+    for item in items:
+        if not groups or size_of(item) > room or len(groups[-1]) == _MOST_IN_A_GROUP:
+            groups.append([])
+            room = _BUCKETS_IN_A_GROUP * BUCKET_BYTES
+        groups[-1].append(item)
+        room -= size_of(item)
+    return groups
+
+
+def _files_of(ranges: list[_Range]) -> set[Location]:
+    return {table.stretch.file for each in ranges for table in each.tables}
+
+
+def _remove(files: set[Location]) -> None:
+    with ThreadPoolExecutor(16) as pool:
+        list(pool.map(Location.remove, files))
+
+
+def _sample(
+    folder: Location, order: Order, shrink: Shrink | None, stride: float, group: list[ShuffleInput]
+) -> _Sampled:
+    """Stores the group as one table, and takes a key for each `stride` bytes of it."""
+    table = united([each.load() for each in group])
+    table = shrink(table) if shrink else table
+    count = min(len(table), int(table.nbytes / stride + random.random()))
+    keys = table.select([name for name, _ in order]).take(pa.array(random.sample(range(len(table)), count), pa.int64()))
+    return _Sampled(store(folder, [table])[0], to_bytes(table.schema.empty_table()), to_bytes(keys))
+
+
+def _cut(
+    folder: Location,
+    order: Order,
+    shrink: Shrink | None,
+    schema: pa.Schema | None,
+    group: tuple[list[StoredTable], bytes | None],
+) -> list[StoredTable]:
+    tables, encoded_splitters = group
+    table = united(load(tables), schema)  # numbers that become text have another order
+    table = shrink(table) if shrink else table
+    if encoded_splitters is None:
+        return store(folder, [table])
+    splitters = from_bytes(encoded_splitters)
+    # The sort is stable, so each splitter lands just before the rows that equal it.
+    ranked = pc.sort_indices(united([splitters, table.select(splitters.column_names)]), order).to_numpy()
+    is_row = ranked >= len(splitters)
+    cuts = np.flatnonzero(~is_row) - np.arange(len(splitters))
+    table = table.take(ranked[is_row] - len(splitters))
+    return store(folder, [table[start:end] for start, end in pairwise([0, *cuts.tolist(), len(table)])])
+
+
+def _reduce(reduce: Callable[[pa.Table], T], schema: pa.Schema, bucket: list[StoredTable]) -> T:
+    return reduce(united(load(bucket), schema))

@@ -1,1 +1,0 @@
-"""Where a pass ends. A sink has a side that runs on workers and a collector that runs on the client."""

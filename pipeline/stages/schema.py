@@ -1,0 +1,50 @@
+"""What is known of the records at some point of a job, before it runs."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from ..errors import UsageError
+
+
+@dataclass(frozen=True)
+class Schema:
+    source: str
+    """Where they come from, for messages."""
+    has_molecules: bool
+    columns: tuple[str, ...]
+    is_open: bool = False
+    """There may be other columns too, as with SD tags or a user's function."""
+    implied: tuple[str, ...] = ()
+    """The descriptors that are columns only because a stage named them."""
+    is_rewritten: bool = False
+    """A user's function has chosen the columns, so `columns` has only those that were added since."""
+    repeats_text: bool = False
+    """Many rows may share one long text."""
+    aliases: tuple[str, ...] = ()
+    """The input's own names for `smiles` and `id`."""
+
+    def with_columns(self, *names: str | None) -> Schema:
+        return replace(self, columns=tuple(dict.fromkeys((*self.columns, *filter(None, names)))))
+
+    def adding(self, stage: str, name: str | None) -> Schema:
+        if self.has_molecules and name == "smiles":
+            raise UsageError(f"`{stage}` cannot put its values in place of a molecule's `smiles`")
+        return self.with_columns(name)
+
+    def naming(self, stage: str, names: Iterable[str]) -> Schema:
+        """Refuse the names that cannot be columns. Those that the stage will compute are columns afterwards."""
+        if not (new := [name for name in names if name not in self.columns]):
+            return self
+        from ..chem.descriptors import all_descriptors, is_computable
+
+        computed = [name for name in new if self.has_molecules and is_computable(name)]
+        if not self.is_open and (unknown := [name for name in new if name not in (*computed, *self.aliases)]):
+            known = (*(all_descriptors() if self.has_molecules else ()), *self.columns, *self.aliases)
+            folded = {name.casefold(): name for name in known}
+            nearest = difflib.get_close_matches(unknown[0].casefold(), folded, n=1)
+            advice = f"did you mean `{folded[nearest[0]]}`?" if nearest else f"it has {', '.join(self.columns[:50])}"
+            raise UsageError(f"`{stage}` names the column `{unknown[0]}`, which {self.source} lacks; {advice}")
+        return replace(self, implied=(*self.implied, *computed)).with_columns(*computed)

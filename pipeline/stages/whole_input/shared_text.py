@@ -1,0 +1,79 @@
+"""Keeps text that many rows share in files while the rows are put in order, so that it is stored once."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ...records.arrays import concatenated
+from ...records.batch import TEXT, Rows
+from ...records.repeated_text import REPEATED, row_sizes
+from ...records.tables import only_chunk
+from ...storage.location import Location
+from .stored import Stretch, read_all
+
+_OFFSET, _LENGTH = "offset:", "length:"
+_FILE_BYTES = 2**40
+"""An offset counts through all files, as if each had this size."""
+_WIDEST_GAP = 32 * 1024
+
+
+def _file(folder: Location, number: int) -> Location:
+    return folder / f"texts-{number}"
+
+
+def detached(tables: list[pa.Table], folder: Location, number: int) -> list[pa.Table]:
+    """Each column of shared text becomes null, and two more say where its values are in the file of that number."""
+    content = bytearray()
+    tables = [_detached(table, content, number * _FILE_BYTES) for table in tables]
+    if content:
+        _file(folder, number).write(bytes(content))
+    return tables
+
+
+def _detached(table: pa.Table, content: bytearray, start: int) -> pa.Table:
+    for at, field in enumerate(table.schema):
+        if field.type == REPEATED:
+            values = only_chunk(table[at])
+            lengths = pc.binary_length(values.dictionary).to_numpy()
+            offsets = start + len(content) + np.cumsum(lengths) - lengths
+            content += memoryview(concatenated(values.dictionary))
+            table = table.set_column(at, field.name, pa.nulls(len(table), TEXT))
+            for prefix, numbers in (_OFFSET, offsets), (_LENGTH, lengths):
+                table = table.append_column(prefix + field.name, pa.array(numbers).take(values.indices))
+    return table
+
+
+def attached(table: pa.Table, folder: Location) -> pa.Table:
+    """For a slice that is small enough to have its text spelled out."""
+    for name in _detached_names(table):
+        places = list(zip(table[_OFFSET + name].to_pylist(), table[_LENGTH + name].to_pylist(), strict=True))
+        texts = dict(_read(sorted({place for place in places if place[0] is not None}), folder))
+        values = pa.array(map(texts.get, places), pa.large_binary()).view(TEXT)
+        table = table.set_column(table.column_names.index(name), name, pc.coalesce(values, table[name].cast(TEXT)))
+        table = table.drop_columns([_OFFSET + name, _LENGTH + name])
+    return table
+
+
+def _read(places: list[tuple[int, int]], folder: Location) -> Iterator[tuple[tuple[int, int], bytes]]:
+    """Texts that lie close together are fetched in one request."""
+    gaps = (at for at, (before, place) in enumerate(pairwise(places), 1) if place[0] - sum(before) > _WIDEST_GAP)
+    runs = [places[start:end] for start, end in pairwise([0, *gaps, len(places)]) if start < end]
+    spans = [(*divmod(run[0][0], _FILE_BYTES), sum(run[-1]) - run[0][0]) for run in runs]
+    contents = read_all([Stretch(_file(folder, number), start, size) for number, start, size in spans])
+    for run, content in zip(runs, contents, strict=True):
+        for offset, length in run:
+            yield (offset, length), content[offset - run[0][0] : offset - run[0][0] + length]
+
+
+def _detached_names(table: pa.Table) -> list[str]:
+    return [name.removeprefix(_OFFSET) for name in table.column_names if name.startswith(_OFFSET)]
+
+
+def full_sizes(table: pa.Table) -> Rows:
+    """The bytes of each row, wherever its text is."""
+    names = _detached_names(table)
+    sizes = row_sizes(table, table.num_columns - 2 * len(names))
+    return sum((table[_LENGTH + name].fill_null(0).to_numpy() for name in names), sizes)
