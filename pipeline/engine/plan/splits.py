@@ -144,7 +144,8 @@ class StoredRead(Read):
     def splits(self) -> Iterator[Split]:
         stored, started = self.stored, time.perf_counter()
         blocks = [
-            Block(stored.name, _Tables(stored.parse), to_bytes(table), line=stored.line) for table in stored.load()
+            Block(stored.name, _Tables(stored.parse, stored.line), to_bytes(table), line=stored.line)
+            for table in stored.load()
         ]
         yield Split(self.split_key, blocks, read_seconds=time.perf_counter() - started)
 
@@ -155,7 +156,7 @@ class StoredRead(Read):
 @dataclass(frozen=True)
 class _Tables:
     make_records: Callable[[pa.Table], Records]
-    first_line = 0
+    first_line: int
 
     def parse(self, block: formats.BlockData) -> Records:
         return self.make_records(from_bytes(block))
