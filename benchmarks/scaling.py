@@ -1,18 +1,13 @@
-"""How a job scales: two workers against one, the cost of a task, and the parts that only the client does."""
+"""How a job scales: two workers against one, and the parts that only the client does."""
 
 import gzip
 import sys
-from contextlib import closing
-from pathlib import Path
 from time import perf_counter
 
-import psutil
-from harness import benchmark, lines_of, sd_records_of, time_command
+from harness import benchmark, lines_of, time_command
 
 from molbag.engine.plan.input_plan import make_plan
 from molbag.job.model import Job
-
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
 SEARCH = ("search", "c1ccccc1", "--count")
 SPLITS = 50_000
@@ -22,7 +17,7 @@ import psutil, sys
 from molbag.engine.plan.preparation import prepare
 from molbag.job.model import Job
 plan = prepare(Job(input=sys.argv[1], split_size=sys.argv[2])).plan
-splits = list(plan.reads(1000, False, ()))
+splits = list(plan.reads(1000, False, (), {}))
 print(len(splits), psutil.Process().memory_info().rss)
 """
 
@@ -46,27 +41,6 @@ def many_splits(context, smi):
     context.figure("  the client's memory", int(planned.printed.split()[1]) / 1e6, "MB", at_most=500)
 
 
-def task_costs(context, lines):
-    """CPU time that a further split costs the client and the scheduler."""
-    from dask_cluster import DaskCluster
-
-    def cpu(process):
-        return sum(process.cpu_times()[:2])
-
-    tiny = context.repeated("tiny.smi", lines, 20_000)
-    with closing(DaskCluster(context.scratch)) as cluster:
-        cluster.add_worker(threads=32)  # sets the size of a wave; most of the threads only wait
-        costs = []
-        for splits in (500, 3000):
-            before = cpu(cluster.processes[0]), sum(psutil.Process().cpu_times()[2:4])
-            split = f"--split-size={tiny.stat().st_size // splits}"
-            command = [sys.executable, "-m", "molbag", *SEARCH, tiny, split, "--kernel=always"]
-            time_command([*command, "--scheduler", cluster.address])
-            costs.append((cpu(cluster.processes[0]) - before[0], sum(psutil.Process().cpu_times()[2:4]) - before[1]))
-    for name, few, many in zip(("scheduler", "client"), *costs, strict=True):
-        context.figure(f"CPU time a split on the {name}", (many - few) / 2500 * 1000, "ms")
-
-
 def serial_parts(context, smi):
     packed = context.scratch / "part.smi.gz"
     with smi.open("rb") as source:
@@ -81,19 +55,8 @@ def serial_parts(context, smi):
         context.figure(f"joining the parts of one .{suffix} file", inflated / 1e6 / seconds, "MB/s")
 
 
-def work_a_split(context):
-    records = sd_records_of(context.data("pubchem/compounds.sdf.gz"))
-    packed = context.scratch / "Compound.sdf.gz"
-    packed.write_bytes(gzip.compress(b"".join(records)) * 40)
-    for kernel in ("always", "never"):
-        report = context.molbag(*SEARCH, packed, "--kernel", kernel, workers=0).report
-        busy = sum(seconds for name, seconds in report["seconds"].items() if name != "elapsed")
-        megabytes = sum(map(len, records)) * 40 / 1e6
-        context.figure(f"a core's rate on gzipped SD files, --kernel {kernel}", megabytes / busy, "MB/s")
-
-
 def main():
-    with benchmark(__doc__, parts=("workers", "guard", "splits", "tasks", "serial")) as context:
+    with benchmark(__doc__, parts=("workers", "guard", "splits", "serial")) as context:
         lines = lines_of(context.data("pubchem/CID-SMILES.gz"))
         smi = context.repeated("pubchem.smi", lines, context.scaled(10_000_000))
         for part, measure in (
@@ -104,9 +67,6 @@ def main():
         ):
             if context.wants(part):
                 measure(context, smi)
-        if context.wants("tasks"):
-            task_costs(context, lines)
-            work_a_split(context)
 
 
 if __name__ == "__main__":

@@ -28,9 +28,6 @@ class Descriptor:
     measure: str | None = None
     """Its name in the kernel, if the kernel knows it."""
 
-    def of(self, mol: Molecule) -> int | float | str:
-        return self.kind(self.function(mol))
-
 
 def _qed(mol: Molecule) -> Any:
     return import_module("rdkit.Chem.QED").qed(mol)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, Literal
 
 from rdkit import DataStructs
@@ -26,8 +26,12 @@ class Fingerprinter:
     def bits(self) -> int:
         return _MACCS_BITS if self.kind == "maccs" else self.size
 
+    @cached_property
+    def _generate(self) -> Callable[[Molecule], Any]:
+        return _generator(self)
+
     def __call__(self, mol: Molecule) -> bytes:
-        return bytes(DataStructs.BitVectToBinaryText(_generator(self)(mol)))
+        return bytes(DataStructs.BitVectToBinaryText(self._generate(mol)))
 
     def description(self) -> dict[str, str]:
         """The metadata of an FPS file, with chemfp's name for the type where its bits are the same."""

@@ -21,6 +21,8 @@ T = TypeVar("T")
 ELEMENT_SYMBOLS: tuple[str, ...] = tuple(Chem.GetPeriodicTable().GetElementSymbol(number) for number in range(119))
 HYDROGEN = 1
 RDKIT_VERSION: str = rdBase.rdkitVersion
+RDKIT_ERRORS = (RuntimeError, ValueError, IndexError, OverflowError)
+without_logs = rdBase.BlockLogs
 
 
 def quietly(work: Callable[[], T]) -> T:
@@ -28,16 +30,25 @@ def quietly(work: Callable[[], T]) -> T:
     try:
         with rdBase.BlockLogs():
             return work()
-    except (RuntimeError, ValueError, IndexError, OverflowError) as error:
-        raise RecordError(" ".join(str(error).split("\n")[:2]).replace("\t", "")) from None
+    except RDKIT_ERRORS as error:
+        raise as_record_error(error) from None
+
+
+def as_record_error(error: Exception) -> RecordError:
+    return RecordError(" ".join(str(error).split("\n")[:2]).replace("\t", ""))
 
 
 def read_molecule(structure: bytes, notation: Notation | None) -> Molecule:
+    return quietly(lambda: parsed(structure, notation))
+
+
+def parsed(structure: bytes, notation: Notation | None) -> Molecule:
+    """For a loop that does itself what `quietly` does."""
     text = structure.decode(errors="replace")
     if notation == "smiles" and not text.strip():
         raise RecordError("the SMILES is empty")
     read = Chem.MolFromSmiles if notation == "smiles" else Chem.MolFromMolBlock
-    mol = quietly(lambda: read(text))
+    mol = read(text)
     if mol is None:
         raise RecordError(first_error(lambda: read(text)))
     return mol

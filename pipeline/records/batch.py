@@ -44,7 +44,7 @@ class Spans:
         return len(self.starts)
 
     def __getitem__(self, row: int) -> bytes:
-        return self.data[self.starts[row] : self.ends[row]].tobytes()
+        return self.data.data[self.starts.item(row) : self.ends.item(row)].tobytes()
 
     def take(self, rows: Rows | Mask | slice) -> Spans:
         return Spans(self.data, self.starts[rows], self.ends[rows])

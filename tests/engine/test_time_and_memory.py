@@ -247,13 +247,13 @@ def test_the_tightest_limit_is_the_one(folder, monkeypatch, own, files, environm
 
 
 def test_crashes_redo_only_what_was_lost():
-    ran = run(numbered(250), {"flat_map": "mine.py:doubles"}, {"map": "mine.py:crashes"}, **CHILD)
+    ran = run(numbered(250), {"flat_map": "mine.py:doubles"}, {"map": "mine.py:crashes"}, split_size="1MB", **CHILD)
     assert ran.rows == [["CCO", str(n), str(copy), str(2 * n)] for n in range(250) if n % 100 != 99 for copy in (0, 1)]
     assert calls().total() < 500 + 40
 
 
 def test_what_a_class_had_not_flushed_is_done_again():
-    run(numbered(250), {"keep": "mine.py:Store"}, **CHILD)
+    run(numbered(250), {"keep": "mine.py:Store"}, split_size="1MB", **CHILD)
     stored = {int(id) for (id,) in sqlite3.connect("seen.db").execute("select id from seen")}
     assert stored == set(range(250)) - {99, 199}
     assert calls().total() < 250 + 99 + 40

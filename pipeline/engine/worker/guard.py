@@ -55,6 +55,10 @@ class CurrentRecord:
         self._serial += 1
         _NOTE.pack_into(self._memory, 0, *suspect, self._serial, allowed_seconds)
 
+    def write_record(self, block: int, step: int, origin: int, allowed_seconds: float) -> None:
+        self._serial += 1
+        _NOTE.pack_into(self._memory, 0, block, step, origin, 1, self._serial, allowed_seconds)
+
     def clear(self) -> None:
         self._memory[:] = bytes(self.size)
 
@@ -75,24 +79,28 @@ class Verdicts:
 
 class ChildGuard(Guard):
     def __init__(self, current: CurrentRecord, journal: Journal, timeout: float, verdicts: Verdicts) -> None:
-        self._board = current
+        self._current = current
         self._journal = journal
         self._timeout = timeout
         self._verdicts = verdicts
+        self._is_untroubled = not verdicts.skipped and not verdicts.cleared
         self.allows_kernel = verdicts.allows_kernel
 
     def enter(self, block: int, step: int, origin: int, rows: int = 1, usual_seconds: float = 0) -> None:
-        suspect: Any = block, step, origin, rows  # equals a `Suspect`, and is quicker to make
+        if rows == 1 and self._is_untroubled:  # the short cut for nearly every record
+            self._current.write_record(block, step, origin, self._timeout)
+            return
+        suspect = Suspect(block, step, origin, rows)
         if reason := self._verdicts.skipped.get(suspect):
             raise RecordError(reason)
         seconds = self._timeout if rows == 1 else _seconds_for_batch(self._timeout, rows, usual_seconds)
-        self._board.write(suspect, seconds * _LEEWAY if suspect in self._verdicts.cleared else seconds)
+        self._current.write(suspect, seconds * _LEEWAY if suspect in self._verdicts.cleared else seconds)
 
     def enter_kernel(self, is_loading: bool) -> None:
-        self._board.write(KERNEL, KERNEL_LOADING_SECONDS if is_loading else max(self._timeout, _LEAST_KERNEL_SECONDS))
+        self._current.write(KERNEL, KERNEL_LOADING_SECONDS if is_loading else max(self._timeout, _LEAST_KERNEL_SECONDS))
 
     def leave(self) -> None:
-        self._board.clear()
+        self._current.clear()
 
     def remember(self, call: Hashable, result: object, flush: Callable[[], None] | None) -> None:
         if self._journal.add(call, result, flush):

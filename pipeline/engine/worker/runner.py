@@ -59,6 +59,7 @@ class Runner:
         queries = sum(len(gate.queries) for stage in setup.pass_.all_stages() if (gate := stage.gate()))
         self._largest_batch = max(1, min(_LARGEST_BATCH, _ANSWERS_IN_A_BATCH // max(queries, 1)))
         self._batch_size = min(LIVE_MOLECULES, self._largest_batch)
+        self._keeps_molecules = True
 
     def run(self, split: Split, guard: Guard) -> SplitResult:
         traversal = self._traversal(self.setup.pass_, guard)
@@ -99,9 +100,10 @@ class Runner:
         start = 0
         while True:  # even an empty block goes through, so that sinks learn its columns
             rows = np.arange(start, min(start + self._batch_size, end))
-            traversal.push(records.batch(rows), molecules := Molecules())
+            traversal.push(records.batch(rows), molecules := Molecules(self._keeps_molecules))
+            self._keeps_molecules = molecules.are_worth_keeping() or not molecules.asked
             if len(rows) == self._batch_size:
-                self._batch_size = min(self._largest_batch, 1 + len(rows) * LIVE_MOLECULES // (molecules.built + 1))
+                self._batch_size = min(self._largest_batch, 1 + len(rows) * LIVE_MOLECULES // (molecules.distinct + 1))
             if widest := max(records.widest, traversal.most_added):
                 self._largest_batch = min(self._largest_batch, max(_SMALLEST_BATCH, _CELLS_IN_A_BATCH // widest))
                 self._batch_size = min(self._batch_size, self._largest_batch)

@@ -120,8 +120,9 @@ def compute(
     if deferrals is not None:
         context.note_deferrals(batch, deferrals * for_rdkit)
         for_rdkit &= deferrals != 0
+    functions = [(each.kind, each.function) for each in descriptors.values()]
     survivors, rows = context.each_molecule(
-        batch, lambda mol: [each.of(mol) for each in descriptors.values()], for_rdkit
+        batch, lambda mol: [kind(function(mol)) for kind, function in functions], for_rdkit
     )
     left = survived(batch, survivors)
     columns = {}

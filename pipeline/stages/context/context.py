@@ -11,7 +11,16 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from ...chem.molecules import Molecule, convert, quietly, read_molecule, write_molecule
+from ...chem.molecules import (
+    RDKIT_ERRORS,
+    Molecule,
+    as_record_error,
+    convert,
+    parsed,
+    quietly,
+    without_logs,
+    write_molecule,
+)
 from ...errors import RecordError
 from ...records.batch import Batch, Dialect, Mask, Notation, Records, Rows, Spans
 from ...records.derived import with_structures
@@ -30,22 +39,37 @@ NEW_COORDINATES = "\0coordinates"
 """Among the sightings, if a function has made any."""
 LIVE_MOLECULES = 2000  # each takes about 39 KB
 _LARGEST_KEPT_MOLECULE = 300
+_WORTH_KEEPING = 1.2  # uses of each
 
 
 @dataclass
 class Molecules:
-    """The RDKit molecules of the batch in hand, so that each is built once."""
+    """The RDKit molecules of the batch in hand, so that each is built once.
 
-    _live: dict[tuple[Records, int], Molecule] = field(default_factory=dict)
-    built: int = 0
+    Keeping them makes RDKit a fifth slower, since they fall out of the processor's cache. So the runner turns it off
+    while no step asks for one again.
+    """
+
+    keeps: bool = True
+    asked: int = 0
+    _seen: dict[tuple[Records, int], Molecule | None] = field(default_factory=dict)
+    _kept: int = 0
+
+    @property
+    def distinct(self) -> int:
+        return len(self._seen)
+
+    def are_worth_keeping(self) -> bool:
+        return self.asked > _WORTH_KEEPING * self.distinct
 
     def get(self, records: Records, row: int) -> Molecule:
-        mol = self._live.get((records, row))
+        self.asked += 1
+        mol = self._seen.get((records, row))
         if mol is None:
-            mol = read_molecule(records.structures[row], records.notation)
-            self.built += 1
-            if len(self._live) < LIVE_MOLECULES and mol.GetNumAtoms() <= _LARGEST_KEPT_MOLECULE:
-                self._live[records, row] = mol
+            mol = parsed(records.structures[row], records.notation)
+            is_kept = self.keeps and self._kept < LIVE_MOLECULES and mol.GetNumAtoms() <= _LARGEST_KEPT_MOLECULE
+            self._seen[records, row] = mol if is_kept else None
+            self._kept += is_kept
         return mol
 
 
@@ -95,9 +119,10 @@ class StageContext:
         origins = batch.origins()[positions].tolist()
         results: list[tuple[int, T]] = []
         failures: dict[int, str] = {}
+        enter, block, step = self.guard.enter, self.block, self.first_step + self.step
         for position, origin in zip(positions.tolist(), origins, strict=True):
             try:
-                self.guard.enter(self.block, self.first_step + self.step, origin)
+                enter(block, step, origin)
                 results.append((origin, work(position)))
             except RecordError as error:
                 failures.setdefault(origin, str(error))
@@ -117,21 +142,32 @@ class StageContext:
         self, batch: Batch, work: Callable[[Molecule], T], only: Mask | None = None
     ) -> tuple[Batch, list[T]]:
         """Like `each`, with the RDKit molecule, which `work` must not change."""
-        return self.each_molecule_at(batch, lambda _, mol: work(mol), only)
+        return self._each_molecule(batch, work, only, False)
 
     def each_molecule_at(
         self, batch: Batch, work: Callable[[int, Molecule], T], only: Mask | None = None
     ) -> tuple[Batch, list[T]]:
-        def on_molecule(position: int) -> T:
-            mol = self.molecule(batch, position)
-            return quietly(lambda: work(position, mol))
+        return self._each_molecule(batch, work, only, True)
 
-        with self.timing("rdkit"):
+    def _each_molecule(
+        self, batch: Batch, work: Callable[..., T], only: Mask | None, with_position: bool
+    ) -> tuple[Batch, list[T]]:
+        """Each call of Python's counts here, since RDKit has pushed the interpreter out of the processor's cache."""
+        get, records, rows = self.molecules.get, batch.records, batch.rows
+
+        def on_molecule(position: int) -> T:
+            try:
+                mol = get(records, rows.item(position))
+                return work(position, mol) if with_position else work(mol)
+            except RDKIT_ERRORS as error:
+                raise as_record_error(error) from None
+
+        with self.timing("rdkit"), without_logs():
             return self.each(batch, on_molecule, only)
 
     def molecule(self, batch: Batch, position: int) -> Molecule:
         """For use inside `each`."""
-        return self.molecules.get(batch.records, int(batch.rows[position]))
+        return quietly(lambda: self.molecules.get(batch.records, int(batch.rows[position])))
 
     def reject(self, batch: Batch, reasons: Mapping[int, str]) -> Batch:
         """Reject the rows at these positions, and all other rows that came of the same input records."""

@@ -1,0 +1,229 @@
+"""molbag on a real Dask scheduler with separate workers: what passes the client, what a split costs, and who is busy."""
+
+import gzip
+import random
+import subprocess
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import distributed
+from harness import benchmark, lines_of, sd_records_of, time_command
+from rdkit import Chem, rdBase
+from rdkit.Chem import Crippen, rdFingerprintGenerator, rdMolDescriptors
+
+from molbag.engine.clusters.dispatch import splits_a_task
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from dask_cluster import DaskCluster
+from tcp_relay import Relay
+
+SEARCH = ("search", "c1ccccc1")
+CORES = 1000
+SPLIT = 16 * 1024**2
+PLAIN_FILE = 1024**4
+"""A file that gives 1,000 cores a quarter of a minute's work: some 12 billion SMILES."""
+SPLITS_OF_AN_SD_FILE = 134  # PubChem has 350 files of 2.2 GB of text
+SLEEP, STRAGGLE = 0.25, 40
+
+CLIENT = """
+import resource, sys
+from molbag import cli
+from molbag.engine.client import session
+session.splits_a_task = lambda *_, together=int(sys.argv.pop(1)): together
+try:
+    cli.main()
+finally:
+    print(sum(resource.getrusage(resource.RUSAGE_SELF)[:2]))
+"""
+
+SLEEPER = """
+import os, time
+def step(record, seconds, straggler, straggle, log):
+    started = time.time()
+    time.sleep(straggle if record["id"] == str(straggler) else seconds)
+    with open(log, "a") as file:
+        print(os.getpid(), started, time.time(), file=file)
+    return True
+"""
+
+
+def molbag(*arguments):
+    return time_command([sys.executable, "-m", "molbag", *arguments, "--overwrite"], subprocess.DEVNULL)
+
+
+def cluster_of(context, *threads):
+    cluster = DaskCluster(context.scratch)
+    for count in threads:
+        cluster.add_worker(threads=count)
+    return closing(cluster)
+
+
+def through_the_client(context, lines):
+    """All that the client sends to the scheduler or gets from it, over the size of the input."""
+    chance, table = random.Random(1), context.scratch / "table.csv"
+    with table.open("wb") as file:
+        file.write(b"smiles,id,price\n")
+        for number in range(context.scaled(3_000_000)):
+            file.write(b"%s,V%d,%d\n" % (lines[number % len(lines)].split()[1], chance.randrange(10**7), number % 9973))
+    jobs = (("dedupe", "--key=id"), ("sort", "price"), ("group-by", "id"), ("sample", "0.5"), ("uuid",))
+    with cluster_of(context, 1, 1) as cluster:
+        for job in jobs:
+            with Relay(int(cluster.address.rpartition(":")[2])) as relay:
+                output = f"{context.scratch}/out.parquet/"
+                took = molbag(*job, table, "-o", output, "--scheduler", relay.url.replace("http", "tcp"))
+            share = 100 * (relay.bytes_out + relay.bytes_back) / table.stat().st_size
+            context.figure(f"bytes through the client, {job[0]}", share, "%", at_most=2, detail=f"{took.seconds:.0f} s")
+
+
+def tasks_a_split(context, lines):
+    tiny, splits = context.repeated("tiny.smi", lines, 20_000), 200
+    with cluster_of(context, 1, 1) as cluster, distributed.Client(cluster.address) as client:
+        for job in ("count-atoms",), (*SEARCH, "-o", f"{context.scratch}/out.smi/"), ("uuid",):
+            split_size = f"--split-size={tiny.stat().st_size // splits}"
+            with distributed.get_task_stream(client) as stream:
+                molbag(*job, tiny, split_size, "--scheduler", cluster.address)
+            context.figure(f"Dask tasks a split, {job[0]}", len(stream.data) / splits, "", at_most=2)
+
+
+def seconds_a_split(context, path, text_bytes):
+    """What one core takes for a default split of a long input, reading and writing included."""
+    report = context.molbag(*SEARCH, path, "-o", f"{context.scratch}/rate/", f"--split-size={SPLIT}", workers=1).report
+    busy = sum(seconds for name, seconds in report["seconds"].items() if name not in ("elapsed", "publish"))
+    return busy * SPLIT / text_bytes
+
+
+def cost_of_a_split(context, cluster, inputs, split_size, together):
+    """The CPU time that each further split costs the client and the scheduler. `inputs` has one with more of them."""
+    costs = []
+    for pattern, splits in inputs:
+        before = sum(cluster.processes[0].cpu_times()[:2])
+        flags = "-o", f"{context.scratch}/cost-{splits}-{together}/", f"--split-size={split_size}", "--kernel=always"
+        client = time_command(
+            [sys.executable, "-c", CLIENT, together, *SEARCH, pattern, *flags, "--scheduler", cluster.address]
+        )
+        costs.append((float(client.printed), sum(cluster.processes[0].cpu_times()[:2]) - before, splits))
+    client, scheduler, splits = (many - few for few, many in zip(*costs, strict=True))
+    return client / splits, scheduler / splits
+
+
+def cores_kept_busy(context, lines):
+    """A core's time on a split, over what the split costs the busier of the two processes that all cores share.
+
+    The costs are measured on tiny splits, shared out among tasks as they would be on 1,000 cores.
+    """
+    records = sd_records_of(context.data("pubchem/compounds.sdf.gz"))
+    (packed := context.scratch / "Compound.sdf.gz").write_bytes(gzip.compress(b"".join(records)) * 100)
+    smi = context.repeated("pubchem.smi", lines, context.scaled(10_000_000))
+    work = (
+        seconds_a_split(context, packed, 100 * sum(map(len, records))),
+        seconds_a_split(context, smi, smi.stat().st_size),
+    )
+    line, few, many = b"c1ccccc1CCO 000\n", 2000, context.scaled(20_000)
+    for number in range(many // SPLITS_OF_AN_SD_FILE):
+        name = f"{'few' if number < few // SPLITS_OF_AN_SD_FILE else 'more'}-{number}.smi.gz"
+        (context.scratch / name).write_bytes(gzip.compress(line * 8 * SPLITS_OF_AN_SD_FILE))
+    streams = [
+        (f"{context.scratch}/{name}-*.gz", count - count % SPLITS_OF_AN_SD_FILE)
+        for name, count in (("few", few), ("*", many))
+    ]
+    plain = [(context.repeated(f"{count}.smi", [line], 8 * count), count) for count in (few, many)]
+    cases = ("PubChem's SD files", streams, 1), ("one plain file", plain, splits_a_task(CORES, PLAIN_FILE // SPLIT))
+    with cluster_of(context, 1) as cluster:
+        for (name, inputs, together), seconds in zip(cases, work, strict=True):
+            client, scheduler = cost_of_a_split(context, cluster, inputs, 8 * len(line), together)
+            detail = f"a split: {seconds * 1e3:.0f} ms on a core, {client * 1e3:.3f} on the client, {scheduler * 1e3:.3f} on the scheduler"
+            context.figure(
+                f"cores kept busy on {name}", seconds / max(client, scheduler), "", at_least=CORES, detail=detail
+            )
+
+
+def sleeping(context, cluster, records, *flags, seconds, straggler=-1):
+    """The process, start and end of each call of a function that sleeps."""
+    (code := context.scratch / "sleeper.py").write_text(SLEEPER)
+    (log := context.scratch / "calls.log").write_text("")
+    (smi := context.scratch / "sleep.smi").write_text("".join(f"CC(=O)Oc1ccccc1C(=O)O {n}\n" for n in range(records)))
+    given = {"seconds": seconds, "straggler": straggler, "straggle": STRAGGLE, "log": log}
+    molbag(
+        "keep",
+        f"{code}:step",
+        smi,
+        *(f"--args={key}={value}" for key, value in given.items()),
+        *flags,
+        "--scheduler",
+        cluster.address,
+    )
+    return [(int(pid), float(start), float(end)) for pid, start, end in map(str.split, log.read_text().splitlines())]
+
+
+def small_job(context, lines):
+    with cluster_of(context, 4, 4) as cluster:
+        calls = sleeping(context, cluster, 1500, seconds=0.03)
+    context.figure("threads of 8 that work on 1,500 slow records", len({pid for pid, _, _ in calls}), "", at_least=8)
+
+
+def straggler(context, lines):
+    """From when all threads have started until the first runs out of work."""
+    records = context.scaled(int(64 * 2.5 * STRAGGLE / SLEEP))
+    with cluster_of(context, 32, 32) as cluster:
+        for name, flags in ("writing", ["-o", f"{context.scratch}/slept/"]), ("printing", []):
+            calls = sleeping(
+                context, cluster, records, *flags, "--split-size=512", seconds=SLEEP, straggler=records // 4
+            )
+            by_process = [[call for call in calls if call[0] == pid] for pid in {call[0] for call in calls}]
+            first, last = max(own[0][1] for own in by_process), min(own[-1][2] for own in by_process)
+            busy = sum(max(0, min(end, last) - max(start, first)) for _, start, end in calls) / (64 * (last - first))
+            detail = f"over {last - first:.0f} s"
+            context.figure(f"64 threads busy past a straggler, {name}", 100 * busy, "%", at_least=90, detail=detail)
+
+
+def _plain_loop(compute, lines):
+    with rdBase.BlockLogs():
+        molecules = ((Chem.MolFromSmiles(smiles), id) for id, smiles in map(str.split, lines))
+        return sum(len(f"{id}\t{compute(mol)}\n") > 0 for mol, id in molecules if mol)
+
+
+def _logp(lines):
+    return _plain_loop(Crippen.MolLogP, lines)
+
+
+def _tpsa(lines):
+    return _plain_loop(rdMolDescriptors.CalcTPSA, lines)
+
+
+def _morgan(lines):
+    from rdkit.DataStructs import BitVectToFPSText
+
+    generator = rdFingerprintGenerator.GetMorganGenerator(radius=2, fpSize=2048)
+    return _plain_loop(lambda mol: BitVectToFPSText(generator.GetFingerprint(mol)), lines)
+
+
+def rdkit_stages(context, lines):
+    smi = context.repeated("rdkit.smi", lines, context.scaled(500_000))
+    for job, loop in (("descriptors", "clogp"), _logp), (("descriptors", "tpsa"), _tpsa), (("fingerprint",), _morgan):
+        seconds, counts = context.in_processes(loop, smi.read_text().splitlines())
+        ours = context.molbag(*job, smi, stdout=subprocess.DEVNULL)
+        context.require_same(" ".join(job), ours.report["records"]["kept"], sum(counts))
+        context.figure(f"{' '.join(job)}, over a plain loop", seconds / ours.seconds, at_least=0.9)
+
+
+PARTS = {
+    "client": through_the_client,
+    "tasks": tasks_a_split,
+    "cores": cores_kept_busy,
+    "small": small_job,
+    "straggler": straggler,
+    "rdkit": rdkit_stages,
+}
+
+
+def main():
+    with benchmark(__doc__, parts=list(PARTS)) as context:
+        lines = lines_of(context.data("pubchem/CID-SMILES.gz"))
+        for part, measure in PARTS.items():
+            if context.wants(part):
+                measure(context, lines)
+
+
+if __name__ == "__main__":
+    main()
