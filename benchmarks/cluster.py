@@ -1,7 +1,8 @@
-"""molbag on a real Dask scheduler with separate workers: what passes the client, what a split costs, and who is busy."""
+"""molbag on a Dask scheduler with separate workers: what passes the client, what a split costs, and who is busy."""
 
 import gzip
 import random
+import resource
 import subprocess
 import sys
 from contextlib import closing
@@ -27,14 +28,11 @@ SPLITS_OF_AN_SD_FILE = 134  # PubChem has 350 files of 2.2 GB of text
 SLEEP, STRAGGLE = 0.25, 40
 
 CLIENT = """
-import resource, sys
+import sys
 from molbag import cli
 from molbag.engine.client import session
 session.splits_a_task = lambda *_, together=int(sys.argv.pop(1)): together
-try:
-    cli.main()
-finally:
-    print(sum(resource.getrusage(resource.RUSAGE_SELF)[:2]))
+cli.main()
 """
 
 SLEEPER = """
@@ -95,14 +93,16 @@ def seconds_a_split(context, path, text_bytes):
 
 def cost_of_a_split(context, cluster, inputs, split_size, together):
     """The CPU time that each further split costs the client and the scheduler. `inputs` has one with more of them."""
+
+    def spent():
+        return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]), sum(cluster.processes[0].cpu_times()[:2])
+
     costs = []
     for pattern, splits in inputs:
-        before = sum(cluster.processes[0].cpu_times()[:2])
         flags = "-o", f"{context.scratch}/cost-{splits}-{together}/", f"--split-size={split_size}", "--kernel=always"
-        client = time_command(
-            [sys.executable, "-c", CLIENT, together, *SEARCH, pattern, *flags, "--scheduler", cluster.address]
-        )
-        costs.append((float(client.printed), sum(cluster.processes[0].cpu_times()[:2]) - before, splits))
+        before = spent()
+        time_command([sys.executable, "-c", CLIENT, together, *SEARCH, pattern, *flags, "--scheduler", cluster.address])
+        costs.append((*(now - earlier for now, earlier in zip(spent(), before, strict=True)), splits))
     client, scheduler, splits = (many - few for few, many in zip(*costs, strict=True))
     return client / splits, scheduler / splits
 
@@ -132,10 +132,10 @@ def cores_kept_busy(context, lines):
     with cluster_of(context, 1) as cluster:
         for (name, inputs, together), seconds in zip(cases, work, strict=True):
             client, scheduler = cost_of_a_split(context, cluster, inputs, 8 * len(line), together)
-            detail = f"a split: {seconds * 1e3:.0f} ms on a core, {client * 1e3:.3f} on the client, {scheduler * 1e3:.3f} on the scheduler"
-            context.figure(
-                f"cores kept busy on {name}", seconds / max(client, scheduler), "", at_least=CORES, detail=detail
-            )
+            shared = f"{client * 1e3:.3f} on the client, {scheduler * 1e3:.3f} on the scheduler"
+            detail = f"a split: {seconds * 1e3:.0f} ms on a core, {shared}"
+            cores = seconds / max(client, scheduler)
+            context.figure(f"cores kept busy on {name}", cores, "", at_least=CORES, detail=detail)
 
 
 def sleeping(context, cluster, records, *flags, seconds, straggler=-1):

@@ -11,7 +11,18 @@ import sys
 import tempfile
 from pathlib import Path
 
-NAMES = ("pubchem", "search", "files", "scaling", "mapreduce", "similarity", "pharmacophore", "library", "memory")
+NAMES = (
+    "pubchem",
+    "search",
+    "files",
+    "scaling",
+    "cluster",
+    "mapreduce",
+    "similarity",
+    "pharmacophore",
+    "library",
+    "memory",
+)
 
 
 def main():
