@@ -16,8 +16,8 @@ from rdkit.Chem import Crippen, rdFingerprintGenerator, rdMolDescriptors
 from molbag.engine.clusters.dispatch import splits_a_task
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from dask_cluster import DaskCluster
-from tcp_relay import Relay
+from storage.tcp_relay import Relay
+from support.dask_cluster import DaskCluster
 
 SEARCH = ("search", "c1ccccc1")
 CORES = 1000

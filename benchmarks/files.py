@@ -41,7 +41,7 @@ def sd_boundaries(context):
 
 
 def s3_traffic(context, lines):
-    from tcp_relay import Relay
+    from storage.tcp_relay import Relay
 
     if not (endpoint := os.environ.get("MOLBAG_TEST_S3")):
         print("S3 is skipped: there is no test server")

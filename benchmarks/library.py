@@ -22,7 +22,7 @@ from molbag.chem.molecules import convert, record_key
 from molbag.errors import RecordError
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from odd_chemistry import KNOWN_TO_THE_KERNEL, is_pipeline_parent, odd_smiles, pipeline_parent
+from chem.odd_chemistry import KNOWN_TO_THE_KERNEL, is_pipeline_parent, odd_smiles, pipeline_parent
 
 with rdBase.BlockLogs():
     from chembl_structure_pipeline import get_parent_mol, standardize_mol

@@ -39,7 +39,7 @@ def nci(folder):
 @pytest.fixture
 def dask_cluster(tmp_path_factory):
     """A scheduler with no workers yet."""
-    from dask_cluster import DaskCluster
+    from support.dask_cluster import DaskCluster
 
     with closing(DaskCluster(tmp_path_factory.mktemp("cluster"))) as cluster:
         yield cluster

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from chem.substances import sd_file
 from rdkit import Chem
 from rdkit.Chem import AllChem, rdMolTransforms
-from substances import sd_file
 from support import json_lines, run, write
 
 # Each has two isomers, and a spelling that leaves them open.

@@ -3,9 +3,9 @@
 from itertools import product
 
 import pytest
+from chem.substances import sd_file
 from rdkit import Chem
 from rdkit.Chem import rdDistGeom
-from substances import sd_file
 from support import run, write
 
 from molbag.chem.identity import substance_key

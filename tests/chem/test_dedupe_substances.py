@@ -4,8 +4,8 @@ import random
 from itertools import product
 
 import pytest
+from chem.substances import HARD, portrait, sd_file, shuffled_molblock
 from rdkit import Chem
-from substances import HARD, portrait, sd_file, shuffled_molblock
 from support import nci_lines, rdkit_molecules, run, write
 
 from molbag.chem.identity import substance_key

@@ -3,9 +3,9 @@
 from itertools import product
 
 import pytest
+from chem.substances import sd_file
 from rdkit import Chem
 from rdkit.Chem import AllChem, rdDistGeom
-from substances import sd_file
 from support import json_lines, run, write
 
 SPIRO = "N[C@H]1C[C{}]2(C1)C[C@H](O)C2"

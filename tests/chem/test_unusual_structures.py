@@ -3,10 +3,10 @@
 from pathlib import Path
 
 import pytest
-from pharmacophore_kit import read_sd
+from chem.substances import sd_file
 from rdkit import Chem
 from rdkit.Chem import rdDistGeom
-from substances import sd_file
+from stages.pharmacophore.oracle import read_sd
 from support import run, write
 
 from molbag.chem.molblock_writing import write_molblock

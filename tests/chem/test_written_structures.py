@@ -12,10 +12,10 @@ from pathlib import Path
 
 import pyarrow.parquet as pq
 import pytest
-from odd_chemistry import pipeline_molecule
+from chem.odd_chemistry import pipeline_molecule
+from chem.substances import BIARYL, HARD, portrait, sd_file, shuffled_molblock
 from rdkit import Chem, rdBase
 from rdkit.Chem import AllChem
-from substances import BIARYL, HARD, portrait, sd_file, shuffled_molblock
 from support import SHARED, json_lines, needs_shared, run, write
 
 SUFFIXES = ["sdf", "smi", "csv", "tsv", "jsonl", "parquet"]

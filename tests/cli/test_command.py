@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from support import is_gone, launch, molbag, rdkit_hits, receipts, wait_until, write
+from support import is_gone, launch, molbag, rdkit_hits, split_results, wait_until, write
 
 
 @pytest.fixture
@@ -90,7 +90,7 @@ def test_it_ends_quietly_when_the_reader_leaves(long_input, smarts):
 @pytest.mark.parametrize("signal_number", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupted_run_leaves_no_process_and_no_output(long_input, signal_number):
     process = launch("convert", *long_input, "-o", "out.csv")
-    wait_until(lambda: receipts("out.csv.unfinished"))
+    wait_until(lambda: split_results("out.csv.unfinished"))
     family = [process, *process.children()]
     assert not [each for member in family for each in member.net_connections() if each.status == psutil.CONN_LISTEN]
     process.send_signal(signal_number)

@@ -14,8 +14,8 @@ import uuid
 from pathlib import Path
 
 import pytest
-from forked_command import run_forked
 from support import CHECKOUT, nci_lines, run, write
+from support.forked_command import run_forked
 
 PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").rglob("*.md"))]
 PROJECT_COMMAND = re.compile(r"^(\w+=\S+ )*(make|pip|pytest|python benchmarks/|\.ci/).*$", re.MULTILINE)

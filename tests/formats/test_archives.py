@@ -9,9 +9,9 @@ import zipfile
 
 import openpyxl
 import pytest
-from format_kit import sd_record
-from general_kit import results
+from formats.in_memory import sd_record
 from support import json_lines, molbag, run
+from support.records import results
 
 from molbag.errors import MolbagError, UsageError
 from molbag.formats import members, workbooks

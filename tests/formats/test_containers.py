@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 import zstandard
-from format_kit import as_file, blocks_of, read, read_file, reader_of, sd_record
+from formats.in_memory import as_file, blocks_of, read, read_file, reader_of, sd_record
 
 from molbag import formats
 from molbag.errors import MolbagError, UsageError
@@ -186,7 +186,7 @@ def test_files_left_in_a_folder(name):
 def test_pandas_and_rarely_needed_libraries_stay_unloaded():
     script = """
 import io, sys
-from format_kit import *
+from formats.in_memory import *
 from molbag.records.arrays import gather
 for name, text in [("a.smi", "CCO a\\n"), ("a.csv", 'smiles,x\\nCCO,"=""1"\\n'), ("a.sdf", sd_record("C", x=1)),
                    ("a.jsonl", '{"smiles": "C", "x": 1}\\n{"smiles": "C", "x": 1.5, "y": [1]}')]:
@@ -203,4 +203,4 @@ for block in blocks_of(file, reader, 10):
     formats.output_format("c.smi").writer.encode(Batch(reader.parse(block), np.arange(1)))
 assert not {"pandas", "dask", "numba", "fsspec"} & set(sys.modules)
 """
-    subprocess.run([sys.executable, "-B", "-c", script], cwd=Path(__file__).parent, check=True)
+    subprocess.run([sys.executable, "-B", "-c", script], cwd=Path(__file__).parents[1], check=True)

@@ -8,10 +8,10 @@ from datetime import UTC, datetime
 
 import pyarrow as pa
 import pytest
-from general_kit import losses, results, write_json
 from pyarrow import parquet
 from pydantic import ValidationError
 from support import SHARED, needs_shared, run, write
+from support.records import dropped_records, results, write_json
 
 from molbag.errors import MolbagError, UsageError
 
@@ -108,7 +108,7 @@ def test_declared_columns_reject_what_does_not_fit(tmp_path):
     for stages, split_size in ([], None), ([{"sort": "n"}], 100):
         output = str(tmp_path / "out.parquet")
         source = {"path": path, "columns": types}
-        _, rejects = losses(tmp_path, source, *stages, output=output, overwrite=True, split_size=split_size)
+        _, rejects = dropped_records(tmp_path, source, *stages, output=output, overwrite=True, split_size=split_size)
         assert [reason.partition(":")[0] for _, reason in rejects] == [
             *["`n` is not an integer"] * 2,
             *["`n` has no value", "`x` is not a number", "`ok` is not true or false"],
@@ -133,7 +133,7 @@ def test_declared_columns_of_molecules_and_mistakes_in_them(tmp_path):
 def test_common_and_combined_log_lines(tmp_path):
     bad = [COMBINED[:-4], COMMON.replace("10/Oct", "31/Feb"), f'{COMBINED} "-" 0.003']
     path = write(tmp_path / "access", COMMON, COMBINED, COMMON.replace("GET /a.gif HTTP/1.0", "-"), *bad, "junk")
-    _, rejects = losses(tmp_path, path, output=(output := str(tmp_path / "out.parquet")), split_size=100)
+    _, rejects = dropped_records(tmp_path, path, output=(output := str(tmp_path / "out.parquet")), split_size=100)
     common, combined, silent = parquet.read_table(output).to_pylist()
     assert list(common.items()) == [
         *{"remote_addr": "192.0.2.1", "remote_logname": None, "user": "frank"}.items(),
@@ -156,7 +156,7 @@ def test_a_real_log(tmp_path):
     for line in lines[:8898] + lines[8899:]:
         status, size = re.search(r'" (\d{3}) (\S+) "', line).groups()
         sent[status] += int(size.replace("-", "0"))
-    ran, rejects = losses(tmp_path, str(path), {"group_by": {"keys": "status", "sum": "bytes"}})
+    ran, rejects = dropped_records(tmp_path, str(path), {"group_by": {"keys": "status", "sum": "bytes"}})
     assert {status: int(total) for status, _, total in ran.rows} == sent
     assert [line for line, _ in rejects] == [8899]
 

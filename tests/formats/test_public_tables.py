@@ -8,10 +8,10 @@ import random
 import pandas as pd
 import pyarrow as pa
 import pytest
-from format_kit import molblock, molecule, read, reader_of, sd_record, write_tables
-from general_kit import losses, results
+from formats.in_memory import molblock, molecule, read, reader_of, sd_record, write_tables
 from rdkit import Chem
 from support import SHARED, molbag, needs_shared, run, write
+from support.records import dropped_records, results
 
 from molbag.errors import MolbagError, UsageError
 from molbag.records.batch import TEXT
@@ -175,7 +175,7 @@ def test_stray_quotes_that_pair_up_are_a_reject(separator, rows):
 
 def test_so_they_are_in_a_plain_table(tmp_path):
     path = write(tmp_path / "in.csv", "n,place", '1,"Main St', 'Springfield, IL"', '2,"', '3,"')
-    ran, rejects = losses(tmp_path, path)
+    ran, rejects = dropped_records(tmp_path, path)
     assert (ran.records["kept"], [line for line, _ in rejects]) == (1, [4])
 
 
@@ -261,7 +261,7 @@ def test_a_list_of_inchis_and_what_their_layers_mean(tmp_path):
     mol = Chem.MolFromSmiles("C[C@H](N)[C@H](C)O")
     absolute, racemic = (Chem.MolToInchi(mol, options=options) for options in ("", "/SRac"))
     path = write(tmp_path / "list.txt", f"{absolute} one", f"{racemic} both", absolute.partition("/m")[0])
-    ran, rejects = losses(tmp_path, path)
+    ran, rejects = dropped_records(tmp_path, path)
     groups = [[str(g.GetGroupType()) for g in Chem.MolFromSmiles(row[0]).GetStereoGroups()] for row in ran.rows]
     assert (groups, [row[1] for row in ran.rows]) == ([[], ["STEREO_AND"]], ["one", "both"])
     assert rejects == [(3, "the molecule that RDKit makes of the InChI has another InChI")]

@@ -3,12 +3,13 @@ import re
 from collections import Counter
 
 import pytest
-from format_kit import SHARED, as_file, blocks_of, read_file
+from formats.in_memory import as_file, blocks_of, read_file
+from support import SHARED, needs_shared
 
 from molbag import formats
 
 DATA = SHARED / "data"
-pytestmark = pytest.mark.skipif(not DATA.is_dir(), reason="the real data is not here")
+pytestmark = needs_shared
 
 RECORDS = {
     "pubchem/CID-SMILES.gz": 25_000,

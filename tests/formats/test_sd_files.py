@@ -2,7 +2,7 @@ import gzip
 import io
 
 import pytest
-from format_kit import convert, molblock, molecule, read, reader_of, sd_record
+from formats.in_memory import convert, molblock, molecule, read, reader_of, sd_record
 from rdkit import Chem
 
 from molbag.errors import UsageError

@@ -1,7 +1,7 @@
 import gzip
 
 import pytest
-from format_kit import convert, read, reader_of
+from formats.in_memory import convert, read, reader_of
 
 from molbag.chem.sniff import looks_like_smiles
 from molbag.errors import UsageError

@@ -8,7 +8,7 @@ import random
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from format_kit import as_file, blocks_of, molblock, read_file, sd_record
+from formats.in_memory import as_file, blocks_of, molblock, read_file, sd_record
 
 from molbag import formats
 

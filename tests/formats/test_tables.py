@@ -3,7 +3,7 @@ import csv
 import io
 
 import pytest
-from format_kit import read, reader_of
+from formats.in_memory import read, reader_of
 
 from molbag.errors import MolbagError, UsageError
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from format_kit import sd_record
+from formats.in_memory import sd_record
 from rdkit import Chem
 from rdkit.Chem import Descriptors
 from support import run

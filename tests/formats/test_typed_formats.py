@@ -9,7 +9,7 @@ import json
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from format_kit import as_file, convert, read, read_file, reader_of
+from formats.in_memory import as_file, convert, read, read_file, reader_of
 
 from molbag import formats
 from molbag.errors import MolbagError, UsageError

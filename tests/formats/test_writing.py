@@ -9,7 +9,7 @@ import duckdb
 import pandas as pd
 import pyarrow as pa
 import pytest
-from format_kit import convert, read, write_tables
+from formats.in_memory import convert, read, write_tables
 from rdkit import Chem
 
 from molbag import formats

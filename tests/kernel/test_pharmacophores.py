@@ -6,8 +6,16 @@ import pytest
 from kernel import generators
 from kernel.corpus import parse_queries
 from kernel.differential import Outcome, read
-from pharmacophore_kit import GROUPS, distance, molblock, random_query, real_records, scattered_records, write_sd
 from rdkit import Chem
+from stages.pharmacophore.oracle import (
+    GROUPS,
+    distance,
+    molblock,
+    random_query,
+    real_records,
+    scattered_records,
+    write_sd,
+)
 from support import needs_shared, run
 
 from molbag import kernel

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import psutil
 import pytest
-from stacks import DUMPS_STACKS, stacks_of
 from support import COMMAND, needs_server, rdkit_hits, wait_until, write
+from support.stacks import DUMPS_STACKS, stacks_of
 
 pytestmark = needs_server(os.environ.get("MOLBAG_TEST_S3") and os.environ.get("MOLBAG_PRIVATE_NETWORK"), "test hosts")
 

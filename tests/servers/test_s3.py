@@ -6,8 +6,8 @@ from urllib.parse import urlsplit
 
 import pandas
 import pytest
+from storage.tcp_relay import Relay
 from support import CHECKOUT, files_in, launch, molbag, needs_server, run, wait_until, write
-from tcp_relay import Relay
 
 from molbag.errors import MolbagError, UsageError
 from molbag.storage.location import Location

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from support import CHECKOUT, launch, molbag, needs_server, rdkit_hits, receipts, wait_until, write
+from support import CHECKOUT, launch, molbag, needs_server, rdkit_hits, split_results, wait_until, write
 
 pytestmark = needs_server(os.environ.get("MOLBAG_TEST_SLURM"), "Slurm")
 
@@ -41,7 +41,7 @@ def test_a_lost_job_is_replaced_and_all_is_cleaned_up(job, nci):
     queue = job()
     client = launch("run", "job.yaml")
     assert "Waiting in Slurm's queue" in client.stderr.readline()
-    wait_until(lambda: receipts("out.smi.unfinished"))
+    wait_until(lambda: split_results("out.smi.unfinished"))
 
     (keys,) = Path("keys").iterdir()
     assert stat.S_IMODE(keys.stat().st_mode) == 0o700

@@ -7,8 +7,8 @@ from pathlib import Path
 from urllib.parse import urljoin
 
 import pytest
+from storage.web_server import web_server
 from support import run, write
-from web_server import web_server
 
 from molbag.errors import MolbagError, UsageError
 from molbag.job.loading import load_job

@@ -1,9 +1,9 @@
 """The `conformers` stage."""
 
 import pytest
-from pharmacophore_kit import distance, read_sd
 from rdkit import Chem
 from rdkit.Chem import rdDistGeom
+from stages.pharmacophore.oracle import distance, read_sd
 from support import json_lines, run, write
 
 SEARCH = {

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from odd_chemistry import KNOWN_TO_THE_KERNEL, odd_smiles
+from chem.odd_chemistry import KNOWN_TO_THE_KERNEL, odd_smiles
 from rdkit import Chem, rdBase
 from rdkit.Chem import QED, Descriptors
 from rdkit.Chem.Scaffolds import MurckoScaffold

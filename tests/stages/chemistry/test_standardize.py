@@ -6,7 +6,7 @@ from operator import eq
 
 import numpy as np
 import pytest
-from odd_chemistry import canonical, is_pipeline_parent, odd_smiles, respelled
+from chem.odd_chemistry import canonical, is_pipeline_parent, odd_smiles, respelled
 from rdkit import Chem
 from rdkit.Chem import AllChem
 from support import SHARED, molbag, nci_lines, needs_shared, run, write

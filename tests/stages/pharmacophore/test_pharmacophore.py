@@ -6,7 +6,8 @@ from collections import defaultdict
 
 import pyarrow.parquet as pq
 import pytest
-from pharmacophore_kit import (
+from rdkit import Chem
+from stages.pharmacophore.oracle import (
     brute_force,
     distance,
     molblock,
@@ -16,7 +17,6 @@ from pharmacophore_kit import (
     scattered_records,
     write_sd,
 )
-from rdkit import Chem
 from support import CHECKOUT, SHARED, json_lines, molbag, needs_shared, run, write
 
 from molbag.chem.pharmacophore.groups import READY_MADE, features

@@ -5,7 +5,7 @@ import runpy
 import subprocess
 
 import pytest
-from pharmacophore_kit import GROUPS, numbered, random_query, read_sd, real_records, write_sd
+from stages.pharmacophore.oracle import GROUPS, numbered, random_query, read_sd, real_records, write_sd
 from support import CHECKOUT, needs_server, needs_shared, run
 
 from molbag.chem.pharmacophore.groups import READY_MADE

@@ -2,12 +2,12 @@ import random
 
 import pyarrow as pa
 import pytest
-from general_kit import losses, results, write_json
 from pyarrow import parquet
 from pydantic import ValidationError
 from rdkit import Chem
 from rdkit.Chem import Descriptors
 from support import nci_lines, rdkit_molecules, run, write
+from support.records import dropped_records, results, write_json
 
 from molbag.errors import UsageError
 from molbag.stages.table.filter import FilterByExpression
@@ -72,7 +72,7 @@ def test_a_bad_expression_is_refused_with_the_cause(expression, message):
 
 def test_a_cell_that_is_no_number_is_rejected_unless_the_expression_guards_it(tmp_path):
     path = write(tmp_path / "in.csv", "name,IC50 (nM)", "a,5", "b,", "c,~10", "d,0", "e, 2e1 ", "f,nan")
-    ran, rejects = losses(tmp_path, path, {"filter": "100 / `IC50 (nM)` > 10"})
+    ran, rejects = dropped_records(tmp_path, path, {"filter": "100 / `IC50 (nM)` > 10"})
     assert [row[0] for row in ran.rows] == ["a"]
     assert rejects == [
         (3, "`IC50 (nM)` has no value"),
@@ -86,7 +86,9 @@ def test_a_cell_that_is_no_number_is_rejected_unless_the_expression_guards_it(tm
 
 def test_a_huge_power_costs_only_its_record(tmp_path):
     path = write_json(tmp_path / "in.jsonl", [{"a": 1}, {"a": 9}])
-    assert losses(tmp_path, path, {"filter": "a ** 9 ** 9 > 0"})[1] == [(2, "`a ** 9 ** 9` is not a finite number")]
+    assert dropped_records(tmp_path, path, {"filter": "a ** 9 ** 9 > 0"})[1] == [
+        (2, "`a ** 9 ** 9` is not a finite number")
+    ]
 
 
 def test_large_integers_compare_exactly(tmp_path):
@@ -98,7 +100,7 @@ def test_large_integers_compare_exactly(tmp_path):
 
 def test_the_cause_names_the_condition_the_value_and_the_gap(tmp_path):
     path = write(tmp_path / "in.csv", "w,s,ok", "512.5,x,true", "90,x,true", "200,y,true", "200,x,false", "200,x,1")
-    _, dropped = losses(tmp_path, path, {"filter": "100 <= w <= 500 and s == 'x' and ok"}, kind="filtered")
+    _, dropped = dropped_records(tmp_path, path, {"filter": "100 <= w <= 500 and s == 'x' and ok"}, kind="filtered")
     assert dropped == [
         (2, "fails w <= 500: w is 512.5, 12.5 over"),
         (3, "fails 100 <= w: w is 90, 10 under"),

@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from fractions import Fraction
 
 import pytest
-from general_kit import any_memory, losses, results, shrink_memory, write_json  # noqa: F401
 from pydantic import ValidationError
 from support import SHARED, json_lines, molbag, needs_shared, run, write
+from support.records import any_memory, dropped_records, results, shrink_memory, write_json  # noqa: F401
 
 from molbag.engine.plan.splits import split_key
 from molbag.engine.resume.checkpoint import Checkpoint
@@ -67,7 +67,7 @@ def test_a_key_that_is_a_number_in_some_splits_and_text_in_others(tmp_path):
 
 def test_text_cells_are_numbers_and_the_rest_is_rejected(tmp_path):
     path = write(tmp_path / "in.csv", "k,v", "a,10", "a,9", "a,", "b,n/a", "c,")
-    ran, rejects = losses(tmp_path, path, {"group_by": {"keys": "k", "sum": "v", "min": "v", "mean": "v"}})
+    ran, rejects = dropped_records(tmp_path, path, {"group_by": {"keys": "k", "sum": "v", "min": "v", "mean": "v"}})
     assert ran.rows == [["a", "3", "19", "9", "9.5"], ["c", "1", "", "", ""]]
     assert rejects == [(5, "`v` is not a number: 'n/a'")]
 
@@ -135,7 +135,7 @@ def test_words_by_topic(tmp_path):
     stages = [{"tokenize": {"column": "text", "into": "word"}}, {"group_by": {"keys": ["topic", "word"]}}]
     found = [tuple(each.values()) for each in results(tmp_path, path, *stages)]
     assert found == [(1, "bar", 1), (1, "foo", 2), (2, "bar", 2), (2, "foo", 1)]
-    assert losses(tmp_path, path, *stages, kind="filtered")[1] == [(5, "no words in text")]
+    assert dropped_records(tmp_path, path, *stages, kind="filtered")[1] == [(5, "no words in text")]
 
 
 @pytest.mark.parametrize("alphabet", ["ab  \tB", "ab \x1c\0", "aΣİé\u00a0\u3000\u200b  B"])
@@ -172,10 +172,10 @@ def test_a_run_that_failed_in_its_second_pass_resumes(tmp_path, monkeypatch, sta
     path = write(tmp_path / "in.txt", *(f"w{n * 7 % 400}" for n in range(600)))
     wanted, save = results(tmp_path, path, stage), Checkpoint.save
 
-    def save_until_the_disk_is_full(checkpoint, receipt, ends_stream):
-        if receipt.key == split_key(1, 0, 2):
+    def save_until_the_disk_is_full(checkpoint, result, ends_stream):
+        if result.key == split_key(1, 0, 2):
             raise ResumableError("the disk is full")
-        save(checkpoint, receipt, ends_stream)
+        save(checkpoint, result, ends_stream)
 
     settings = {"output": str(tmp_path / "resumed.jsonl"), "split_size": 500}
     with monkeypatch.context() as faulty, pytest.raises(ResumableError):

@@ -3,12 +3,12 @@
 import random
 
 import pytest
-from general_kit import losses, results
 from support import run, write
+from support.records import dropped_records, results
 
 
 def outcome(tmp_path, path, *stages):
-    ran, rejects = losses(tmp_path, path, *stages)
+    ran, rejects = dropped_records(tmp_path, path, *stages)
     return [row[1] for row in ran.rows], [reason for _, reason in rejects]
 
 

@@ -5,8 +5,8 @@ import uuid
 from collections import Counter
 
 import pytest
-from general_kit import any_memory, losses, results, shrink_memory, write_json  # noqa: F401
 from support import json_lines, nci_lines, run, write
+from support.records import any_memory, dropped_records, results, shrink_memory, write_json  # noqa: F401
 
 from molbag.stages.table.top import Top
 
@@ -40,7 +40,7 @@ def test_top_is_a_stable_sort_cut_short(tmp_path, split_size, settings):
 @pytest.mark.usefixtures("any_memory")
 def test_what_misses_the_top_is_listed_in_input_order(tmp_path):
     path = write_json(tmp_path / "in.jsonl", records := seeded_records())
-    ran, dropped = losses(tmp_path, path, {"top": "v"}, kind="filtered", split_size=2000)
+    ran, dropped = dropped_records(tmp_path, path, {"top": "v"}, kind="filtered", split_size=2000)
     kept = {row[0] for row in ran.rows}
     reason = "not among the 10 highest by v"
     assert dropped == [(line, reason) for line, each in enumerate(records, 1) if each["id"] not in kept]
@@ -49,7 +49,7 @@ def test_what_misses_the_top_is_listed_in_input_order(tmp_path):
 
 def test_sort_by_number_or_by_text(tmp_path):
     path = write(tmp_path / "in.csv", "name,v", "a,10", "b,9", "c,x", "d,")
-    ran, rejects = losses(tmp_path, path, {"sort": "v"})
+    ran, rejects = dropped_records(tmp_path, path, {"sort": "v"})
     assert [row[0] for row in ran.rows] == ["b", "a"]
     assert rejects == [(4, "`v` is not a number: 'x'"), (5, "`v` has no value")]
     ran = run(path, {"sort": {"by": "v", "alphabetical": True, "descending": True}})
@@ -90,7 +90,7 @@ def test_dedupe_keeps_the_first_and_names_it(tmp_path, split_size):
     for line, each in enumerate(records, 2):
         first_line, first = firsts.setdefault((each["g"], each["v"]), (line, each["id"]))
         wanted += [(line, f"duplicate of {first} ({path}, line {first_line})")] * (first_line != line)
-    ran, dropped = losses(tmp_path, path, {"dedupe": "g,v"}, kind="filtered", split_size=split_size)
+    ran, dropped = dropped_records(tmp_path, path, {"dedupe": "g,v"}, kind="filtered", split_size=split_size)
     assert dropped == wanted
     assert [row[0] for row in ran.rows] == [first for _, first in firsts.values()]
     unexplained = run(path, {"dedupe": "g,v"}, split_size=split_size, output=str(tmp_path / "out.jsonl"))

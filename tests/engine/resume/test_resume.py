@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 import pytest
-from support import files_in, launch, molbag, receipts, run, wait_until, write
+from support import files_in, launch, molbag, run, split_results, wait_until, write
 
 from molbag.errors import MolbagError, UsageError
 from molbag.storage.location import Location
@@ -67,7 +67,7 @@ def test_what_is_missing_or_damaged_is_made_again():
     first.unlink()
     second.write_bytes(b"cut")
     third.write_bytes(bytes(third.stat().st_size))
-    max(receipts("out.smi.unfinished")).write_bytes(bytes(50))
+    max(split_results("out.smi.unfinished")).write_bytes(bytes(50))
     Path("out.smi.unfinished/lease-0.json").write_bytes(bytes(50))
     run("nci.smi", KEEP, resume=True, **job)
     assert content("out.smi").decode() == run("nci.smi").printed
@@ -104,7 +104,7 @@ def test_resume_names_what_has_changed(change, settings, said):
         change()
     with pytest.raises(UsageError, match=f"cannot resume out.smi: .*{said}"):
         run("nci.smi", **{**job, **settings}, resume=True)
-    assert receipts("out.smi.unfinished")
+    assert split_results("out.smi.unfinished")
 
 
 def test_resume_refuses_another_version():
@@ -137,7 +137,7 @@ def test_resume_replaces_only_what_overwrite_gave_up():
 def test_two_runs_on_one_output_do_not_mix():
     Path("pause").touch()
     first = launch("keep", "step.py:step", "nci.smi", "-o", "out.smi", "--split-size", "4KB")
-    wait_until(lambda: receipts("out.smi.unfinished"))
+    wait_until(lambda: split_results("out.smi.unfinished"))
     second = molbag("search", "N", "nci.smi", "-o", "out.smi", "--overwrite", status=2)
     assert f"another run (process {first.pid}" in second.stderr
     Path("pause").unlink()

@@ -3,7 +3,6 @@
 import io
 import pickle
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +12,6 @@ from rdkit import Chem, rdBase
 from molbag import formats
 from molbag.records.batch import TEXT, Batch, Spans
 
-SHARED = Path(__file__).parents[3] / "shared"
 WHOLE = 1 << 26
 
 

@@ -4,9 +4,9 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from dask_cluster import DaskCluster
 from distributed import Security
-from support import json_lines, launch, rdkit_hits, receipts, run, wait_until, write
+from support import json_lines, launch, rdkit_hits, run, split_results, wait_until, write
+from support.dask_cluster import DaskCluster
 
 from molbag.errors import MolbagError, UsageError
 
@@ -69,7 +69,7 @@ def test_a_run_waits_for_workers_checks_latecomers_and_outlives_a_loss(nci, fold
     client = launch("run", "job.yaml")
     assert "Waiting for workers" in client.stderr.readline()
     first = dask_cluster.add_worker()
-    wait_until(lambda: receipts("out.smi.unfinished"))
+    wait_until(lambda: split_results("out.smi.unfinished"))
     unfit = dask_cluster.add_worker(**environment_with(folder, "import sys; sys.modules['molbag'] = None"))
     assert "has no molbag" in client.stderr.readline()
     first.kill()

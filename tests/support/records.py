@@ -3,12 +3,12 @@
 import json
 
 import pytest
-from support import json_lines, run, write
 
 from molbag.engine.client import collectors
 from molbag.engine.plan import sinks
 from molbag.engine.shuffle import ranges, workers
 from molbag.stages.whole_input import stored
+from support import json_lines, run, write
 
 
 def write_json(path, records):
@@ -21,10 +21,10 @@ def results(tmp_path, input, *stages, **settings):
     return json_lines(output)
 
 
-def losses(tmp_path, input, *stages, kind="rejects", **settings):
+def dropped_records(tmp_path, input, *stages, kind="rejects", **settings):
     """The run, and `(line, reason)` of each rejected or filtered record."""
     ran = run(input, *stages, **{kind: str(path := tmp_path / f"{kind}.jsonl")}, **settings)
-    return ran, [(loss["line"], loss["reason"]) for loss in json_lines(path)]
+    return ran, [(each["line"], each["reason"]) for each in json_lines(path)]
 
 
 @pytest.fixture(params=["in memory", "through buckets"])

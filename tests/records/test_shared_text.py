@@ -4,9 +4,9 @@ import json
 from pathlib import Path
 
 import pytest
-from general_kit import results, write_json
 from pyarrow import parquet
 from support import json_lines, run, write
+from support.records import results, write_json
 
 from molbag.engine.outputs import destination
 from molbag.engine.shuffle import ranges

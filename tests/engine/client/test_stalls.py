@@ -8,8 +8,8 @@ from pathlib import Path
 
 import distributed
 import pytest
-from stacks import DUMPS_STACKS, stacks_of
 from support import launch, wait_until, write
+from support.stacks import DUMPS_STACKS, stacks_of
 
 from molbag.engine.client import stalls
 from molbag.engine.client.run import run_job

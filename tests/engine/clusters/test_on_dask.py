@@ -12,9 +12,9 @@ from pathlib import Path
 import distributed
 import psutil
 import pytest
-from dask_cluster import DaskCluster
+from storage.tcp_relay import Relay
 from support import element_rows, files_in, launch, nci_lines, rdkit_hits, rdkit_molecules, run, wait_until, write
-from tcp_relay import Relay
+from support.dask_cluster import DaskCluster
 
 import molbag
 from molbag.engine.clusters import dispatch

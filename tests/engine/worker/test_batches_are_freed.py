@@ -37,13 +37,13 @@ def test_no_columns_are_left_in_cycles(folder, monkeypatch, stage):
         gc.collect()
         gc.set_debug(gc.DEBUG_SAVEALL)
         try:
-            receipt = work(*arguments)
+            result = work(*arguments)
             gc.collect()
             left.append([type(each).__name__ for each in gc.garbage if holds_arrays(each)])
         finally:
             gc.set_debug(0)
             gc.garbage.clear()
-        return receipt
+        return result
 
     monkeypatch.setattr(Runner, "run", watched)
     run("in.csv", stage, output="out.csv", filtered="filtered.jsonl", max_rejects="100%")

@@ -19,7 +19,7 @@ from molbag.engine.client.run import run_job
 from molbag.job.model import Job
 from molbag.job.monitor import Monitor
 
-CHECKOUT = Path(__file__).parents[1]
+CHECKOUT = Path(__file__).parents[2]
 SHARED = CHECKOUT.parent / "shared"
 COMMAND = [sys.executable, "-m", "molbag"]
 
@@ -115,7 +115,7 @@ def is_gone(process):
         return True
 
 
-def receipts(work_folder):
+def split_results(work_folder):
     """The finished splits of an unfinished output."""
     return [path for suffix in ("done", "last") for path in Path(work_folder).glob(f"run-*/*.{suffix}")]
 
