@@ -5,10 +5,12 @@ import random
 import resource
 import subprocess
 import sys
+import time
 from contextlib import closing
 from pathlib import Path
 
 import distributed
+import numpy as np
 from harness import benchmark, lines_of, sd_records_of, time_command
 from rdkit import Chem, rdBase
 from rdkit.Chem import Crippen, rdFingerprintGenerator, rdMolDescriptors
@@ -28,10 +30,16 @@ SPLITS_OF_AN_SD_FILE = 134  # PubChem has 350 files of 2.2 GB of text
 SLEEP, STRAGGLE = 0.25, 40
 
 CLIENT = """
-import sys
+import sys, time
 from molbag import cli
-from molbag.engine.client import session
+from molbag.engine.client import run, session
 session.splits_a_task = lambda *_, together=int(sys.argv.pop(1)): together
+
+def publish(*arguments, real=run._publish):
+    print(time.process_time(), file=sys.__stdout__, flush=True)
+    return real(*arguments)
+
+run._publish = publish
 cli.main()
 """
 
@@ -92,19 +100,28 @@ def seconds_a_split(context, path, text_bytes):
 
 
 def cost_of_a_split(context, cluster, inputs, split_size, together):
-    """The CPU time that each further split costs the client and the scheduler. `inputs` has one with more of them."""
+    """The CPU time that each further split costs the client and the scheduler, and then the client at the end.
+
+    `inputs` has one with few splits and one with many. What the scheduler spends when it has no work is left out.
+    """
 
     def spent():
-        return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]), sum(cluster.processes[0].cpu_times()[:2])
+        clients = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+        return np.array([time.monotonic(), sum(cluster.processes[0].cpu_times()[:2]), clients])
 
+    before = spent()
+    time.sleep(10)
+    rest, idling, _ = spent() - before
     costs = []
     for pattern, splits in inputs:
         flags = "-o", f"{context.scratch}/cost-{splits}-{together}/", f"--split-size={split_size}", "--kernel=always"
         before = spent()
-        time_command([sys.executable, "-c", CLIENT, together, *SEARCH, pattern, *flags, "--scheduler", cluster.address])
-        costs.append((*(now - earlier for now, earlier in zip(spent(), before, strict=True)), splits))
-    client, scheduler, splits = (many - few for few, many in zip(*costs, strict=True))
-    return client / splits, scheduler / splits
+        command = sys.executable, "-c", CLIENT, together, *SEARCH, pattern, *flags, "--scheduler", cluster.address
+        until_the_end = float(time_command(command).printed)
+        seconds, scheduler, client = spent() - before
+        costs.append(np.array([until_the_end, scheduler - seconds * idling / rest, client - until_the_end, splits]))
+    *more, splits = costs[1] - costs[0]
+    return more / splits
 
 
 def cores_kept_busy(context, lines):
@@ -131,11 +148,12 @@ def cores_kept_busy(context, lines):
     cases = ("PubChem's SD files", streams, 1), ("one plain file", plain, splits_a_task(CORES, PLAIN_FILE // SPLIT))
     with cluster_of(context, 1) as cluster:
         for (name, inputs, together), seconds in zip(cases, work, strict=True):
-            client, scheduler = cost_of_a_split(context, cluster, inputs, 8 * len(line), together)
+            client, scheduler, publishing = cost_of_a_split(context, cluster, inputs, 8 * len(line), together)
             shared = f"{client * 1e3:.3f} on the client, {scheduler * 1e3:.3f} on the scheduler"
             detail = f"a split: {seconds * 1e3:.0f} ms on a core, {shared}"
             cores = seconds / max(client, scheduler)
             context.figure(f"cores kept busy on {name}", cores, "", at_least=CORES, detail=detail)
+            context.figure("  naming a part, after the work", publishing * 1e3, "ms")
 
 
 def sleeping(context, cluster, records, *flags, seconds, straggler=-1):

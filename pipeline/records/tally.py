@@ -10,7 +10,10 @@ Number = TypeVar("Number", int, float)
 
 
 def added(first: Mapping[str, Number], second: Mapping[str, Number]) -> dict[str, Number]:
-    return {key: first.get(key, 0) + second.get(key, 0) for key in {**first, **second}}
+    sums = dict(first)
+    for key, number in second.items():
+        sums[key] = sums.get(key, 0) + number
+    return sums
 
 
 @dataclass(frozen=True)

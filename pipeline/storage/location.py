@@ -120,7 +120,7 @@ class Location:
         return fs, path
 
     def __truediv__(self, name: str) -> Location:
-        return replace(self, url=f"{self.url.rstrip('/')}/{name}")
+        return Location(f"{self.url.rstrip('/')}/{name}", self.options)
 
     def with_suffix_added(self, suffix: str) -> Location:
         return replace(self, url=self.url.rstrip("/") + suffix)

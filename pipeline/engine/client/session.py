@@ -88,7 +88,8 @@ class Session:
     def _run_pass(self, pass_: Pass, reads: Iterable[Read], splits: int) -> Account:
         totals = PassTotals(pass_, self._collector, self.report_data if is_page(self.plan.job.report) else None)
         work, lines = self._work(pass_), LineCounter(self.plan.sources)
-        together = 1 if work.has_large_results else splits_a_task(self.executor.planned_cores(), splits)
+        is_slow = any(stage.rdkit_seconds() for stage in pass_.all_stages())
+        together = 1 if is_slow or work.has_large_results else splits_a_task(self.executor.planned_cores(), splits)
         with closing(self.dispatcher.in_order(work, tasks_for(reads, self._finished, together))) as results:
             for result in results:
                 if isinstance(result, Folded):

@@ -250,14 +250,14 @@ class FolderDestination(_Stored):
         here = self.workspace.folder
         self.location.make_folder()  # it has none yet if it has stepped aside
 
-        def near(part: Location) -> Location:
-            if part.shares_store_with(here):
-                return part
+        def copied(part: Location) -> Location:
             (copy := here.new_draft()).write(part.read())
             return copy
 
-        with ThreadPoolExecutor(_PARTS_READ_AHEAD) as pool:
-            parts = list(pool.map(near, self._ready))
+        parts = self._ready
+        if parts and not parts[0].shares_store_with(here):  # they are all in one folder
+            with ThreadPoolExecutor(_PARTS_READ_AHEAD) as pool:
+                parts = list(pool.map(copied, parts))
         if not parts:
             parts = [here.new_draft()]
             parts[0].write_with(_Assembly(self.form, self.schema, []).write)
@@ -278,8 +278,9 @@ class _FolderDraft(Draft):
             (self.folder / SUCCESS).remove()
         self._list_parts({*self.old_names, *self.parts}, may_replace)
         with ThreadPoolExecutor(16) as pool:
-            list(pool.map(lambda name: self.parts[name].move_to(self.folder / name, may_replace), self.parts))
-            list(pool.map(Location.remove, (self.folder / name for name in set(self.old_names) - set(self.parts))))
+            each: Callable[..., Iterable[None]] = map if self.folder.is_local else pool.map
+            list(each(lambda name: self.parts[name].move_to(self.folder / name, may_replace), self.parts))
+            list(each(Location.remove, (self.folder / name for name in set(self.old_names) - set(self.parts))))
         self._list_parts(self.parts, may_replace=True)
         (self.folder / SUCCESS).write(b"")
 
