@@ -5,6 +5,7 @@ import random
 import resource
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import closing
 from pathlib import Path
@@ -59,7 +60,7 @@ def molbag(*arguments):
 
 
 def cluster_of(context, *threads):
-    cluster = DaskCluster(context.scratch)
+    cluster = DaskCluster(tempfile.mkdtemp(dir=context.scratch))
     for count in threads:
         cluster.add_worker(threads=count)
     return closing(cluster)
