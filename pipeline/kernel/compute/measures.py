@@ -80,6 +80,6 @@ def checked_measurer() -> Measurer:
     with rdBase.BlockLogs():
         molecules = list(map(Chem.MolFromSmiles, cases))
     for name, descriptor in descriptors.items():
-        if found[name].to_pylist() != list(map(descriptor.of, molecules)):
+        if found[name].to_pylist() != [descriptor.kind(descriptor.function(mol)) for mol in molecules]:
             raise KernelUnavailable(f"it disagrees with RDKit {rdBase.rdkitVersion} on `{name}`")
     return measurer
