@@ -172,13 +172,14 @@ class RemoteCluster(Executor):
             elif answer:
                 lacks[worker] = answer
         complaints = [f"the worker {worker} {lack}" for worker, lack in lacks.items()]
-        if complaints and not self.workers_seen:
+        fit = {worker: threads[worker] for worker in answers if worker not in lacks}
+        may_be_at_work = self._said_waiting and fit  # a worker that joins takes queued tasks before it is looked at
+        if complaints and not (self.workers_seen or may_be_at_work):
             more = f" ({len(complaints) - 1} more are unfit too)" if complaints[1:] else ""
             raise UsageError(complaints[0] + more)
         for complaint in complaints:
             self.monitor.warn(f"{complaint}. It gets no work")
         self._unfit |= lacks.keys()
-        fit = {worker: threads[worker] for worker in answers if worker not in lacks}
         self._threads |= fit
         self.workers_seen += len(fit)
 
