@@ -129,7 +129,7 @@ def _sum_or_mean(function: str, name: str, merged: pa.Table) -> pa.Array:
         part: pc.fill_null(merged[column], 0).to_numpy()
         for column in merged.column_names
         for part, _, of in [column.partition(":")]
-        if of == name
+        if of == name and part not in (*_EXTREMES, "key")
     }
     digits = {int(part.removeprefix("digit")): sums for part, sums in parts.items() if part.startswith("digit")}
     numerators, denominator = fractions_of(digits, len(merged))
