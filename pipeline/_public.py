@@ -1,6 +1,8 @@
 """The names that `import molbag` offers."""
 
-from .api import Pipeline, Result, from_smiles, from_table, load, read
+from .api import Pipeline, Result, from_bag, from_smiles, from_table, load, read
+from .engine.collections.in_tasks import RejectWarning
+from .engine.collections.lazy import Lazy
 from .errors import MolbagError, UsageError
 from .job.inputs import Input
 from .job.model import Branch, Cluster, Job, Output, Slurm, Tls
@@ -14,15 +16,18 @@ __all__ = [
     "Cluster",
     "Input",
     "Job",
+    "Lazy",
     "MolbagError",
     "Output",
     "Pipeline",
     "Record",
+    "RejectWarning",
     "Report",
     "Result",
     "Slurm",
     "Tls",
     "UsageError",
+    "from_bag",
     "from_smiles",
     "from_table",
     "load",

@@ -1,4 +1,4 @@
-"""Jobs from Python: made of the same classes as job files, with results as Arrow, pandas or a bag."""
+"""Jobs from Python: made of the same classes as job files, with results as Arrow, pandas or Dask collections."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import json
 import sys
 import uuid
 import weakref
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike, fspath
@@ -15,9 +15,13 @@ from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
 import pyarrow as pa
 
 from .cli.progress import Progress, summary
-from .engine.client.bags import bag_of_records
 from .engine.client.preview import preview
 from .engine.client.run import run_job
+from .engine.collections import inputs
+from .engine.collections.bags import bag_of_records
+from .engine.collections.finished import Finished, held_result, stored_result
+from .engine.collections.lazy import Lazy, why_not_lazy
+from .engine.collections.staged import run_on_collection
 from .engine.outputs.sinks import ArrowSink, joined_table
 from .errors import MolbagError, UsageError
 from .job.inputs import Input
@@ -35,6 +39,7 @@ from .storage.location import Location
 if TYPE_CHECKING:
     import pandas
     from dask.bag import Bag
+    from dask.dataframe import DataFrame
     from distributed import Client
 
 Path = str | PathLike[str]
@@ -42,22 +47,27 @@ StageLike = Stage | str | dict[str, Any]
 """A stage, or what a job file would say for it."""
 
 
-class RunSettings(TypedDict, total=False):
-    """As in a job file."""
+class LazySettings(TypedDict, total=False):
+    """As in a job file, apart from `work_folder`."""
 
-    cluster: Cluster | dict[str, Any]
-    report: Path
-    rejects: Path
-    filtered: Path
     split_size: int | str
     kernel: Literal["auto", "always", "never"]
     record_timeout: float
     max_memory: int | str
     max_rejects: int | str
+    storage_options: dict[str, Any]
+    work_folder: Path
+    """Where the workers keep the files that a lazy result, or a bag or Dask DataFrame as input, may need."""
+
+
+class RunSettings(LazySettings, total=False):
+    cluster: Cluster | dict[str, Any]
+    report: Path
+    rejects: Path
+    filtered: Path
     overwrite: bool
     resume: bool
     resume_from: Path
-    storage_options: dict[str, Any]
 
 
 class _InMemory:
@@ -75,6 +85,8 @@ class Pipeline:
     _settings: dict[str, Any] = field(repr=False)
     _held: _InMemory | None = field(default=None, repr=False)
     _file: str | None = field(default=None, repr=False)
+    _collection: Bag | DataFrame | None = field(default=None, repr=False, compare=False)
+    """The real input. What is held then only stands in for it while the job is planned."""
 
     def then(self, *stages: StageLike) -> Pipeline:
         if self._settings.get("branches"):
@@ -87,14 +99,19 @@ class Pipeline:
 
     def _with(self, **settings: Any) -> Pipeline:
         changed = replace(self, _settings={**self._settings, **settings})
-        changed.job()  # a mistake shows where it is made
+        changed._job()  # a mistake shows where it is made
         return changed
 
     def job(self) -> Job:
+        if self._collection is not None:
+            raise UsageError("a `Job` names its input files, so it cannot read a bag or a Dask DataFrame")
+        return self._job()
+
+    def _job(self) -> Job:
         return validate_job(self._settings, place=lambda _: "").read_from(self._file)
 
     def __repr__(self) -> str:
-        settings = self.job().model_dump(mode="json", by_alias=True, exclude_defaults=True)
+        settings = self._job().model_dump(mode="json", by_alias=True, exclude_defaults=True)
         return f"Pipeline({json.dumps(each_text(settings, public_text))})"
 
     def run(
@@ -110,20 +127,40 @@ class Pipeline:
         With no `output`, the result is held in memory.
         """
         given = {"output": output, "cluster": None if workers is None else {"workers": workers}}
-        job = self._with(**{**settings, **{key: value for key, value in given.items() if value is not None}}).job()
+        job, folder = self._job_with({**settings, **{key: value for key, value in given.items() if value is not None}})
         rejects = None if job.rejects or job.outputs() else _InMemory("rejects.jsonl")
         job = job.model_copy(update={"rejects": rejects.location.url}) if rejects else job
         progress = Progress(shows_bar=sys.stderr.isatty() or "ipykernel" in sys.modules)
         streams: list[bytes] = []
         try:
-            report = run_job(job, streams.append, progress, ArrowSink(), client)
+            if self._collection is None:
+                report = run_job(job, streams.append, progress, ArrowSink(), client)
+            else:
+                report = run_on_collection(job, self._collection, folder, streams.append, progress, client)
         finally:
             progress.hide_bar()
         return Result(report, job, [table for stream in streams for table in tables_in(stream)], rejects)
 
-    def to_bag(self, client: Client | None = None) -> Bag:
-        """Run the job, and hand over its records."""
-        return self.run(client=client).to_bag()
+    def _job_with(self, settings: Mapping[str, Any]) -> tuple[Job, Location | None]:
+        """And the work folder."""
+        job = self._with(**{key: value for key, value in settings.items() if key != "work_folder"})._job()
+        folder = settings.get("work_folder")
+        return job, None if folder is None else Location.of(fspath(folder), job.storage_options)
+
+    def lazy(self, **settings: Unpack[LazySettings]) -> Lazy:
+        """The records, report and rejects as Dask collections. The job runs when one of them is computed."""
+        job, folder = self._job_with(settings)
+        return Lazy(job, self._collection, folder)
+
+    def to_bag(self, client: Client | None = None, **settings: Unpack[LazySettings]) -> Bag:
+        """A lazy bag of dicts. The job runs at once only if it is given a `client`, or cannot be lazy."""
+        if client or why_not_lazy(self._job()):
+            return self.run(client=client, **settings).to_bag()
+        return self.lazy(**settings).to_bag()
+
+    def to_dask_dataframe(self, meta: Any = None, **settings: Unpack[LazySettings]) -> DataFrame:
+        """A lazy DataFrame. `meta` has every column and its type, and is needed where only the records can tell."""
+        return self.lazy(**settings).to_dask_dataframe(meta)
 
 
 @dataclass(frozen=True, repr=False)
@@ -172,11 +209,20 @@ class Result:
 
     def to_bag(self) -> Bag:
         """A `dask.bag.Bag` of dicts. From a `.parquet/` folder, each partition reads its own part when it is needed."""
+        return bag_of_records(self._partitions().tables)
+
+    def to_dask_dataframe(self) -> DataFrame:
+        """With the same partitions as `to_bag` gives."""
+        from .engine.collections.frames import frame_of, meta_of
+
+        tables, schema = self._partitions()
+        return frame_of(tables, meta_of(schema))
+
+    def _partitions(self) -> Finished:
         output = self._job.output
         if output and output.path and output.path.lower().endswith(".parquet/"):
-            folder = Location.of(output.path, output.storage_options or self._job.storage_options)
-            return bag_of_records([folder / name for name in sorted(folder.sizes()) if name.startswith("part-")])
-        return bag_of_records(self.to_arrow())
+            return stored_result(Location.of(output.path, output.storage_options or self._job.storage_options))
+        return held_result(self.to_arrow())
 
     def _output_again(self) -> Pipeline:
         output = self._job.output
@@ -193,19 +239,23 @@ def read(source: Path | Sequence[Path] | Input, **options: Any) -> Pipeline:
     return Pipeline({})._with(input=source.model_copy(update=options))
 
 
-def from_table(table: pandas.DataFrame | pa.Table, **options: Any) -> Pipeline:
-    """Start from a pandas DataFrame, or any table that Arrow takes. A reject's `line` is its row, from 1."""
-    import pyarrow.parquet
+def from_table(table: pandas.DataFrame | DataFrame | pa.Table, **options: Any) -> Pipeline:
+    """Start from a pandas or Dask DataFrame, or any table that Arrow takes. A reject's `line` is its row, from 1."""
+    if inputs.is_dask_dataframe(table):
+        return replace(_holding("frame.parquet", inputs.stand_in_for_frame(table), options), _collection=table)
+    return _holding("table.parquet", inputs.parquet_of(table), options)
 
-    try:
-        arrow = pa.table(table)
-        # An index of plain numbers is only what is left of the rows' positions.
-        numbers = [f.name for f in arrow.schema if f.name.startswith("__index_level_") and pa.types.is_integer(f.type)]
-        pyarrow.parquet.write_table(arrow.drop_columns(numbers), stored := pa.BufferOutputStream(), 65536)
-    except (pa.ArrowException, TypeError, ValueError) as error:
-        raise UsageError(f"Arrow cannot take this table: {' '.join(map(str, error.args))}") from None
-    held = _InMemory("table.parquet")
-    held.location.write(stored.getvalue().to_pybytes())
+
+def from_bag(bag: Bag, **options: Any) -> Pipeline:
+    """Start from a Dask bag of dicts or of SMILES. A reject's `file` is its partition, and its `line` its row there."""
+    if not inputs.is_bag(bag):
+        raise UsageError("from_bag takes a Dask bag; for a list use from_smiles, and for a DataFrame from_table")
+    return replace(_holding("bag.jsonl", inputs.stand_in_for_bag(options), options), _collection=bag)
+
+
+def _holding(name: str, data: bytes, options: dict[str, Any]) -> Pipeline:
+    held = _InMemory(name)
+    held.location.write(data)
     return replace(read(held.location.url, **options), _held=held)
 
 

@@ -79,6 +79,12 @@ class SplitResult:
     unflushed_classes: list[str] = field(default_factory=list)
     """The user's classes that may still hold this split's work."""
 
+    def all_warnings(self) -> Iterator[str]:
+        yield from map(never_closed, self.unflushed_classes if self.resumed else ())
+        yield from self.warnings
+        if self.kernel_trouble:
+            yield f"the kernel is off, so RDKit does all the work: {self.kernel_trouble}"
+
     def size(self) -> int:
         """Roughly the bytes that it holds."""
         return sum(

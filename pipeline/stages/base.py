@@ -68,6 +68,10 @@ class Stage(Settings):
         """Raises `UsageError` if the stage names a column that cannot be there."""
         return schema.naming(self.name, names) if (names := self.named_columns()) else schema
 
+    def mixed_number_columns(self) -> tuple[str, ...]:
+        """Those that it makes integers or floats, as the values turn out. A lazy DataFrame has them as floats."""
+        return ()
+
     def for_run(self, schema: Schema) -> Self:
         """The stage as it is run on records of this schema."""
         return self

@@ -87,7 +87,11 @@ class Preparation:
 
 def prepare(job: Job, unsent: Sink | None = None) -> Preparation:
     """`unsent` takes a result that has no output; by default it is printed."""
-    plan = _with_stages_bound(make_plan(job))
+    return prepare_outputs(_with_stages_bound(make_plan(job)), unsent)
+
+
+def prepare_outputs(plan: Plan, unsent: Sink | None = None) -> Preparation:
+    """For a plan whose stages are ready to run."""
     job = plan.job
     ends = dict(_ends(job)) or {None: Branch(output=job.output)}
     results = {branch: schemas(plan, (*job.stages, *end.stages))[-1] for branch, end in ends.items()}

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ...errors import ResumableError
 from ...job.model import Job
@@ -136,7 +136,6 @@ def _session(
 
 def _report(preparation: Preparation, session: Session, account: Account, elapsed: float) -> Report:
     dropped, side_files = session.dropped, preparation.side_files
-    settings = preparation.plan.job.model_dump(mode="json", exclude_defaults=True, exclude={"cluster"})
     return Report(
         account.tally,
         account.branches,
@@ -148,10 +147,15 @@ def _report(preparation: Preparation, session: Session, account: Account, elapse
         side_files.rejects_now() if dropped.rejects.lines else None,
         session.warnings,
         elapsed,
-        each_text(settings, public_text),
+        public_settings(preparation.plan.job),
         versions(),
         preparation.plan.remarks(),
     )
+
+
+def public_settings(job: Job) -> dict[str, Any]:
+    """As a report has them."""
+    return dict(each_text(job.model_dump(mode="json", exclude_defaults=True, exclude={"cluster"}), public_text))
 
 
 def _page(report: Report, session: Session) -> str:

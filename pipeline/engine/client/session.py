@@ -29,7 +29,7 @@ from ..plan.input_plan import Plan
 from ..plan.passes import Pass
 from ..plan.preview_plan import PreviewPlan
 from ..plan.splits import Read, StoredRead, index_of, split_key
-from ..results import SplitResult, never_closed
+from ..results import SplitResult
 from ..resume.checkpoint import Checkpoint, Finished
 from ..shuffle.workers import StageWorkers
 from ..worker.child_pool import Assignment
@@ -135,18 +135,14 @@ class Session:
         if totals.pass_.reads_input:
             self.splits += 1
             self.resumed += result.resumed
-        for name in result.unflushed_classes if result.resumed else ():
-            self.warn(never_closed(name))
-        for warning in result.warnings:
+        for warning in result.all_warnings():
             self.warn(warning)
-        if result.kernel_trouble:
-            self.warn(f"the kernel is off, so RDKit does all the work: {result.kernel_trouble}")
 
     def _judge(self, totals: PassTotals) -> None:
         """Warn or fail for what shows only at the end of a pass, before a count is printed."""
         self.dropped.judge_functions(totals.user_steps(), is_final=True)
-        for name in totals.absent_columns():
-            self.warn(f"a stage names the column `{name}`, which no record has")
+        for warning in totals.warnings():
+            self.warn(warning)
         for branch in totals.makers_of_coordinates():
             for warning in unwritten_coordinates(self.plan.job, self.destinations, branch):
                 self.warn(warning)

@@ -77,8 +77,9 @@ class PassTotals:
     def user_steps(self) -> Iterator[tuple[str, StageTally]]:
         return self.steps(lambda stage: stage is not None and stage.runs_user_code)
 
-    def absent_columns(self) -> list[str]:
-        return [name for each in self.with_branches() for name, batches in each.tally.sightings.items() if not batches]
+    def warnings(self) -> list[str]:
+        absent = (name for each in self.with_branches() for name, seen in each.tally.sightings.items() if not seen)
+        return [f"a stage names the column `{name}`, which no record has" for name in absent]
 
     def makers_of_coordinates(self) -> list[str | None]:
         """The branches in which a user's function has made some."""

@@ -58,7 +58,7 @@ class Checked:
 class _RunPlugin(distributed.WorkerPlugin):
     def __init__(self, requirements: Requirements) -> None:
         self._run = requirements.run
-        self.lack = asyncio.ensure_future(asyncio.to_thread(_lack, requirements))
+        self.lack = asyncio.ensure_future(asyncio.to_thread(lack_of, requirements))
 
     def setup(self, worker: distributed.Worker) -> None:
         pool = pool_of(self._run)
@@ -84,7 +84,7 @@ async def what_is_lacking(requirements: Requirements, dask_worker: Any) -> str |
     return await plugin.lack
 
 
-def _lack(requirements: Requirements) -> str | None:
+def lack_of(requirements: Requirements) -> str | None:
     return _wrong_software(requirements) or _wrong_storage(requirements)
 
 

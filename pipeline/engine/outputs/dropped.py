@@ -43,6 +43,20 @@ class _UsersRejectLimitError(RejectLimitError, ResumableError):
     """The user may raise the limit and resume."""
 
 
+def placed(dropped: list[dict[str, Any]], places: Places) -> list[dict[str, Any]]:
+    """Gives each its file and line, and hides any secrets in it."""
+    for record in dropped:
+        file, first_line = places[record["block"]]
+        reason, _, details = record["reason"].partition("\n")
+        record.update(file=record["file"] or file, line=record["line"] + first_line, reason=reason, details=details)
+        record.update({key: masked(record[key]) for key in ("file", "id", "reason", "record") if record[key]})
+    return dropped
+
+
+def as_saved(record: dict[str, Any]) -> dict[str, Any]:
+    return {key: record[key] for key in _FIELDS}
+
+
 @dataclass
 class Spool:
     """JSON lines, on the client's disk until the run ends."""
@@ -52,7 +66,7 @@ class Spool:
 
     def extend(self, dropped: list[dict[str, Any]]) -> None:
         if dropped:
-            text = "".join(_ENCODER.encode({key: record[key] for key in _FIELDS}) + "\n" for record in dropped)
+            text = "".join(_ENCODER.encode(as_saved(record)) + "\n" for record in dropped)
             Location(str(self.path)).attempt("write", lambda: self._append(text.encode(errors="replace")))
             self.lines += len(dropped)
 
@@ -90,14 +104,9 @@ class DroppedRecords:
     def add(self, table: pa.Table, places: Places, read_before: int | None) -> None:
         """`read_before` is None in a pass that reads no input."""
         for batch in table.sort_by("origin").to_batches(_ROWS_AT_ONCE):
-            self._add(batch.to_pylist(), places, read_before)
+            self._add(placed(batch.to_pylist(), places), read_before)
 
-    def _add(self, dropped: list[dict[str, Any]], places: Places, read_before: int | None) -> None:
-        for record in dropped:
-            file, first_line = places[record["block"]]
-            reason, _, details = record["reason"].partition("\n")
-            record.update(file=record["file"] or file, line=record["line"] + first_line, reason=reason, details=details)
-            record.update({key: masked(record[key]) for key in ("file", "id", "reason", "record") if record[key]})
+    def _add(self, dropped: list[dict[str, Any]], read_before: int | None) -> None:
         rejects = [record for record in dropped if record["rejected"]]
         self.filtered.extend([record for record in dropped if not record["rejected"]])
         self.rejects.extend(rejects if self._keeps_rejects else [])

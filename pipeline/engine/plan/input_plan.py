@@ -181,7 +181,7 @@ def make_plan(job: Job) -> Plan:
             f"{', '.join(left_out[:3])} left out of the folder's input ({len(left_out)} in all); name any that is data"
         )
     sources = _without_saved_drops(sources)
-    split_size = int(job.split_size or _default_split_size(job, sources))
+    split_size = int(job.split_size or default_split_size(job, sources))
     typical = _typical(sources)
     _inspect_all([source for source in sources if source.index in typical or not _is_small(source, split_size)])
     return Plan(job, sources, split_size, warnings)
@@ -258,7 +258,7 @@ def _is_small(source: Source, split_size: int) -> bool:
     return source.file.size is not None and source.file.version is not None and _text_size(source) <= split_size
 
 
-def _default_split_size(job: Job, sources: list[Source]) -> int:
+def default_split_size(job: Job, sources: list[Source]) -> int:
     """From the job alone, never from the cluster, so that a folder has the same parts wherever it was written."""
     bytes_a_second = _RECORD_BYTES["smiles"] / max(sum(stage.rdkit_seconds() for stage in job.all_stages()), 1e-9)
     stops_early = any(stage.stops_early for stage in job.stages)

@@ -172,6 +172,14 @@ class ChildPool:
         if error := _finish_all(children):
             raise error
 
+    def finish_unflushed(self) -> None:
+        """End the idle children whose classes store their work only when they are closed."""
+        with self._changed:
+            children = [child for child in self._idle if child.unflushed_classes]
+            self._idle = [child for child in self._idle if child not in children]
+        if error := _finish_all(children):
+            raise error
+
     def wait_while_in_use(self, silence: float) -> bool:
         """Returns True once there are children and they have had no task for so long, or False once stopped."""
         with self._changed:

@@ -59,6 +59,9 @@ class GroupBy(Summary):
         super().shape_after(schema)
         return Schema(f"the result of `{self.name}`", False, tuple(self._result_columns()))
 
+    def mixed_number_columns(self) -> tuple[str, ...]:
+        return tuple(f"{function}_{name}" for function, name in self._measures())
+
     def _totals(self) -> Totals:
         from .totals import Totals
 
