@@ -24,6 +24,7 @@ from ...errors import MolbagError
 from ...storage.location import Location
 from ...waiting import note_progress
 from ..tasks import Function, Task, TaskResult, Value
+from ..worker.child_pool import pool_of
 from .base import Executor
 
 MOST_HELD_IN_MEMORY, MOST_HELD = 64 * 1024**2, 2 * 1024**3
@@ -31,6 +32,7 @@ _SMALLEST_SPOOLED = 16 * 1024
 _SHARE_OF_MEMORY_SENT = 0.25
 _SENT_IN_A_BAG = 16 * 1024**2
 _FEWEST_FOLDED, _MOST_FOLDED = 16, 64
+_CALLS_A_TASK = 4
 _TICK_SECONDS = 0.1
 _AFTER_ALL_VALUES, _AFTER_ALL_KEYS = "~", "~~"
 _CORES_A_SPLIT, _TASKS_A_CORE = 16, 3
@@ -87,11 +89,15 @@ class Dispatcher:
         """`function` of each item, in their order, with `batch` items a task."""
         numbered = list(enumerate(items))
         tasks = (Task(_key(start), numbered[start : start + batch]) for start in range(0, len(numbered), batch))
-        return self.in_order(Work(name, _Mapping(function), has_large_results=True, needs_memory=True), tasks)
+        return self.in_order(
+            Work(name, _Mapping(self.executor.run, function), has_large_results=True, needs_memory=True), tasks
+        )
 
     def run_all(self, name: str, function: Callable[[Any], None], items: list[Any]) -> None:
         """For quick calls that are made for their effect alone."""
-        for _ in self.map(name, function, items, splits_a_task(self.executor.cores(), len(items))):
+        cores = self.executor.cores()
+        batch = max(splits_a_task(cores, len(items)), min(_CALLS_A_TASK, len(items) // (_CALLS_A_TASK * cores)))
+        for _ in self.map(name, function, items, batch):
             pass
 
 
@@ -101,11 +107,13 @@ def _key(number: int) -> str:
 
 @dataclass(frozen=True)
 class _Mapping:
+    run: str
     function: Callable[[Any], Any]
 
     def __call__(self, task: Task) -> list[TaskResult]:
         try:
-            return [TaskResult([Value(_key(number), self.function(item)) for number, item in task.argument])]
+            with pool_of(self.run).task():  # so that a run which is stopped waits for the file in hand
+                return [TaskResult([Value(_key(number), self.function(item)) for number, item in task.argument])]
         except MolbagError as error:
             return [TaskResult([Value(task.key, error)])]
 

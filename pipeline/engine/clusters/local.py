@@ -58,6 +58,7 @@ class Threads(Executor):
         return [self._threads.submit(_computed, name, function, [task], None, None) for task in tasks]
 
     def close(self) -> None:
+        pool_of(self.run).stop()
         self._bags.shutdown(wait=False)
         self._threads.shutdown(wait=False)
 
@@ -81,10 +82,6 @@ class LocalCores(Threads):
 
     def close_user_classes(self) -> None:
         self._pool.finish()
-
-    def close(self) -> None:
-        self._pool.stop()
-        super().close()
 
 
 class InProcess(Executor):

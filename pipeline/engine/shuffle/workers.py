@@ -55,9 +55,11 @@ class StageWorkers:
         stages = self.pass_.then.all_stages() if self.pass_.then else []
         seconds = sum(stage.rdkit_seconds() for stage in stages)
         most = min(MOST_ROWS, _MOST_BYTES / max(row_bytes, 1), _MOST_SECONDS / max(seconds, 1e-9))
-        if any(stage.runs_user_code for stage in stages):  # which may be slow
-            most = min(most, max(_FEWEST_ROWS, rows // USUAL_SPLITS))
-        return max(1, int(most))
+        return max(1, min(int(most), self.rows_for_user_code(rows) or MOST_ROWS))
+
+    def rows_for_user_code(self, rows: int) -> int | None:
+        stages = self.pass_.then.all_stages() if self.pass_.then else []
+        return max(_FEWEST_ROWS, rows // USUAL_SPLITS) if any(stage.runs_user_code for stage in stages) else None
 
     def save_filtered(self, filtered: Iterable[pa.Table]) -> None:
         label = self.pass_.label(self.pass_.step_names()[-1])

@@ -56,7 +56,8 @@ class ChildProcess:
         self._connection, theirs = socket.socketpair()
         self._resources.enter_context(self._connection)
         self._connection.settimeout(None)
-        self._connection.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SOCKET_BUFFER)
+        with suppress(OSError):  # macOS refuses a size over its limit, where Linux takes the most that it allows
+            self._connection.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SOCKET_BUFFER)
         self._journal = self._resources.enter_context(tempfile.TemporaryFile("a+b", buffering=0))  # noqa: SIM115
         lifeline, their_lifeline = socket.socketpair()
         self._resources.enter_context(lifeline)

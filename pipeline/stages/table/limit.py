@@ -59,10 +59,10 @@ class Limit(WholeInput):
         from ..whole_input.interface import NextPass, NextSplit
 
         splits, wanted = list[NextSplit](), self.records
-        most = workers.rows_a_split(min(wanted, sum(part.rows for part in parts)))
+        most = workers.rows_for_user_code(min(wanted, sum(part.rows for part in parts)))
         for part in (part for part in parts if part.rows or part is parts[0]):
             rows = min(part.rows, wanted)
-            step = most if part.note["a_row_a_record"] else max(rows, 1)  # the rows of a record stay together
+            step = most if most and part.note["a_row_a_record"] else max(rows, 1)  # the rows of a record stay together
             for start in range(0, max(rows, 1), step):
                 splits.append(carried_split(partial(_rows_of, part, start, min(start + step, rows)), part.places))
             wanted -= rows

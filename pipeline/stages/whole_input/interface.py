@@ -102,5 +102,8 @@ class Workers(Protocol):
     def rows_a_split(self, rows: int, row_bytes: int = 0) -> int:
         """For a next pass of so many rows, which the stage cuts up as it likes."""
 
+    def rows_for_user_code(self, rows: int) -> int | None:
+        """The most that a split should have, if the next pass calls a user's function, which may be slow."""
+
     def save_filtered(self, filtered: Iterable[pa.Table]) -> None:
         """Takes what `carried.filtered_records` makes."""
