@@ -71,7 +71,7 @@ def check_queries(
         if molecules_as_queries := some(list(corpus.parse_queries(connected, "smiles")), 200, random):
             yield (
                 f"    {len(molecules_as_queries)} read as SMILES",
-                compare_hits(molecules_as_queries, varied, "smiles"),
+                compare_hits(molecules_as_queries, varied, "smiles", language="smiles"),
             )
 
 
@@ -84,7 +84,7 @@ def main() -> int:
     parser.add_argument("--only", default="", help="only the files that have this in their name")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
-    random, started, differences = Random(arguments.seed), time.monotonic(), 0
+    random, started, differences, decided = Random(arguments.seed), time.monotonic(), 0, 0
     if not (files := corpus.molecule_files(arguments.data)):
         parser.error(f"no molecules under {arguments.data}")
     checks = [check_file(path, arguments.records, random) for path in files if arguments.only in path.name]
@@ -96,8 +96,9 @@ def main() -> int:
             for difference in sorted(outcome.differences, key=len)[:10]:
                 print("   ", difference)
             differences += len(outcome.differences)
+            decided += outcome.decided
     print(f"{differences} differences in {time.monotonic() - started:.0f} s")
-    return 1 if differences else 0
+    return 1 if differences or not decided else 0
 
 
 if __name__ == "__main__":

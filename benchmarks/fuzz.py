@@ -73,7 +73,7 @@ def main() -> int:
     differences = len(molecules.differences) + len(hits.differences)
     print(f"{tried:,} records, of which {molecules.valid:,} valid and {molecules.decided:,} decided")
     print(f"{hits.decided:,} decided pairs of a record and a query; {differences} differences")
-    return 1 if differences else 0
+    return 1 if differences or not (molecules.decided and hits.decided) else 0
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 from itertools import product
 
-from kernel.differential import compare_hits
+from kernel.differential import assert_same, compare_hits
 
 from molbag.chem.query import Query
 
@@ -13,6 +13,5 @@ def test_hybridisation_beside_a_dative_donor() -> None:
     ends = ["[CH2][Li]", "[CH2][Pt]", "[NH][Pt]", "[N](C)[Fe]", "[C](O)(N)[Pd]", "[CH][Cu]", "[O][Zn]", "[NH2][Pt]"]
     texts = ["".join(parts) for parts in product(starts, middles, ends)]
     outcome = compare_hits([Query.parse(f"[#{z};^{n}]") for z in (6, 7, 8, 16) for n in (1, 2, 3)], texts, "smiles")
-    assert outcome.differences == []
+    assert_same(outcome, 0.5)
     assert outcome.hits > 500
-    assert outcome.share_decided > 0.5

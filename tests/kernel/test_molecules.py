@@ -6,8 +6,9 @@ from random import Random
 
 import pytest
 from kernel import corpus, generators
-from kernel.differential import Outcome, compare_molecules, read, read_valid
+from kernel.differential import assert_same, compare_molecules, read, read_valid
 from rdkit import Chem
+from support import needs_shared
 
 from molbag import kernel
 from molbag.kernel import layout
@@ -33,12 +34,6 @@ DECIDED = {
 EXTENSIONS = ["&1:1,3", "o1:1,o2:3", "a:1,&1:3,r", "r", "f:0.1", "^1:5"]
 REFUSED = r"""C( C) (C) C() C(C))(C C1 C11 C1C1 C12CC12 C= =C C==C C(=1)CC1 C(1)CC1 C..C .C C. C%1 C%01CC%01
     [C [] [c] Cr Bl l [Xx] [H@] [C+++] [013C] [C:] C(C)(C)(C)(C)C c1cccc1 c1ccnc1 cc N(C)(C)(C)C F=C [CH5] C[H]C CéC"""
-
-
-def assert_same(outcome: Outcome, share_decided: float) -> None:
-    assert outcome.differences == []
-    assert outcome.valid > 0
-    assert outcome.share_decided >= share_decided
 
 
 def reason_for(text: str | bytes, notation: Notation = "smiles") -> str:
@@ -84,7 +79,13 @@ def test_a_bond_that_depends_on_the_kekule_structure_is_deferred_but_counted() -
     "text", ["C1=CC=C(=C1)[Fe]", "C1=CC=CC=C(=1)[Fe]", "C1=CC=C=C1[Fe]", "C1=CC=CC=*1", "C[Fe@H]C"]
 )
 def test_atoms_whose_valence_rdkit_changes_late(text: str) -> None:
-    assert compare_molecules([text], "smiles").differences == []
+    """The kernel may defer them, but not their plain neighbour."""
+    assert_same(compare_molecules([text, "C1=CC=C(C1)[Fe]"], "smiles"), 0.5)
+
+
+def test_a_comparison_fails_if_everything_is_deferred() -> None:
+    with pytest.raises(AssertionError, match="decided nothing"):
+        assert_same(compare_molecules(["CC |^1:0|", "c1ccccccc1"], "smiles"), 0)
 
 
 def test_nci_smiles(nci: list[str]) -> None:
@@ -189,6 +190,8 @@ def test_limits(within: str, beyond: str) -> None:
     assert counter.scan(Spans.from_texts([beyond, within])).deferrals.astype(bool).tolist() == [True, False]
 
 
+@needs_shared
+@pytest.mark.slow
 @pytest.mark.parametrize("path", corpus.molecule_files(corpus.SHARED_DATA), ids=lambda path: path.name)
 def test_shared_data(path: Path) -> None:
     random, notation, records = Random(8), corpus.notation_of(path), corpus.read_records(path)
@@ -197,6 +200,4 @@ def test_shared_data(path: Path) -> None:
     outcome.add(
         compare_molecules(list(generators.respellings(read_valid(texts, notation), "smiles", random)), "smiles")
     )
-    assert outcome.differences == []
-    if len(records) >= 1000:
-        assert outcome.share_decided >= 0.98
+    assert_same(outcome, 0.98 if len(records) >= 1000 else 0.5)

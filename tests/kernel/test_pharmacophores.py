@@ -5,10 +5,11 @@ from random import Random
 import pytest
 from kernel import generators
 from kernel.corpus import parse_queries
-from kernel.differential import Outcome, read
+from kernel.differential import Outcome, assert_same, read
 from rdkit import Chem
 from stages.pharmacophore.oracle import (
     GROUPS,
+    brute_force,
     distance,
     molblock,
     random_query,
@@ -21,14 +22,37 @@ from support import needs_shared, run
 from molbag import kernel
 from molbag.chem.molecules import quietly
 from molbag.chem.pharmacophore.groups import READY_MADE
+from molbag.chem.pharmacophore.model import Hit, Match, PharmacophoreQuery
 from molbag.chem.pharmacophore.search import find_hits
-from molbag.errors import RecordError
 from molbag.kernel.pharmacophore.scanner import PharmacophoreScanner
 from molbag.records.batch import Spans
 from molbag.stages.pharmacophore.settings import Definitions
 
 
-def compare(pharmacophores: list[dict], records: list[str], every_match: bool = True) -> Outcome:
+def spelled_out(pharmacophore: dict) -> dict:
+    groups = {point: "|".join(READY_MADE.get(group, [group])) for point, group in pharmacophore["groups"].items()}
+    return {"angles": [], **pharmacophore, "groups": groups}
+
+
+def as_brute_force_has_it(match: Match, query: PharmacophoreQuery) -> tuple[list[str], list[str]]:
+    atoms = (",".join(str(atom + 1) for atom in feature) for feature in match.features)
+    ends = ("-".join(query.ids[point] for point in constraint.points) for constraint in query.constraints)
+    values = {f"{between}={value / 100:.2f}" for between, value in zip(ends, match.values, strict=True)}
+    return sorted(map("=".join, zip(query.ids, atoms, strict=True))), sorted(values)
+
+
+def agrees(hit: Hit | None, query: PharmacophoreQuery, expected: list, every_match: bool) -> bool:
+    if hit is None:
+        return not expected
+    found = sorted(as_brute_force_has_it(match, query) for match in hit.matches)
+    return hit.match_count == len(expected) and (found == expected if every_match else found[0] in expected)
+
+
+def compare(pharmacophores: list[dict], records: list[str], every_match: bool = True, most: int = 200) -> Outcome:
+    """With brute force on RDKit's matches, whose hits are counted, wherever there are at `most` so many placements.
+
+    The kernel must also agree with the package's search without it, on the order of matches and on what is rejected.
+    """
     queries = Definitions.model_validate({"pharmacophores": pharmacophores}).queries()
     molblocks = Spans.from_texts(records)
     deferrals, hits = PharmacophoreScanner(queries, every_match).scan(molblocks)
@@ -37,12 +61,17 @@ def compare(pharmacophores: list[dict], records: list[str], every_match: bool = 
         if read(record, "molblock") is None:  # rejected before any search
             continue
         outcome.valid += 1
-        if not deferrals[row]:
-            try:
-                expected = quietly(lambda row=row: find_hits(molblocks[row], queries, every_match))
-            except RecordError as error:
-                expected = error
-            outcome.add(Outcome(0, 1, len(hits.get(row, [])), [record] * (hits.get(row, []) != expected)))
+        if deferrals[row]:
+            continue
+        outcome.decided += 1
+        found = {hit.query: hit for hit in hits.get(row, [])}
+        for number, query in enumerate(queries):
+            if (expected := brute_force(record, spelled_out(pharmacophores[number]), most)) is not None:
+                outcome.hits += bool(expected)
+                if not agrees(found.get(number), query, expected, every_match):
+                    outcome.differences.append(f"brute force differs on {pharmacophores[number]}: {record}")
+        if hits.get(row, []) != quietly(lambda row=row: find_hits(molblocks[row], queries, every_match)):
+            outcome.differences.append(f"the search without the kernel differs: {record}")
     return outcome
 
 
@@ -54,7 +83,7 @@ def odd_records(random: Random, count: int) -> list[str]:
 
 def census(smarts: str) -> dict:
     """A query whose matches show each feature of the group."""
-    return {"groups": {"A": smarts, "B": "[!#1;D1]"}, "distances": distance("A", "B", 0, 99)}
+    return {"groups": {"A": smarts, "B": "[!#1;D1]"}, "distances": [distance("A", "B", 0, 99)]}
 
 
 @pytest.mark.parametrize("every_match", [False, True])
@@ -62,9 +91,8 @@ def test_random_queries(every_match: bool) -> None:
     random = Random(every_match)
     records = scattered_records(40)
     records = records + [Chem.MolToV3KMolBlock(Chem.MolFromMolBlock(each, removeHs=False)) for each in records]
-    outcome = compare([random_query(random, "", [*GROUPS, *READY_MADE]) for _ in range(80)], records, every_match)
-    assert outcome.differences == []
-    assert outcome.share_decided > 0.8
+    outcome = compare([random_query(random, "", [*GROUPS, *READY_MADE]) for _ in range(50)], records, every_match)
+    assert_same(outcome, 0.8)
     assert outcome.hits > 100
 
 
@@ -73,7 +101,7 @@ def test_odd_records_and_random_groups() -> None:
     records, total = odd_records(random, 150), Outcome()
     for query in parse_queries(generators.random_smarts(random) for _ in range(12)):
         total.add(compare([census(query.text), random_query(random, "")], records, every_match=False))
-    assert total.differences == []
+    assert_same(total, 0.2)
     assert total.hits > 100
 
 
@@ -114,5 +142,7 @@ def test_a_value_on_a_rounding_edge_is_deferred() -> None:
 
 def test_more_matches_than_one_call_holds() -> None:
     chain = molblock("C" * 40, [(atom, atom % 2, 1) for atom in range(40)])
-    outcome = compare([{"groups": {"A": "C", "B": "C"}, "distances": distance("A", "B", 0, 99)}], [chain] * 40)
+    outcome = compare(
+        [{"groups": {"A": "C", "B": "C"}, "distances": [distance("A", "B", 0, 99)]}], [chain] * 40, most=1600
+    )
     assert (outcome.differences, outcome.hits) == ([], 40)

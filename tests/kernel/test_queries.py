@@ -7,8 +7,9 @@ from random import Random
 import numpy as np
 import pytest
 from kernel import corpus, generators
-from kernel.differential import compare_hits, count_elements, read, read_valid
+from kernel.differential import RDKitSearch, assert_same, compare_hits, count_elements, read, read_valid
 from rdkit import Chem
+from support import needs_shared
 
 from molbag import kernel
 from molbag.chem.query import Gate, Query, QueryLanguage
@@ -33,12 +34,15 @@ def molecules() -> list[str]:
 
 
 def assert_same_hits(
-    patterns: list[Query], texts: list[str], share_decided: float, notation: Notation = "smiles"
+    patterns: list[Query],
+    texts: list[str],
+    share_decided: float,
+    notation: Notation = "smiles",
+    language: QueryLanguage = "smarts",
 ) -> None:
-    outcome = compare_hits(patterns, texts, notation)
-    assert outcome.differences == []
+    outcome = compare_hits(patterns, texts, notation, language)
+    assert_same(outcome, share_decided)
     assert outcome.hits > 0
-    assert outcome.share_decided >= share_decided
 
 
 @pytest.mark.parametrize("form", ["[{}]", "[!{}]", "[#1,F]~[{}]", "[!$([{}]~*)]"])
@@ -64,7 +68,7 @@ def test_pieces_of_molecules(molecules: list[str], language: QueryLanguage) -> N
     random = Random(4)
     pieces = [generators.fragment_smiles(mol, random) for mol in read_valid(molecules[::2], "smiles")]
     pieces += ["[CH3]", "[2*]", "*C", "C~C", "[13CH4]", "N->[Fe]", "C[C@H](N)O", "C/C=C/C"]
-    assert_same_hits(list(corpus.parse_queries(pieces, language)), molecules, 0.95)
+    assert_same_hits(list(corpus.parse_queries(pieces, language)), molecules, 0.95, language=language)
 
 
 def test_disconnected_queries(molecules: list[str]) -> None:
@@ -77,6 +81,8 @@ def test_pains(molecules: list[str]) -> None:
     assert_same_hits(list(corpus.parse_queries(corpus.read_smarts(corpus.PAINS))), molecules[:300], 0.99)
 
 
+@needs_shared
+@pytest.mark.slow
 @pytest.mark.parametrize("path", sorted(corpus.SHARED_DATA.glob("smarts/*")), ids=lambda path: path.name)
 def test_shared_queries(path: Path) -> None:
     random = Random(5)
@@ -117,11 +123,12 @@ def test_gates(molecules: list[str], needs_all: bool, inverted: bool, exhaustive
     texts = ["O", "c", "[!Cl]", "[#6]~[#6]", "[R]", "[D3]", "*~*~*", "[H1]"] if needs_all else ["S", "Cl", "P", "I"] * 2
     gates = [Gate(queries(*texts[:size]), needs_all, inverted, exhaustive), Gate(queries("[#7]"))]
     result, elements = scan(gates, *molecules, counting=True), np.zeros(119, int)
+    rdkit = RDKitSearch([*texts[:size], "[#7]"])
     for row in np.flatnonzero(result.deferrals == 0):
         mol = read(molecules[row], "smiles")
-        expected = [query.matches(mol) for query in gates[0].queries]
+        *expected, has_nitrogen = rdkit.answers(mol)
         first = (all if needs_all else any)(expected) != inverted
-        assert result.passed[row] == first + (first and gates[1].queries[0].matches(mol))
+        assert result.passed[row] == first + (first and has_nitrogen)
         assert not exhaustive or result.answers[row, :size].tolist() == expected
         elements += np.array(count_elements(mol)) * (result.passed[row] == 2)
     assert result.elements.tolist() == elements.tolist()

@@ -5,7 +5,7 @@ from random import Random
 
 import pytest
 from kernel import generators
-from kernel.differential import compare_molecules, read
+from kernel.differential import assert_same, compare_molecules, read
 from rdkit import Chem, rdBase
 from support import nci_lines, rdkit_molecules
 
@@ -67,11 +67,10 @@ def test_plain_records_are_decided(newline: str) -> None:
 
 def test_real_molecules() -> None:
     outcome = compare_molecules([as_v3000(mol) for _, mol in rdkit_molecules(nci_lines()[::25])], "molblock")
-    assert outcome.differences == []
-    assert outcome.share_decided > 0.9
+    assert_same(outcome, 0.9)
 
 
 def test_mangled_records() -> None:
     outcome = compare_molecules(mangled_records(Random(1), 3000), "molblock")
-    assert outcome.differences == []
+    assert_same(outcome, 0)
     assert outcome.decided > 300

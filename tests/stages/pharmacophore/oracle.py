@@ -4,10 +4,10 @@ import gzip
 import math
 import random
 from decimal import ROUND_HALF_UP, Decimal
-from functools import cache
+from functools import cache, lru_cache
 from itertools import product
 
-from rdkit import Chem
+from rdkit import Chem, rdBase
 from support import SHARED, nci_lines, rdkit_molecules
 
 GROUPS = [
@@ -93,10 +93,9 @@ def random_query(chance, name, groups=GROUPS, with_angles=True):
 
 def brute_force(record, query, most=20_000):
     """Each match as its sets of `id=atoms` and of `ids=value`; None if there are too many placements to try."""
-    mol = Chem.MolFromMolBlock(record, removeHs=False)
     constraints = query["distances"] + query["angles"]
     ids = sorted({point for constraint in constraints for point in constraint["between"]})
-    choices = [_features(mol, query["groups"][point]) for point in ids]
+    choices = [_features(record, query["groups"][point]) for point in ids]
     if math.prod(map(len, choices)) > most:
         return None
     matches = []
@@ -114,9 +113,21 @@ def brute_force(record, query, most=20_000):
     return sorted(matches)
 
 
-def _features(mol, group):
+@lru_cache(maxsize=1)
+def _molecule(record):
+    with rdBase.BlockLogs():
+        return Chem.MolFromMolBlock(record, removeHs=False)
+
+
+@lru_cache(maxsize=64)
+def _features(record, group):
+    mol = _molecule(record)
     patterns = map(Chem.MolFromSmarts, group.split("|"))
-    sets = {frozenset(atoms) for each in patterns for atoms in mol.GetSubstructMatches(each, maxMatches=10**6)}
+    sets = {
+        frozenset(atoms)
+        for each in patterns
+        for atoms in mol.GetSubstructMatches(each, useChirality=True, maxMatches=10**6)
+    }
     positions = mol.GetConformer().GetPositions().tolist()
     return [
         (
