@@ -53,7 +53,7 @@ def test_a_job_file_branches_and_outputs(nci):
 
 
 def test_the_users_own_client_is_used_and_left_open(nci, dask_cluster):
-    worker = dask_cluster.add_worker(threads=2)
+    worker = dask_cluster.add_worker(threads=2, fresh=True)
     with distributed.Client(dask_cluster.address, set_as_default=False) as client:
         where = molbag.Map(lambda record: {"parent": __import__("os").getppid()})
         result = molbag.from_smiles(["CCO", "CCN"]).then(where).run(client=client)

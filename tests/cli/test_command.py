@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from support import is_gone, launch, molbag, rdkit_hits, split_results, wait_until, write
+from support import PATIENCE, is_gone, launch, molbag, rdkit_hits, split_results, wait_until, write
 
 
 @pytest.fixture
@@ -22,7 +22,7 @@ def long_input(nci):
 
 def test_results_on_standard_output_and_the_summary_on_standard_error(nci):
     hits = rdkit_hits(nci, "NC(=O)N")
-    done = molbag("search", "NC(=O)N", "nci.smi", "--report", "report.json")
+    done = molbag("search", "NC(=O)N", "nci.smi", "--report", "report.json", fresh=True)
     assert done.stdout.splitlines() == hits
     assert done.stderr.startswith(f"read 1,203, kept {len(hits)}, filtered ")
     assert "1 rejected: Can't kekulize mol." in done.stderr
@@ -79,22 +79,22 @@ def test_help_loads_nothing_heavy():
 
 @pytest.mark.parametrize("smarts", ["C", "[Xe]"])
 def test_it_ends_quietly_when_the_reader_leaves(long_input, smarts):
-    process = launch("search", smarts, *long_input)
+    process = launch("search", smarts, *long_input, fresh=True)
     children = wait_until(process.children)
     process.stdout.close()
-    assert process.wait(60) == 0
+    assert process.wait(PATIENCE) == 0
     assert process.stderr.read() == ""
     assert all(map(is_gone, children))
 
 
 @pytest.mark.parametrize("signal_number", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupted_run_leaves_no_process_and_no_output(long_input, signal_number):
-    process = launch("convert", *long_input, "-o", "out.csv")
+    process = launch("convert", *long_input, "-o", "out.csv", fresh=True)
     wait_until(lambda: split_results("out.csv.unfinished"))
     family = [process, *process.children()]
     assert not [each for member in family for each in member.net_connections() if each.status == psutil.CONN_LISTEN]
     process.send_signal(signal_number)
-    _, said = process.communicate(timeout=60)
+    _, said = process.communicate(timeout=PATIENCE)
     assert process.returncode == 128 + signal_number
     assert said.startswith("molbag: interrupted")
     assert "--resume" in said
@@ -103,7 +103,7 @@ def test_an_interrupted_run_leaves_no_process_and_no_output(long_input, signal_n
 
 
 def test_children_do_not_outlive_a_killed_client(long_input):
-    process = launch("count", *long_input)
+    process = launch("count", *long_input, fresh=True)
     children = wait_until(process.children)
     process.kill()
     process.wait()

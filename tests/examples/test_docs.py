@@ -14,8 +14,7 @@ import uuid
 from pathlib import Path
 
 import pytest
-from support import CHECKOUT, nci_lines, run, write
-from support.forked_command import run_forked
+from support import CHECKOUT, molbag, nci_lines, run, write
 
 PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").rglob("*.md"))]
 PROJECT_COMMAND = re.compile(r"^(\w+=\S+ )*(make|pip|pytest|python benchmarks/|\.ci/).*$", re.MULTILINE)
@@ -30,9 +29,9 @@ def blocks_of(page):
     return re.findall(r"^```(\w+)\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
 
 
-def lacks_server(code):
+def lacks_server(code, request):
     missing = [variable for word, variable in SERVERS.items() if word in code and variable not in os.environ]
-    assert not (missing and os.environ.get("MOLBAG_REQUIRE_SERVERS"))
+    assert not (missing and request.config.getoption("--no-skips"))
     return bool(missing)
 
 
@@ -72,8 +71,7 @@ def run_program(command, environment):
 
 
 def run_molbag(arguments, environment):
-    status, printed = run_forked(arguments, environment)
-    assert status == 0, f"molbag {shlex.join(arguments)}\n{printed}"
+    molbag(*arguments, env=environment, errors="replace")
 
 
 def run_commands(code, environment, needs_shell):
@@ -105,7 +103,7 @@ def test_the_samples_work(page, folder, request):
             run_molbag(job if is_job else ["pharmacophore", job[1], write("empty.sdf")], environment)
         elif download := DOWNLOAD.fullmatch(code):
             write(download[1], *nci_lines()[:300], "C1CC\tunclosed")
-        elif language == "sh" and not lacks_server(code):
+        elif language == "sh" and not lacks_server(code, request):
             run_commands(PROJECT_COMMAND.sub("", code), environment, needs_shell=page.name == "README.md")
         elif language == "python":
             script.append(code)

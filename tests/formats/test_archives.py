@@ -52,6 +52,7 @@ PACKERS = {"a.zip": zipped, "a.tar": tarred, "download": lambda files=MEMBERS: g
 
 @pytest.mark.parametrize("name", PACKERS)
 @pytest.mark.parametrize("held", [0, 1000])
+@pytest.mark.usefixtures("in_process")
 def test_members_are_read_as_the_files_of_a_folder_are(tmp_path, monkeypatch, name, held):
     monkeypatch.setattr(members, "_LARGEST_HELD", held)
     path, rejects = saved(tmp_path / name, PACKERS[name]()), str(tmp_path / "rejects.jsonl")
@@ -104,6 +105,7 @@ def test_what_is_refused(tmp_path, pack):
 
 
 @pytest.mark.parametrize("name", ["a.zip", "download"])
+@pytest.mark.usefixtures("in_process")
 def test_an_archive_that_expands_beyond_belief_is_refused(tmp_path, monkeypatch, name):
     monkeypatch.setattr(expansion, "_ALWAYS_ALLOWED", 1000)
     with pytest.raises(MolbagError, match="expands to 4 MB or more, which is over the limit of 200 times"):
@@ -112,6 +114,7 @@ def test_an_archive_that_expands_beyond_belief_is_refused(tmp_path, monkeypatch,
 
 @pytest.mark.parametrize("name", ["a.zip", "download"])
 @pytest.mark.parametrize("held", [0, 10**6])
+@pytest.mark.usefixtures("in_process")
 def test_compressed_members_count_together_with_what_they_inflate_to(tmp_path, monkeypatch, name, held):
     monkeypatch.setattr(expansion, "_ALWAYS_ALLOWED", 2_500_000)
     monkeypatch.setattr(members, "_LARGEST_HELD", held)
@@ -122,6 +125,7 @@ def test_compressed_members_count_together_with_what_they_inflate_to(tmp_path, m
         run(saved(tmp_path / name, PACKERS[name](three)), "count")
 
 
+@pytest.mark.usefixtures("in_process")
 def test_workbooks_in_an_archive_count_together_with_what_they_inflate_to(tmp_path, monkeypatch):
     monkeypatch.setattr(expansion, "_ALWAYS_ALLOWED", 10**6)
     monkeypatch.setattr(expansion, "MOST_EXPANSION", 2)
@@ -186,6 +190,7 @@ def test_a_sheet_that_understates_its_size_loses_no_row(tmp_path):
     assert run(saved(tmp_path / "a.xlsx", data), "count").records["read"] == 3
 
 
+@pytest.mark.usefixtures("in_process")
 def test_workbooks_that_are_refused(tmp_path, monkeypatch):
     with pytest.raises(MolbagError, match=r"a\.xlsx: the workbook is damaged"):
         run(saved(tmp_path / "a.xlsx", rewritten(BOOK, lambda xml: xml[:-30])), "count")

@@ -23,7 +23,7 @@ def molecules(folder):
 
 def search(*flags, **environment):
     environment = {**os.environ, "PYTHONPATH": str(Path("broken").absolute()), **environment}
-    done = molbag("search", "O", "a.smi", "--set", "kernel=always", *flags, env=environment)
+    done = molbag("search", "O", "a.smi", "--set", "kernel=always", *flags, env=environment, fresh=True)
     assert done.stdout == "CCO\ta\nc1ccccc1O\tc\n"
     assert done.stderr.count("the kernel is off") == 1
     return done.stderr
@@ -46,6 +46,7 @@ def test_a_failed_build_is_tried_once_until_numba_is_mended(folder):
     assert Path("tries").read_text() == ".."
 
 
+@pytest.mark.usefixtures("in_process")
 def test_code_that_cannot_be_loaded(monkeypatch):
     def refuse(_):
         raise OSError("memory may not be executed")
@@ -56,6 +57,7 @@ def test_code_that_cannot_be_loaded(monkeypatch):
     assert "memory may not be executed" in ran.report["warnings"][0]
 
 
+@pytest.mark.usefixtures("in_process")
 def test_an_rdkit_that_it_was_not_compared_with(monkeypatch):
     monkeypatch.setattr(rdBase, "rdkitVersion", "2027.03.1")
     ran = run("a.smi", {"search": "N"}, kernel="always")
@@ -101,6 +103,7 @@ def test_more_searches_in_a_row_than_one_pass_takes():
     assert (ran.report["kernel"]["decided"], ran.report["warnings"]) == (3, [])
 
 
+@pytest.mark.usefixtures("in_process")
 def test_more_queries_in_one_stage_than_it_takes(monkeypatch):
     monkeypatch.setattr("molbag.kernel.layout.MAX_QUERIES", 0)
     ran = run("a.smi", {"search": "N"}, kernel="always")

@@ -80,6 +80,7 @@ def test_rejects_are_drawn_if_they_parse(nci):
     assert "nci.smi, line 601" in tiles["five"].text
 
 
+@pytest.mark.usefixtures("in_process")
 def test_only_the_first_drops_are_explained(nci, monkeypatch):
     from molbag.pictures import drops
 

@@ -19,7 +19,7 @@ WORDS = [{"id": doc, "text": text, "word": word} for doc, text in enumerate(TEXT
 
 
 @pytest.fixture(autouse=True)
-def small_limits(monkeypatch):
+def small_limits(monkeypatch, in_process):
     for name, value in ("_WORTH_SHARING", 0), ("_SHORT", 40), ("_SLICE_BYTES", 900):
         monkeypatch.setattr(repeated_text, name, value)
     monkeypatch.setattr(ranges, "BUCKET_BYTES", 3000)

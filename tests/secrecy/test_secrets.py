@@ -5,7 +5,7 @@ import traceback
 from pathlib import Path
 
 import pytest
-from support import json_lines, launch, molbag, run, write
+from support import PATIENCE, json_lines, launch, molbag, run, write
 
 import molbag as mb
 from molbag.errors import MolbagError, UsageError
@@ -62,7 +62,7 @@ def test_what_a_function_says_of_its_arguments_is_masked_and_its_results_are_not
     assert "hunter" not in molbag("run", "job.yaml", "-j", workers, env=environment).stderr + everything_but()
 
     job_file("tell", json.dumps(args), "output: out.csv")
-    said = molbag("run", "job.yaml", "-j", workers, "--overwrite", env=environment).stderr
+    said = molbag("run", "job.yaml", "-j", workers, "--overwrite", env=environment, fresh=True).stderr
     assert "https://me:***@127.0.0.1/x?token=***&format=csv" in said
     assert "hunter" not in said + everything_but("out.csv")
     assert "hunter1" in Path("out.csv").read_text()
@@ -175,11 +175,11 @@ def test_public_names(url, public):
 
 
 def test_the_logs_of_a_cluster(dask_cluster):
-    worker = dask_cluster.add_worker()
+    worker = dask_cluster.add_worker(fresh=True)
     for function, status in (("tell", 0), ("Broken", 1)):
         job_file(function, "{anything: '${PW}'}", f"cluster: {{scheduler: '{dask_cluster.address}'}}")
-        client = launch("run", "job.yaml", env={**os.environ, "PW": "hunter2"})
-        said = client.communicate(timeout=120)[1]
+        client = launch("run", "job.yaml", env={**os.environ, "PW": "hunter2"}, fresh=True)
+        said = client.communicate(timeout=PATIENCE)[1]
         assert client.returncode == status
         assert "OSError" in said
         assert "hunter" not in said

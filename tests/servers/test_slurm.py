@@ -9,7 +9,18 @@ from pathlib import Path
 
 import psutil
 import pytest
-from support import CHECKOUT, launch, molbag, needs_server, rdkit_hits, split_results, wait_until, write
+from support import (
+    CHECKOUT,
+    PATIENCE,
+    launch,
+    molbag,
+    needs_server,
+    rdkit_hits,
+    read_until,
+    split_results,
+    wait_until,
+    write,
+)
 
 pytestmark = needs_server(os.environ.get("MOLBAG_TEST_SLURM"), "Slurm")
 
@@ -39,8 +50,8 @@ def job(nci, folder):
 
 def test_a_lost_job_is_replaced_and_all_is_cleaned_up(job, nci):
     queue = job()
-    client = launch("run", "job.yaml")
-    assert "Waiting in Slurm's queue" in client.stderr.readline()
+    client = launch("run", "job.yaml", fresh=True)
+    read_until(client.stderr, "Waiting in Slurm's queue")
     wait_until(lambda: split_results("out.smi.unfinished"))
 
     (keys,) = Path("keys").iterdir()
@@ -53,7 +64,7 @@ def test_a_lost_job_is_replaced_and_all_is_cleaned_up(job, nci):
     subprocess.run(["scancel", first], check=True)
     wait_until(lambda: set(queue()) - {first})
     Path("open").touch()
-    said = client.communicate(timeout=180)[1]
+    said = client.communicate(timeout=PATIENCE)[1]
     assert client.returncode == 0, said
     assert "Traceback" not in said
     assert Path("out.smi").read_text().splitlines() == rdkit_hits(nci, "N")
@@ -63,10 +74,10 @@ def test_a_lost_job_is_replaced_and_all_is_cleaned_up(job, nci):
 def test_ctrl_c_cancels_jobs_that_still_wait(job):
     queue = job(jobs=2, job_extra_directives=["--hold"])
     client = launch("run", "job.yaml")
-    assert "Waiting" in client.stderr.readline()
-    assert len(queue()) == 2
+    read_until(client.stderr, "Waiting")
+    wait_until(lambda: len(queue()) == 2)
     client.send_signal(signal.SIGINT)
-    assert client.wait(60) == 130
+    assert client.wait(PATIENCE) == 130
     assert queue() == list(Path("keys").iterdir()) == []
 
 

@@ -6,7 +6,7 @@ import subprocess
 import uuid
 from pathlib import Path
 
-from support import launch, needs_server, wait_until, write
+from support import PATIENCE, launch, needs_server, wait_until, write
 
 pytestmark = needs_server(os.environ.get("MOLBAG_TEST_SLURM"), "Slurm")
 
@@ -31,19 +31,22 @@ def test_the_users_filters_hide_no_job(folder):
     client, states = start(("squeue", 'REAL "$@"; echo >>looks'), jobs=2, job_extra_directives=["--hold"])
     wait_until(lambda: Path("looks").exists() and len(Path("looks").read_text()) > 1)
     client.send_signal(signal.SIGINT)
-    assert client.wait(60) == 130
+    assert client.wait(PATIENCE) == 130
     assert states() == ["CA", "CA"]
 
 
 def test_a_job_that_is_never_listed_is_not_submitted_again(folder):
     client, states = start(("squeue", "true"))
-    assert client.communicate(timeout=120)[0] == "CCO\ta\n"
+    assert client.communicate(timeout=PATIENCE)[0] == "CCO\ta\n"
     assert states() in (["CG"], ["CA"], ["CD"])
 
 
 def test_ctrl_c_during_sbatch_leaves_no_job(folder):
-    client, states = start(("sbatch", 'REAL "$@"; sleep 1'), job_extra_directives=["--hold"])
+    client, states = start(
+        ("sbatch", 'REAL "$@"; until [ -e interrupted ]; do sleep 0.05; done'), job_extra_directives=["--hold"]
+    )
     wait_until(states)
     client.send_signal(signal.SIGINT)
-    assert client.wait(60) == 130
+    Path("interrupted").touch()
+    assert client.wait(PATIENCE) == 130
     assert states() == ["CA"]

@@ -3,13 +3,13 @@
 import json
 import os
 import subprocess
-import sys
 from contextlib import suppress
 from pathlib import Path
 
 import psutil
 
-from support import wait_until
+from .forks import start_python
+from .running import wait_until
 
 QUIET = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 
@@ -25,12 +25,14 @@ class DaskCluster:
         with suppress(OSError, ValueError):
             return json.loads(self.file.read_text())["address"]
 
-    def _start(self, program, *arguments, prefix=(), **environment):
+    def _start(self, program, *arguments, prefix=(), fresh=False, **environment):
         log = self.folder / f"{program}-{len(self.processes)}.log"
-        command = [*prefix, sys.executable, "-m", f"distributed.cli.{program}", *arguments, *QUIET, *self.flags]
+        command = ["-m", f"distributed.cli.{program}", *arguments, *QUIET, *self.flags]
         with log.open("w") as said:
-            process = psutil.Popen(
-                list(map(str, command)),
+            process = start_python(
+                *command,
+                prefix=prefix,
+                fresh=fresh or bool(environment),
                 cwd=self.folder,
                 stdout=said,
                 stderr=subprocess.STDOUT,

@@ -8,7 +8,9 @@ from molbag.engine.client import collectors
 from molbag.engine.plan import sinks
 from molbag.engine.shuffle import ranges, workers
 from molbag.stages.whole_input import stored
-from support import json_lines, run, write
+
+from .files import json_lines, write
+from .running import CLUSTER, run
 
 
 def write_json(path, records):
@@ -35,6 +37,7 @@ def any_memory(request, monkeypatch):
 
 
 def shrink_memory(monkeypatch):
+    monkeypatch.setitem(CLUSTER, "workers", 0)  # a child would not see these limits
     monkeypatch.setattr(ranges, "BUCKET_BYTES", 2000)
     monkeypatch.setattr(ranges, "MOST_RANGES", 4)
     monkeypatch.setattr(stored, "CHUNK_BYTES", 700)

@@ -2,8 +2,11 @@
 
 import signal
 from contextlib import suppress
+from functools import partial
 
 import psutil
+
+from .running import is_gone, wait_until
 
 DUMPS_STACKS = {"PYTHONFAULTHANDLER": "1"}
 """For the processes' environment. Python then prints every thread's stack on SIGABRT."""
@@ -16,5 +19,5 @@ def stacks_of(processes):
             for each in (*process.children(recursive=True), process):
                 each.send_signal(signal.SIGABRT)
                 each.resume()
-                psutil.wait_procs([each], timeout=2)  # one at a time, since they share the log
+                wait_until(partial(is_gone, each))  # one at a time, since they share the log
     return "\n".join(f"== process {each.pid}, {each.log.name}\n{each.log.read_text()}" for each in processes)

@@ -12,7 +12,7 @@ import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import psutil
 
@@ -47,6 +47,9 @@ MemoryCheck = Callable[["ChildProcess"], int | None]
 
 
 class ChildProcess:
+    start_program: ClassVar[Callable[..., subprocess.Popen[bytes]]] = subprocess.Popen
+    """The tests put a quicker way in its place."""
+
     def __init__(self, hints: Sequence[str] = ()) -> None:
         self.memory = 0
         """Its own bytes at the last look, without the libraries and mapped files that it shares."""
@@ -66,7 +69,7 @@ class ChildProcess:
             self.current = CurrentRecord(shared.fileno())
             descriptors = theirs.fileno(), shared.fileno(), self._journal.fileno(), their_lifeline.fileno()
             program = f"from {__package__}.child import serve; serve()"
-            self._process = subprocess.Popen(
+            self._process = ChildProcess.start_program(
                 [sys.executable, "-P", "-u", "-c", program, *map(str, descriptors), *hints],
                 pass_fds=descriptors,
                 stdin=subprocess.DEVNULL,

@@ -21,7 +21,7 @@ CODE = """
 import os
 def step(record):
     open("calls", "a").write(".")
-    if os.path.exists("meanwhile.py"):
+    if record["id"] == "a" and os.path.exists("meanwhile.py"):
         code = open("meanwhile.py").read()
         os.remove("meanwhile.py")
         exec(code)

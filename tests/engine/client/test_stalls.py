@@ -7,8 +7,9 @@ import time
 from pathlib import Path
 
 import distributed
+import psutil
 import pytest
-from support import launch, wait_until, write
+from support import PATIENCE, launch, wait_until, write
 from support.stacks import DUMPS_STACKS, stacks_of
 
 from molbag.engine.client import stalls
@@ -42,7 +43,7 @@ class Listener(Monitor):
             action()
 
     def run(self, **job):
-        (rescue := threading.Timer(60, self.give_up)).start()
+        (rescue := threading.Timer(PATIENCE, self.give_up)).start()
         try:
             run_job(Job.model_validate(job), lambda _: None, self)
         finally:
@@ -72,14 +73,17 @@ def test_an_input_and_a_report_that_are_pipes(job):
 
 
 def test_a_record_on_a_cluster_and_a_worker_that_is_frozen(job, dask_cluster, monkeypatch):
-    monkeypatch.setattr(remote, "_ANSWER_SECONDS", 1)
-    worker = dask_cluster.add_worker()
+    worker = psutil.Process(dask_cluster.add_worker().pid)
+
+    def freeze():
+        monkeypatch.setattr(remote, "_ANSWER_SECONDS", 1)
+        worker.suspend()
 
     def thaw():
         worker.resume()
         Path("go").touch()
 
-    listener = Listener(("`keep` on record 2", worker.suspend), ("which does not answer", thaw))
+    listener = Listener(("`keep` on record 2", freeze), ("which does not answer", thaw))
     listener.run(**{**job, "cluster": {"scheduler": dask_cluster.address}})
 
 
@@ -105,7 +109,7 @@ def test_a_result_that_is_lost_before_it_is_fetched_is_made_again(job, dask_clus
         return await fetch(client, future, **options)
 
     class Impatient(Monitor):
-        deadline = time.monotonic() + 90
+        deadline = time.monotonic() + PATIENCE
 
         def tick(self):
             assert time.monotonic() < self.deadline, "the run hangs"

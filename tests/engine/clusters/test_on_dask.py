@@ -13,7 +13,19 @@ import distributed
 import psutil
 import pytest
 from storage.tcp_relay import Relay
-from support import element_rows, files_in, launch, nci_lines, rdkit_hits, rdkit_molecules, run, wait_until, write
+from support import (
+    PATIENCE,
+    element_rows,
+    files_in,
+    launch,
+    nci_lines,
+    rdkit_hits,
+    rdkit_molecules,
+    read_until,
+    run,
+    wait_until,
+    write,
+)
 from support.dask_cluster import DaskCluster
 
 import molbag
@@ -68,9 +80,9 @@ def test_rows_do_not_pass_the_client(folder, cluster, table, stage, expected):
 
 def test_counts_are_folded_as_a_tree_with_under_two_tasks_a_split(nci, cluster):
     with distributed.Client(cluster.address, set_as_default=False) as client:
-        with distributed.get_task_stream(client) as stream:
-            result = molbag.read("nci.smi").then("count_atoms").run(client=client, split_size="1KB")
-        ran = Counter(re.sub(r"-[0-9a-f]{32}", "", str(each["key"][0])) for each in stream.data)
+        earlier = len(client.get_task_stream())  # by count, since the workers' times are only estimates
+        result = molbag.read("nci.smi").then("count_atoms").run(client=client, split_size="1KB")
+        ran = Counter(re.sub(r"-[0-9a-f]{32}", "", str(each["key"][0])) for each in client.get_task_stream()[earlier:])
     counts = [[row["element"], str(row["count"])] for row in result.to_arrow().to_pylist()]
     assert counts == element_rows(mol for _, mol in rdkit_molecules(nci))
     assert result.report.splits < ran.total() <= 2 * result.report.splits
@@ -155,14 +167,14 @@ def listening(process):
 def test_only_a_run_with_a_dashboard_listens_and_only_on_loopback(nci, flags):
     lines = "import os, time", "def step(record):", "  open('started', 'w')"
     write("wait.py", *lines, "  while not os.path.exists('go'): time.sleep(0.02)", "  return True")
-    client = launch("keep", "wait.py:step", "nci.smi", "-o", "out.smi", "-j", 2, *flags)
+    client = launch("keep", "wait.py:step", "nci.smi", "-o", "out.smi", "-j", 2, *flags, fresh=True)
     wait_until(Path("started").exists)
     addresses = listening(client)
     if flags:
-        address = re.search(r"http://127\.0\.0\.1:\d+/status", client.stderr.readline())[0]
+        address = re.search(r"http://127\.0\.0\.1:\d+/status", read_until(client.stderr, "/status"))[0]
         with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(address) as page:
             assert "bokeh" in page.read().decode().lower()
     Path("go").touch()
-    assert client.wait(120) == 0
+    assert client.wait(PATIENCE) == 0
     assert {address.ip for address in addresses} == ({"127.0.0.1"} if flags else set())
     assert Path("out.smi").read_text().splitlines() == [line for line, _ in rdkit_molecules(nci)]

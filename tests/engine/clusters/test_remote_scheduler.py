@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from distributed import Security
-from support import json_lines, launch, rdkit_hits, run, split_results, wait_until, write
+from support import PATIENCE, json_lines, launch, rdkit_hits, read_until, run, split_results, wait_until, write
 from support.dask_cluster import DaskCluster
 
 from molbag.errors import MolbagError, UsageError
@@ -18,7 +18,7 @@ def environment_with(folder, code):
 
 
 def test_a_shared_cluster_gives_the_same_bytes_and_comes_to_no_harm(nci, dask_cluster):
-    worker = dask_cluster.add_worker(threads=3)
+    worker = dask_cluster.add_worker(threads=3, fresh=True)
     remote = {"cluster": {"scheduler": dask_cluster.address}, "split_size": "4KB"}
     Path("nci.gz").write_bytes(gzip.compress(Path("nci.smi").read_bytes()))
     assert run("nci.gz", "count_atoms", kernel="always", **remote).printed == run("nci.smi", "count_atoms").printed
@@ -67,15 +67,15 @@ def test_a_run_waits_for_workers_checks_latecomers_and_outlives_a_loss(nci, fold
         f"output: out.smi\nsplit_size: 4KB\ncluster: {{scheduler_file: {dask_cluster.file}}}",
     )
     client = launch("run", "job.yaml")
-    assert "Waiting for workers" in client.stderr.readline()
+    read_until(client.stderr, "Waiting for workers")
     first = dask_cluster.add_worker()
     wait_until(lambda: split_results("out.smi.unfinished"))
     unfit = dask_cluster.add_worker(**environment_with(folder, "import sys; sys.modules['molbag'] = None"))
-    assert "has no molbag" in client.stderr.readline()
+    read_until(client.stderr, "has no molbag")
     first.kill()
     Path("open").touch()
     dask_cluster.add_worker()
-    assert client.wait(120) == 0, client.stderr.read()
+    assert client.wait(PATIENCE) == 0, client.stderr.read()
     assert Path("out.smi").read_text().splitlines() == rdkit_hits(nci, "N")
     assert unfit.poll() is None
 

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 import pytest
-from support import files_in, launch, molbag, run, split_results, wait_until, write
+from support import PATIENCE, files_in, launch, molbag, run, split_results, wait_until, write
 
 from molbag.errors import MolbagError, UsageError
 from molbag.storage.location import Location
@@ -32,7 +32,7 @@ def _step(nci):
 def interrupted(*job, **settings):
     Path("interrupt").touch()
     with pytest.raises(KeyboardInterrupt):
-        run(*job, **settings)
+        run(*job, **settings, cluster={"workers": 0})  # where the function can interrupt, and the splits come in order
     Path("interrupt").unlink()
 
 
@@ -73,6 +73,7 @@ def test_what_is_missing_or_damaged_is_made_again():
     assert content("out.smi").decode() == run("nci.smi").printed
 
 
+@pytest.mark.usefixtures("in_process")
 def test_a_full_disk_can_be_resumed(monkeypatch):
     rename, renamed = Location._rename, []
 
@@ -141,7 +142,7 @@ def test_two_runs_on_one_output_do_not_mix():
     second = molbag("search", "N", "nci.smi", "-o", "out.smi", "--overwrite", status=2)
     assert f"another run (process {first.pid}" in second.stderr
     Path("pause").unlink()
-    assert first.wait(60) == 0
+    assert first.wait(PATIENCE) == 0
     assert content("out.smi").decode() == run("nci.smi").printed
 
 

@@ -14,6 +14,7 @@ def rejects():
     return [(each["line"], each["id"], each["stage"], each["reason"]) for each in json_lines("bad.jsonl")]
 
 
+@pytest.mark.slow
 def test_a_molecule_that_crashes_rdkit(folder):
     write("canonical.py", "from rdkit import Chem", "def works(record): return Chem.MolToSmiles(record.mol)")
     write("in.smi", "CCO a", f"{'C' * 20000} chain", "CCN b")
@@ -26,15 +27,15 @@ def test_a_molecule_that_crashes_rdkit(folder):
 
 def test_a_match_that_hangs_rdkit(folder):
     write("in.smi", "CCO a", f"{'C' * 60}.[U] slow", f"{'C' * 9}[Xe] b")
-    ran = run("in.smi", {"search": "C.C.C.C.C.C.C.C.[Xe]"}, record_timeout=2, kernel="never", **CHILDREN)
+    ran = run("in.smi", {"search": "C.C.C.C.C.C.C.C.[Xe]"}, record_timeout=1, kernel="never", **CHILDREN)
     assert [row[1] for row in ran.rows] == ["b"]
-    assert rejects() == [(2, "slow", "search", "took longer than the record timeout (2 s)")]
+    assert rejects() == [(2, "slow", "search", "took longer than the record timeout (1 s)")]
     assert ran.report["rejects"]["over_time_or_memory"] == 1
 
 
 def test_a_molecule_that_exhausts_memory(folder):
     write("in.smi", "CCO a", f"C1{'C' * 14000}1 ring", "CCN b")
-    write("hog.py", "def hog(record):", "    return record['id'] != 'ring' or [bytes([1]) * 10**8 for _ in range(60)]")
+    write("hog.py", "import time", "def hog(record): return record['id'] != 'ring' or (b'1' * 10**9, time.sleep(1000))")
     ran = run("in.smi", {"keep": "hog.py:hog"}, kernel="never", max_memory="1GB", **CHILDREN)
     assert [row[1] for row in ran.rows] == ["a", "b"]
     assert [(line, reason) for line, *_, reason in rejects()] == [(2, "took more memory than the worker has (1 GB)")]

@@ -28,6 +28,7 @@ def holds_arrays(each):
     ],
     ids=lambda stage: stage if isinstance(stage, str) else next(iter(stage)),
 )
+@pytest.mark.usefixtures("in_process")
 def test_no_columns_are_left_in_cycles(folder, monkeypatch, stage):
     write("mine.py", "def same(record): return record")
     write("in.csv", "smiles,a,name", "CCO,0,x", "CCN.Cl,3,x", "CCC,many,y", "C(C,1,z")

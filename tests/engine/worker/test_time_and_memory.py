@@ -7,18 +7,19 @@ import subprocess
 import sys
 import time
 from collections import Counter
+from contextlib import ExitStack
 from pathlib import Path
 
 import psutil
 import pytest
-from support import is_gone, json_lines, launch, rdkit_hits, run, wait_until, write
+from support import PATIENCE, is_gone, json_lines, launch, rdkit_hits, run, wait_until, write
 
 from molbag.engine.worker import memory
 from molbag.errors import MolbagError
 
 CHILD = {"cluster": {"workers": 1}, "rejects": "bad.jsonl"}
 CODE = """
-import asyncio, functools, os, sqlite3, time
+import asyncio, functools, os, signal, sqlite3, time
 from concurrent.futures import ThreadPoolExecutor
 
 def note(*ids):
@@ -31,10 +32,21 @@ def waits(record):
         time.sleep(0.02)
     return True
 
+def stops_itself(record):
+    note(os.getpid())
+    os.kill(os.getpid(), signal.SIGSTOP)
+    time.sleep(0.2)
+    return True
+
+class NeverReady:
+    def __init__(self):
+        time.sleep(1000)
+    def __call__(self, record): ...
+
 def works(record):
     note(record["id"])
     started = time.process_time()
-    while time.process_time() - started < 0.2:
+    while time.process_time() - started < 0.15:
         pass
     return True
 
@@ -146,32 +158,32 @@ def rejects():
 
 @pytest.mark.parametrize("with_client", [True, False])
 def test_a_suspension_does_not_count(with_client):
-    client = launch("keep", "mine.py:waits", numbered(1), "--record-timeout", 1, "-j", 1)
-    wait_until(Path("calls").exists)
-    stopped = [*client.children(), client][: 1 + with_client]
+    client = launch("keep", "mine.py:stops_itself", numbered(1), "--record-timeout", 1, "-j", 1)
+    wait_until(lambda: Path("calls").exists() and calls())
+    (child,) = (psutil.Process(int(pid)) for pid in calls())
+    wait_until(lambda: child.status() == psutil.STATUS_STOPPED)
+    stopped = [psutil.Process(client.pid)] if with_client else []
+    time.sleep(0.3)  # for the worker to start timing; the test holds if these pauses take any longer
     for process in stopped:
         process.suspend()
-    time.sleep(1.5)
-    for process in stopped:
+    time.sleep(1.2)
+    for process in (*stopped, child):
         process.resume()
-    time.sleep(0.2)
-    Path("go").touch()
-    assert client.communicate(timeout=60)[0] == "CCO\t0\n"
-    assert calls() == {"0": 1}
+    assert client.communicate(timeout=PATIENCE)[0] == "CCO\t0\n"
+    assert calls() == {str(child.pid): 1}
 
 
 @pytest.mark.skipif(not psutil.LINUX, reason="only Linux shows that a process waits for a core")
 @pytest.mark.parametrize("function", ["works", "in_a_thread", "in_a_process"])
 def test_waiting_for_a_core_does_not_count(function):
     core = [min(os.sched_getaffinity(0))]
-    write("shy.py", "import os, mine", f"os.sched_setaffinity(0, {core})", "os.nice(10)", f"works = mine.{function}")
-    rival = psutil.Popen([sys.executable, "-c", "while True: pass"], start_new_session=True)
-    try:
-        rival.cpu_affinity(core)
-        ran = run(numbered(1), {"keep": "shy.py:works"}, record_timeout=0.35, **CHILD)
-    finally:
-        rival.kill()
-        rival.wait()
+    write("shy.py", "import os, mine", f"os.sched_setaffinity(0, {core})", f"works = mine.{function}")
+    with ExitStack() as rivals:
+        for _ in range(7):  # so that 0.15 s of work takes 1.2 s
+            rival = rivals.enter_context(psutil.Popen(["sh", "-c", "while :; do :; done"], start_new_session=True))
+            rivals.callback(rival.kill)
+            rival.cpu_affinity(core)
+        ran = run(numbered(1), {"keep": "shy.py:works"}, record_timeout=0.8, **CHILD)
     assert (ran.records["kept"], calls()) == (1, {"0": 1})
 
 
@@ -200,30 +212,32 @@ def test_a_cancelled_call_costs_one_record():
 
 
 def test_a_child_that_is_stuck_ends_with_its_client():
-    client = launch("keep", "mine.py:waits", numbered(1), "-j", 1, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    client = launch("keep", "mine.py:waits", numbered(1), "-j", 1, fresh=True)
     wait_until(Path("calls").exists)
     (child,) = client.children()
     client.send_signal(signal.SIGKILL)
     client.wait()
-    assert wait_until(lambda: is_gone(child), 20)
+    assert wait_until(lambda: is_gone(child))
 
 
 def test_a_crash_is_noticed_although_a_program_that_it_started_lives_on():
     assert [row[1] for row in run(numbered(3), {"keep": "mine.py:forks"}, **CHILD).rows] == ["0", "2"]
 
 
+@pytest.mark.usefixtures("fresh_children")
 def test_models_that_do_not_fit_side_by_side_cost_no_record():
     ran = run(numbered(12), {"keep": "mine.py:scores"}, split_size="12B", max_memory="750MB", cluster={"workers": 2})
     assert ran.records["kept"] == 12
 
 
+@pytest.mark.usefixtures("fresh_children")
 def test_a_leak_is_not_blamed_on_a_record():
     assert run(numbered(8), {"keep": "mine.py:leaks"}, max_memory="500MB", **CHILD).records["kept"] == 8
 
 
 def test_too_little_memory_for_any_work_fails_the_run():
     with pytest.raises(MolbagError, match=r"no single record is to blame.*more memory"):
-        run(numbered(1), max_memory="1MB", **CHILD)
+        run(numbered(1), {"keep": "mine.py:NeverReady"}, max_memory="1MB", **CHILD)
 
 
 @pytest.mark.parametrize(
@@ -260,9 +274,8 @@ def test_what_a_class_had_not_flushed_is_done_again():
 
 
 def test_a_batch_has_more_time_than_one_record():
-    assert (
-        run(numbered(300), {"map_batches": "mine.py:slow_batches"}, record_timeout=0.3, **CHILD).records["kept"] == 300
-    )
+    ran = run(numbered(300), {"map_batches": "mine.py:slow_batches"}, record_timeout=0.5, split_size="1MB", **CHILD)
+    assert ran.records["kept"] == 300
     assert set(calls().values()) == {1}
 
 

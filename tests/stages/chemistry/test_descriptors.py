@@ -1,7 +1,9 @@
 """Computed columns against RDKit's own functions."""
 
+import json
 import math
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -67,10 +69,12 @@ def test_the_kernels_descriptors_equal_rdkits_to_the_last_bit(folder, notation):
     if notation == "sdf":
         lines = [f"{Chem.MolToMolBlock(Chem.AddHs(mol) if n % 2 else mol)}$$$$" for n, mol in enumerate(molecules[::6])]
         molecules = list(filter(None, map(Chem.MolFromMolBlock, lines)))
-    table = computed(write(folder / f"in.{notation}", *lines), KNOWN_TO_THE_KERNEL, kernel="always")
+    table = computed(write(folder / f"in.{notation}", *lines), KNOWN_TO_THE_KERNEL, kernel="always", report="run.json")
+    assert json.loads(Path("run.json").read_text())["kernel"]["decided"] > 0.7 * len(molecules)
     assert table.to_pydict() == by_rdkit(KNOWN_TO_THE_KERNEL, molecules)
 
 
+@pytest.mark.usefixtures("in_process")
 def test_a_molecule_that_rdkit_fails_on_is_rejected_and_its_neighbours_keep_their_values(folder, monkeypatch):
     monkeypatch.setattr(QED, "qed", lambda mol: math.log(mol.GetNumHeavyAtoms()))
     path = write(folder / "in.smi", "CC ethane", "[H][H] hydrogen", "CCC propane")
@@ -90,6 +94,7 @@ def _replace_rdkits_weight(monkeypatch, function):
     monkeypatch.setitem(descriptors._COMMON, "MolWt", descriptors._COMMON["mw"])
 
 
+@pytest.mark.usefixtures("in_process")
 def test_rdkit_weighs_only_what_the_kernel_defers(folder, monkeypatch):
     weighed = []
     _replace_rdkits_weight(monkeypatch, lambda mol: weighed.append(Chem.MolToSmiles(mol)) or Descriptors.MolWt(mol))
@@ -98,6 +103,7 @@ def test_rdkit_weighs_only_what_the_kernel_defers(folder, monkeypatch):
     assert "CCCCN" not in weighed
 
 
+@pytest.mark.usefixtures("in_process")
 def test_an_rdkit_that_weighs_differently_has_the_last_word(folder, monkeypatch):
     _replace_rdkits_weight(monkeypatch, Descriptors.ExactMolWt)
     table = computed(write(folder / "in.smi", "CCCl chloroethane"), ["mw"], kernel="always")

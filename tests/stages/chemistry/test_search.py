@@ -1,9 +1,10 @@
 import gzip
+import json
 from pathlib import Path
 
 import pytest
 from rdkit import Chem
-from support import element_rows, json_lines, rdkit_hits, rdkit_molecules, run, write
+from support import element_rows, json_lines, molbag, rdkit_hits, rdkit_molecules, run, write
 
 from molbag.errors import UsageError
 
@@ -11,7 +12,7 @@ MODES = [
     {"kernel": "never"},
     {"kernel": "always"},
     {"kernel": "always", "split_size": "3KB"},
-    {"kernel": "always", "split_size": "7KB", "cluster": {"workers": 2}},
+    {"kernel": "always", "split_size": "7KB", "cluster": {"workers": 0}},
 ]
 both_kernels = pytest.mark.parametrize("kernel", ["never", "always"])
 
@@ -21,6 +22,7 @@ def test_hits_and_rejects_are_rdkits(nci, mode):
     ran = run("nci.smi", {"search": "c1ccccc1[OH]"}, rejects="bad.jsonl", **mode)
     hits, accepted = rdkit_hits(nci, "c1ccccc1[OH]"), {line for line, _ in rdkit_molecules(nci)}
     assert ran.printed.splitlines() == hits
+    assert (ran.report["kernel"]["decided"] > 0.9 * len(nci)) == (mode["kernel"] == "always")
     assert ran.records == {
         "read": len(nci),
         "kept": len(hits),
@@ -41,6 +43,7 @@ def test_atom_counts_are_rdkits(nci, mode, hydrogens):
     Path("CID-SMILES.gz").write_bytes(gzip.compress("".join("{1}\t{0}\n".format(*x.split()) for x in nci).encode()))
     ran = run("CID-SMILES.gz", {"count_atoms": {"hydrogens": hydrogens}}, **mode)
     assert ran.rows == element_rows((mol for _, mol in rdkit_molecules(nci)), hydrogens)
+    assert (ran.report["kernel"]["decided"] > 0.9 * len(nci)) == (mode["kernel"] == "always")
 
 
 @both_kernels
@@ -62,7 +65,11 @@ def test_the_report_says_what_the_kernel_decided(nci):
     with_kernel = run("nci.smi", "count_atoms", kernel="always").report["kernel"]
     assert with_kernel["decided"] + with_kernel["deferred"] == len(nci)
     assert 3 <= with_kernel["deferred"] == sum(with_kernel["deferrals"].values()) < len(nci) / 10
-    assert run("nci.smi", "count_atoms").report["kernel"]["decided"] == 0  # too small to repay loading it
+
+
+def test_a_small_input_does_not_repay_loading_the_kernel(nci):
+    molbag("count-atoms", "nci.smi", "--report", "report.json", fresh=True)
+    assert json.loads(Path("report.json").read_text())["kernel"]["decided"] == 0
 
 
 @both_kernels

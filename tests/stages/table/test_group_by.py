@@ -140,6 +140,7 @@ def test_words_by_topic(tmp_path):
 
 @pytest.mark.parametrize("alphabet", ["ab  \tB", "ab \x1c\0", "aΣİé\u00a0\u3000\u200b  B"])
 @pytest.mark.parametrize("ignore_case", [False, True])
+@pytest.mark.usefixtures("in_process")
 def test_words_are_those_of_python(tmp_path, monkeypatch, alphabet, ignore_case):
     monkeypatch.setattr(splitting, "_STRETCH", 13)
     rng = random.Random(3)

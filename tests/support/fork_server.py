@@ -1,0 +1,176 @@
+"""A program that imports molbag once, and then forks into any Python program that `forks` asks for.
+
+It has one thread and never runs a job, so each fork starts clean.
+"""
+
+import fcntl
+import gc
+import importlib
+import io
+import os
+import pickle
+import pkgutil
+import runpy
+import select
+import signal
+import socket
+import struct
+import sys
+import tempfile
+import traceback
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+
+from molbag import kernel
+from molbag.engine.versions import versions
+from molbag.kernel.toolchain import cache
+
+NUMBER = struct.Struct("i")
+"""The server answers with two: a process id, and later an exit status."""
+SETUP = "MOLBAG_TEST_SETUP"
+"""A variable with `module:function` names, which each fork calls before its program."""
+
+_MOST_DESCRIPTORS = 16
+_LIBRARIES = """
+    chembl_structure_pipeline  dask.bag  distributed.cli.dask_scheduler  distributed.cli.dask_worker  pandas
+    pyarrow.acero  pyarrow.pandas_compat  pyarrow.parquet  rdkit.Chem.Descriptors  rdkit.Chem.FilterCatalog
+"""
+_PACKAGES = ["chem", "cli", "engine", "formats", "pictures", "stages", "storage", "user_code"]
+
+
+def _preload():
+    with ThreadPoolExecutor() as pool:  # in case they have to be compiled
+        drivers = [f"{file.parent.name}.driver" for file in Path(kernel.__file__).parent.glob("*/driver.py")]
+        list(pool.map(cache.object_file, drivers))
+    for driver in drivers:
+        kernel.load_entry_point(driver)
+    for name in _PACKAGES:
+        package = importlib.import_module(f"molbag.{name}")
+        for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
+            importlib.import_module(module.name)
+    for name in (*_LIBRARIES.split(), "support"):
+        importlib.import_module(name)
+    versions()
+    gc.freeze()  # or a fork's first collection would copy all of its memory
+
+
+def _take_descriptors(received, numbers):
+    out_of_the_way = [fcntl.fcntl(each, fcntl.F_DUPFD, max(*numbers, *received) + 1) for each in received]
+    for each in received:
+        os.close(each)
+    for each, number in zip(out_of_the_way, numbers, strict=True):
+        os.dup2(each, number)
+        os.close(each)
+
+
+def _open_streams(is_unbuffered):
+    sys.stdin = io.TextIOWrapper(io.BufferedReader(io.FileIO(0, "r", closefd=False)))
+    for name, number, errors in ("stdout", 1, "strict"), ("stderr", 2, "backslashreplace"):
+        raw = io.FileIO(number, "w", closefd=False)
+        options = {"line_buffering": number == 2 or raw.isatty(), "write_through": is_unbuffered, "errors": errors}
+        setattr(sys, name, io.TextIOWrapper(raw if is_unbuffered else io.BufferedWriter(raw), **options))
+
+
+def _become(connection):
+    """Takes on the state that the request describes, and gives its arguments."""
+    _, received, _, _ = socket.recv_fds(connection, 1, _MOST_DESCRIPTORS)
+    with connection, connection.makefile("rb") as stream:
+        arguments, numbers, folder, environment, starts_session = pickle.load(stream)
+        if starts_session:
+            os.setsid()
+        connection.sendall(NUMBER.pack(os.getpid()))
+    _take_descriptors(received, numbers)
+    _open_streams("-u" in arguments[:2])
+    os.chdir(folder)
+    os.environ.clear()
+    os.environ.update(environment)
+    tempfile.tempdir = None
+    sys.path[:0] = filter(None, environment.get("PYTHONPATH", "").split(os.pathsep))
+    return arguments
+
+
+def _run(arguments):
+    """As the command `python` would, for `-m` and `-c`."""
+    for name in os.environ.get(SETUP, "").split():
+        pkgutil.resolve_name(name)()
+    while arguments[0] in ("-P", "-u"):
+        del arguments[0]
+    flag, program, *rest = arguments
+    sys.argv = [flag, *rest]
+    if flag == "-m":
+        sys.modules.pop(program, None)
+        runpy.run_module(program, run_name="__main__", alter_sys=True)
+    else:
+        exec(program, {"__name__": "__main__"})
+
+
+def _work_and_exit(connection):
+    status = 1
+    try:
+        _run(_become(connection))
+        status = 0
+    except SystemExit as leaving:
+        status = leaving.code if isinstance(leaving.code, int) else int(leaving.code is not None)
+    except BaseException:  # noqa: BLE001 - as the interpreter does
+        traceback.print_exc()
+    finally:
+        with suppress(OSError, ValueError):
+            sys.stdout.flush()
+        os._exit(status)
+
+
+class _Server:
+    def __init__(self, listener):
+        self.listener = listener
+        self.alarm, self.alarm_button = socket.socketpair()
+        self.connections = {}
+        """By process id, for as long as whoever asked for the process may ask about it."""
+        self.running = set()
+
+    def serve(self):
+        """Until standard input closes, as it does however the tests end."""
+        self.alarm_button.setblocking(False)
+        signal.set_wakeup_fd(self.alarm_button.fileno())
+        signal.signal(signal.SIGCHLD, lambda *_: None)
+        while True:
+            ended = {each: pid for pid, each in self.connections.items() if pid not in self.running}
+            ready, _, _ = select.select([sys.stdin, self.listener, self.alarm, *ended], [], [])
+            if sys.stdin in ready:
+                break
+            if self.alarm in ready:
+                self.alarm.recv(4096)
+                self._tell_of_exits()
+            for connection in ended.keys() & ready:  # until now a zombie, as a child is until it is waited for
+                os.waitpid(ended[connection], 0)
+                self.connections.pop(ended[connection]).close()
+            if self.listener in ready:
+                self._fork()
+        for pid in self.running:
+            os.kill(pid, signal.SIGKILL)
+
+    def _tell_of_exits(self):
+        for pid in list(self.running):
+            if end := os.waitid(os.P_PID, pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
+                self.running.remove(pid)
+                status = end.si_status if end.si_code == os.CLD_EXITED else -end.si_status
+                with suppress(OSError):
+                    self.connections[pid].sendall(NUMBER.pack(status))
+
+    def _fork(self):
+        connection, _ = self.listener.accept()
+        if pid := os.fork():
+            self.connections[pid] = connection
+            self.running.add(pid)
+            return
+        signal.set_wakeup_fd(-1)
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        for each in (self.listener, self.alarm, self.alarm_button, *self.connections.values()):
+            each.close()
+        _work_and_exit(connection)
+
+
+def serve(listener):
+    _preload()
+    print("ready", flush=True)
+    _Server(socket.socket(fileno=listener)).serve()
