@@ -1,15 +1,19 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+PYTEST := $(BIN)/pytest -q -n auto --dist worksteal
 
-.PHONY: demo test lint clean
+.PHONY: demo test test-all lint clean
 
 demo: $(VENV)/.installed
 	$(BIN)/molbag run configs/count-atoms.yaml
 	$(BIN)/molbag run configs/oxamide-search.yaml
 
 test: $(VENV)/.test-installed
-	$(BIN)/pytest -q -n auto $(ARGS)
+	$(PYTEST) -m 'not slow' $(ARGS)
+
+test-all: $(VENV)/.test-installed
+	$(PYTEST) $(ARGS)
 
 lint: $(VENV)/.lint-installed
 	$(BIN)/ruff check .
