@@ -196,6 +196,8 @@ def test_limits(within: str, beyond: str) -> None:
 def test_shared_data(path: Path) -> None:
     random, notation, records = Random(8), corpus.notation_of(path), corpus.read_records(path)
     texts = random.sample(records, min(len(records), 400 if notation == "smiles" else 100))
+    plain = "CCO" if notation == "smiles" else Chem.MolToMolBlock(Chem.MolFromSmiles("CCO"))
+    texts.append(plain)  # since some files have no valid record
     outcome = compare_molecules(texts, notation)
     outcome.add(
         compare_molecules(list(generators.respellings(read_valid(texts, notation), "smiles", random)), "smiles")
