@@ -1,7 +1,8 @@
 """Stereo that RDKit's perception drops: that of allenes and cumulenes, and along an axis through symmetric rings.
 
-Spiro[3.3]heptanes, alkylidenecyclohexanes and quinone diimines have such an axis. Once the marks are back on the
-molecule, `marks_of` finds them like any other, and so they reach the key and the checks of the writers.
+Spiro[3.3]heptanes, alkylidenecyclohexanes and quinone diimines have such an axis. RDKit also drops the nitrogens of
+Tröger's base, and reads no phosphine from 3D coordinates. Once the marks are back on the molecule, `marks_of` finds
+them like any other, and so they reach the key and the checks of the writers.
 """
 
 from __future__ import annotations
@@ -12,6 +13,7 @@ from itertools import combinations
 
 from rdkit import Chem
 
+from .cages import opposite_bridgeheads
 from .numbering import NumberingSearch, bare_graph
 from .stereo import (
     CENTRE,
@@ -32,6 +34,7 @@ _SPIRO_ATOM = Chem.MolFromSmarts("[x4]")
 _CHAIN = Chem.MolFromSmarts("[C;D2;!r3;!r4;!r5;!r6;!r7](=*)=*")
 _RING_DOUBLE_BOND = Chem.MolFromSmarts("[x2&D3&A]=!@[D2,D3;^2]")
 _RING_CENTRE = Chem.MolFromSmarts("[x2,x4;D3,D4;X4,#15,#16,#33,#34;A]")
+_LONE_PAIR = Chem.MolFromSmarts("[P,As,N&x3;v3;H0,H1;!$(*=,#*)]")
 
 
 def has_dropped_stereo(mol: Chem.Mol) -> bool:
@@ -42,7 +45,8 @@ def has_dropped_stereo(mol: Chem.Mol) -> bool:
 def droppable_marks(mol: Chem.Mol) -> list[Mark]:
     """One of either sense for each place where RDKit may drop stereo. Most molecules have none."""
     spiro_atoms, doubles, insides = map(mol.GetSubstructMatches, (_SPIRO_ATOM, _RING_DOUBLE_BOND, _CHAIN))
-    if not (spiro_atoms or doubles or insides):
+    pyramids = [atom for (atom,) in mol.GetSubstructMatches(_LONE_PAIR) if _holds_its_hand(mol, atom)]
+    if not (spiro_atoms or doubles or insides or pyramids):
         return []
     ranks = symmetry_classes(mol)
 
@@ -55,11 +59,24 @@ def droppable_marks(mol: Chem.Mol) -> list[Mark]:
     chains = {chain for chain in chains if all(_is_trigonal_carbon(mol, chain[end]) for end in (0, -1))}
     centres = []
     chains |= {ends for ends in doubles if any(map(is_in_symmetric_ring, ends))}
-    if chains or any(is_in_symmetric_ring(atom) for (atom,) in spiro_atoms):
+    if chains or any(map(is_in_symmetric_ring, [*pyramids, *(atom for (atom,) in spiro_atoms)])):
         centres = [atom for (atom,) in mol.GetSubstructMatches(_RING_CENTRE) if is_in_symmetric_ring(atom)]
     marks = [chain_mark(mol, chain) for chain in sorted(chains)]
-    marks += [Mark(CENTRE, (atom,), (neighbours_of(mol, atom),), True) for atom in centres]
+    marks += [_centre(mol, atom) for atom in centres]
+    marks += [mark for atom in pyramids if (mark := _centre(mol, atom)).is_settled_by(ranks)]
     return [mark for mark in marks if all(side and not _has_twin_ends(mol, side, ranks) for side in mark.sides)]
+
+
+def _centre(mol: Chem.Mol, index: int) -> Mark:
+    return Mark(CENTRE, (index,), (neighbours_of(mol, index),), True)
+
+
+def _holds_its_hand(mol: Chem.Mol, index: int) -> bool:
+    """A nitrogen does only in a cage, and there it needs no mark if a carbon can have one."""
+    if mol.GetAtomWithIdx(index).GetAtomicNum() != 7:
+        return True
+    opposite = [mol.GetAtomWithIdx(atom).GetAtomicNum() for atom in opposite_bridgeheads(mol, index)]
+    return bool(opposite) and 6 not in opposite
 
 
 def _is_trigonal_carbon(mol: Chem.Mol, index: int) -> bool:

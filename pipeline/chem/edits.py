@@ -21,7 +21,7 @@ from .molecules import Molecule, quietly, read_whole, write_molecule
 from .relative_flag import CHIRAL_FLAG, pass_flag_on, with_flag_of
 from .rereading import with_stated_stereo
 from .stereo import STEREO_DONE, atoms_of, bonds_of, ends_of, marks_of
-from .tidying import with_stereo_perceived, without_idle_slashes
+from .tidying import sanitized, with_stereo_perceived, without_idle_slashes
 
 _KEEPS_HYDROGENS = "  molbag+H"
 """Starts a molblock's second line, in the place of the program's name, if a function made its hydrogens atoms."""
@@ -66,9 +66,7 @@ def edit_of(before: Molecule | None, after: Molecule, is_drawn: bool) -> Edit | 
     if before is not None and is_perceived_again(after) and _skeleton(after) == _skeleton(before):
         after = restored_from(before, droppable_among(before, marks_of(before)), after)
     is_flattened = has_dropped_stereo(after) and not after.HasProp(STEREO_DONE) and not marks_of(after)
-    after = without_idle_slashes(after)
-    Chem.SanitizeMol(after)
-    after = with_stereo_perceived(after)
+    after = with_stereo_perceived(sanitized(without_idle_slashes(after)))
     if before is not None:
         _pass_flags_on(before, after)
         if has_dropped_stereo(before) and not is_flattened:  # as `RemoveStereochemistry` leaves it, on purpose
@@ -108,8 +106,8 @@ def _check_nothing_is_dropped(before: Molecule, after: Molecule) -> None:
     was_open, is_open = (telling_marks(mol, droppable_marks(mol)) for mol in (before, after))
     if len(is_open) > len(was_open) and len(marks_of(after)) < len(marks_of(before)):
         raise RecordError(
-            "the function has lost stereo that RDKit does not read, of an allene, a cumulene or an axis through rings; "
-            "change `record.mol` without reading it anew, or set `smiles`"
+            "the function has lost stereo that RDKit does not read, of an allene, a cumulene, an axis through rings or "
+            "a bridgehead nitrogen; change `record.mol` without reading it anew or sanitizing it, or set `smiles`"
         )
 
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from rdkit import Chem
 
+from .dropped_stereo import droppable_marks
 from .stereo import CENTRE, DOUBLE_BOND, Mark, marks_of
 from .tidying import with_stereo_perceived
 
@@ -13,16 +14,20 @@ _READ_WITH_A_LONE_PAIR = ("S", "Se")
 _LEAST_VOLUME = 0.1  # cubic ångströms; RDKit's own limit for a flat centre
 
 
-def as_read_from_3d(mol: Chem.Mol) -> Chem.Mol:
-    """What RDKit reads from a right molblock with the molecule's 3D coordinates. Mostly that is `mol` itself.
+def is_3d(mol: Chem.Mol) -> bool:
+    return bool(mol.GetNumConformers() and mol.GetConformer().Is3D())
 
-    It reads no centre with a lone pair, as in a phosphine, so those are checked here. And it reads a centre that is
-    not specified if no wavy bond can say so.
+
+def as_read_from_3d(mol: Chem.Mol) -> Chem.Mol:
+    """What is read from a right molblock with the molecule's 3D coordinates. Mostly that is `mol` itself.
+
+    The nitrogen of an aziridine or a quinuclidine is not read, so it is checked here. And a centre that is not
+    specified is read if no wavy bond can say so.
     """
     marks = marks_of(mol)
-    tags = {atom.GetIdx(): _tag_shown(atom) for atom in _open_among_double_bonds(mol, marks)}
+    tags = {atom.GetIdx(): tag_shown(atom) for atom in _open_among_double_bonds(mol, marks)}
     for atom in (mol.GetAtomWithIdx(mark.atoms[0]) for mark in marks if mark.kind == CENTRE):
-        if _is_not_read(atom) and atom.GetChiralTag() == _tag_shown(atom):
+        if _is_not_read(atom) and atom.GetChiralTag() == tag_shown(atom):
             tags[atom.GetIdx()] = Chem.ChiralType.CHI_UNSPECIFIED
     if not tags:
         return mol
@@ -33,7 +38,9 @@ def as_read_from_3d(mol: Chem.Mol) -> Chem.Mol:
 
 
 def _is_not_read(centre: Chem.Atom) -> bool:
-    return _corners(centre) == 3 and centre.GetSymbol() not in _READ_WITH_A_LONE_PAIR
+    if _corners(centre) != 3 or centre.GetSymbol() in _READ_WITH_A_LONE_PAIR:
+        return False
+    return all(mark.atoms != (centre.GetIdx(),) for mark in droppable_marks(centre.GetOwningMol()))
 
 
 def _corners(centre: Chem.Atom) -> int:
@@ -58,7 +65,7 @@ def _open_among_double_bonds(mol: Chem.Mol, marks: Sequence[Mark]) -> list[Chem.
     ]
 
 
-def _tag_shown(centre: Chem.Atom) -> Chem.ChiralType:
+def tag_shown(centre: Chem.Atom) -> Chem.ChiralType:
     """The hand that the coordinates give to the centre's first three bonds."""
     if centre.GetDegree() < 3:
         return Chem.ChiralType.CHI_UNSPECIFIED

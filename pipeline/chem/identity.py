@@ -10,8 +10,8 @@ from itertools import chain, product
 from rdkit import Chem
 
 from .annotations import Annotation, annotations_of, has_repeats, r_group_number, without_conditions
+from .cages import cages, fixed_by_a_carbon, with_cages_completed
 from .dropped_stereo import has_dropped_stereo
-from .idle_centres import cages, fixed_by_a_cage, is_inverted_by_a_proton
 from .numbering import NumberingSearch, bare_graph, described
 from .stereo import (
     CENTRE,
@@ -34,6 +34,7 @@ _NOT_AS_READ = re.compile(r":\d+\]|\[H\]|\*")
 _MAY_BE_ANNOTATED = re.compile(r":\d+\]|\[H|[*~]")
 _MARKED_HETEROATOM = re.compile(r"[^C@]@")
 _MOST_GROUPS_EXPANDED = 6
+_CHALCOGENS = (8, 16, 34)
 
 
 def is_simple(mol: Chem.Mol, smiles: str) -> bool:
@@ -79,12 +80,18 @@ class Substance:
         return self.search(self.groups).best().description
 
     def without_idle_centres(self) -> Substance:
-        """Without the marks that no stereoisomer differs in. A text that is written keeps them, as RDKit does."""
+        """Without the marks that no stereoisomer differs in, and with those that follow from others in a cage.
+
+        A text that is written keeps the marks that it has, as RDKit does.
+        """
         substance = self
-        if _MARKED_HETEROATOM.search(self.smiles):
-            acidic = {atom for atom in self._centres() if is_inverted_by_a_proton(self.mol.GetAtomWithIdx(atom))}
-            if idle := acidic | fixed_by_a_cage(self.mol, self._centres()):
-                substance = self._without(idle)
+        if self.marks and (whole := with_cages_completed(self.mol)) is not self.mol:
+            substance = Substance._perceived(whole)
+        if _MARKED_HETEROATOM.search(substance.smiles):
+            mol, centres = substance.mol, substance._centres()
+            acidic = {atom for atom in centres if _is_inverted_by_a_proton(mol.GetAtomWithIdx(atom))}
+            if idle := acidic | fixed_by_a_carbon(mol, centres):
+                substance = substance._without(idle)
         if substance.marks and substance._has_symmetric_stereo:
             for cage in cages(substance.mol, substance._centres()):
                 if substance._inverted(cage).key == substance.key:
@@ -165,8 +172,24 @@ class Substance:
         mol = Chem.Mol(self.mol)
         for centre in centres:
             mol.GetAtomWithIdx(centre).SetChiralTag(Chem.ChiralType.CHI_UNSPECIFIED)
+        return Substance._perceived(mol)
+
+    @classmethod
+    def _perceived(cls, mol: Chem.Mol) -> Substance:
         mol = with_stereo_perceived(mol)
-        return Substance(mol, Chem.MolToSmiles(mol))
+        return cls(mol, Chem.MolToSmiles(mol))
+
+
+def _is_inverted_by_a_proton(centre: Chem.Atom) -> bool:
+    """As a phosphorus with =O and OH is: the two differ only in where a proton or a charge is drawn."""
+    if centre.GetAtomicNum() == 6:
+        return False
+    ends = [
+        (atom.GetAtomicNum(), atom.GetIsotope())
+        for atom in centre.GetNeighbors()
+        if atom.GetDegree() == 1 and atom.GetAtomicNum() in _CHALCOGENS
+    ]
+    return len(set(ends)) < len(ends)
 
 
 def _without_map_numbers(mol: Chem.Mol) -> Chem.Mol:

@@ -10,15 +10,12 @@ from rdkit.Chem import rdDepictor
 from .annotations import without_abbreviations
 from .chain_geometry import sense_shown, twist_chains
 from .dropped_stereo import has_dropped_stereo
+from .geometry import is_3d
 from .relative_flag import CHIRAL_FLAG
 from .stereo import ALLENE, CUMULATED, DOUBLE_BOND, Mark, atoms_of, bonds_of, marks_of, put_mark
 
 _RANDOM_LAYOUTS, _ORDERS, _EMBEDDINGS = 4, 30, 12
 _WEDGES = (Chem.BondDir.BEGINWEDGE, Chem.BondDir.BEGINDASH)
-
-
-def is_3d(mol: Chem.Mol) -> bool:
-    return bool(mol.GetNumConformers() and mol.GetConformer().Is3D())
 
 
 def drawings_of(mol: Chem.Mol) -> Iterator[Chem.Mol]:

@@ -9,9 +9,9 @@ from rdkit import Chem
 from ..errors import RecordError
 from .annotations import label_of, r_group_number
 from .dropped_stereo import droppable_marks, telling_marks
-from .geometry import as_read_from_3d
+from .geometry import as_read_from_3d, is_3d
 from .identity import Substance, is_simple
-from .layouts import drawings_of, is_3d, style_a_bond
+from .layouts import drawings_of, style_a_bond
 from .relative_flag import CHIRAL_FLAG, has_relative_flag
 from .rereading import with_stated_stereo
 from .second_reader import clearest, is_hard_to_draw

@@ -15,9 +15,9 @@ from .identity import substance_key
 from .molecules import Molecule, write_molecule
 from .query import Gate, Query
 from .relative_flag import CHIRAL_FLAG, with_flag_of
-from .removal import after_removal, has_star, only_atoms, places_of, respelled, spans_of, with_places
+from .removal import has_star, only_atoms, places_of, respelled, spans_of, with_places
 from .stereo import atoms_of, bonds_of, ends_of, has_axis, is_relative
-from .tidying import with_stereo_perceived, without_idle_hydrogens
+from .tidying import sanitized, with_stereo_perceived, without_hydrogens, without_idle_hydrogens
 
 with rdBase.BlockLogs():
     from chembl_structure_pipeline import standardizer
@@ -61,7 +61,7 @@ def parent_of(mol: Molecule, keep_isotopes: bool = False) -> Molecule:
     parent = _cleaned_up(mol, bool(spans))
     if not keep_isotopes:
         parent = _without_isotopes(parent)
-    return _having(spans, _sanitized(_uncharged(_without_salts(parent))))
+    return _having(spans, sanitized(_uncharged(_without_salts(parent))))
 
 
 def _having(spans: list[Annotation], parent: Molecule) -> Molecule:
@@ -77,9 +77,9 @@ def _cleaned_up(mol: Molecule, has_spans: bool) -> Molecule:
     if len(Chem.GetMolSubstanceGroups(mol)):
         mol = without_abbreviations(mol)
     mol = standardizer.kekulize_mol(standardizer.update_mol_valences(mol))
-    mol = _without_hydrogens(mol)
+    mol = _without_hydrogen_atoms(mol)
     mol = _normalized_in_place(mol) if has_spans or _is_beyond_smiles(mol) else standardizer.normalize_mol(mol)
-    return _sanitized(standardizer.flatten_tartrate_mol(_uncharged(mol)))
+    return sanitized(standardizer.flatten_tartrate_mol(_uncharged(mol)))
 
 
 def _is_beyond_smiles(mol: Molecule) -> bool:
@@ -125,11 +125,11 @@ def _without_isotopes(mol: Molecule) -> Molecule:
     mol = Chem.Mol(mol)
     for (index,) in mol.GetSubstructMatches(_ISOTOPE, maxMatches=mol.GetNumAtoms()):
         mol.GetAtomWithIdx(index).SetIsotope(0)
-    return _without_hydrogens(mol)
+    return _without_hydrogen_atoms(mol)
 
 
-def _without_hydrogens(mol: Molecule) -> Molecule:
-    return after_removal(mol, standardizer.remove_hs_from_mol) if mol.HasSubstructMatch(_HYDROGEN) else mol
+def _without_hydrogen_atoms(mol: Molecule) -> Molecule:
+    return without_hydrogens(mol, standardizer.remove_hs_from_mol) if mol.HasSubstructMatch(_HYDROGEN) else mol
 
 
 def _uncharged(mol: Molecule) -> Molecule:
@@ -176,7 +176,7 @@ def _without_salts(mol: Molecule) -> Molecule:
                 probe.AddBond(fragment[0], knot, Chem.BondType.ZERO)
         probe.UpdatePropertyCache(strict=False)
     elif _is_beyond_smiles(mol):  # of fragments with one plain SMILES it keeps one; map numbers tell it which differ
-        pieces = (_sanitized(only_atoms(mol, atoms)) for atoms in fragments)
+        pieces = (sanitized(only_atoms(mol, atoms)) for atoms in fragments)
         keys = [substance_key(with_stereo_perceived(standardizer.uncharge_mol(piece))) for piece in pieces]
         for key, atoms in zip(keys, fragments, strict=True):
             for atom in map(probe.GetAtomWithIdx, atoms):
@@ -193,13 +193,8 @@ def largest_fragment_of(mol: Molecule) -> Molecule:
     for span in spans_of(mol):  # what it joins is one piece
         if joined := [piece for piece in pieces if not piece.isdisjoint(span.atoms)]:
             pieces = [*(piece for piece in pieces if piece not in joined), set().union(*joined)]
-    largest = _uncharged(max((_sanitized(only_atoms(mol, piece)) for piece in pieces), key=_size))
-    return _sanitized(largest)
-
-
-def _sanitized(mol: Molecule) -> Molecule:
-    Chem.SanitizeMol(mol)
-    return mol
+    largest = _uncharged(max((sanitized(only_atoms(mol, piece)) for piece in pieces), key=_size))
+    return sanitized(largest)
 
 
 def _size(fragment: Molecule) -> tuple[bool, int, str]:

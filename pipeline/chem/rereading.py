@@ -10,6 +10,7 @@ from rdkit import Chem
 from ..records.batch import Notation
 from .chain_geometry import sense_shown
 from .dropped_stereo import atoms_in, droppable_marks, with_marks_restored
+from .geometry import is_3d, tag_shown
 from .smiles_text import SmilesText
 from .stereo import CENTRE, Mark, atoms_of, centre_mark, chain_mark
 
@@ -38,7 +39,7 @@ def with_stated_stereo(mol: Chem.Mol, text: str | bytes, notation: Notation | No
 def _stated(raw: Chem.Mol, places: list[tuple[int, ...]], smiles: SmilesText | None) -> Iterator[Mark]:
     for atoms in places:
         if len(atoms) == 1:
-            if (centre := centre_mark(raw.GetAtomWithIdx(atoms[0]))) and centre.kind == CENTRE:
+            if centre := _stated_centre(raw.GetAtomWithIdx(atoms[0]), smiles):
                 yield centre
         elif not _is_left_open(raw, chain := chain_mark(raw, atoms)):
             sense = smiles.sense_of(chain) if smiles else sense_shown(raw, chain)
@@ -46,14 +47,29 @@ def _stated(raw: Chem.Mol, places: list[tuple[int, ...]], smiles: SmilesText | N
                 yield replace(chain, sense=sense)
 
 
+def _stated_centre(atom: Chem.Atom, smiles: SmilesText | None) -> Mark | None:
+    is_unread = not smiles and not atom.GetChiralTag() and atom.GetSymbol() in ("N", "P", "As")
+    if is_unread and is_3d(atom.GetOwningMol()) and not any(_is_wavy_from(atom, bond) for bond in atom.GetBonds()):
+        atom.SetChiralTag(tag_shown(atom))
+    if not (mark := centre_mark(atom)) or mark.kind != CENTRE:
+        return None
+    if smiles and atom.GetSymbol() == "N":  # RDKit has its own place for a lone pair, and never writes these marks
+        return replace(mark, sense=bool(smiles.sense_of(mark)))
+    return mark
+
+
+def _is_wavy_from(atom: Chem.Atom, bond: Chem.Bond) -> bool:
+    return bool(bond.GetBondDir() == Chem.BondDir.UNKNOWN and bond.GetBeginAtomIdx() == atom.GetIdx())
+
+
 def _is_left_open(raw: Chem.Mol, chain: Mark) -> bool:
     """By a crossed bond, or a wavy one from an end."""
     return any(
         bond.GetStereo() == Chem.BondStereo.STEREOANY
         or bond.GetBondDir() == Chem.BondDir.EITHERDOUBLE
-        or (bond.GetBondDir() == Chem.BondDir.UNKNOWN and bond.GetBeginAtomIdx() == atom)
-        for atom in chain.atoms
-        for bond in raw.GetAtomWithIdx(atom).GetBonds()
+        or _is_wavy_from(atom, bond)
+        for atom in map(raw.GetAtomWithIdx, chain.atoms)
+        for bond in atom.GetBonds()
     )
 
 

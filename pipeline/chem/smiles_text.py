@@ -1,14 +1,15 @@
-"""The text of a SMILES: its CXSMILES block, its order of atoms, and the marks on chains of double bonds."""
+"""The text of a SMILES: its CXSMILES block, its order of atoms, and the marks that RDKit leaves out."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import combinations
 from typing import NamedTuple
 
 from rdkit import Chem
 
-from .stereo import ALLENE, Mark
+from .stereo import CENTRE, Mark
 
 _TOKEN = re.compile(
     r"(?P<bond>[-=#$:~/\\<>]*)(?:(?P<atom>\[[^]]*\]|Cl|Br|[A-Za-z*])|(?P<ring>%\(\d+\)|%\d\d|\d))|[().]"
@@ -39,7 +40,7 @@ class _Link(NamedTuple):
 
 
 class SmilesText:
-    """RDKit neither reads nor writes the marks of allenes and cumulenes, whose meaning lies in the text's order."""
+    """The marks of allenes, cumulenes and centres with a lone pair, whose meaning lies in the text's order."""
 
     def __init__(self, smiles: str) -> None:
         self.smiles = smiles
@@ -68,23 +69,23 @@ class SmilesText:
         self._links[atom].append(_Link(neighbour, token, True))
         self._links[neighbour].append(_Link(atom, token, False))
 
-    def sense_of(self, chain: Mark) -> bool | None:
-        """What the text says of a chain of double bonds, for the order of neighbours in the mark."""
-        if chain.kind == ALLENE:
-            tag = re.search("@(@|AL2)?", self._atoms[chain.middle]["atom"])
-            return tag and bool(tag[1]) != self._is_odd(chain)
-        first, second = (self._is_up(end, side) for end, side in zip(chain.ends, chain.sides, strict=True))
+    def sense_of(self, mark: Mark) -> bool | None:
+        """What the text says of a centre or a chain of double bonds, for the order of neighbours in the mark."""
+        if mark.is_chiral:
+            tag = re.search("@(@|AL2)?", self._atoms[mark.middle]["atom"])
+            return tag and bool(tag[1]) != self._is_odd(mark)
+        first, second = (self._is_up(end, side) for end, side in zip(mark.ends, mark.sides, strict=True))
         return None if first is None or second is None else first == second
 
-    def _is_odd(self, allene: Mark) -> bool:
-        """Whether the text has the neighbours at just one end the other way round. A hydrogen stands at its atom."""
-        swaps = 0
-        for end, side in zip(allene.ends, allene.sides, strict=True):
+    def _is_odd(self, mark: Mark) -> bool:
+        """Whether the text's order of the neighbours is an odd permutation. Hydrogen or a lone pair is at its atom."""
+        swaps, corners = 0, 4 if mark.kind == CENTRE else 2
+        for end, side in zip(mark.ends, mark.sides, strict=False):
             own = [link for link in self._links[end] if link.is_forwards or link.token["atom"]]
             places = {link.neighbour: link.token.start() for link in own}
-            first, second, *_ = *(places[atom] for atom in side), self._atoms[end].start() + 0.5
-            swaps += first > second
-        return swaps == 1
+            order = [*(places[atom] for atom in side), self._atoms[end].start() + 0.5][:corners]
+            swaps += sum(first > second for first, second in combinations(order, 2))
+        return swaps % 2 == 1
 
     def _is_up(self, end: int, side: Sequence[int]) -> bool | None:
         """Whether a slash puts the first of the neighbours above the chain."""
@@ -93,22 +94,22 @@ class SmilesText:
                 return (token["bond"] == "/") ^ (not is_forwards) ^ (neighbour != side[0])
         return None
 
-    def marked(self, chain: Mark) -> str:
+    def marked(self, mark: Mark) -> str:
         """The text with one more mark. Slashes that it has on both ends stay, so the result needs a check."""
-        if chain.kind == ALLENE:
-            token, tag = self._atoms[chain.middle], "@@" if chain.sense != self._is_odd(chain) else "@"
-            atom = token["atom"].strip("[]").replace("C", f"C{tag}")
+        if mark.is_chiral:
+            token, tag = self._atoms[mark.middle], "@@" if mark.sense != self._is_odd(mark) else "@"
+            atom = re.sub("([CN])@*", rf"\1{tag}", token["atom"].strip("[]"))
             return f"{self.smiles[: token.start('atom')]}[{atom}]{self.smiles[token.end() :]}"
-        for end, side in zip(chain.ends, chain.sides, strict=True):
+        for end, side in zip(mark.ends, mark.sides, strict=True):
             if self._is_up(end, side) is None:
                 token = next(link.token for link in self._links[end] if link.neighbour == side[0])
                 tries = (self.smiles[: token.start()] + slash + self.smiles[token.end("bond") :] for slash in "/\\")
-                return next(t for t in map(SmilesText, tries) if t.sense_of(chain) in (None, chain.sense)).marked(chain)
+                return next(t for t in map(SmilesText, tries) if t.sense_of(mark) in (None, mark.sense)).marked(mark)
         return self.smiles
 
 
-def with_marks(smiles: str, chains: Iterable[Mark]) -> str:
+def with_marks(smiles: str, marks: Iterable[Mark]) -> str:
     """The marks number the atoms as the text does."""
-    for chain in chains:
-        smiles = SmilesText(smiles).marked(chain)
+    for mark in marks:
+        smiles = SmilesText(smiles).marked(mark)
     return smiles

@@ -23,6 +23,7 @@ from .stereo import (
     atoms_of,
     bonds_of,
     flanked_double_bonds,
+    is_conjugated_nitrogen,
     marks_of,
 )
 
@@ -97,7 +98,7 @@ class _Speller:
         self._groups = [group.facing(numbering.labels) for group in substance.groups]
         marks = [*search.absolute, *(mark for group in self._groups for mark in group.marks)]
         self._axes = [mark for mark in marks if mark.kind == AXIS]
-        self._chains = [mark for mark in marks if mark.kind in CUMULATED]
+        self._unwritten = [mark for mark in marks if _is_marked_in_text(substance.mol, mark)]
         self._open_bonds = [bond.GetIdx() for bond in flanked_double_bonds(substance.mol, substance.marks)]
         self._original = substance.mol
         self._fans = [each.atoms for each in substance.annotations if each.kind == SEVERAL_ENDS]
@@ -122,8 +123,8 @@ class _Speller:
         fields += _link_fields(self._original, places)
         if self._open_bonds:
             fields.append(_field("ctu", sorted(map(bonds.index, self._open_bonds))))
-        chains = sorted((chain.renumbered(places) for chain in self._chains), key=lambda chain: chain.middle)
-        return with_fields(with_marks(plain, chains), fields)
+        marks = sorted((mark.renumbered(places) for mark in self._unwritten), key=lambda mark: mark.middle)
+        return with_fields(with_marks(plain, marks), fields)
 
     def _fan_field(self, atoms: tuple[int, ...], places: dict[int, int]) -> str:
         """For a bond whose `*` end stands for several atoms, as in ferrocene."""
@@ -151,6 +152,10 @@ class _Speller:
             way: [each for each, up in zip(wedges, is_up, strict=True) if up == (way == "wU")] for way in ("wU", "wD")
         }
         return [_field(way, chosen) for way, chosen in by_way.items() if chosen]
+
+
+def _is_marked_in_text(mol: Chem.Mol, mark: Mark) -> bool:
+    return mark.kind in CUMULATED or (mark.kind == CENTRE and is_conjugated_nitrogen(mol.GetAtomWithIdx(mark.middle)))
 
 
 def _axes_read(smiles: str) -> dict[tuple[int, ...], str]:

@@ -133,6 +133,11 @@ def has_axis(mol: Chem.Mol) -> bool:
     return not _CLOCKWISE.keys().isdisjoint(map(Chem.Bond.GetStereo, bonds_of(mol)))
 
 
+def is_conjugated_nitrogen(atom: Chem.Atom) -> bool:
+    """RDKit takes it as flat, even in a cage."""
+    return atom.GetSymbol() == "N" and any(bond.GetIsConjugated() for bond in atom.GetBonds())
+
+
 def is_relative(group: Chem.StereoGroup) -> bool:
     return bool(group.GetGroupType() != Chem.StereoGroupType.STEREO_ABSOLUTE)
 

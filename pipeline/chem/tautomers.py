@@ -12,7 +12,7 @@ from rdkit.Chem.MolStandardize import rdMolStandardize
 from ..errors import RecordError
 from .removal import respelled, with_places
 from .stereo import Mark, atoms_of, bonds_of, ends_of, marks_of
-from .tidying import with_stereo_perceived
+from .tidying import sanitized, with_stereo_perceived
 
 _MOBILE_DOUBLE_BOND = Chem.MolFromSmarts("[!#6,$(*-[#7,#8,#16,#34,#52;!H0])]=*")
 """That of an imine, an enol or an enamine, which goes with the proton beside it."""
@@ -70,5 +70,4 @@ def _redrawn(mol: Chem.Mol, tautomer: Chem.Mol, places: list[int]) -> Chem.Mol:
             bond.SetStereo(Chem.BondStereo.STEREONONE)
     for bond in bonds_of(result):  # slashes would give a side to the double bonds that are new
         bond.SetBondDir(Chem.BondDir.NONE)
-    Chem.SanitizeMol(result)
-    return result
+    return sanitized(result)

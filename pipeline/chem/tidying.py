@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from rdkit import Chem
 
 from .annotations import without_abbreviations
@@ -20,6 +22,35 @@ from .stereo import (
 )
 
 _SLASHES = (Chem.BondDir.ENDUPRIGHT, Chem.BondDir.ENDDOWNRIGHT)
+_NITROGEN = Chem.MolFromSmarts("[#7]")
+
+
+def sanitized(mol: Chem.Mol) -> Chem.Mol:
+    """Changes the molecule itself."""
+    tags = _nitrogen_tags(mol)
+    Chem.SanitizeMol(mol)
+    return _with_nitrogen_tags(mol, tags)
+
+
+def without_hydrogens(mol: Chem.Mol, remove: Callable[[Chem.Mol], Chem.Mol]) -> Chem.Mol:
+    return _with_nitrogen_tags(after_removal(mol, remove), _nitrogen_tags(mol))
+
+
+def _nitrogen_tags(mol: Chem.Mol) -> dict[int, Chem.ChiralType]:
+    """Sanitizing clears the tag of a nitrogen on an aromatic ring, even in a cage. Each is by its place among them."""
+    atoms = enumerate(_nitrogens(mol))
+    return {place: atom.GetChiralTag() for place, atom in atoms if atom.GetChiralTag() and atom.GetDegree() == 3}
+
+
+def _with_nitrogen_tags(mol: Chem.Mol, tags: dict[int, Chem.ChiralType]) -> Chem.Mol:
+    for place, tag in tags.items():
+        if (atom := _nitrogens(mol)[place]).GetDegree() == 3:
+            atom.SetChiralTag(tag)
+    return mol
+
+
+def _nitrogens(mol: Chem.Mol) -> list[Chem.Atom]:
+    return [mol.GetAtomWithIdx(index) for (index,) in mol.GetSubstructMatches(_NITROGEN, maxMatches=mol.GetNumAtoms())]
 
 
 def without_idle_slashes(mol: Chem.Mol) -> Chem.Mol:
@@ -77,7 +108,7 @@ def without_idle_hydrogens(mol: Chem.Mol) -> Chem.Mol:
             in_stereo.update(*mark.sides)
     for bond in (bond for atom in hydrogens if atom.GetIdx() not in in_stereo for bond in atom.GetBonds()):
         bond.SetBondDir(Chem.BondDir.NONE)
-    return with_stereo_perceived(after_removal(without_abbreviations(mol), Chem.RemoveHs))
+    return with_stereo_perceived(without_hydrogens(without_abbreviations(mol), Chem.RemoveHs))
 
 
 def _plain_hydrogens(atom: Chem.Atom) -> int:

@@ -38,7 +38,7 @@ def test_coordinates_with_the_other_hand_of_a_phosphine_are_rejected():
     mol = Chem.AddHs(Chem.MolFromSmiles("C[P@](c1ccccc1)CC"))
     rdDistGeom.EmbedMolecule(mol, randomSeed=1)
     mol.GetAtomWithIdx(1).InvertChirality()
-    with pytest.raises(RecordError, match="3D coordinates keeps its stereocentres"):
+    with pytest.raises(RecordError, match="3D coordinates keeps its stereo"):
         write_molblock(mol)
 
 
