@@ -45,7 +45,7 @@ def _failed_if_skipped(report, config):
 def _shipped_path(tmp_path_factory):
     """Jobs run in child processes and with the kernel, as large ones do."""
     os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))
-    with forks.fork_server():
+    with forks.serving():
         forks.as_in_a_large_job()
         yield
 

@@ -25,7 +25,7 @@ class Gates:
         self.folder = Path(folder)
 
     def environment(self):
-        return {_FOLDER: str(self.folder), SETUP: f"{os.environ[SETUP]} {__name__}:install"}
+        return {_FOLDER: str(self.folder), SETUP: f"{__name__}:install"}
 
     def close(self, name, after=0):
         """So many threads may still pass."""

@@ -29,30 +29,32 @@ from molbag.kernel.toolchain import cache
 NUMBER = struct.Struct("i")
 """The server answers with two: a process id, and later an exit status."""
 SETUP = "MOLBAG_TEST_SETUP"
-"""A variable with `module:function` names, which each fork calls before its program."""
+"""A variable that may name a `module:function`, which each fork calls before its program."""
 
 _MOST_DESCRIPTORS = 16
-_LIBRARIES = """
-    chembl_structure_pipeline  dask.bag  distributed.cli.dask_scheduler  distributed.cli.dask_worker  pandas
-    pyarrow.acero  pyarrow.pandas_compat  pyarrow.parquet  rdkit.Chem.Descriptors  rdkit.Chem.FilterCatalog
+_FOR_PLAIN_CHILDREN = """
+    molbag.chem  molbag.engine.outputs.sinks  molbag.engine.worker  molbag.formats  molbag.stages
+    chembl_structure_pipeline  pyarrow.parquet  rdkit.Chem.Descriptors
 """
-_PACKAGES = ["chem", "cli", "engine", "formats", "pictures", "stages", "storage", "user_code"]
+_FOR_ALL_ELSE = """
+    molbag.cli  molbag.engine  molbag.pictures  molbag.storage  molbag.user_code
+    dask.bag  distributed.cli.dask_scheduler  distributed.cli.dask_worker  pandas  pyarrow.acero  pyarrow.pandas_compat
+"""
 
 
-def _preload():
+def _load_kernel():
+    drivers = [f"{file.parent.name}.driver" for file in Path(kernel.__file__).parent.glob("*/driver.py")]
     with ThreadPoolExecutor() as pool:  # in case they have to be compiled
-        drivers = [f"{file.parent.name}.driver" for file in Path(kernel.__file__).parent.glob("*/driver.py")]
         list(pool.map(cache.object_file, drivers))
     for driver in drivers:
         kernel.load_entry_point(driver)
-    for name in _PACKAGES:
-        package = importlib.import_module(f"molbag.{name}")
-        for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
+
+
+def _import_all(names):
+    for name in names.split():
+        folders = getattr(importlib.import_module(name), "__path__", [])
+        for module in pkgutil.walk_packages(folders if name.startswith("molbag") else [], f"{name}."):
             importlib.import_module(module.name)
-    for name in (*_LIBRARIES.split(), "support"):
-        importlib.import_module(name)
-    versions()
-    gc.freeze()  # or a fork's first collection would copy all of its memory
 
 
 def _take_descriptors(received, numbers):
@@ -92,8 +94,8 @@ def _become(connection):
 
 def _run(arguments):
     """As the command `python` would, for `-m` and `-c`."""
-    for name in os.environ.get(SETUP, "").split():
-        pkgutil.resolve_name(name)()
+    if SETUP in os.environ:
+        pkgutil.resolve_name(os.environ[SETUP])()
     while arguments[0] in ("-P", "-u"):
         del arguments[0]
     flag, program, *rest = arguments
@@ -170,7 +172,20 @@ class _Server:
         _work_and_exit(connection)
 
 
-def serve(listener):
-    _preload()
-    print("ready", flush=True)
-    _Server(socket.socket(fileno=listener)).serve()
+def main(plain_listener, full_listener, setup):
+    """Becomes two servers, since a fork's cost grows with what is imported, and most are children that need little."""
+    _load_kernel()
+    _import_all(_FOR_PLAIN_CHILDREN)
+    is_full = os.fork() != 0
+    if is_full:
+        _import_all(_FOR_ALL_ELSE)
+        versions()
+        pkgutil.resolve_name(setup)()
+        print("ready", flush=True)
+    os.close(int(plain_listener if is_full else full_listener))
+    gc.freeze()  # or a fork's first collection would copy all of its memory
+    _Server(socket.socket(fileno=int(full_listener if is_full else plain_listener))).serve()
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

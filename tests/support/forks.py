@@ -14,11 +14,13 @@ from pathlib import Path
 import psutil
 
 from molbag.engine.plan import input_plan
+from molbag.engine.worker.child import NO_USER_CODE
 from molbag.engine.worker.child_process import ChildProcess
 
-from .fork_server import NUMBER, SETUP
+from . import fork_server
+from .fork_server import NUMBER
 
-_ADDRESS = "MOLBAG_TEST_FORKS"
+_FOLDER = "MOLBAG_TEST_FORKS"
 
 
 class Fork(subprocess.Popen):
@@ -31,7 +33,7 @@ class Fork(subprocess.Popen):
         state = os.path.abspath(folder or "."), dict(environment or os.environ), starts_session  # noqa: PTH100
         self._connection, self._asking = socket.socket(socket.AF_UNIX), threading.Lock()
         self._connection.settimeout(None)
-        self._connection.connect(os.environ[_ADDRESS])
+        self._connection.connect(str(Path(os.environ[_FOLDER], "plain" if NO_USER_CODE in arguments else "full")))
         socket.send_fds(self._connection, [b"."], [*streams, *pass_fds])
         self._connection.sendall(pickle.dumps((arguments[1:], [0, 1, 2, *pass_fds], *state)))
         self._close_pipe_fds(*pipes)
@@ -70,7 +72,7 @@ def start_python(*arguments, fresh=False, prefix=(), **options):
     """
     command = [*map(str, prefix), sys.executable, *map(str, arguments)]
     changed = (options.get("env") or os.environ).items() - os.environ.items()
-    is_fresh = fresh or prefix or _ADDRESS not in os.environ or any(name.startswith("PYTHON") for name, _ in changed)
+    is_fresh = fresh or prefix or _FOLDER not in os.environ or any(name.startswith("PYTHON") for name, _ in changed)
     return (psutil.Popen if is_fresh else Fork)(command, **options)
 
 
@@ -80,22 +82,29 @@ def as_in_a_large_job():
     ChildProcess.start_program = Fork
 
 
+def _listener(folder, name):
+    listener = socket.socket(socket.AF_UNIX)
+    listener.bind(str(Path(folder, name)))
+    listener.listen(128)
+    return listener
+
+
 @contextmanager
-def fork_server():
-    with tempfile.TemporaryDirectory() as folder, socket.socket(socket.AF_UNIX) as listener:
-        listener.bind(address := str(Path(folder, "forks")))
-        listener.listen(128)
-        program = f"from support.fork_server import serve; serve({listener.fileno()})"
-        path = [str(Path(__file__).parents[1]), *os.environ.get("PYTHONPATH", "").split(os.pathsep)]
-        with subprocess.Popen(
-            [sys.executable, "-P", "-c", program],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            pass_fds=[listener.fileno()],
-            env={**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, path)), "OPENBLAS_NUM_THREADS": "1"},
-            start_new_session=True,
-        ) as server:
-            listener.close()
+def serving():
+    """Runs the server for this process, and for all that it starts."""
+    path = [str(Path(__file__).parents[1]), *os.environ.get("PYTHONPATH", "").split(os.pathsep)]
+    with tempfile.TemporaryDirectory() as folder:
+        with _listener(folder, "plain") as plain, _listener(folder, "full") as full:
+            listeners = plain.fileno(), full.fileno()
+            server = subprocess.Popen(
+                [sys.executable, "-P", fork_server.__file__, *map(str, listeners), f"{__name__}:as_in_a_large_job"],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                pass_fds=listeners,
+                env={**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, path)), "OPENBLAS_NUM_THREADS": "1"},
+                start_new_session=True,
+            )
+        with server:
             assert server.stdout.readline(), "the fork server did not start"
-            os.environ.update({_ADDRESS: address, SETUP: f"{__name__}:as_in_a_large_job"})
+            os.environ[_FOLDER] = folder
             yield
