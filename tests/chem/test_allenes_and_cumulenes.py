@@ -38,6 +38,7 @@ def ids_kept(*paths):
 
 
 @pytest.mark.parametrize("triple", TRIPLES)
+@pytest.mark.slow
 def test_isomers_stay_apart_and_the_same_through_drawings_conformers_and_smiles(folder, triple):
     run(numbered(*triple), output="2d.sdf")
     assert len(set(drawn := inchis("2d.sdf"))) == 3

@@ -83,6 +83,7 @@ def test_what_is_printed_and_canonical_smiles_are_the_same_substance(folder):
 
 @pytest.mark.parametrize("given", ["smi", "sdf"])
 @pytest.mark.parametrize("suffix", ["smi", "sdf"])
+@pytest.mark.slow
 def test_standardize_takes_the_water_off_and_nothing_else(folder, given, suffix):
     run(hard_file(".O"), output=f"wet.{given}")
     run(f"wet.{given}", {"standardize": {"keep_isotopes": True}}, output=f"dry.{suffix}")
@@ -203,6 +204,7 @@ def real_molecules(name):
         "pubchem/organometallic.sdf.gz",
     ],
 )
+@pytest.mark.slow
 def test_real_molecules(folder, name):
     found = real_molecules(name)
     as_they_are, lost = round_trips(folder / "as-they-are", found, {key: mol for key, (_, mol) in found.items()})

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from support import PATIENCE, is_gone, launch, molbag, rdkit_hits, split_results, wait_until, write
+from support import PATIENCE, is_gone, launch, molbag, rdkit_hits, slow, split_results, wait_until, write
 
 
 @pytest.fixture
@@ -87,7 +87,7 @@ def test_it_ends_quietly_when_the_reader_leaves(long_input, smarts):
     assert all(map(is_gone, children))
 
 
-@pytest.mark.parametrize("signal_number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("signal_number", [signal.SIGINT, slow(signal.SIGTERM)])
 def test_an_interrupted_run_leaves_no_process_and_no_output(long_input, signal_number):
     process = launch("convert", *long_input, "-o", "out.csv", fresh=True)
     wait_until(lambda: split_results("out.csv.unfinished"))

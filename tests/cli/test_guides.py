@@ -135,6 +135,7 @@ def test_a_functions_arguments_can_be_flags(folder):
 
 
 @needs_program("bash")
+@pytest.mark.slow
 def test_completion_in_bash(folder):
     write("bin/molbag", "#!/bin/sh", f'exec {shlex.join(COMMAND)} "$@"')
     Path("bin/molbag").chmod(0o755)

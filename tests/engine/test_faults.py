@@ -12,7 +12,7 @@ import psutil
 import pytest
 from engine.gates import Gates
 from rdkit import Chem
-from support import PATIENCE, is_gone, launch, nci_lines, rdkit_hits, rdkit_molecules, run, wait_until, write
+from support import PATIENCE, is_gone, launch, nci_lines, rdkit_hits, rdkit_molecules, run, slow, wait_until, write
 
 SEEDS = range(int(os.environ.get("MOLBAG_FAULT_ROUNDS", "1")))
 LINES = [*nci_lines()[:600], "C1CC\tunclosed"]
@@ -111,14 +111,14 @@ def survive(folder, monkeypatch, request):
     ("place", "gate", "victim"),
     [
         ("here", "kernel", "holder"),
-        ("here", "kernel", "client"),
+        slow("here", "kernel", "client"),
         ("here", "first pass", "client"),
         ("here", "publishing", "client"),
-        ("cluster", "kernel", "holder"),
-        ("cluster", "kernel", "workers"),
+        slow("cluster", "kernel", "holder"),
+        slow("cluster", "kernel", "workers"),
         ("cluster", "first pass", "holder"),
-        ("cluster", "first pass", "client"),
-        ("cluster", "first pass", "everything"),
+        slow("cluster", "first pass", "client"),
+        slow("cluster", "first pass", "everything"),
     ],
 )
 def test_a_kill_while_reading_or_publishing_changes_nothing(survive, place, gate, victim, seed):
@@ -141,8 +141,17 @@ def plainly_computed(name):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.parametrize("place", ["here", "cluster"])
-@pytest.mark.parametrize("name", SHUFFLES)
+@pytest.mark.parametrize(
+    ("name", "place"),
+    [
+        ("dedupe", "here"),
+        slow("sort", "here"),
+        slow("group_by", "here"),
+        slow("dedupe", "cluster"),
+        slow("sort", "cluster"),
+        ("group_by", "cluster"),
+    ],
+)
 def test_kills_at_each_step_of_a_shuffle_change_nothing(survive, name, place, seed):
     chance = random.Random(f"{name} {place} {seed}")
     victims = chance.sample(["holder", "client", "workers", "everything"], 4) if place == "cluster" else ["client"] * 4

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from support import CHECKOUT, nci_lines, needs_shared, write
 
 
@@ -13,6 +14,7 @@ def benchmark(script, *arguments):
     return subprocess.run(command, capture_output=True, text=True, check=False)
 
 
+@pytest.mark.slow
 def test_a_dump_is_compared_with_the_peers(folder):
     write("CID-SMILES", *("{1}\t{0}".format(*line.split()) for line in nci_lines()[:600]))
     done = benchmark("run.py", "pubchem", "--dump=CID-SMILES", "--chart=rates.svg", "--json=figures.json")

@@ -14,7 +14,7 @@ import uuid
 from pathlib import Path
 
 import pytest
-from support import CHECKOUT, molbag, nci_lines, run, write
+from support import CHECKOUT, molbag, nci_lines, run, slow, write
 
 PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").rglob("*.md"))]
 PROJECT_COMMAND = re.compile(r"^(\w+=\S+ )*(make|pip|pytest|python benchmarks/|\.ci/).*$", re.MULTILINE)
@@ -22,6 +22,7 @@ DOWNLOAD = re.compile(r"curl -fLO https://\S+/(\S+)\n")
 PLAIN_COMMAND = re.compile(r"""molbag( +('[^']*'|[\w=:,./+-]+))*( +#.*)?""")
 """Nothing in it is for the shell to expand."""
 WITHOUT_A_CLONE = ("README.md", "tutorial.md")
+QUICK = ("tutorial.md", "functions.md", "mapreduce.md", "pharmacophore.md", "formats.md")
 SERVERS = {"configs/slurm.yaml": "MOLBAG_TEST_SLURM", "on-s3.yaml": "MOLBAG_TEST_S3"}
 
 
@@ -84,7 +85,11 @@ def run_commands(code, environment, needs_shell):
         run_molbag(shlex.split(line, comments=True)[1:], environment)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks_of(page)], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page",
+    [page if page.name in QUICK else slow(page) for page in PAGES if blocks_of(page)],
+    ids=lambda page: page.name,
+)
 def test_the_samples_work(page, folder, request):
     if page.name not in WITHOUT_A_CLONE:
         shutil.copytree(CHECKOUT / "configs", "configs", ignore=shutil.ignore_patterns("results"))

@@ -6,7 +6,7 @@ import re
 from collections import Counter
 
 import pytest
-from support import SHARED, json_lines, needs_shared, run
+from support import SHARED, json_lines, needs_shared, run, slow
 
 from molbag.errors import MolbagError
 
@@ -50,7 +50,7 @@ def test_atom_counts_are_the_sum_of_pubchems_own_formulas(kernel):
 
 
 @pytest.mark.parametrize(
-    "mode", [{"kernel": "never"}, {"kernel": "always", "split_size": "64B"}], ids=["whole", "tiny"]
+    "mode", [{"kernel": "never"}, slow({"kernel": "always", "split_size": "64B"})], ids=["whole", "tiny"]
 )
 @pytest.mark.parametrize("case", sorted(SHARED.glob("cases/*")), ids=lambda case: case.name)
 def test_awkward_files(case, mode, folder):

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pytest
 from formats.in_memory import molblock, molecule, read, reader_of, sd_record, write_tables
 from rdkit import Chem
-from support import SHARED, molbag, needs_shared, run, write
+from support import SHARED, molbag, needs_shared, run, slow, write
 from support.records import dropped_records, results
 
 from molbag.errors import MolbagError, UsageError
@@ -208,7 +208,8 @@ def random_table(rng):
 
 
 @pytest.mark.parametrize("suffix", [".csv", ".tsv"])
-def test_random_tables_come_back_as_they_were_written(suffix, seeds=range(250)):
+@pytest.mark.parametrize("seeds", [range(40), slow(range(40, 250))])
+def test_random_tables_come_back_as_they_were_written(suffix, seeds):
     for seed in seeds:
         written = random_table(random.Random(seed))
         data = write_tables(suffix, written.schema, [written])

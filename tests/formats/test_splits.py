@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from formats.in_memory import as_file, blocks_of, molblock, read_file, sd_record
+from support import slow
 
 from molbag import formats
 
@@ -82,7 +83,8 @@ MAKERS = {
 
 
 @pytest.mark.parametrize("name", MAKERS)
-def test_results_do_not_depend_on_the_split_size(name, seeds=range(20)):
+@pytest.mark.parametrize("seeds", [range(3), slow(range(3, 20))])
+def test_results_do_not_depend_on_the_split_size(name, seeds):
     for seed in seeds:
         rng = random.Random(seed)
         data = MAKERS[name](rng)

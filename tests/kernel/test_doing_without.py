@@ -34,6 +34,7 @@ def test_llvmlite_cannot_be_imported():
     assert "no libstdc++" in search()
 
 
+@pytest.mark.slow
 def test_a_failed_build_is_tried_once_until_numba_is_mended(folder):
     numba = [f"open({str(folder / 'tries')!r}, 'a').write('.')", "import os; os.abort()"]
     write("broken/numba.py", *numba)

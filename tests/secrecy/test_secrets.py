@@ -174,6 +174,7 @@ def test_public_names(url, public):
     assert public_name(url) == public
 
 
+@pytest.mark.slow
 def test_the_logs_of_a_cluster(dask_cluster):
     worker = dask_cluster.add_worker(fresh=True)
     for function, status in (("tell", 0), ("Broken", 1)):

@@ -1,7 +1,7 @@
 """What the tests of every subject use. docs/contributing/testing.md explains it."""
 
 from .files import files_in, json_lines, split_results, write
-from .marks import CHECKOUT, SHARED, needs_program, needs_server, needs_shared
+from .marks import CHECKOUT, SHARED, needs_program, needs_server, needs_shared, slow
 from .molecules import element_rows, nci_lines, rdkit_hits, rdkit_molecules
 from .running import COMMAND, PATIENCE, is_gone, launch, molbag, read_until, run, wait_until
 
@@ -24,6 +24,7 @@ __all__ = [
     "rdkit_molecules",
     "read_until",
     "run",
+    "slow",
     "split_results",
     "wait_until",
     "write",

@@ -34,7 +34,7 @@ SETUP = "MOLBAG_TEST_SETUP"
 _MOST_DESCRIPTORS = 16
 _FOR_PLAIN_CHILDREN = """
     molbag.chem  molbag.engine.outputs.sinks  molbag.engine.worker  molbag.formats  molbag.stages
-    chembl_structure_pipeline  pyarrow.parquet  rdkit.Chem.Descriptors
+    chembl_structure_pipeline  numpy.ma  pyarrow.parquet  rdkit.Chem.Descriptors
 """
 _FOR_ALL_ELSE = """
     molbag.cli  molbag.engine  molbag.pictures  molbag.storage  molbag.user_code

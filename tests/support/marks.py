@@ -11,6 +11,11 @@ SHARED = CHECKOUT.parent / "shared"
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the real data is not beside the checkout")
 
 
+def slow(*values, **options):
+    """One case of a test with parameters, which `make test` leaves out."""
+    return pytest.param(*values, marks=pytest.mark.slow, **options)
+
+
 def needs_server(is_there, name):
     return pytest.mark.skipif(not is_there, reason=f"needs {name}")
 

@@ -23,6 +23,7 @@ from support import (
     rdkit_molecules,
     read_until,
     run,
+    slow,
     wait_until,
     write,
 )
@@ -163,7 +164,7 @@ def listening(process):
     return [each.laddr for one in everyone for each in one.net_connections() if each.status == psutil.CONN_LISTEN]
 
 
-@pytest.mark.parametrize("flags", [["--dashboard"], []])
+@pytest.mark.parametrize("flags", [["--dashboard"], slow([])])
 def test_only_a_run_with_a_dashboard_listens_and_only_on_loopback(nci, flags):
     lines = "import os, time", "def step(record):", "  open('started', 'w')"
     write("wait.py", *lines, "  while not os.path.exists('go'): time.sleep(0.02)", "  return True")

@@ -3,6 +3,7 @@ import os
 from contextlib import closing
 from pathlib import Path
 
+import psutil
 import pytest
 from distributed import Security
 from support import PATIENCE, json_lines, launch, rdkit_hits, read_until, run, split_results, wait_until, write
@@ -18,7 +19,7 @@ def environment_with(folder, code):
 
 
 def test_a_shared_cluster_gives_the_same_bytes_and_comes_to_no_harm(nci, dask_cluster):
-    worker = dask_cluster.add_worker(threads=3, fresh=True)
+    worker = dask_cluster.add_worker(threads=3)
     remote = {"cluster": {"scheduler": dask_cluster.address}, "split_size": "4KB"}
     Path("nci.gz").write_bytes(gzip.compress(Path("nci.smi").read_bytes()))
     assert run("nci.gz", "count_atoms", kernel="always", **remote).printed == run("nci.smi", "count_atoms").printed
@@ -31,7 +32,7 @@ def test_a_shared_cluster_gives_the_same_bytes_and_comes_to_no_harm(nci, dask_cl
         assert [each["id"] for each in json_lines("out.jsonl.rejects.jsonl") if "crashed" in each["reason"]] == [bad]
     assert len({row["pid"] for row in json_lines("out.jsonl")}) >= 3
     assert worker.poll() is None
-    assert worker.children() == []
+    assert not any(psutil.pid_exists(row["pid"]) for row in json_lines("out.jsonl"))
 
 
 @pytest.mark.parametrize(

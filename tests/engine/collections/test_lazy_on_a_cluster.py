@@ -22,7 +22,7 @@ PARTITIONS, ROWS, KEY_BYTES = 4, 5000, 250
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
     with closing(DaskCluster(tmp_path_factory.mktemp("cluster"))) as cluster:
-        cluster.workers = [cluster.add_worker(wait=False) for _ in range(2)]
+        cluster.workers = [cluster.add_worker(wait=False, fresh=True) for _ in range(2)]
         wait_until(lambda: all("Registered to" in worker.log.read_text() for worker in cluster.workers))
         yield cluster
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from support import PATIENCE, is_gone, json_lines, launch, rdkit_hits, run, wait_until, write
+from support import PATIENCE, is_gone, json_lines, launch, rdkit_hits, run, slow, wait_until, write
 
 from molbag.engine.worker import memory
 from molbag.errors import MolbagError
@@ -174,7 +174,7 @@ def test_a_suspension_does_not_count(with_client):
 
 
 @pytest.mark.skipif(not psutil.LINUX, reason="only Linux shows that a process waits for a core")
-@pytest.mark.parametrize("function", ["works", "in_a_thread", "in_a_process"])
+@pytest.mark.parametrize("function", ["works", slow("in_a_thread"), slow("in_a_process")])
 def test_waiting_for_a_core_does_not_count(function):
     core = [min(os.sched_getaffinity(0))]
     write("shy.py", "import os, mine", f"os.sched_setaffinity(0, {core})", f"works = mine.{function}")
@@ -225,6 +225,7 @@ def test_a_crash_is_noticed_although_a_program_that_it_started_lives_on():
 
 
 @pytest.mark.usefixtures("fresh_children")
+@pytest.mark.slow
 def test_models_that_do_not_fit_side_by_side_cost_no_record():
     ran = run(numbered(12), {"keep": "mine.py:scores"}, split_size="12B", max_memory="750MB", cluster={"workers": 2})
     assert ran.records["kept"] == 12
@@ -317,6 +318,7 @@ def test_a_stage_that_rejects_all_that_reaches_it_fails_the_run(job, label):
     assert not Path("out.csv").exists()
 
 
+@pytest.mark.slow
 def test_a_program_outlives_the_collection_of_a_failed_run():
     write("broken.py", "class Setup:", "    def __init__(self): 1 / 0")
     program = f"""

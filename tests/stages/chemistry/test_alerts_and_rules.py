@@ -4,7 +4,7 @@ import pytest
 from rdkit import Chem
 from rdkit.Chem import Crippen, Descriptors, Lipinski
 from rdkit.Chem.FilterCatalog import FilterCatalog, FilterCatalogParams
-from support import json_lines, molbag, nci_lines, rdkit_molecules, run, write
+from support import json_lines, molbag, nci_lines, rdkit_molecules, run, slow, write
 
 from molbag.errors import UsageError
 
@@ -19,10 +19,10 @@ def _alerts_of(catalog, mol):
     ("name", "kernel", "step"),
     [
         ("PAINS", "always", 10),
-        ("PAINS", "never", 25),
+        slow("PAINS", "never", 25),
         ("ZINC", "always", 5),
         ("ZINC", "never", 25),
-        ("ALL", "always", 40),
+        slow("ALL", "always", 40),
     ],
 )
 def test_a_catalogue_flags_what_filter_catalog_does(folder, name, kernel, step):

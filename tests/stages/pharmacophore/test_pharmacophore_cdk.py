@@ -21,6 +21,7 @@ def conformer_records(tmp_path):
 
 @needs_server(peers["has_cdk"](), "libcdk-java and a JDK")
 @pytest.mark.parametrize("source", ["generated", pytest.param("real", marks=needs_shared)])
+@pytest.mark.slow
 def test_agrees_with_cdk(source, tmp_path):
     chance = random.Random(source)
     choices = [*(group for group in GROUPS if group not in ("[#1]", "[#7].[#8]")), *map("|".join, READY_MADE.values())]

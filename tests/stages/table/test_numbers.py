@@ -86,6 +86,7 @@ def test_a_bound_answers_where_it_can(tmp_path, cell, expression, answer):
     assert all("a bound leaves" in reason and cell in reason for reason in rejects)
 
 
+@pytest.mark.slow
 def test_an_answer_from_a_bound_holds_for_every_value_within_it(tmp_path):
     rng = random.Random(3)
     bounds = [(relation, limit) for relation in ("<", "<=", ">", ">=") for limit in (-4, 0, 2, 5)]
