@@ -105,6 +105,9 @@ def _is_no_prose(table: Table) -> bool:
 
 
 def _reader(sample: Sample, table: Table, hint: str | None, options: ReadOptions) -> Reader:
+    columns = table.structure_columns if hint == "smi" and not table.header else []
+    if len(columns) > 1 and columns[0] == 0 and columns[1] > 1 and not (options.smiles_column or options.id_column):
+        options = replace(options, smiles_column="1")  # a SMILES, an id and more, as a .smi file has them
     if table.separator == WHITE_SPACE:
         return _white_space_reader(sample, table, options)
     if table.separator == "\t" and hint not in OWN_SEPARATOR:

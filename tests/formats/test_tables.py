@@ -107,6 +107,10 @@ def test_rows_that_do_not_fit_are_faults():
     assert [row.id for row in result.rows[3:]] == ["a4", "2", "a6", "a7"]
 
 
+def test_a_smiles_file_has_its_structure_first_whatever_follows_the_id():
+    assert read("a.smi", "CC(C)N\ta\tCC(C)N.Cl\nCC(C)O\tb\tCC(C)O.O\n").pairs == [("CC(C)N", "a"), ("CC(C)O", "b")]
+
+
 def test_a_spreadsheet_error_is_no_comment():
     assert read("a.csv", "smiles,id\nCCO,a\n#N/A,b\n# note, here\n").ids == ["a", "b"]
 
