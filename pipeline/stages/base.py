@@ -211,9 +211,10 @@ class Summary(Stage):
 
     def keyed(self, partial: pa.Table) -> Iterable[tuple[Hashable, Any]]:
         """A partial table as the keys and values that `foldby` takes. Here a key is a bucket of the table's keys."""
-        from .columns.values import in_buckets
+        from .columns.values import in_buckets, key_types
 
-        return enumerate(in_buckets(partial, self.key_columns()))
+        keys = self.key_columns()
+        return (((key_types(partial, keys), number), rows) for number, rows in enumerate(in_buckets(partial, keys)))
 
     def add(self, one: Any, other: Any) -> Any:
         """Two values of one key."""

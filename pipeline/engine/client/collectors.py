@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from ...records.ledger import Trail
 from ...records.tables import from_bytes, to_bytes
 from ...stages.base import Summary, WholeInput
+from ...stages.columns.values import key_types
 from ...stages.context.screening import DEFERRAL_REASONS
 from ...stages.whole_input.interface import NextPass, Part, Places, Workers
 from ...stages.whole_input.stored import Stretch, stretches_of
@@ -85,7 +86,8 @@ class SummaryCollector(Collector):
     parts: PartStore
     folder: Callable[[], Location]
     partials: list[Stretch] = field(default_factory=list)
-    unstored: bytearray = field(default_factory=bytearray)
+    unstored: dict[str, bytearray] = field(default_factory=dict)
+    """By the types of their keys."""
 
     def add(self, key: str, result: PassResult, places: Places) -> PassResult:
         if result.payload.storable:
@@ -94,14 +96,14 @@ class SummaryCollector(Collector):
 
     def add_folded(self, folded: Folded) -> None:
         self.partials += folded.stored
-        self.unstored += b"".join(folded.sent)
-        if len(self.unstored) > MOST_UNSTORED:
+        for data in folded.sent:
+            self.unstored.setdefault(key_types(from_bytes(data), self.stage.key_columns()), bytearray()).extend(data)
+        if sum(map(len, self.unstored.values())) > MOST_UNSTORED:
             self._store()
 
     def _store(self) -> None:
-        if self.unstored:
-            self.partials.append(_stored(bytes(self.unstored), self.folder()))
-            self.unstored.clear()
+        self.partials += [_stored(bytes(data), self.folder()) for data in self.unstored.values()]
+        self.unstored.clear()
 
     def regroup(self, workers: Workers) -> NextPass:
         self._store()

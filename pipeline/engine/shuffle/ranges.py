@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import pairwise
+from itertools import chain, groupby, pairwise
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -22,7 +22,7 @@ import pyarrow.compute as pc
 
 from ...records.tables import from_bytes, to_bytes
 from ...records.unify import unify_schemas
-from ...stages.columns.values import united
+from ...stages.columns.values import key_types, united
 from ...stages.whole_input.interface import Order, ShuffleInput
 from ...stages.whole_input.stored import StoredTable, load, store
 from ...storage.location import Location
@@ -61,7 +61,7 @@ class Shuffle:
     def reduced(self, inputs: Sequence[ShuffleInput], reduce: Callable[[pa.Table], T]) -> list[T]:
         stride = BUCKET_BYTES / _SAMPLES_A_BUCKET
         sample = partial(_sample, self.folder, self.order, self.shrink, stride)
-        sampled: list[_Sampled] = list(self.map(sample, _in_groups(inputs, lambda each: each.size)))
+        sampled: list[_Sampled] = [*chain.from_iterable(self.map(sample, _in_groups(inputs, lambda each: each.size)))]
         schema = unify_schemas(from_bytes(each).schema for each in dict.fromkeys(each.schema for each in sampled))
         tables = [each.table for each in sampled]
         buckets = self.cut(tables, self._splitters(sampled, schema), schema)
@@ -145,13 +145,16 @@ def _remove(files: set[Location]) -> None:
 
 def _sample(
     folder: Location, order: Order, shrink: Shrink | None, stride: float, group: list[ShuffleInput]
-) -> _Sampled:
-    """Stores the group as one table, and takes a key for each `stride` bytes of it."""
-    table = united([each.load() for each in group])
-    table = shrink(table) if shrink else table
-    count = min(len(table), int(table.nbytes / stride + random.random()))
-    keys = table.select([name for name, _ in order]).take(pa.array(random.sample(range(len(table)), count), pa.int64()))
-    return _Sampled(store(folder, [table])[0], to_bytes(table.schema.empty_table()), to_bytes(keys))
+) -> list[_Sampled]:
+    """Stores neighbours with like keys as one table, and takes a key for each `stride` bytes of it."""
+    names, sampled = [name for name, _ in order], []
+    for _, alike in groupby((each.load() for each in group), lambda table: key_types(table, names)):
+        table = united(list(alike))
+        table = shrink(table) if shrink else table
+        count = min(len(table), int(table.nbytes / stride + random.random()))
+        keys = table.select(names).take(pa.array(random.sample(range(len(table)), count), pa.int64()))
+        sampled.append(_Sampled(store(folder, [table])[0], to_bytes(table.schema.empty_table()), to_bytes(keys)))
+    return sampled
 
 
 def _cut(

@@ -64,6 +64,14 @@ def united(tables: list[pa.Table], schema: pa.Schema | None = None) -> pa.Table:
     return pa.concat_tables(conformed).combine_chunks() if tables else schema.empty_table()
 
 
+def key_types(table: pa.Table, keys: list[str]) -> str:
+    """Tables that differ in this must stay apart until the types of the whole input are known.
+
+    An integer that is made a float on its way to being text loses digits, and so joins another key's group.
+    """
+    return str([table.field(name).type for name in keys])
+
+
 def in_buckets(table: pa.Table, keys: list[str]) -> list[pa.Table]:
     """Its rows, shared out by the last byte of their first key. With no keys, or few rows, there is one bucket."""
     if not keys or len(table) < _FEWEST_SHARED_OUT:
