@@ -64,7 +64,8 @@ class PassFunction:
         if not self.summaries:
             return [done]
         results = (value for _, value, _ in done.values if isinstance(value, SplitResult))
-        return [Entry(_RESULTS, done, operator.add), *(entry for result in results for entry in self._entries(result))]
+        entries = [entry for result in results for entry in self._entries(result)]
+        return [Entry(_RESULTS, replace(done, values=list(map(_weighed, done.values))), operator.add), *entries]
 
     def _work_through(self, read: Read, finished: Mapping[str, str]) -> TaskResult:
         pool, started, values, size = pool_of(self.run), time.monotonic(), list[Value](), 0
@@ -83,7 +84,7 @@ class PassFunction:
         return TaskResult(values)
 
     def _pauses(self, seconds: float, size: int) -> bool:
-        return self.pause_seconds is not None and (seconds >= self.pause_seconds or size >= MOST_RETURNED)
+        return size >= MOST_RETURNED or (self.pause_seconds is not None and seconds >= self.pause_seconds)
 
     def _result_for(self, split: Split, finished: Mapping[str, str]) -> SplitResult:
         if self.checkpoint and split.key in finished:
@@ -106,6 +107,11 @@ class PassFunction:
             if (stage := self.summaries.get(each.pass_)) and not each.payload.storable:
                 partial, each.payload.data = from_bytes(each.payload.data), b""
                 yield from (Entry((each.pass_, key), value, stage.add) for key, value in stage.keyed(partial))
+
+
+def _weighed(value: Value) -> Value:
+    """With the size that it has now."""
+    return value._replace(size=value.value.size()) if isinstance(value.value, SplitResult) else value
 
 
 @dataclass
