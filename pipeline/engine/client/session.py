@@ -79,7 +79,8 @@ class Session:
     def read_input(self, first: Pass) -> Account:
         plan, executor, complete = self.plan, self.executor, self._finished.complete
         self.monitor.begin("Reading", plan.stored_bytes)
-        sources = [] if executor.is_local else plan.sources_to_index(executor.planned_cores(), complete)
+        is_indexed = not (executor.is_local or first.stops_early())  # an index takes a read through the whole file
+        sources = plan.sources_to_index(executor.planned_cores(), complete) if is_indexed else []
         found = self.dispatcher.map("index", partial(index_of, plan.split_size, plan.numbers_lines), sources)
         indexes = {source.index: index for source, index in zip(sources, found, strict=True)}
         reads = plan.reads(executor.planned_cores(), executor.is_local, complete, indexes)
