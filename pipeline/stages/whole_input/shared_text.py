@@ -73,7 +73,10 @@ def _detached_names(table: pa.Table) -> list[str]:
 
 
 def full_sizes(table: pa.Table) -> Rows:
-    """The bytes of each row, wherever its text is."""
+    """The bytes of each row, wherever its text is.
+
+    They size the splits of the next pass. So a file's name does not count: a run may resume where it has another.
+    """
     names = _detached_names(table)
-    sizes = row_sizes(table, table.num_columns - 2 * len(names))
+    sizes = row_sizes(table.drop_columns("file"), table.num_columns - 2 * len(names))
     return sum((table[_LENGTH + name].fill_null(0).to_numpy() for name in names), sizes)
