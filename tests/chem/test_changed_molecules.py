@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from rdkit import Chem
 from rdkit.Chem import AllChem, Descriptors
-from support import CHECKOUT, json_lines, run, write
+from support import CHECKOUT, json_lines, run, slow, write
 
 from molbag.errors import UsageError
 
@@ -54,7 +54,7 @@ CHANGES = ["standardize", {"map": desalt_smiles}, {"map": desalt_mol}, {"map_bat
 
 
 @pytest.mark.parametrize("change", CHANGES)
-@pytest.mark.parametrize("suffix", ["csv", "sdf", "jsonl"])
+@pytest.mark.parametrize("suffix", ["csv", slow("sdf"), slow("jsonl")])
 def test_every_way_to_name_a_descriptor_gets_the_new_value(folder, suffix, change):
     def ids(*stages):
         return [row["id"] for row in rows_of(vendor_file(suffix), change, *stages)]
@@ -150,7 +150,7 @@ def test_an_edit_of_the_molecule_is_what_later_stages_see(folder, given):
     ]
 
 
-@pytest.mark.parametrize("given", ["in.smi", "in.sdf"])
+@pytest.mark.parametrize("given", ["in.smi", slow("in.sdf")])
 @pytest.mark.parametrize(
     "between", [[], ["dedupe"], [{"top": {"by": "mw", "count": 5}}, {"map": lambda r: r}], ["standardize"]]
 )

@@ -77,7 +77,7 @@ def test_help_loads_nothing_heavy():
     assert not {"numpy", "pyarrow", "rdkit", "dask", "numba", "fsspec"} & set(loaded)
 
 
-@pytest.mark.parametrize("smarts", ["C", "[Xe]"])
+@pytest.mark.parametrize("smarts", [slow("C"), "[Xe]"])
 def test_it_ends_quietly_when_the_reader_leaves(long_input, smarts):
     process = launch("search", smarts, *long_input, fresh=True)
     children = wait_until(process.children)

@@ -8,7 +8,7 @@ import pytest
 from kernel import corpus, generators
 from kernel.differential import assert_same, compare_molecules, read, read_valid
 from rdkit import Chem
-from support import needs_shared
+from support import needs_shared, slow
 
 from molbag import kernel
 from molbag.kernel import layout
@@ -96,7 +96,7 @@ def test_nci_molblocks() -> None:
     assert_same(compare_molecules(corpus.read_records(corpus.NCI / "first_200.props.sdf"), "molblock"), 0.99)
 
 
-@pytest.mark.parametrize("notation", ["smiles", "molblock"])
+@pytest.mark.parametrize("notation", ["smiles", slow("molblock")])
 def test_respellings(nci: list[str], notation: Notation) -> None:
     texts = list(generators.respellings(read_valid(nci, "smiles"), notation, Random(2)))
     assert_same(compare_molecules(texts, notation), 0.97)

@@ -56,6 +56,7 @@ def test_random_smarts(molecules: list[str]) -> None:
     assert_same_hits(list(corpus.parse_queries(generators.random_smarts(random) for _ in range(700))), molecules, 0.93)
 
 
+@pytest.mark.slow
 def test_random_smarts_on_molblocks(molecules: list[str]) -> None:
     random = Random(3)
     blocks = list(generators.respellings(read_valid(molecules, "smiles"), "molblock", random))
@@ -77,6 +78,7 @@ def test_disconnected_queries(molecules: list[str]) -> None:
     assert_same_hits(list(corpus.parse_queries(texts)), molecules[:60], 0.99)
 
 
+@pytest.mark.slow
 def test_pains(molecules: list[str]) -> None:
     assert_same_hits(list(corpus.parse_queries(corpus.read_smarts(corpus.PAINS))), molecules[:300], 0.99)
 
@@ -166,6 +168,7 @@ def test_query_limits(within: str, beyond: str) -> None:
     assert scan([Gate(queries(within, beyond), exhaustive=True)], "C" * 300 + "O").answers.tolist() == [[YES, UNSURE]]
 
 
+@pytest.mark.slow
 def test_more_distinct_atoms_than_the_tables_hold() -> None:
     patterns = queries(*(f"[{number % 999 + 1}#{number // 999 + 6}]" for number in range(layout.MAX_TESTS + 100)))
     masses = range(1, 1000)

@@ -14,7 +14,7 @@ import pytest
 from bs4 import BeautifulSoup
 from rdkit import Chem
 from rdkit.Chem import Descriptors
-from support import CHECKOUT, element_rows, needs_program, rdkit_hits, rdkit_molecules, run, write
+from support import CHECKOUT, element_rows, needs_program, rdkit_hits, rdkit_molecules, run, slow, write
 
 import molbag
 from molbag.chem.drawing import TOO_LARGE, NotDrawnError, draw
@@ -93,7 +93,7 @@ def test_only_the_first_drops_are_explained(nci, monkeypatch):
     assert "among the first 1,000 drops" in page().text and "No records." in page().text
 
 
-@pytest.mark.parametrize("tail", [[], [{"limit": 30}], ["dedupe", {"top": {"by": "mw", "count": 25}}]])
+@pytest.mark.parametrize("tail", [slow([]), slow([{"limit": 30}]), ["dedupe", {"top": {"by": "mw", "count": 25}}]])
 def test_the_splits_do_not_show(nci, tail):
     write("nci.smi", *nci[:400])
     stages = [{"search": "c"}, {"descriptors": "mw,hbd"}, {"rules": "veber"}, *tail]

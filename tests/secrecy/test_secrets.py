@@ -5,7 +5,7 @@ import traceback
 from pathlib import Path
 
 import pytest
-from support import PATIENCE, json_lines, launch, molbag, run, write
+from support import PATIENCE, json_lines, launch, molbag, run, slow, write
 
 import molbag as mb
 from molbag.errors import MolbagError, UsageError
@@ -47,7 +47,7 @@ def everything_but(*names):
     return "".join(path.read_text(errors="replace") for path in files)
 
 
-@pytest.mark.parametrize(("workers", "report"), [(0, "run.json"), (1, "run.html")])
+@pytest.mark.parametrize(("workers", "report"), [slow(0, "run.json"), (1, "run.html")])
 def test_what_a_function_says_of_its_arguments_is_masked_and_its_results_are_not(workers, report):
     args = {
         "url": "https://me:hunter1@127.0.0.1/x?token=hunter2&format=csv",

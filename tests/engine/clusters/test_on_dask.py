@@ -62,9 +62,9 @@ def lines_in(folder):
     ("stage", "expected"),
     [
         ({"dedupe": "key"}, lambda rows: list({key: None for key, _ in rows})),
-        ({"sort": "n"}, lambda rows: [key for key, _ in sorted(rows, key=lambda row: row[1])]),
+        slow({"sort": "n"}, lambda rows: [key for key, _ in sorted(rows, key=lambda row: row[1])]),
         ({"group_by": "key"}, lambda rows: sorted({key for key, _ in rows})),
-        ("uuid", lambda rows: [key for key, _ in rows]),
+        slow("uuid", lambda rows: [key for key, _ in rows]),
     ],
 )
 def test_rows_do_not_pass_the_client(folder, cluster, table, stage, expected):

@@ -63,6 +63,7 @@ def test_nothing_runs_until_it_is_computed_and_then_only_once(nci):
     ]
 
 
+@pytest.mark.usefixtures("fresh_children")
 def test_a_dataframe_knows_its_types_and_the_children_go(nci):
     before = psutil.Process().children()
     job = molbag.read("nci.smi").then({"search": "Cl"}, {"descriptors": ["mw", "hbd"]}, "fingerprint")

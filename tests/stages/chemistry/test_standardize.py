@@ -78,6 +78,7 @@ def test_tautomers_leave_an_amino_acid_its_centre(folder):
     assert standardized(folder, ["C[C@H](N)C(=O)O"], {"tautomers": True}) == ["C[C@H](N)C(=O)O"]
 
 
+@pytest.mark.slow
 def test_odd_chemistry_gets_the_pipelines_parent_with_any_kernel_and_split(folder):
     smiles = odd_smiles(500, seed=7) + [line.split("\t")[0] for line in nci_lines()[::30]]
     parents = standardized(folder, smiles, kernel="always", split_size="4KB")

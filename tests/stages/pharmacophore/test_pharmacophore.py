@@ -224,6 +224,7 @@ def test_no_hits_still_have_columns(tmp_path):
     assert (len(table), str(table["hits"].type), table.column_names[2]) == (0, "int64", "pharmacophore")
 
 
+@pytest.mark.slow
 def test_an_explosion_costs_one_record(tmp_path):
     chain = molblock("C" * 60, [(atom, atom % 2, 1) for atom in range(60)], "chain")
     query = {"groups": dict.fromkeys("ABCDEFGH", "C"), "distances": [distance("A", to, 0, 99) for to in "BCDEFGH"]}
