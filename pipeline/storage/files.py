@@ -44,9 +44,9 @@ class InputFile(ABC):
         return (self.size, self.version) == (later.size, later.version)
 
     def head(self) -> bytes:
-        if self._head is None:
-            self._head = self._fetch(0, min(HEAD_SIZE, self.size)) if self.size else b""
-        return self._head
+        if (head := self._head) is None:  # another thread may forget it meanwhile
+            head = self._head = self._fetch(0, min(HEAD_SIZE, self.size)) if self.size else b""
+        return head
 
     def forget_head(self) -> None:
         self._head = None
@@ -55,8 +55,8 @@ class InputFile(ABC):
         end = min(end, self.size or 0)
         if start >= end:
             return b""
-        if self._head is not None and end <= len(self._head):
-            return self._head[start:end]
+        if (head := self._head) is not None and end <= len(head):
+            return head[start:end]
         return self._fetch(start, end)
 
     def _fetch(self, start: int, end: int) -> bytes:

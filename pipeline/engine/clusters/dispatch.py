@@ -113,9 +113,15 @@ class _Mapping:
     def __call__(self, task: Task) -> list[TaskResult]:
         try:
             with pool_of(self.run).task():  # so that a run which is stopped waits for the file in hand
-                return [TaskResult([Value(_key(number), self.function(item)) for number, item in task.argument])]
+                results = [(_key(number), self.function(item)) for number, item in task.argument]
         except MolbagError as error:
             return [TaskResult([Value(task.key, error)])]
+        return [TaskResult([Value(key, result, _size_of(result)) for key, result in results])]
+
+
+def _size_of(result: object) -> int:
+    """Only lists of tables, such as those of filtered records, are ever large."""
+    return sum(getattr(each, "nbytes", 0) for each in result) if isinstance(result, list) else 0
 
 
 class _Held:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import time
 from abc import ABC, abstractmethod
+from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, repeat
@@ -167,16 +168,17 @@ class FinishedRead(Read):
     """Stands in for splits that an earlier run has finished."""
 
     keys: Sequence[str]
+    first: int = 0
 
     def key(self) -> str:
-        return self.keys[0]
+        return self.keys[self.first]
 
     def splits(self) -> Iterator[Split]:
-        return (Split(key, []) for key in self.keys)
+        return (Split(key, []) for key in self.keys[self.first :])
 
     def after(self, split: Split) -> Read | None:
-        later = [key for key in self.keys if key > split.key]
-        return FinishedRead(later) if later else None
+        first = bisect_right(self.keys, split.key)
+        return replace(self, first=first) if first < len(self.keys) else None
 
 
 class IndexedBlock(NamedTuple):
