@@ -17,7 +17,7 @@ from ..job.model import Job
 from ..records.unify import as_text
 from .progress import Progress, counts, harmless, say
 
-_LOSS_COLUMNS = ("file", "line", "id", "stage", "reason")
+_DROPPED_COLUMNS = ("file", "line", "id", "stage", "reason")
 
 
 def show_preview(job: Job, records: int) -> None:
@@ -35,10 +35,10 @@ def sections(seen: Preview, title: str = "Result") -> Iterator[str]:
             _rows(table),
             may_turn=True,
         )
-    for fate, losses in (("Filtered", seen.filtered), ("Rejected", seen.rejected)):
-        if losses:
-            names = _LOSS_COLUMNS if len({loss["file"] for loss in losses}) > 1 else _LOSS_COLUMNS[1:]
-            yield _section(fate, names, [[loss[name] for name in names] for loss in losses], may_turn=False)
+    for fate, dropped in (("Filtered", seen.filtered), ("Rejected", seen.rejected)):
+        if dropped:
+            names = _DROPPED_COLUMNS if len({record["file"] for record in dropped}) > 1 else _DROPPED_COLUMNS[1:]
+            yield _section(fate, names, [[record[name] for name in names] for record in dropped], may_turn=False)
 
 
 def _rows(table: pa.Table) -> list[Sequence[Any]]:

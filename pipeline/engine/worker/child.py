@@ -24,7 +24,7 @@ from ...user_code.loading import UserCode
 from ..plan.splits import Split
 from ..results import SplitResult
 from . import wire
-from .guard import KERNEL, KERNEL_LOADING_SECONDS, ChildGuard, CurrentRecord, Suspect, Verdicts
+from .guard import KERNEL, KERNEL_LOADING_SECONDS, ChildGuard, CurrentRecord, KnownFailures, Suspect
 from .journal import Journal
 from .runner import Runner
 from .startup import keep_arrow_from_pandas
@@ -36,8 +36,8 @@ class Request:
     """A pickled `Setup`. Only the child opens it, so users' code never enters a shared worker."""
     split: Split
     timeout: float
-    verdicts: Verdicts
-    on_trial: Suspect | None = None
+    failures: KnownFailures
+    retried_alone: Suspect | None = None
     """Work on this record alone, to see whether it fails by itself."""
     journals: list[bytes] = field(default_factory=list)
 
@@ -55,13 +55,15 @@ def _runner(work: bytes) -> Runner:
 
 
 def _answer(request: Request, current: CurrentRecord, journal: Journal) -> SplitResult | Exception | None:
-    guard = ChildGuard(current, journal, request.timeout, request.verdicts)
+    guard = ChildGuard(current, journal, request.timeout, request.failures)
     try:
-        if request.on_trial is None:
+        if request.retried_alone is None:
             result = _runner(request.work).run(request.split, guard)
             result.unflushed_classes = _user_code.unflushed_classes()
             return result
-        _runner(request.work).try_record(request.split, guard, request.on_trial.block, request.on_trial.origin)
+        _runner(request.work).try_record(
+            request.split, guard, request.retried_alone.block, request.retried_alone.origin
+        )
         journal.save()
         return None
     except MemoryError:

@@ -19,7 +19,7 @@ from ..plan.splits import Split
 from ..results import SplitResult, never_closed
 from .child import Request
 from .child_process import Answer, ChildProcess, Death
-from .guard import KERNEL, Verdicts
+from .guard import KERNEL, KnownFailures
 from .memory import memory_for_children
 from .recovery import Recovery
 
@@ -86,16 +86,16 @@ class ChildPool:
     def run(self, assignment: Assignment, split: Split) -> SplitResult:
         """Each time a child dies, another goes on with what is known by then."""
         with _uncopied(split) as sent, self._turns:
-            request = Request(assignment.work, sent, assignment.record_timeout, Verdicts())
+            request = Request(assignment.work, sent, assignment.record_timeout, KnownFailures())
             recovery = Recovery(request)
-            request.verdicts.allows_kernel = self._kernel_failures < _KERNEL_FAILURES
+            request.failures.allows_kernel = self._kernel_failures < _KERNEL_FAILURES
             while not isinstance(answer := self._ask(assignment, recovery), SplitResult):
                 if isinstance(answer, Exception):
                     raise answer
                 if answer:
                     recovery.after_death(answer)
                 else:
-                    recovery.after_passed_trial()
+                    recovery.after_passing_alone()
             if recovery.kernel_failure:
                 self._kernel_failures += 1
                 answer.warnings.append(f"RDKit took over from the kernel, which {recovery.kernel_failure}")
@@ -109,7 +109,7 @@ class ChildPool:
             with self._changed:
                 self._changed.wait_for(lambda: self._stopped or self._has_room(limit, recovery.needs_all_memory))
                 self._require_running()
-                child = self._idle.pop() if self._idle and not request.on_trial else ChildProcess()
+                child = self._idle.pop() if self._idle and not request.retried_alone else ChildProcess()
                 self._busy.add(child)
                 spare = [self._idle.pop() for _ in range(len(self._idle) if recovery.needs_all_memory else 0)]
             answer: Answer = None

@@ -81,7 +81,7 @@ class ChildProcess:
         self._gauges = psutil.Process(self.pid)
 
     def ask(self, request: Request, broken_limit: MemoryCheck) -> Answer:
-        """After a death or a trial, what the child has saved is added to the request."""
+        """After a death or a retry alone, what the child has saved is added to the request."""
         self._has_worked = True
         self._journal.truncate(0)
         answer: Answer

@@ -68,33 +68,33 @@ class CurrentRecord:
 
 
 @dataclass
-class Verdicts:
+class KnownFailures:
     """What the deaths of earlier children have shown about a split."""
 
     skipped: dict[Suspect, str] = field(default_factory=dict)
-    cleared: set[Suspect] = field(default_factory=set)
+    passed_alone: set[Suspect] = field(default_factory=set)
     """They failed among the others, and passed by themselves."""
     allows_kernel: bool = True
 
 
 class ChildGuard(Guard):
-    def __init__(self, current: CurrentRecord, journal: Journal, timeout: float, verdicts: Verdicts) -> None:
+    def __init__(self, current: CurrentRecord, journal: Journal, timeout: float, failures: KnownFailures) -> None:
         self._current = current
         self._journal = journal
         self._timeout = timeout
-        self._verdicts = verdicts
-        self._is_untroubled = not verdicts.skipped and not verdicts.cleared
-        self.allows_kernel = verdicts.allows_kernel
+        self._failures = failures
+        self._is_untroubled = not failures.skipped and not failures.passed_alone
+        self.allows_kernel = failures.allows_kernel
 
     def enter(self, block: int, step: int, origin: int, rows: int = 1, usual_seconds: float = 0) -> None:
         if rows == 1 and self._is_untroubled:  # the short cut for nearly every record
             self._current.write_record(block, step, origin, self._timeout)
             return
         suspect = Suspect(block, step, origin, rows)
-        if reason := self._verdicts.skipped.get(suspect):
+        if reason := self._failures.skipped.get(suspect):
             raise RecordError(reason)
         seconds = self._timeout if rows == 1 else _seconds_for_batch(self._timeout, rows, usual_seconds)
-        self._current.write(suspect, seconds * _LEEWAY if suspect in self._verdicts.cleared else seconds)
+        self._current.write(suspect, seconds * _LEEWAY if suspect in self._failures.passed_alone else seconds)
 
     def enter_kernel(self, is_loading: bool) -> None:
         self._current.write(KERNEL, KERNEL_LOADING_SECONDS if is_loading else max(self._timeout, _LEAST_KERNEL_SECONDS))

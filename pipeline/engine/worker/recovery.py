@@ -31,25 +31,25 @@ class Recovery:
         suspect, request = death.suspect, self.request
         self._fruitless = 0 if request.journals[-1] else self._fruitless + 1
         if suspect == KERNEL and had_its_chance:
-            self.kernel_failure, request.verdicts.allows_kernel = death.cause, False
+            self.kernel_failure, request.failures.allows_kernel = death.cause, False
         elif suspect and had_its_chance and self._is_proven(suspect, death):
-            request.verdicts.skipped[suspect] = death.cause
-            request.on_trial, self.needs_all_memory, self._fruitless = None, False, 0
+            request.failures.skipped[suspect] = death.cause
+            request.retried_alone, self.needs_all_memory, self._fruitless = None, False, 0
         elif self._fruitless >= _FRUITLESS_DEATHS:
             raise ResumableError(
                 f"a part of {request.split.source()} {death.cause} {self._fruitless} times, and "
                 "no single record is to blame; try a smaller --split-size, or more memory (--max-memory)"
             )
         elif suspect and suspect.rows == 1:
-            request.on_trial = suspect
+            request.retried_alone = suspect
 
     def _is_proven(self, suspect: Suspect, death: Death) -> bool:
         """A call on several rows needs no second try, since it is only cut up."""
-        self._failures_alone[suspect] += suspect == self.request.on_trial
+        self._failures_alone[suspect] += suspect == self.request.retried_alone
         return suspect.rows > 1 or self._failures_alone[suspect] >= (1 if death.is_certain else 2)
 
-    def after_passed_trial(self) -> None:
-        assert self.request.on_trial is not None, "only a trial has no receipt"
+    def after_passing_alone(self) -> None:
+        assert self.request.retried_alone is not None, "only a record that is retried alone gives no result"
         self._fruitless = 0 if self.request.journals[-1] else self._fruitless
-        self.request.verdicts.cleared.add(self.request.on_trial)
-        self.request.on_trial = None
+        self.request.failures.passed_alone.add(self.request.retried_alone)
+        self.request.retried_alone = None
