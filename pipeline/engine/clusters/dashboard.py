@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import distributed
+from distributed.comm import inproc
 
 from .local import usable_cores
 from .remote import RemoteCluster
@@ -17,6 +18,7 @@ class DashboardCluster(RemoteCluster):
     is_local = True
 
     def connect(self) -> distributed.Client:
+        inproc.global_manager._ip = _LOOPBACK  # only a name here, which Dask would find by probing a route outwards
         cluster = distributed.LocalCluster(
             n_workers=1,
             threads_per_worker=self.settings.workers or usable_cores(),

@@ -1,6 +1,6 @@
 """Keeps text that many rows share in files while the rows are put in order, so that it is stored once."""
 
-from collections.abc import Iterator
+from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -20,6 +20,7 @@ _FILE_BYTES = 2**40
 _WIDEST_GAP = 32 * 1024
 
 
+@lru_cache(maxsize=4096)
 def _file(folder: Location, number: int) -> Location:
     return folder / f"texts-{number}"
 
@@ -49,23 +50,29 @@ def _detached(table: pa.Table, content: bytearray, start: int) -> pa.Table:
 def attached(table: pa.Table, folder: Location) -> pa.Table:
     """For a slice that is small enough to have its text spelled out."""
     for name in _detached_names(table):
-        places = list(zip(table[_OFFSET + name].to_pylist(), table[_LENGTH + name].to_pylist(), strict=True))
-        texts = dict(_read(sorted({place for place in places if place[0] is not None}), folder))
-        values = pa.array(map(texts.get, places), pa.large_binary()).view(TEXT)
+        values = _texts(only_chunk(table[_OFFSET + name]), only_chunk(table[_LENGTH + name]), folder)
         table = table.set_column(table.column_names.index(name), name, pc.coalesce(values, table[name].cast(TEXT)))
         table = table.drop_columns([_OFFSET + name, _LENGTH + name])
     return table
 
 
-def _read(places: list[tuple[int, int]], folder: Location) -> Iterator[tuple[tuple[int, int], bytes]]:
-    """Texts that lie close together are fetched in one request."""
-    gaps = (at for at, (before, place) in enumerate(pairwise(places), 1) if place[0] - sum(before) > _WIDEST_GAP)
-    runs = [places[start:end] for start, end in pairwise([0, *gaps, len(places)]) if start < end]
-    spans = [(*divmod(run[0][0], _FILE_BYTES), sum(run[-1]) - run[0][0]) for run in runs]
-    contents = read_all([Stretch(_file(folder, number), start, size) for number, start, size in spans])
-    for run, content in zip(runs, contents, strict=True):
-        for offset, length in run:
-            yield (offset, length), content[offset - run[0][0] : offset - run[0][0] + length]
+def _texts(offsets: pa.Array, lengths: pa.Array, folder: Location) -> pa.Array:
+    """Null where there is no offset. Texts that lie close together are fetched in one request."""
+    starts = offsets.fill_null(-1).to_numpy()
+    ends = starts + lengths.fill_null(0).to_numpy()
+    rows = np.lexsort((ends, starts))[offsets.null_count :]
+    gaps = 1 + np.flatnonzero(starts[rows[1:]] - ends[rows[:-1]] > _WIDEST_GAP)
+    ordered = list(zip(rows.tolist(), starts[rows].tolist(), ends[rows].tolist(), strict=True))
+    runs = [ordered[first:last] for first, last in pairwise([0, *gaps.tolist(), len(rows)]) if first < last]
+    stretches = [
+        Stretch(_file(folder, run[0][1] // _FILE_BYTES), run[0][1] % _FILE_BYTES, run[-1][2] - run[0][1])
+        for run in runs
+    ]
+    texts: list[bytes | None] = [None] * len(offsets)
+    for run, content in zip(runs, read_all(stretches), strict=True):
+        for row, start, end in run:
+            texts[row] = content[start - run[0][1] : end - run[0][1]]
+    return pa.array(texts, pa.large_binary()).view(TEXT)
 
 
 def _detached_names(table: pa.Table) -> list[str]:

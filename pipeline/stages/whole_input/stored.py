@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -64,10 +65,21 @@ def store_in_chunks(folder: Location, table: pa.Table) -> list[StoredTable]:
 
 
 def read_all(stretches: Sequence[Stretch]) -> list[bytes]:
-    if all(stretch.file.is_local for stretch in stretches):
-        return [stretch.read() for stretch in stretches]
+    """The files must be in one store."""
+    if stretches and stretches[0].file.is_local:
+        return stretches[0].file.parent.attempt("read", lambda: list(map(_read_local, stretches)))
     with ThreadPoolExecutor(_READS_AT_ONCE) as pool:
         return list(pool.map(Stretch.read, stretches))
+
+
+def _read_local(stretch: Stretch) -> bytes:
+    """There may be millions, and fsspec takes twenty times as long as the read itself."""
+    descriptor = os.open(stretch.file.url, os.O_RDONLY)
+    try:
+        data = os.pread(descriptor, stretch.size, stretch.start)
+    finally:
+        os.close(descriptor)
+    return data if len(data) == stretch.size else stretch.read()  # one call gives at most 2 GB
 
 
 def load(stored: Sequence[StoredTable]) -> list[pa.Table]:

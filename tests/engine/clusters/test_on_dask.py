@@ -132,7 +132,9 @@ def test_a_function_on_a_small_file_gets_many_splits(nci, before):
 
 
 def test_an_adaptive_cluster_with_no_workers_starts(nci):
-    with distributed.LocalCluster(n_workers=0, threads_per_worker=1, **QUIET) as adaptive:
+    with distributed.LocalCluster(
+        n_workers=0, threads_per_worker=1, protocol="tcp://", host="127.0.0.1", **QUIET
+    ) as adaptive:
         adaptive.adapt(minimum=0, maximum=2, interval="100ms", wait_count=1000)
         with distributed.Client(adaptive, set_as_default=False) as client:
             result = molbag.read("nci.smi").then({"search": "N"}).run(client=client)
