@@ -37,6 +37,8 @@ MOST_RANGES = 64
 _BUCKETS_IN_A_GROUP = 2
 _MOST_IN_A_GROUP = 256
 _SAMPLES_A_BUCKET = 32
+_FEW = 4
+"""So few tables, each already shrunk, seldom have enough in common to repay shrinking them together."""
 
 
 @dataclass
@@ -150,7 +152,7 @@ def _sample(
     names, sampled = [name for name, _ in order], []
     for _, alike in groupby((each.load() for each in group), lambda table: key_types(table, names)):
         table = united(list(alike))
-        table = shrink(table) if shrink else table
+        table = shrink(table) if shrink and len(group) > _FEW else table
         count = min(len(table), int(table.nbytes / stride + random.random()))
         keys = table.select(names).take(pa.array(random.sample(range(len(table)), count), pa.int64()))
         sampled.append(_Sampled(store(folder, [table])[0], to_bytes(table.schema.empty_table()), to_bytes(keys)))
@@ -166,9 +168,8 @@ def _cut(
 ) -> list[StoredTable]:
     tables, encoded_splitters = group
     table = united(load(tables), schema)  # numbers that become text have another order
-    table = shrink(table) if shrink else table
     if encoded_splitters is None:
-        return store(folder, [table])
+        return store(folder, [shrink(table) if shrink else table])
     splitters = from_bytes(encoded_splitters)
     # The sort is stable, so each splitter lands just before the rows that equal it.
     ranked = pc.sort_indices(united([splitters, table.select(splitters.column_names)]), order).to_numpy()

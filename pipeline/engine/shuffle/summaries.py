@@ -9,7 +9,6 @@ import pyarrow as pa
 
 from ...records.tables import TableRecords
 from ...stages.base import Summary
-from ...stages.columns.values import united
 from ...stages.whole_input.interface import NextPass, NextSplit, ShuffleInput, Workers, ascending
 from ...stages.whole_input.stored import StoredTable, Stretch, in_slices, load_joined, store_in_chunks
 from ...storage.location import Location
@@ -17,7 +16,7 @@ from ...storage.location import Location
 
 def result_of(stage: Summary, partials: list[Stretch], workers: Workers) -> NextPass:
     """Each stretch has one or more tables. A row's line is its number in the whole result."""
-    inputs = [ShuffleInput(partial(_united, stretch), stretch.size) for stretch in partials]
+    inputs = [ShuffleInput(partial(_merged, stage, stretch), stretch.size) for stretch in partials]
     keys = stage.key_columns()
     if keys:
         finished = workers.shuffle(
@@ -33,8 +32,9 @@ def result_of(stage: Summary, partials: list[Stretch], workers: Workers) -> Next
     return NextPass([NextSplit(partial(_rows, each), TableRecords, name, next(lines)) for each in slices])
 
 
-def _united(partials: Stretch) -> pa.Table:
-    return united(partials.tables())
+def _merged(stage: Summary, partials: Stretch) -> pa.Table:
+    tables = partials.tables()
+    return stage.merge(tables) if len(tables) > 1 else tables[0]
 
 
 def _shrunk(stage: Summary, rows: pa.Table) -> pa.Table:
