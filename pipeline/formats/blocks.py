@@ -13,7 +13,7 @@ from ..errors import MolbagError
 from .base import BlockData, Range, Reader
 from .bytes.content import Packing, fill, open_content
 from .bytes.readable import ReadableFile
-from .bytes.scan import CR, LF, positions
+from .bytes.scan import LF, line_ends
 from .bytes.seeking import fetch
 
 RECORD_LIMIT = 64_000_000
@@ -40,11 +40,11 @@ class TextReader(Reader):
         return None if self.packing else self.offset
 
     def line_count(self, block: BlockData) -> int:
-        """Without parsing, where only line feeds end lines."""
+        """Without parsing, unless a carriage return alone may end a line, which formats differ on."""
         data = np.frombuffer(block, np.uint8)
-        if len(positions(data, lambda some: some == CR)) or (len(data) and data[-1] != LF):
-            return super().line_count(block)
-        return len(positions(data, lambda some: some == LF))
+        ends = line_ends(data)
+        is_plain = (data[ends] == LF).all() and (not len(data) or data[-1] == LF)
+        return len(ends) if is_plain else super().line_count(block)
 
     def last_boundary(self, data: memoryview) -> int:
         """Where the last whole record ends in data that starts with a record; 0 if there is none."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -12,14 +13,19 @@ from .batch import TEXT, Notation, Records, Rows, Spans, no_structures
 from .repeated_text import REPEATED, compacted
 
 
-def to_bytes(table: pa.Table) -> bytes:
+def to_bytes(*tables: pa.Table) -> bytes:
+    sink = io.BytesIO()  # unlike Arrow's own buffers, it becomes bytes with no copy
+    for table in map(_compacted, tables):
+        with pa.ipc.new_stream(sink, table.schema) as writer:
+            writer.write_table(table)
+    return sink.getvalue()
+
+
+def _compacted(table: pa.Table) -> pa.Table:
     for at, field in enumerate(table.schema):
         if field.type == REPEATED:
             table = table.set_column(at, field, pa.chunked_array(map(compacted, table[at].chunks), REPEATED))
-    sink = pa.BufferOutputStream()
-    with pa.ipc.new_stream(sink, table.schema) as writer:
-        writer.write_table(table)
-    return bytes(sink.getvalue())
+    return table
 
 
 def from_bytes(data: bytes | bytearray | memoryview) -> pa.Table:
@@ -27,7 +33,7 @@ def from_bytes(data: bytes | bytearray | memoryview) -> pa.Table:
 
 
 def tables_in(data: bytes) -> Iterator[pa.Table]:
-    """The tables in the joined results of several `to_bytes` calls."""
+    """Those that `to_bytes` was given, in one call or in several whose results were joined."""
     source = pa.BufferReader(pa.py_buffer(data))
     while source.tell() < source.size():
         yield pa.ipc.open_stream(source).read_all()

@@ -6,7 +6,7 @@ import glob
 import os
 import shutil
 import uuid
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -29,6 +29,8 @@ T = TypeVar("T")
 # These publish an object whole or not at all, and have no folders to make.
 _OBJECT_STORES = {"s3", "s3a", "gs", "gcs", "abfs", "az"}
 _VERSION_KEYS = ("ETag", "etag", "md5Hash", "modificationTime", "mtime", "last_modified", "LastModified", "modify")
+_WIDEST_GAP = 32 * 1024
+_CUT_SHORT = "the file is shorter than it was"
 DRAFT = ".draft"
 
 
@@ -199,6 +201,18 @@ class Location:
             return b""
         return self.attempt("read", lambda: bytes(self.fs.cat_file(self.path, start=start, end=end)))
 
+    def read_into(self, places: Sequence[tuple[int, memoryview]]) -> None:
+        """Fill each buffer from its place in the file."""
+        if self.is_local:
+            self.attempt("read", lambda: _read_local(self.url, places))
+            return
+        for near in _close_together(places):
+            first, end = near[0][0], max(start + len(buffer) for start, buffer in near)
+            if len(data := self.read_range(first, end)) < end - first:
+                raise StorageError(f"cannot read {self.name}: {_CUT_SHORT}")
+            for start, buffer in near:
+                buffer[:] = memoryview(data)[start - first : start - first + len(buffer)]
+
     def read_if_present(self, length: int | None = None) -> bytes | None:
         def fetch() -> bytes | None:
             if self.is_web:
@@ -350,3 +364,27 @@ def _link_or_reserve(file: Path, target: Path, name: str) -> None:
         file.unlink(missing_ok=True)
     except FileExistsError:
         raise NameTakenError(name) from None
+
+
+def _read_local(path: str, places: Sequence[tuple[int, memoryview]]) -> None:
+    """There may be millions, and fsspec takes twenty times as long as the read itself."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        for start, buffer in places:
+            done = 0
+            while done < len(buffer):  # one call gives at most 2 GB
+                if not (more := os.preadv(descriptor, [buffer[done:]], start + done)):
+                    raise OSError(_CUT_SHORT)
+                done += more
+    finally:
+        os.close(descriptor)
+
+
+def _close_together(places: Sequence[tuple[int, memoryview]]) -> list[list[tuple[int, memoryview]]]:
+    """Each group is worth one request."""
+    groups: list[list[tuple[int, memoryview]]] = []
+    for start, buffer in sorted(places, key=lambda place: place[0]):
+        if not groups or start - groups[-1][-1][0] - len(groups[-1][-1][1]) > _WIDEST_GAP:
+            groups.append([])
+        groups[-1].append((start, buffer))
+    return groups

@@ -130,5 +130,5 @@ class TableSink(Sink):
 
     def pack(self, shares: list[pa.Table]) -> Payload:
         schema = joined_schema(table.schema for table in shares)
-        data = b"".join(to_bytes(table) for table in shares if len(table))
+        data = to_bytes(*filter(len, shares))
         return Payload(data, to_bytes(schema.empty_table()), storable=True)

@@ -1,8 +1,9 @@
 """Sorts rows into ranges of keys, in bounded memory, through files that the workers write and read.
 
-Samples of the keys give the splitters between the buckets. A task takes a group of tables that fits in memory, cuts it
-at up to 63 splitters, and stores the slices in one file. The slices of each range are then grouped and cut again, until
-every range is one bucket. So the number of slices grows with the data, and not with its square.
+Samples of the keys give the splitters between the buckets, or else a hash of each key names its bucket. A task takes a
+group of tables that fits in memory, cuts it at up to 63 splitters, and stores the slices in one file. The slices of
+each range are then grouped and cut again, until every range is one bucket. So the number of slices grows with the data,
+and not with its square.
 """
 
 from __future__ import annotations
@@ -18,10 +19,10 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from ...records.tables import from_bytes, to_bytes
+from ...records.tables import from_bytes, only_chunk, to_bytes
 from ...records.unify import unify_schemas
+from ...stages.columns.text_keys import hashes_of, sorted_rows
 from ...stages.columns.values import key_types, united
 from ...stages.whole_input.interface import Order, ShuffleInput
 from ...stages.whole_input.stored import StoredTable, load, store
@@ -30,7 +31,9 @@ from ...storage.location import Location
 T = TypeVar("T")
 Shrink = Callable[[pa.Table], pa.Table]
 Map = Callable[[Callable[[Any], Any], Sequence[Any]], Iterator[Any]]
+Load = Callable[[], list[pa.Table]]
 
+BUCKET = "bucket:"
 BUCKET_BYTES = 16 * 1024**2
 MOST_RANGES = 64
 """How many one task cuts its rows into."""
@@ -45,6 +48,11 @@ _FEW = 4
 class _Range:
     buckets: range
     tables: list[StoredTable] = field(default_factory=list)
+    unstored: Sequence[Load] = ()
+    """Groups of the inputs themselves."""
+
+    def groups(self) -> Sequence[Load]:
+        return self.unstored or [partial(load, group) for group in _in_groups(self.tables, _size_of)]
 
 
 class _Sampled(NamedTuple):
@@ -66,7 +74,19 @@ class Shuffle:
         sampled: list[_Sampled] = [*chain.from_iterable(self.map(sample, _in_groups(inputs, lambda each: each.size)))]
         schema = unify_schemas(from_bytes(each).schema for each in dict.fromkeys(each.schema for each in sampled))
         tables = [each.table for each in sampled]
-        buckets = self.cut(tables, self._splitters(sampled, schema), schema)
+        return self._reduce_all(self.cut(tables, self._splitters(sampled, schema), schema), reduce, schema)
+
+    def hashed(self, inputs: Sequence[ShuffleInput], key: str, reduce: Callable[[pa.Table], T]) -> list[T]:
+        """The order must be by `BUCKET`."""
+        count = max(1, math.ceil(sum(each.size for each in inputs) / BUCKET_BYTES))
+        groups = [partial(_with_buckets, key, count, group) for group in _in_groups(inputs, lambda each: each.size)]
+        splitters = pa.table({BUCKET: np.arange(1, count, dtype=np.int32)})
+        buckets = self._cut_all([_Range(range(count), unstored=groups)], splitters, None)
+        return self._reduce_all(list(filter(None, buckets)), partial(_without_buckets, reduce), None)
+
+    def _reduce_all(
+        self, buckets: list[list[StoredTable]], reduce: Callable[[pa.Table], T], schema: pa.Schema | None
+    ) -> list[T]:
         results = list(self.map(partial(_reduce, reduce, schema), buckets))
         _remove({table.stretch.file for bucket in buckets for table in bucket})
         return results
@@ -80,7 +100,9 @@ class Shuffle:
         self, tables: Sequence[StoredTable], splitters: pa.Table, schema: pa.Schema | None
     ) -> list[list[StoredTable]]:
         """The tables of each bucket. A row whose key equals a splitter goes to the bucket after it."""
-        ranges = [_Range(range(len(splitters) + 1), list(tables))]
+        return self._cut_all([_Range(range(len(splitters) + 1), list(tables))], splitters, schema)
+
+    def _cut_all(self, ranges: list[_Range], splitters: pa.Table, schema: pa.Schema | None) -> list[list[StoredTable]]:
         while not all(map(_is_bucket, ranges)):
             files = _files_of(ranges)
             ranges = self._cut_once(ranges, splitters, schema)
@@ -96,7 +118,7 @@ class Shuffle:
             finer += (parts := [_Range(buckets) for buckets in _divided(each.buckets)])
             between = [part.buckets.start - 1 for part in parts[1:]]
             keys = to_bytes(splitters.take(between)) if between else None
-            for group in _in_groups(each.tables, _size_of):
+            for group in each.groups():
                 groups.append((group, keys))
                 takers.append(parts)
         cut = partial(_cut, self.folder, self.order, self.shrink, schema)
@@ -113,7 +135,7 @@ def _size_of(table: StoredTable) -> int:
 def _is_bucket(each: _Range) -> bool:
     """One key range, and so few tables that a task can fetch them, or such large ones that none can be joined."""
     count = len(each.tables)
-    return len(each.buckets) == 1 and (count <= _MOST_IN_A_GROUP or len(_in_groups(each.tables, _size_of)) == count)
+    return len(each.buckets) == 1 and not each.unstored and (count <= _MOST_IN_A_GROUP or len(each.groups()) == count)
 
 
 def _divided(buckets: range) -> list[range]:
@@ -159,25 +181,36 @@ def _sample(
     return sampled
 
 
+def _with_buckets(key: str, count: int, group: list[ShuffleInput]) -> list[pa.Table]:
+    return [
+        table.append_column(BUCKET, pa.array((hashes_of(only_chunk(table[key])) % np.uint64(count)).astype(np.int32)))
+        for table in (each.load() for each in group)
+    ]
+
+
+def _without_buckets(reduce: Callable[[pa.Table], T], bucket: pa.Table) -> T:
+    return reduce(bucket.drop_columns(BUCKET))
+
+
 def _cut(
     folder: Location,
     order: Order,
     shrink: Shrink | None,
     schema: pa.Schema | None,
-    group: tuple[list[StoredTable], bytes | None],
+    group: tuple[Load, bytes | None],
 ) -> list[StoredTable]:
-    tables, encoded_splitters = group
-    table = united(load(tables), schema)  # numbers that become text have another order
+    load_tables, encoded_splitters = group
+    table = united(load_tables(), schema)  # numbers that become text have another order
     if encoded_splitters is None:
         return store(folder, [shrink(table) if shrink else table])
     splitters = from_bytes(encoded_splitters)
     # The sort is stable, so each splitter lands just before the rows that equal it.
-    ranked = pc.sort_indices(united([splitters, table.select(splitters.column_names)]), order).to_numpy()
+    ranked = sorted_rows(united([splitters, table.select(splitters.column_names)]), order)
     is_row = ranked >= len(splitters)
     cuts = np.flatnonzero(~is_row) - np.arange(len(splitters))
     table = table.take(ranked[is_row] - len(splitters))
     return store(folder, [table[start:end] for start, end in pairwise([0, *cuts.tolist(), len(table)])])
 
 
-def _reduce(reduce: Callable[[pa.Table], T], schema: pa.Schema, bucket: list[StoredTable]) -> T:
+def _reduce(reduce: Callable[[pa.Table], T], schema: pa.Schema | None, bucket: list[StoredTable]) -> T:
     return reduce(united(load(bucket), schema))

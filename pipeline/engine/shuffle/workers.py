@@ -15,7 +15,7 @@ from ..clusters.dispatch import Dispatcher
 from ..outputs.dropped import DroppedRecords
 from ..plan.input_plan import USUAL_SPLITS
 from ..plan.passes import Pass
-from .ranges import Shrink, Shuffle
+from .ranges import BUCKET, Shrink, Shuffle
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -45,6 +45,9 @@ class StageWorkers:
         shrink: Shrink | None = None,
     ) -> list[Result]:
         return Shuffle(self.map, self.folder, order, shrink).reduced(inputs, reduce)
+
+    def group(self, inputs: Sequence[ShuffleInput], key: str, reduce: Callable[[pa.Table], Result]) -> list[Result]:
+        return Shuffle(self.map, self.folder, ascending([BUCKET])).hashed(inputs, key, reduce)
 
     def deal(self, tables: Sequence[StoredTable], column: str, starts: Sequence[int]) -> list[list[StoredTable]]:
         splitters = pa.table({column: pa.array(starts[1:], pa.int64())})

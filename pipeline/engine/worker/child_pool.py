@@ -5,13 +5,12 @@ RDKit holds the GIL, can crash and cannot be interrupted. In a child, that costs
 
 from __future__ import annotations
 
-import pickle
 import sys
 import threading
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from ...errors import MolbagError
 from ...waiting import waiting_for
@@ -85,8 +84,8 @@ class ChildPool:
 
     def run(self, assignment: Assignment, split: Split) -> SplitResult:
         """Each time a child dies, another goes on with what is known by then."""
-        with _uncopied(split) as sent, self._turns:
-            request = Request(assignment.work, sent, assignment.record_timeout, KnownFailures())
+        with self._turns:
+            request = Request(assignment.work, split, assignment.record_timeout, KnownFailures())
             recovery = Recovery(request)
             request.failures.allows_kernel = self._kernel_failures < _KERNEL_FAILURES
             while not isinstance(answer := self._ask(assignment, recovery), SplitResult):
@@ -199,18 +198,6 @@ class ChildPool:
             for child in self._busy:
                 child.kill()
             self._changed.wait_for(lambda: not self._tasks, timeout=3)
-
-
-@contextmanager
-def _uncopied(split: Split) -> Iterator[Split]:
-    """With blocks that travel beside the pickle."""
-    buffers = [pickle.PickleBuffer(block.data) for block in split.blocks]
-    try:
-        pairs = zip(split.blocks, buffers, strict=True)
-        yield replace(split, blocks=[replace(block, data=buffer) for block, buffer in pairs])  # type: ignore[arg-type]
-    finally:
-        for buffer in buffers:
-            buffer.release()  # Python 3.11 crashes when it collects an open one along with an exception's frames
 
 
 def _finish_all(children: list[ChildProcess]) -> MolbagError | None:

@@ -15,8 +15,10 @@ from ...records.repeated_text import REPEATED, taken
 from ...records.unify import EXACT_NUMBERS, conform, unify_schemas, widened
 from ..context.context import StageContext
 from .packing import SHORT, eight_before, packed
+from .text_keys import is_text_without_nulls, may_repeat
 
 _BUCKETS, _FEWEST_SHARED_OUT = 4, 1000
+_SAMPLED, _MOST_IN_THE_CACHE = 1024, 16384
 _SPARSEST = 4
 """A table with a slot for each possible key may have this many slots a row."""
 
@@ -108,7 +110,23 @@ def _codes(values: pa.Array) -> tuple[Rows, int]:
         data = np.frombuffer(concatenated(values), np.uint8)
         if len(data) < SHORT * len(values) and data.min(initial=1):
             return _codes_of_short_texts(values, data)
+    if is_text_without_nulls(values) and len(values) > _MOST_IN_THE_CACHE and _seldom_repeats(values):
+        return _codes_of_rare_texts(values)
     return _hashed_codes(values)
+
+
+def _seldom_repeats(values: pa.Array) -> bool:
+    """A sample of n from d distinct values has about n * n / 2d repeats."""
+    sample = values.take(from_numpy(np.arange(0, len(values), len(values) // _SAMPLED)))
+    return bool((len(sample) - len(sample.unique())) * len(values) < len(sample) ** 2)
+
+
+def _codes_of_rare_texts(texts: pa.Array) -> tuple[Rows, int]:
+    """Only those that may repeat need a place in Arrow's hash table, which is slow once it outgrows the cache."""
+    doubtful, codes = np.flatnonzero(may_repeat(texts)), np.arange(len(texts))
+    among_doubtful, _ = _hashed_codes(texts.take(from_numpy(doubtful)))
+    codes[doubtful] = doubtful[among_doubtful]
+    return codes, len(texts)
 
 
 def _codes_of_short_texts(texts: pa.Array, data: ByteArray) -> tuple[Rows, int]:

@@ -46,7 +46,7 @@ class Limit(WholeInput):
 
         tables = joined(_first_rows(shares, self.records))
         note = {"a_row_a_record": all(len(table["origin"].unique()) == len(table) for table in tables)}
-        return Packed([b"".join(map(to_bytes, tables))], sum(map(len, tables)), note)
+        return Packed([to_bytes(*tables)], sum(map(len, tables)), note)
 
     def cutoff(self, part: Part, rows_before: int) -> int | None:
         if rows_before + part.rows < self.records:

@@ -18,6 +18,7 @@ from ...records.arrays import from_numpy, to_numpy
 from ...records.batch import Batch
 from ...records.tables import only_chunk
 from ..columns.numbers import Numbers, is_time, numbers_in
+from ..columns.text_keys import sorted_rows
 from ..columns.values import as_key, column_of, groups_of, united
 from ..context.context import StageContext
 from .sums import digits_of, fractions_of
@@ -86,7 +87,7 @@ class Totals:
 
     def result(self, merged: pa.Table) -> pa.Table:
         if self.keys:
-            merged = merged.sort_by([(name, "ascending") for name in self.key_columns()])
+            merged = merged.take(sorted_rows(merged, [(name, "ascending") for name in self.key_columns()]))
         elif not len(merged):
             merged = pa.table({"count": [0]})
         columns = {name: merged[key] for name, key in zip(self.keys, self.key_columns(), strict=True)}

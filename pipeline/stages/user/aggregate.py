@@ -6,6 +6,7 @@ import pickle
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial, reduce
+from itertools import accumulate, pairwise
 from typing import Any
 
 import cloudpickle
@@ -17,7 +18,7 @@ from ...records.batch import Batch
 from ...records.tables import TableRecords
 from ...user_code.loading import Loaded, failing_the_run
 from ..whole_input.interface import NextPass, NextSplit, Packed, Part
-from ..whole_input.stored import Stretch, read_all
+from ..whole_input.stored import Stretch, read_joined
 from .calls import UserCalls
 from .records import Record, checked, table_of
 
@@ -57,7 +58,8 @@ def as_one_record(parts: list[Part]) -> NextPass:
 
 
 def _pickled_totals(stretches: list[Stretch]) -> list[pa.Table]:
-    return [pa.table({"totals": [read_all(stretches)]})]
+    data, edges = memoryview(read_joined(stretches)), accumulate((each.size for each in stretches), initial=0)
+    return [pa.table({"totals": [[data[start:end].tobytes() for start, end in pairwise(edges)]]})]
 
 
 class _TotalsRecord(TableRecords):

@@ -1,7 +1,8 @@
 """Keeps or drops records by their keys, in input order. The records wait where they were stored, and only keys move.
 
-A part has the distinct keys of its split, and then its rows, each with the row that first has its key. Rows are
-numbered through all parts. The keys are shuffled, each bucket names the rows to drop, and those go back to their parts.
+A part has the distinct keys of its split, and then its rows. If keys repeat among those, each has the row that first
+has its key. Rows are numbered through all parts. The keys are shuffled, each bucket names the rows to drop, and those
+go back to their parts.
 """
 
 from __future__ import annotations
@@ -19,12 +20,12 @@ from numpy.typing import ArrayLike
 from ...records.arrays import joined as concatenation
 from ...records.arrays import to_mask
 from ...records.batch import TEXT, Batch, Mask, Rows
-from ...records.tables import from_bytes, only_chunk, to_bytes
+from ...records.tables import only_chunk, to_bytes
 from ...storage.location import Location
 from ..columns.values import groups_of
 from ..context.context import StageContext
 from .carried import carried_records, carried_split, carried_table, filtered_records, joined, placed
-from .interface import NextPass, Packed, Part, Places, ShuffleInput, Workers, ascending
+from .interface import NextPass, Packed, Part, Places, ShuffleInput, Workers
 from .stored import StoredTable, load, store
 
 
@@ -52,15 +53,16 @@ class Choice:
         firsts = _first_with_key(keys)
         is_first = firsts == np.arange(len(keys))
         # Filtered records are listed later and all in one place, so that the list does not depend on the splits.
-        stays = is_first | (self.keep is not None or shares[0].saves_filtered)
+        keeps_copies = self.keep is not None or shares[0].saves_filtered
+        stays = is_first | keeps_copies
         new_rows = np.cumsum(stays) - 1
         counts = {"count": np.bincount(firsts, minlength=len(keys))} if self.keep else {}
-        distinct = pa.table({"key": keys, "row": new_rows, **counts}).filter(is_first & to_mask(keys.is_valid()))
+        distinct = _only(pa.table({"key": keys, "row": new_rows, **counts}), is_first & to_mask(keys.is_valid()))
         tables = [
-            table.append_column("first", pa.array(new_rows[firsts[rows]])).filter(stays[rows])
+            table.append_column("first", pa.array(firsts[rows])) if keeps_copies else _only(table, is_first[rows])
             for table, rows in _with_rows(joined(share.carried for share in shares))
         ]
-        return Packed([to_bytes(distinct), b"".join(map(to_bytes, tables))], int(stays.sum()))
+        return Packed([to_bytes(distinct), to_bytes(*tables)], int(stays.sum()))
 
     def regroup(self, parts: list[Part], workers: Workers) -> NextPass:
         starts = list(accumulate((part.rows for part in parts), initial=0))[:-1]
@@ -69,7 +71,7 @@ class Choice:
             ShuffleInput(partial(_keys, part, start, names_firsts), part.sections[0].size * (3 if names_firsts else 1))
             for part, start in zip(parts, starts, strict=True)
         ]
-        dropped = workers.shuffle(inputs, ascending(["key"]), partial(self._dropped, workers.folder))
+        dropped = workers.group(inputs, "key", partial(self._dropped, workers.folder))
         by_part = workers.deal(list(chain.from_iterable(dropped)), "row", starts)
         judged = [_JudgedPart(self, *each) for each in zip(parts, starts, by_part, strict=True)]
         if workers.saves_filtered:
@@ -88,6 +90,10 @@ class Choice:
         return store(folder, [pa.table({"row": bucket["row"].filter(fails), **causes})]) if fails.any() else []
 
 
+def _only(table: pa.Table, wanted: Mask) -> pa.Table:
+    return table if wanted.all() else table.filter(wanted)
+
+
 def _first_with_key(keys: pa.Array) -> Rows:
     groups, firsts = groups_of([keys], len(keys))
     return np.where(to_mask(keys.is_valid()), firsts[groups], np.arange(len(keys)))
@@ -102,7 +108,7 @@ def _with_rows(tables: list[pa.Table]) -> Iterator[tuple[pa.Table, slice]]:
 
 
 def _keys(part: Part, start: int, names_firsts: bool) -> pa.Table:
-    keys = from_bytes(part.sections[0].read())
+    (keys,) = part.sections[0].tables()
     if names_firsts:
         keys = keys.append_column("cause", _as_duplicated(part.sections[1].tables(), part.places).take(keys["row"]))
     return keys.set_column(1, "row", pc.add(keys["row"], start))
@@ -129,7 +135,7 @@ class _JudgedPart:
     def survivors(self) -> list[pa.Table]:
         tables = self.part.sections[1].tables()
         passes = self._passes(tables, load(self.dropped))
-        return [table if passes[rows].all() else table.filter(passes[rows]) for table, rows in _with_rows(tables)]
+        return [_only(table, passes[rows]) for table, rows in _with_rows(tables)]
 
     def filtered(self) -> list[pa.Table]:
         tables, dropped = self.part.sections[1].tables(), load(self.dropped)
@@ -155,4 +161,6 @@ class _JudgedPart:
 
 
 def _firsts(tables: list[pa.Table]) -> Rows:
+    if "first" not in tables[0].column_names:
+        return np.arange(sum(map(len, tables)))
     return np.concatenate([table["first"].to_numpy() for table in tables])

@@ -96,6 +96,12 @@ class Workers(Protocol):
         keys are in the order of the inputs. `shrink` may be applied to any of the rows, any number of times.
         """
 
+    def group(self, inputs: Sequence[ShuffleInput], key: str, reduce: Callable[[pa.Table], Result]) -> list[Result]:
+        """Like `shuffle` but quicker, where the order of the buckets does not matter. None of them is empty.
+
+        The column `key` must be large text or binary, with no nulls.
+        """
+
     def deal(self, tables: Sequence[StoredTable], column: str, starts: Sequence[int]) -> list[list[StoredTable]]:
         """The rows whose number in `column` is in each of the ranges that begin at `starts`. Uses the tables up."""
 

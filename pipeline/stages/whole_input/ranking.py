@@ -19,6 +19,7 @@ from ...records.batch import Batch, Mask, Rows
 from ...records.tables import from_bytes, only_chunk, to_bytes
 from ...records.unify import unify_schemas
 from ...storage.location import Location
+from ..columns.text_keys import sorted_rows
 from ..columns.values import groups_of, united
 from ..context.context import StageContext
 from .carried import carried_split, carried_table, filtered_records, is_carried_raw, joined, kind_of, of_kind, placed
@@ -68,7 +69,7 @@ class Contest:
             "records": int(np.count_nonzero(np.bincount(origins))),
             "kinds": [to_bytes(table.schema.empty_table()) for table in tables],
         }
-        return Packed([b"".join(map(to_bytes, tables))], len(origins), note)
+        return Packed([to_bytes(*tables)], len(origins), note)
 
     def regroup(self, parts: list[Part], workers: Workers) -> NextPass:
         kinds, numbered = _kinds(parts), _numbered(parts)
@@ -102,7 +103,7 @@ class Contest:
         order = self._order(table.column_names)
         keys = table.select([name for name, _ in order])
         rows = self._contenders(keys, self.places)
-        rows = rows[pc.sort_indices(keys.take(rows), order).to_numpy()]
+        rows = rows[sorted_rows(keys.take(rows), order)]
         best = np.zeros(len(table), np.bool_)
         best[rows[_places_in_groups(keys.take(rows)) < self.places]] = True
         return best
@@ -115,7 +116,7 @@ class Contest:
         return np.flatnonzero(values <= np.partition(values, places)[places])
 
     def _sorted(self, folder: Location, order: Order, bucket: pa.Table) -> _Bucket:
-        table, ends = bucket.sort_by(order), None
+        table, ends = bucket.take(sorted_rows(bucket, order)), None
         if self.places and len(table):
             places = _places_in_groups(table)
             table, places = table.filter(places < self.places), places[places < self.places]

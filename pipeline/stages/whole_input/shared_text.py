@@ -1,7 +1,7 @@
 """Keeps text that many rows share in files while the rows are put in order, so that it is stored once."""
 
-from functools import lru_cache
-from itertools import pairwise
+import threading
+from contextlib import nullcontext
 
 import numpy as np
 import pyarrow as pa
@@ -12,15 +12,15 @@ from ...records.batch import TEXT, Rows
 from ...records.repeated_text import REPEATED, row_sizes
 from ...records.tables import only_chunk
 from ...storage.location import Location
-from .stored import Stretch, read_all
+from .stored import Stretch, read_joined
 
 _OFFSET, _LENGTH = "offset:", "length:"
 _FILE_BYTES = 2**40
 """An offset counts through all files, as if each had this size."""
-_WIDEST_GAP = 32 * 1024
+_ONE_AT_A_TIME = threading.Lock()
+"""Threads that make many small reads at once spend much of their time handing each other Python's global lock."""
 
 
-@lru_cache(maxsize=4096)
 def _file(folder: Location, number: int) -> Location:
     return folder / f"texts-{number}"
 
@@ -49,30 +49,28 @@ def _detached(table: pa.Table, content: bytearray, start: int) -> pa.Table:
 
 def attached(table: pa.Table, folder: Location) -> pa.Table:
     """For a slice that is small enough to have its text spelled out."""
-    for name in _detached_names(table):
-        values = _texts(only_chunk(table[_OFFSET + name]), only_chunk(table[_LENGTH + name]), folder)
-        table = table.set_column(table.column_names.index(name), name, pc.coalesce(values, table[name].cast(TEXT)))
-        table = table.drop_columns([_OFFSET + name, _LENGTH + name])
-    return table
+    if not (names := _detached_names(table)):
+        return table
+    offsets, lengths = (
+        pa.concat_arrays([only_chunk(table[prefix + name]) for name in names]) for prefix in (_OFFSET, _LENGTH)
+    )
+    with _ONE_AT_A_TIME if folder.is_local else nullcontext():
+        texts = _texts(offsets, lengths, folder)
+    for number, name in enumerate(names):
+        values = texts.slice(number * len(table), len(table))
+        values = pc.coalesce(values, table[name].cast(TEXT)) if values.null_count else values
+        table = table.set_column(table.column_names.index(name), name, values)
+    return table.drop_columns([prefix + name for name in names for prefix in (_OFFSET, _LENGTH)])
 
 
 def _texts(offsets: pa.Array, lengths: pa.Array, folder: Location) -> pa.Array:
-    """Null where there is no offset. Texts that lie close together are fetched in one request."""
-    starts = offsets.fill_null(-1).to_numpy()
-    ends = starts + lengths.fill_null(0).to_numpy()
-    rows = np.lexsort((ends, starts))[offsets.null_count :]
-    gaps = 1 + np.flatnonzero(starts[rows[1:]] - ends[rows[:-1]] > _WIDEST_GAP)
-    ordered = list(zip(rows.tolist(), starts[rows].tolist(), ends[rows].tolist(), strict=True))
-    runs = [ordered[first:last] for first, last in pairwise([0, *gaps.tolist(), len(rows)]) if first < last]
-    stretches = [
-        Stretch(_file(folder, run[0][1] // _FILE_BYTES), run[0][1] % _FILE_BYTES, run[-1][2] - run[0][1])
-        for run in runs
-    ]
-    texts: list[bytes | None] = [None] * len(offsets)
-    for run, content in zip(runs, read_all(stretches), strict=True):
-        for row, start, end in run:
-            texts[row] = content[start - run[0][1] : end - run[0][1]]
-    return pa.array(texts, pa.large_binary()).view(TEXT)
+    """Null where there is no offset."""
+    numbers, starts = np.divmod(offsets.drop_null().to_numpy(), _FILE_BYTES)
+    files = {number: _file(folder, number) for number in set(numbers.tolist())}
+    sizes = lengths.drop_null().to_numpy().tolist()
+    data = read_joined(list(map(Stretch, map(files.__getitem__, numbers.tolist()), starts.tolist(), sizes)))
+    edges = pa.py_buffer(np.append(0, np.cumsum(lengths.fill_null(0).to_numpy())))
+    return pa.Array.from_buffers(TEXT, len(offsets), [offsets.is_valid().buffers()[1], edges, data])
 
 
 def _detached_names(table: pa.Table) -> list[str]:

@@ -2,35 +2,31 @@
 
 from __future__ import annotations
 
-import os
 import uuid
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from itertools import accumulate
+from typing import NamedTuple
 
 import pyarrow as pa
 
-from ...records.tables import from_bytes, tables_in, to_bytes
+from ...records.tables import tables_in, to_bytes
 from ...storage.location import Location
 
 CHUNK_BYTES = 1024**2
 _READS_AT_ONCE = 8
 
 
-@dataclass(frozen=True)
-class Stretch:
+class Stretch(NamedTuple):
     """Some bytes of a file."""
 
     file: Location
     start: int
     size: int
 
-    def read(self) -> bytes:
-        return self.file.read_range(self.start, self.start + self.size)
-
     def tables(self) -> list[pa.Table]:
-        return list(tables_in(self.read()))
+        return list(tables_in(read_joined([self])))
 
 
 @dataclass(frozen=True)
@@ -64,27 +60,23 @@ def store_in_chunks(folder: Location, table: pa.Table) -> list[StoredTable]:
     return store(folder, [table.slice(start, rows) for start in range(0, max(len(table), 1), rows)])
 
 
-def read_all(stretches: Sequence[Stretch]) -> list[bytes]:
-    """The files must be in one store."""
-    if stretches and stretches[0].file.is_local:
-        return stretches[0].file.parent.attempt("read", lambda: list(map(_read_local, stretches)))
+def read_joined(stretches: Sequence[Stretch]) -> pa.Buffer:
+    """Their bytes, one after another. The files must be in one store."""
+    data = pa.allocate_buffer(sum(each.size for each in stretches))  # Arrow reuses memory that Python would give back
+    rest = memoryview(data).cast("B")
+    by_file: dict[str, tuple[Location, list[tuple[int, memoryview]]]] = {}
+    for file, start, size in stretches:
+        by_file.setdefault(file.url, (file, []))[1].append((start, rest[:size]))
+        rest = rest[size:]
     with ThreadPoolExecutor(_READS_AT_ONCE) as pool:
-        return list(pool.map(Stretch.read, stretches))
-
-
-def _read_local(stretch: Stretch) -> bytes:
-    """There may be millions, and fsspec takes twenty times as long as the read itself."""
-    descriptor = os.open(stretch.file.url, os.O_RDONLY)
-    try:
-        data = os.pread(descriptor, stretch.size, stretch.start)
-    finally:
-        os.close(descriptor)
-    return data if len(data) == stretch.size else stretch.read()  # one call gives at most 2 GB
+        each: Callable[..., Iterable[None]] = pool.map if stretches and not stretches[0].file.is_local else map
+        list(each(lambda request: Location.read_into(*request), by_file.values()))
+    return data
 
 
 def load(stored: Sequence[StoredTable]) -> list[pa.Table]:
-    contents = read_all([each.stretch for each in stored])
-    return [from_bytes(data).slice(each.rows.start, len(each)) for each, data in zip(stored, contents, strict=True)]
+    tables = tables_in(read_joined([each.stretch for each in stored]))
+    return [table.slice(each.rows.start, len(each)) for each, table in zip(stored, tables, strict=True)]
 
 
 def load_joined(stored: Sequence[StoredTable]) -> pa.Table:
