@@ -14,8 +14,9 @@ import distributed
 import numpy as np
 from harness import benchmark, lines_of, sd_records_of, time_command
 from rdkit import Chem, rdBase
-from rdkit.Chem import Crippen, rdFingerprintGenerator, rdMolDescriptors
+from rdkit.Chem import Crippen, rdFingerprintGenerator
 
+from molbag.chem.molecules import write_molecule
 from molbag.engine.clusters.dispatch import splits_a_task
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
@@ -37,9 +38,19 @@ from molbag.engine.client import run, session
 session.splits_a_task = lambda *_, together=int(sys.argv.pop(1)): together
 
 def publish(*arguments, real=run._publish):
-    print(time.process_time(), file=sys.__stdout__, flush=True)
+    print(time.process_time() - idling * (time.monotonic() - started), time.process_time(), file=sys.__stdout__)
     return real(*arguments)
 
+def judge(self, totals, real=session.Session._judge):
+    global idling
+    before, then = time.process_time(), time.monotonic()
+    for _ in range(100):
+        time.sleep(0.1)
+        self.tick()
+    idling = (time.process_time() - before) / (time.monotonic() - then)
+    real(self, totals)
+
+started, session.Session._judge = time.monotonic(), judge
 run._publish = publish
 cli.main()
 """
@@ -103,7 +114,8 @@ def seconds_a_split(context, path, text_bytes):
 def cost_of_a_split(context, cluster, inputs, split_size, together):
     """The CPU time that each further split costs the client and the scheduler, and then the client at the end.
 
-    `inputs` has one with few splits and one with many. What the scheduler spends when it has no work is left out.
+    `inputs` has one with few splits and one with many. What the two spend while they only wait is left out,
+    since 1,000 cores would not keep them waiting for each split as one does.
     """
 
     def spent():
@@ -118,9 +130,9 @@ def cost_of_a_split(context, cluster, inputs, split_size, together):
         flags = "-o", f"{context.scratch}/cost-{splits}-{together}/", f"--split-size={split_size}", "--kernel=always"
         before = spent()
         command = sys.executable, "-c", CLIENT, together, *SEARCH, pattern, *flags, "--scheduler", cluster.address
-        until_the_end = float(time_command(command).printed)
+        working, until_the_end = map(float, time_command(command).printed.split())
         seconds, scheduler, client = spent() - before
-        costs.append(np.array([until_the_end, scheduler - seconds * idling / rest, client - until_the_end, splits]))
+        costs.append(np.array([working, scheduler - seconds * idling / rest, client - until_the_end, splits]))
     *more, splits = costs[1] - costs[0]
     return more / splits
 
@@ -206,8 +218,13 @@ def _logp(lines):
     return _plain_loop(Crippen.MolLogP, lines)
 
 
-def _tpsa(lines):
-    return _plain_loop(rdMolDescriptors.CalcTPSA, lines)
+def _inchikey(lines):
+    return _plain_loop(Chem.MolToInchiKey, lines)
+
+
+def _checked_smiles(lines):
+    """molbag reads back each SMILES that has stereo, which takes longer than writing them all. So the loop does too."""
+    return _plain_loop(lambda mol: write_molecule(mol, "smiles"), lines)
 
 
 def _morgan(lines):
@@ -219,9 +236,10 @@ def _morgan(lines):
 
 def rdkit_stages(context, lines):
     smi = context.repeated("rdkit.smi", lines, context.scaled(500_000))
-    for job, loop in (("descriptors", "clogp"), _logp), (("descriptors", "tpsa"), _tpsa), (("fingerprint",), _morgan):
+    loops = {"clogp": _logp, "inchikey": _inchikey, "canonical_smiles": _checked_smiles}
+    for job, loop in *((("descriptors", name), loop) for name, loop in loops.items()), (("fingerprint",), _morgan):
         seconds, counts = context.in_processes(loop, smi.read_text().splitlines())
-        ours = context.molbag(*job, smi, stdout=subprocess.DEVNULL)
+        ours = context.molbag(*job, smi, "--kernel=never", stdout=subprocess.DEVNULL)
         context.require_same(" ".join(job), ours.report["records"]["kept"], sum(counts))
         context.figure(f"{' '.join(job)}, over a plain loop", seconds / ours.seconds, at_least=0.9)
 

@@ -19,7 +19,7 @@ from .engine.client.preview import preview
 from .engine.client.run import run_job
 from .engine.collections import inputs
 from .engine.collections.bags import bag_of_records
-from .engine.collections.finished import Finished, held_result, stored_result
+from .engine.collections.finished import Partitions, held_result, stored_result
 from .engine.collections.lazy import Lazy, why_not_lazy
 from .engine.collections.staged import run_on_collection
 from .engine.outputs.sinks import ArrowSink, joined_table
@@ -218,7 +218,7 @@ class Result:
         tables, schema = self._partitions()
         return frame_of(tables, meta_of(schema))
 
-    def _partitions(self) -> Finished:
+    def _partitions(self) -> Partitions:
         output = self._job.output
         if output and output.path and output.path.lower().endswith(".parquet/"):
             return stored_result(Location.of(output.path, output.storage_options or self._job.storage_options))

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from operator import attrgetter
 from typing import Any
 
 from ..pictures.drops import Drops
@@ -27,6 +28,8 @@ class Payload:
     sections: list[int] = field(default_factory=list)
     note: dict[str, Any] = field(default_factory=dict)
     """These two are those of a stage's `Packed`, with the size of each section."""
+    later_parts: list[tuple[str, int]] = field(default_factory=list)
+    """The key and size of each part that the splits which were joined to this one have stored."""
 
 
 @dataclass
@@ -78,6 +81,32 @@ class SplitResult:
     warnings: list[str] = field(default_factory=list)
     unflushed_classes: list[str] = field(default_factory=list)
     """The user's classes that may still hold this split's work."""
+    splits: int = 1
+    """With those that were joined to it."""
+
+    def can_join(self, later: SplitResult) -> bool:
+        """Whether they are neighbours, of which the client needs only the sums and the places of their parts."""
+        remarks = attrgetter("resumed", "warnings", "kernel_trouble", "unflushed_classes")
+        pairs = zip(self.pass_result.with_branches(), later.pass_result.with_branches(), strict=True)
+        (prefix, _, number), (later_prefix, _, later_number) = self.key.rpartition("-"), later.key.rpartition("-")
+        return (
+            (prefix, int(number) + self.splits) == (later_prefix, int(later_number))
+            and not (self.size() or later.size())
+            and remarks(self) == remarks(later)
+            and all(one.payload.schema == other.payload.schema for one, other in pairs)
+        )
+
+    def join(self, later: SplitResult) -> None:
+        for one, other in zip(self.pass_result.with_branches(), later.pass_result.with_branches(), strict=True):
+            one.tally += other.tally
+            one.payload.later_parts += [(later.key, other.payload.stored)] if other.payload.stored else []
+        for block in later.blocks:
+            if self.blocks and replace(block, lines=self.blocks[-1].lines) == self.blocks[-1]:
+                self.blocks[-1].lines += block.lines
+            else:
+                self.blocks.append(block)
+        self.progress += later.progress
+        self.splits += 1
 
     def all_warnings(self) -> Iterator[str]:
         yield from map(never_closed, self.unflushed_classes if self.resumed else ())

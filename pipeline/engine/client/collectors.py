@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import uuid
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
@@ -14,7 +13,7 @@ from ...stages.base import Summary, WholeInput
 from ...stages.columns.values import key_types
 from ...stages.context.screening import DEFERRAL_REASONS
 from ...stages.whole_input.interface import NextPass, Part, Places, Workers
-from ...stages.whole_input.stored import Stretch, stretches_of
+from ...stages.whole_input.stored import Stretch, new_file, stretches_of
 from ...storage.location import Location
 from ..outputs.destination import Destination
 from ..results import PassResult
@@ -35,12 +34,11 @@ class PartStore:
         payload = result.payload
         if self.checkpoint and payload.stored:
             return Stretch(self.checkpoint.part(key, result.pass_), 0, payload.stored)
-        return _stored(payload.data, self.scratch)
+        return new_file(self.scratch, payload.data)
 
-
-def _stored(data: bytes, folder: Location) -> Stretch:
-    (file := folder / uuid.uuid4().hex).write(data)
-    return Stretch(file, 0, len(data))
+    def later_parts(self, result: PassResult) -> list[Stretch]:
+        checkpoint, parts = self.checkpoint, result.payload.later_parts
+        return [Stretch(checkpoint.part(key, result.pass_), 0, size) for key, size in parts] if checkpoint else []
 
 
 class Collector:
@@ -77,6 +75,8 @@ class OutputCollector(Collector):
 
     def add(self, key: str, result: PassResult, places: Places) -> PassResult:
         self.destination.take(result.payload, lambda: self.parts.place_of(key, result).file)
+        for part in self.parts.later_parts(result):
+            self.destination.add_part(part.file)
         return result
 
 
@@ -92,6 +92,7 @@ class SummaryCollector(Collector):
     def add(self, key: str, result: PassResult, places: Places) -> PassResult:
         if result.payload.storable:
             self.partials.append(self.parts.place_of(key, result))
+        self.partials += self.parts.later_parts(result)
         return result
 
     def add_folded(self, folded: Folded) -> None:
@@ -102,7 +103,7 @@ class SummaryCollector(Collector):
             self._store()
 
     def _store(self) -> None:
-        self.partials += [_stored(bytes(data), self.folder()) for data in self.unstored.values()]
+        self.partials += [new_file(self.folder(), bytes(data)) for data in self.unstored.values()]
         self.unstored.clear()
 
     def regroup(self, workers: Workers) -> NextPass:

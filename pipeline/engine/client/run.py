@@ -31,7 +31,7 @@ from .publishing import publish_all
 from .scratch import scratch_folder
 from .session import Session
 from .stalls import explaining_stalls
-from .totals import Account
+from .totals import Tallies
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -60,7 +60,7 @@ def run_prepared(
         dropped = DroppedRecords(scratch, job.max_rejects, keeps_rejects=side_files.rejects is not None)
         with _session(preparation, checkpoint, dropped, scratch, show, monitor, client) as session:
             try:
-                account = session.read_input(preparation.pass_)
+                tallies = session.read_input(preparation.pass_)
             except RejectLimitError as error:
                 if saved := side_files.write_rejects_of_failure(dropped):
                     error.add_note(f"The rejects so far are in {saved.name}.")
@@ -73,10 +73,10 @@ def run_prepared(
             monitor.begin("Writing", None)
             for destination in preparation.destinations.values():
                 destination.prepare(session.dispatcher.run_all)
-        return _publish(preparation, session, account, started)
+        return _publish(preparation, session, tallies, started)
 
 
-def _publish(preparation: Preparation, session: Session, account: Account, started: float) -> Report:
+def _publish(preparation: Preparation, session: Session, tallies: Tallies, started: float) -> Report:
     publishing = time.perf_counter()
     for remark in filter(None, (destination.remark() for destination in preparation.destinations.values())):
         session.warn(remark)
@@ -84,8 +84,8 @@ def _publish(preparation: Preparation, session: Session, account: Account, start
     @cache
     def report() -> Report:
         """As of when it is first needed, which is after the outputs are written."""
-        seconds = {**account.tally.seconds, "publish": time.perf_counter() - publishing}
-        timed = replace(account, tally=replace(account.tally, seconds=seconds))
+        seconds = {**tallies.tally.seconds, "publish": time.perf_counter() - publishing}
+        timed = replace(tallies, tally=replace(tallies.tally, seconds=seconds))
         return _report(preparation, session, timed, time.perf_counter() - started)
 
     def text() -> str:
@@ -134,11 +134,11 @@ def _session(
         yield session
 
 
-def _report(preparation: Preparation, session: Session, account: Account, elapsed: float) -> Report:
+def _report(preparation: Preparation, session: Session, tallies: Tallies, elapsed: float) -> Report:
     dropped, side_files = session.dropped, preparation.side_files
     return Report(
-        account.tally,
-        account.branches,
+        tallies.tally,
+        tallies.branches,
         session.splits,
         session.resumed,
         dropped.reasons,

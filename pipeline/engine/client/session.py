@@ -10,8 +10,6 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
-import pyarrow as pa
-
 from ...job.monitor import Monitor
 from ...pictures.report_data import ReportData, is_page
 from ...secrecy import masking
@@ -37,7 +35,7 @@ from ..worker.runner import Runner, Setup
 from ..worker.task import AfterFold, Folded, PassFunction
 from .collectors import Collector, OutputCollector, PartStore, Printer, SummaryCollector, WholeInputCollector
 from .sharing import tasks_for
-from .totals import Account, LineCounter, PassTotals
+from .totals import LineCounter, PassTotals, Tallies
 
 _INPUT_CHECK_SECONDS = 60
 _PAUSE_SECONDS = 1
@@ -76,7 +74,7 @@ class Session:
             self.dispatcher.run_all("verify", checkpoint.discard_if_damaged, names)
             self._finished = checkpoint.finished()
 
-    def read_input(self, first: Pass) -> Account:
+    def read_input(self, first: Pass) -> Tallies:
         plan, executor, complete = self.plan, self.executor, self._finished.complete
         self.monitor.begin("Reading", plan.stored_bytes)
         is_indexed = not (executor.is_local or first.stops_early())  # an index takes a read through the whole file
@@ -86,7 +84,7 @@ class Session:
         reads = plan.reads(executor.planned_cores(), executor.is_local, complete, indexes)
         return self._run_pass(first, reads, plan.estimated_splits())
 
-    def _run_pass(self, pass_: Pass, reads: Iterable[Read], splits: int) -> Account:
+    def _run_pass(self, pass_: Pass, reads: Iterable[Read], splits: int) -> Tallies:
         totals = PassTotals(pass_, self._collector, self.report_data if is_page(self.plan.job.report) else None)
         work, lines = self._work(pass_), LineCounter(self.plan.sources)
         is_slow = any(stage.rdkit_seconds() for stage in pass_.all_stages())
@@ -113,8 +111,10 @@ class Session:
         sends_records = any(each.sink and each.sink.sends_records(bool(self.checkpoint)) for each in passes)
         is_large = sends_records or job.filtered is not None or pass_.stops_early()
         pause = 0 if pass_.stops_early() else _PAUSE_SECONDS if is_large else None
-        function = PassFunction(self.executor.run, work, self.checkpoint, summaries, pause)
-        folder = self._folder(pass_) if summaries and self.checkpoint and not self.executor.is_local else None
+        needs_each_split = setup.takes_notes or any(isinstance(each.last_stage, WholeInput) for each in passes)
+        joins_results = not (self.executor.is_local or needs_each_split)
+        function = PassFunction(self.executor.run, work, self.checkpoint, summaries, pause, joins_results)
+        folder = self._folder(pass_) if summaries and self._remote_checkpoint else None
         return Work("split", function, AfterFold(summaries, folder) if summaries else None, is_large)
 
     def _collector(self, pass_: Pass) -> Collector:
@@ -128,20 +128,16 @@ class Session:
         return OutputCollector(self.destinations[pass_.branch], parts) if pass_.sink else Collector()
 
     def _add(self, result: SplitResult, totals: PassTotals, lines: LineCounter) -> None:
-        read_before, places = totals.tally.read, lines.places(result.blocks)
-        if dropped := totals.add(result.key, result.pass_result, places):
-            self.dropped.add(pa.concat_tables(dropped), places, read_before if totals.pass_.reads_input else None)
-            self.dropped.judge_functions(totals.user_steps(), is_final=False)
+        totals.add(result, lines.places(result.blocks), self.dropped)
         self._show_progress([result])
         if totals.pass_.reads_input:
-            self.splits += 1
-            self.resumed += result.resumed
+            self.splits += result.splits
+            self.resumed += result.splits * result.resumed
         for warning in result.all_warnings():
             self.warn(warning)
 
     def _judge(self, totals: PassTotals) -> None:
         """Warn or fail for what shows only at the end of a pass, before a count is printed."""
-        self.dropped.judge_functions(totals.user_steps(), is_final=True)
         for warning in totals.warnings():
             self.warn(warning)
         for branch in totals.makers_of_coordinates():
@@ -149,14 +145,13 @@ class Session:
                 self.warn(warning)
         if totals.pass_.reads_input:
             self.plan.require_unchanged()
-            self.dropped.judge_whole(totals.tally.read, totals.is_all_rejected())
-        self.dropped.judge_steps(totals.steps())
+        totals.judge(self.dropped)
 
-    def _finish(self, totals: PassTotals) -> Account:
+    def _finish(self, totals: PassTotals) -> Tallies:
         """Run whatever passes follow."""
         pass_, stage = totals.pass_, totals.pass_.last_stage
         if pass_.then is None:
-            return Account(totals.tally, {str(each.pass_.branch): self._finish(each).tally for each in totals.branches})
+            return Tallies(totals.tally, {str(each.pass_.branch): self._finish(each).tally for each in totals.branches})
         saves_filtered, folder = self.plan.job.filtered is not None, self._folder(pass_)
         with self._shuffler() as dispatcher:
             following = totals.collector.regroup(StageWorkers(dispatcher, folder, saves_filtered, self.dropped, pass_))
@@ -171,8 +166,13 @@ class Session:
             later, tally=totals.tally.followed_by(tally, isinstance(stage, WholeInput) and stage.keeps_records)
         )
 
+    @property
+    def _remote_checkpoint(self) -> Checkpoint | None:
+        """Workers that cannot see the client's disk share their files through its folder."""
+        return None if self.executor.is_local else self.checkpoint
+
     def _shares_files(self) -> bool:
-        return self.executor.is_local or self.checkpoint is not None
+        return self.executor.is_local or self._remote_checkpoint is not None
 
     @contextmanager
     def _shuffler(self) -> Iterator[Dispatcher]:
@@ -186,10 +186,8 @@ class Session:
     def _folder(self, pass_: Pass) -> Location:
         """For the files of the stage that ends the pass."""
         if pass_ not in self._folders:
-            is_shared = self.checkpoint and not self.executor.is_local
-            self._folders[pass_] = (
-                self.checkpoint.new_shuffle() if self.checkpoint and is_shared else self.scratch / uuid.uuid4().hex
-            )
+            remote = self._remote_checkpoint
+            self._folders[pass_] = remote.new_shuffle() if remote else self.scratch / uuid.uuid4().hex
             self._folders[pass_].make_folder()
         return self._folders[pass_]
 

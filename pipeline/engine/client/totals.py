@@ -15,15 +15,16 @@ from ...records.tally import StageTally, Tally
 from ...stages.base import Stage
 from ...stages.context.context import NEW_COORDINATES
 from ...stages.whole_input.interface import Places
+from ..outputs.dropped import DroppedRecords
 from ..plan.passes import Pass
 from ..plan.splits import Source
-from ..results import BlockNote, PassResult
+from ..results import BlockNote, PassResult, SplitResult
 from ..worker.report_sampler import PassSamples
 from .collectors import Collector
 
 
 @dataclass(frozen=True)
-class Account:
+class Tallies:
     """Of a pass and all that follow it."""
 
     tally: Tally
@@ -44,7 +45,22 @@ class PassTotals:
             self._samples = PassSamples(pass_, report_data.setdefault(pass_.branch, ReportData()))
         self.branches = [PassTotals(branch, collector_for, report_data) for branch in pass_.branches]
 
-    def add(self, key: str, result: PassResult, places: Places) -> list[pa.Table]:
+    def add(self, result: SplitResult, places: Places, dropped: DroppedRecords) -> None:
+        """Raises as soon as there are more rejects than the job allows."""
+        read_before = self.tally.read if self.pass_.reads_input else None
+        if tables := self._add(result.key, result.pass_result, places):
+            dropped.add(pa.concat_tables(tables), places, read_before)
+            dropped.judge_functions(self._user_steps(), is_final=False)
+
+    def judge(self, dropped: DroppedRecords) -> None:
+        """Raises for what shows only at the end of a pass."""
+        dropped.judge_functions(self._user_steps(), is_final=True)
+        if self.pass_.reads_input:
+            all_rejected = any(0 < each.tally.rejected == each.tally.read for each in self.with_branches())
+            dropped.judge_whole(self.tally.read, all_rejected)
+        dropped.judge_steps(self._steps())
+
+    def _add(self, key: str, result: PassResult, places: Places) -> list[pa.Table]:
         """Returns the dropped records that count."""
         counted = self.collector.add(key, result, places)
         self.tally += counted.tally
@@ -52,7 +68,7 @@ class PassTotals:
             self._samples.add(result, counted.tally.read)
         dropped = [self._labelled(from_bytes(counted.dropped))] if counted.dropped else []
         for branch, branch_result in zip(self.branches, result.branches, strict=True):
-            dropped += branch.add(key, branch_result, places)
+            dropped += branch._add(key, branch_result, places)
         return dropped
 
     def _labelled(self, dropped: pa.Table) -> pa.Table:
@@ -67,15 +83,15 @@ class PassTotals:
         for branch in self.branches:
             yield from branch.with_branches()
 
-    def steps(self, is_wanted: Callable[[Stage | None], bool] = lambda _: True) -> Iterator[tuple[str, StageTally]]:
+    def _steps(self, is_wanted: Callable[[Stage | None], bool] = lambda _: True) -> Iterator[tuple[str, StageTally]]:
         """By the label that their rejects have."""
         for each in self.with_branches():
             for stage, tally in zip(each.pass_.steps(), each.tally.stages, strict=True):
                 if is_wanted(stage):
                     yield each.pass_.label(tally.name), tally
 
-    def user_steps(self) -> Iterator[tuple[str, StageTally]]:
-        return self.steps(lambda stage: stage is not None and stage.runs_user_code)
+    def _user_steps(self) -> Iterator[tuple[str, StageTally]]:
+        return self._steps(lambda stage: stage is not None and stage.runs_user_code)
 
     def warnings(self) -> list[str]:
         absent = (name for each in self.with_branches() for name, seen in each.tally.sightings.items() if not seen)
@@ -84,9 +100,6 @@ class PassTotals:
     def makers_of_coordinates(self) -> list[str | None]:
         """The branches in which a user's function has made some."""
         return [each.pass_.branch for each in self.with_branches() if NEW_COORDINATES in each.tally.sightings]
-
-    def is_all_rejected(self) -> bool:
-        return any(0 < each.tally.rejected == each.tally.read for each in self.with_branches())
 
 
 class LineCounter:

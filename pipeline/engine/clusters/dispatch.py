@@ -10,7 +10,6 @@ from __future__ import annotations
 import heapq
 import pickle
 import queue
-import uuid
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import suppress
@@ -21,6 +20,7 @@ from typing import Any
 import psutil
 
 from ...errors import MolbagError
+from ...stages.whole_input.stored import new_file
 from ...storage.location import Location
 from ...waiting import note_progress
 from ..tasks import Function, Task, TaskResult, Value
@@ -149,7 +149,7 @@ class _Held:
             self._has_fault |= isinstance(value.value, Exception)
             file = None
             if value.size >= _SMALLEST_SPOOLED and self._bytes_in_memory > MOST_HELD_IN_MEMORY:
-                (file := self._scratch / uuid.uuid4().hex).write(pickle.dumps(value.value, protocol=5))
+                file = new_file(self._scratch, pickle.dumps(value.value, protocol=5)).file
                 value = value._replace(value=None)
             self._bytes += value.size
             self._bytes_in_memory += 0 if file else value.size

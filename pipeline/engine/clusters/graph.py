@@ -19,7 +19,7 @@ from dask.task_spec import Alias, Task, TaskRef
 _BRANCHES_OF_THE_TREE = 4
 
 
-class Graph(NamedTuple):
+class BagGraph(NamedTuple):
     tasks: dict[Any, Any]
     results: list[Any]
     """The keys of the partitions that hold a `TaskResult`, in the order of the arguments."""
@@ -30,7 +30,7 @@ def unpickled(data: bytes | TaskRef) -> Task:
     return Task(None, pickle.loads, data)
 
 
-def graph_of(name: str, function: Any, arguments: Sequence[Any], after_fold: Any = None) -> Graph:
+def graph_of(name: str, function: Any, arguments: Sequence[Any], after_fold: Any = None) -> BagGraph:
     """With `after_fold`, the function gives entries. Those of each key are added up, and go to `after_fold`."""
     # Built by hand with a fresh name, since `from_sequence` would hash all the input that the tasks hold.
     name = f"{name}-{uuid.uuid4().hex}"
@@ -43,11 +43,11 @@ def graph_of(name: str, function: Any, arguments: Sequence[Any], after_fold: Any
     }
     bag = dask.bag.Bag(tasks, name, len(tasks))
     if after_fold is None:
-        return Graph(dict(bag.dask), keys)
+        return BagGraph(dict(bag.dask), keys)
     folded = bag.foldby(operator.attrgetter("key"), operator.add, split_every=_BRANCHES_OF_THE_TREE)
     last = Task((f"total-{name}", 0), operator.call, after_fold, TaskRef((folded.name, 0)))
     fused = bag.__dask_optimize__({**folded.dask, last.key: last}, [last.key])
-    return Graph(_without_aliases(fused), [last.key])
+    return BagGraph(_without_aliases(fused), [last.key])
 
 
 def _in_order_of_running(keys: list[tuple[str, int]]) -> list[tuple[str, int]]:

@@ -49,9 +49,11 @@ class Checked:
 
     def __call__(self, argument: Any) -> list[Any]:
         worker = distributed.get_worker()
-        question = what_is_lacking(self.requirements, worker)
-        if lack := asyncio.run_coroutine_threadsafe(question, worker.loop.asyncio_loop).result():  # type: ignore[attr-defined]
-            raise UnfitWorkerError(lack)
+        plugin = worker.plugins.get(_plugin_name(self.requirements.run))
+        if not (isinstance(plugin, _RunPlugin) and plugin.lack.done() and plugin.lack.result() is None):
+            question = what_is_lacking(self.requirements, worker)
+            if lack := asyncio.run_coroutine_threadsafe(question, worker.loop.asyncio_loop).result():  # type: ignore[attr-defined]
+                raise UnfitWorkerError(lack)
         return self.function(argument)
 
 

@@ -15,7 +15,7 @@ from ...stages.whole_input.interface import Places
 from ..client.collectors import Collector
 from ..client.run import public_settings
 from ..client.totals import LineCounter, PassTotals
-from ..outputs.dropped import DroppedRecords, as_saved, placed
+from ..outputs.dropped import DroppedRecords, as_saved, with_places
 from ..outputs.unwritten import unwritten_coordinates
 from ..plan.input_plan import Plan
 from ..plan.passes import Pass
@@ -53,7 +53,7 @@ def places_of(plan: Plan, accounts: Sequence[Account]) -> list[list[Places]]:
 def rejects_of(dropped: Sequence[bytes], places: Sequence[Places]) -> list[dict[str, Any]]:
     """Of one partition, from what each of its splits has dropped."""
     tables = ((from_bytes(data).sort_by("origin"), own) for data, own in zip(dropped, places, strict=True) if data)
-    return [as_saved(reject) for table, own in tables for reject in placed(table.to_pylist(), own)]
+    return [as_saved(reject) for table, own in tables for reject in with_places(table.to_pylist(), own)]
 
 
 def first_reject(accounts: Sequence[Account], places: Sequence[Sequence[Places]]) -> dict[str, Any] | None:
@@ -70,19 +70,14 @@ def added_up(plan: Plan, pass_: Pass, accounts: Sequence[Account]) -> tuple[Pass
     dropped = DroppedRecords(Path(), plan.job.max_rejects, keeps_rejects=False)  # so it writes no file
     for account, own in zip(accounts, places_of(plan, accounts), strict=True):
         for result, places in zip(account.splits, own, strict=True):
-            read_before = totals.tally.read
-            if tables := totals.add(result.key, result.pass_result, places):
-                dropped.add(pa.concat_tables(tables), places, read_before)
-                dropped.judge_functions(totals.user_steps(), is_final=False)
+            totals.add(result, places, dropped)
     return totals, dropped
 
 
 def final_report(plan: Plan, pass_: Pass, accounts: Sequence[Account]) -> Report:
     """Raises or warns for whatever a run would."""
     totals, dropped = added_up(plan, pass_, accounts)
-    dropped.judge_functions(totals.user_steps(), is_final=True)
-    dropped.judge_whole(totals.tally.read, totals.is_all_rejected())
-    dropped.judge_steps(totals.steps())
+    totals.judge(dropped)
     results = [result for account in accounts for result in account.splits]
     warnings = [text for result in results for text in result.all_warnings()] + totals.warnings()
     warnings += unwritten_coordinates(plan.job, {}, None) if totals.makers_of_coordinates() else ()

@@ -9,35 +9,35 @@ import pyarrow.parquet
 from dask.delayed import Delayed
 
 from ...records.tables import from_bytes, to_bytes
+from ...storage.listing import listed_parts
 from ...storage.location import Location
 from .graph import Graph
 
 _ROWS_A_PARTITION = 50_000
 
 
-class Finished(NamedTuple):
+class Partitions(NamedTuple):
     tables: list[Delayed]
     schema: pa.Schema
 
 
-def held_result(table: pa.Table) -> Finished:
+def held_result(table: pa.Table) -> Partitions:
     graph, starts = Graph(), range(0, max(1, len(table)), _ROWS_A_PARTITION)
     slices = (to_bytes(table.slice(start, _ROWS_A_PARTITION)) for start in starts)
-    return Finished(
+    return Partitions(
         graph.delayed([graph.add("rows", n, from_bytes, data) for n, data in enumerate(slices)]), table.schema
     )
 
 
-def stored_result(folder: Location) -> Finished:
+def stored_result(folder: Location) -> Partitions:
     graph, parts = Graph(), parts_in(folder)
     tables = graph.delayed([graph.add("rows", number, read_part, part) for number, part in enumerate(parts)])
-    return Finished(tables, schema_of(parts[0]))
+    return Partitions(tables, schema_of(parts[0]))
 
 
 def parts_in(folder: Location) -> list[Location]:
     """Of a `.parquet/` output, which has at least one. If they are gone, reading the first will say so."""
-    names = sorted(name for name in folder.sizes() if name.startswith("part-"))
-    return [folder / name for name in names or ["part-00000.parquet"]]
+    return [folder / name for name in listed_parts(folder) or ["part-00000.parquet"]]
 
 
 def read_part(part: Location) -> pa.Table:

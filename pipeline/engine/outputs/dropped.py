@@ -43,7 +43,7 @@ class _UsersRejectLimitError(RejectLimitError, ResumableError):
     """The user may raise the limit and resume."""
 
 
-def placed(dropped: list[dict[str, Any]], places: Places) -> list[dict[str, Any]]:
+def with_places(dropped: list[dict[str, Any]], places: Places) -> list[dict[str, Any]]:
     """Gives each its file and line, and hides any secrets in it."""
     for record in dropped:
         file, first_line = places[record["block"]]
@@ -104,7 +104,7 @@ class DroppedRecords:
     def add(self, table: pa.Table, places: Places, read_before: int | None) -> None:
         """`read_before` is None in a pass that reads no input."""
         for batch in table.sort_by("origin").to_batches(_ROWS_AT_ONCE):
-            self._add(placed(batch.to_pylist(), places), read_before)
+            self._add(with_places(batch.to_pylist(), places), read_before)
 
     def _add(self, dropped: list[dict[str, Any]], read_before: int | None) -> None:
         rejects = [record for record in dropped if record["rejected"]]

@@ -76,9 +76,6 @@ class WholeInputSink(Sink):
     def stage(self) -> WholeInput:
         return self.whole
 
-    def sends_records(self, has_work_folder: bool) -> bool:
-        return not has_work_folder
-
     def gather(self, batch: Batch, context: StageContext) -> tuple[Batch, Any]:
         return self.whole.gather(batch, context)
 

@@ -55,17 +55,18 @@ class PassFunction:
     """By the number of the pass or branch that each ends."""
     pause_seconds: float | None
     """If the client wants results early, a long read returns those that it has after this time."""
+    joins_results: bool
+    """One client serves all cores, so on a cluster the workers add up what they can."""
 
     def __call__(self, task: Task) -> list[Any]:
         done, finished = TaskResult(), task.argument.finished
         with nullcontext() if isinstance(self.work, Runner) else pool_of(self.run).task():
             for read in task.argument.reads:
                 done += self._work_through(read, finished)
-        if not self.summaries:
-            return [done]
         results = (value for _, value, _ in done.values if isinstance(value, SplitResult))
         entries = [entry for result in results for entry in self._entries(result)]
-        return [Entry(_RESULTS, replace(done, values=list(map(_weighed, done.values))), operator.add), *entries]
+        done.values = list(map(_weighed, _joined(done.values) if self.joins_results else done.values))
+        return [Entry(_RESULTS, done, operator.add), *entries] if self.summaries else [done]
 
     def _work_through(self, read: Read, finished: Mapping[str, str]) -> TaskResult:
         pool, started, values, size = pool_of(self.run), time.monotonic(), list[Value](), 0
@@ -107,6 +108,17 @@ class PassFunction:
             if (stage := self.summaries.get(each.pass_)) and not each.payload.storable:
                 partial, each.payload.data = from_bytes(each.payload.data), b""
                 yield from (Entry((each.pass_, key), value, stage.add) for key, value in stage.keyed(partial))
+
+
+def _joined(values: list[Value]) -> list[Value]:
+    joined = values[:1]
+    for value in values[1:]:
+        last, result = joined[-1].value, value.value
+        if isinstance(last, SplitResult) and isinstance(result, SplitResult) and last.can_join(result):
+            last.join(result)
+        else:
+            joined.append(value)
+    return joined
 
 
 def _weighed(value: Value) -> Value:

@@ -46,11 +46,15 @@ def stretches_of(file: Location, sizes: Sequence[int]) -> list[Stretch]:
     return [Stretch(file, start, size) for start, size in zip(accumulate(sizes, initial=0), sizes, strict=False)]
 
 
+def new_file(folder: Location, data: bytes) -> Stretch:
+    (file := folder / uuid.uuid4().hex).write(data)
+    return Stretch(file, 0, len(data))
+
+
 def store(folder: Location, tables: Sequence[pa.Table]) -> list[StoredTable]:
     """In one new file."""
     encoded = [to_bytes(table) for table in tables]
-    (file := folder / uuid.uuid4().hex).write(b"".join(encoded))
-    stretches = stretches_of(file, [len(data) for data in encoded])
+    stretches = stretches_of(new_file(folder, b"".join(encoded)).file, [len(data) for data in encoded])
     return [StoredTable(stretch, range(len(table))) for stretch, table in zip(stretches, tables, strict=True)]
 
 

@@ -1,6 +1,7 @@
 """Dask does the distributed work: what the scheduler runs, what passes the client, and who gets tasks."""
 
 import gzip
+import json
 import random
 import re
 import threading
@@ -30,6 +31,7 @@ from support import (
 from support.dask_cluster import DaskCluster
 
 import molbag
+from molbag.engine.client.session import Session
 from molbag.engine.clusters import dispatch
 from molbag.engine.plan import input_plan
 from molbag.engine.worker import task
@@ -77,6 +79,25 @@ def test_rows_do_not_pass_the_client(folder, cluster, table, stage, expected):
     assert [row[0] for row in lines_in("remote.tsv")] == expected(rows)
     run(path, stage, output="local.tsv/", split_size="2MB", cluster={"workers": 0})
     assert files_in("remote.tsv") == files_in("local.tsv")
+
+
+@pytest.mark.parametrize("last", [[], [{"group_by": "id"}]])
+def test_a_worker_adds_up_neighbouring_splits_and_rejects_keep_their_lines(folder, cluster, monkeypatch, last):
+    lines = [f"{'C(' if number % 97 == 50 else 'CN' if number % 200 < 90 else 'CC'} m{number}" for number in range(400)]
+    for name in "ab":
+        Path(f"{name}.smi.gz").write_bytes(gzip.compress("\n".join(lines).encode()))
+    arrived, add = [], Session._add
+    monkeypatch.setattr(Session, "_add", lambda *given: arrived.append(given[1].splits) or add(*given))
+    settings = {"split_size": 100, "kernel": "never", "rejects": "rejects.jsonl", "overwrite": True}
+    run("*.smi.gz", {"search": "N"}, *last, output="local.tsv/", cluster={"workers": 0}, **settings)
+    splits, arrived[:] = len(arrived), []
+    run("*.smi.gz", {"search": "N"}, *last, output="remote.tsv/", cluster={"scheduler": cluster.address}, **settings)
+    assert sum(arrived) == splits > 2 * len(arrived)
+    assert files_in("remote.tsv") == files_in("local.tsv")
+    rejects = [json.loads(line) for line in Path("rejects.jsonl").read_text().splitlines()]
+    assert [(each["file"], each["line"]) for each in rejects] == [
+        (f"{name}.smi.gz", line) for name in "ab" for line in (51, 148, 245, 342)
+    ]
 
 
 def test_counts_are_folded_as_a_tree_with_under_two_tasks_a_split(nci, cluster):
