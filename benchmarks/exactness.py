@@ -3,13 +3,18 @@
     python benchmarks/exactness.py DATA                                       # in full
     python benchmarks/exactness.py DATA --records 300 --queries 200 --targets 500   # a seeded slice
 
-Molecules are the SMILES, CSV and SD files under DATA, each also respelt and mistyped. Queries are the files in
+Molecules are the SMILES, CSV and SD files under DATA, each also respelt and mistyped. Their descriptors and
+fingerprints are compared as written, respelt, as molblocks and with odd atoms put in. Queries are the files in
 DATA/smarts and RDKit's PAINS patterns.
 """
 
 import argparse
+import gzip
+import os
+import pickle
 import sys
 import time
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from random import Random
@@ -17,14 +22,19 @@ from typing import TypeVar
 
 from rdkit import Chem, rdBase
 
+from molbag.records.batch import Notation
+
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from kernel import corpus, generators
+from kernel.columns import CHECKS, compare_columns, rdkit_values
 from kernel.differential import Outcome, compare_hits, compare_molecules, read_valid
 
 Item = TypeVar("Item")
 
 CHUNK = 2000  # live RDKit molecules are large
 MOLBLOCK_SHARE = 0.05  # of SMILES records, also respelt as molblocks, whose coordinates are slow to make
+VARIED_SHARE = 0.1  # of the molecules, also with isotopes, charges, radicals and metals put in
+PARTS = ("molecules", "columns", "queries")
 MANY_FRAGMENTS = 4  # on an ordinary molecule RDKit can take minutes over such a query, so it gets the smallest ones
 LONGEST_FOR_MANY_FRAGMENTS = 16
 
@@ -46,6 +56,42 @@ def check_file(path: Path, limit: int | None, random: Random) -> Iterator[tuple[
         drawn = [mol for mol in mols if notation == "molblock" or random.random() < MOLBLOCK_SHARE]
         respelt.add(compare_molecules(list(generators.respellings(drawn, "molblock", random)), "molblock"))
     yield from ((path.name, as_written), ("    respelt", respelt), ("    mistyped", mistyped))
+
+
+def column_cases(path: Path, limit: int | None, seed: int) -> Iterator[tuple[str, list[str], Notation]]:
+    """A file's records a chunk at a time, in each of their forms."""
+    notation, records = corpus.notation_of(path), some(corpus.read_records(path), limit, Random(seed))
+    for start in range(0, len(records), CHUNK):
+        texts, random = records[start : start + CHUNK], Random(seed + start)
+        mols = read_valid(texts, notation)
+        yield "as written", texts, notation
+        yield "respelt", list(generators.respellings(mols, "smiles", random)), "smiles"
+        yield "as molblocks", list(generators.respellings(mols, "molblock", random)), "molblock"
+        varied = [generators.varied(mol, random) for mol in mols if random.random() < VARIED_SHARE]
+        yield "varied", list(generators.respellings(varied, "smiles", random)), "smiles"
+
+
+def with_rdkit_values(path: Path, limit: int | None, seed: int, kept: Path | None) -> Iterator[tuple]:
+    """They take RDKit over an hour for all the samples, so they can be kept for the next run."""
+    store = kept and kept / f"{path.name}-{limit}-{seed}-{rdBase.rdkitVersion}-{len(CHECKS)}.pickle.gz"
+    if store and store.exists():
+        with gzip.open(store) as file:
+            while file.peek(1):
+                yield pickle.load(file)
+        return
+    with gzip.open(store.with_suffix(".partial") if store else os.devnull, "wb", compresslevel=1) as file:
+        for case in column_cases(path, limit, seed):
+            pickle.dump(known := (*case, rdkit_values(*case[1:])), file)
+            yield known
+    if store:
+        store.with_suffix(".partial").replace(store)
+
+
+def check_columns(path: Path, limit: int | None, seed: int, kept: Path | None) -> Iterator[tuple[str, Outcome]]:
+    outcomes = defaultdict(Outcome)
+    for form, texts, notation, expected in with_rdkit_values(path, limit, seed, kept):
+        outcomes[form].add(compare_columns(texts, notation, expected=expected))
+    yield from ((f"{path.name}, columns, {form}"[-50:], outcome) for form, outcome in outcomes.items())
 
 
 def check_queries(
@@ -82,13 +128,20 @@ def main() -> int:
     parser.add_argument("--queries", type=int, help="at most this many from each file of queries")
     parser.add_argument("--targets", type=int, default=20_000, help="real molecules that each query is matched against")
     parser.add_argument("--only", default="", help="only the files that have this in their name")
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--keep", type=Path, help="a folder of your own in which to keep RDKit's columns")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     random, started, differences, decided = Random(arguments.seed), time.monotonic(), 0, 0
     if not (files := corpus.molecule_files(arguments.data)):
         parser.error(f"no molecules under {arguments.data}")
-    checks = [check_file(path, arguments.records, random) for path in files if arguments.only in path.name]
-    checks.append(check_queries(arguments.data, arguments.queries, arguments.targets, arguments.only, random))
+    files = [path for path in files if arguments.only in path.name]
+    parts = {
+        "molecules": [check_file(path, arguments.records, random) for path in files],
+        "columns": [check_columns(path, arguments.records, arguments.seed, arguments.keep) for path in files],
+        "queries": [check_queries(arguments.data, arguments.queries, arguments.targets, arguments.only, random)],
+    }
+    checks = [check for part in arguments.parts for check in parts[part]]
     print(f"{'RDKit ' + rdBase.rdkitVersion:50}{'valid':>13}{'decided':>10}{'differences':>13}")
     for check in checks:
         for name, outcome in check:

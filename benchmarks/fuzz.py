@@ -48,7 +48,7 @@ def main() -> int:
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     os.environ["NUMBA_BOUNDSCHECK"] = "1"
-    kernel.load(arguments.notation)
+    kernel.load()
     seeds: dict[Notation, list[str]] = {"smiles": [], "molblock": []}
     for path in {*corpus.molecule_files(arguments.data), *corpus.molecule_files(corpus.NCI)}:
         seeds[corpus.notation_of(path)] += corpus.read_records(path)

@@ -1,27 +1,32 @@
 """Show where the kernel's time goes on one file, and why it defers.
 
-    python benchmarks/kernel_profile.py FILE [SMARTS...] [--queries FILE]
+    python benchmarks/kernel_profile.py FILE [WORK...] [--queries FILE]
 
-Each SMARTS is measured alone; the queries of a file are measured together, with every answer wanted. With neither,
-elements are counted. Times are CPU time on one core.
+Each SMARTS, descriptor or type of fingerprint is measured alone. The queries of a file are measured together, with
+every answer wanted. With neither, elements are counted. Times are CPU time on one core.
 """
 
 import argparse
 import sys
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
 from molbag import kernel
+from molbag.chem.fingerprints import Fingerprinter
 from molbag.chem.query import Gate, Query
 from molbag.kernel import layout
+from molbag.kernel.fingerprints.operations import FingerprintBits
+from molbag.kernel.functions import FINGERPRINTS
+from molbag.kernel.operations import Column, ElementCounts, Matching, Operation
+from molbag.kernel.selfcheck import Perception
 from molbag.records.batch import Notation, Spans
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from kernel import corpus, differential
+from kernel import corpus
 
 
 def best_seconds(work: Callable[[], object], repeats: int = 7) -> float:
@@ -33,54 +38,49 @@ def best_seconds(work: Callable[[], object], repeats: int = 7) -> float:
     return min(times)
 
 
-def finish_with_rdkit(texts: list[str], notation: Notation, queries: Sequence[Query], scan: kernel.Scan) -> None:
-    for row in np.flatnonzero(scan.deferrals):
-        if mol := differential.read(texts[row], notation):
-            for index in np.flatnonzero(scan.answers[row] == kernel.UNSURE):
-                queries[index].matches(mol)
-
-
-def profile(name: str, texts: list[str], notation: Notation, queries: Sequence[Query]) -> None:
-    loaded, spans = kernel.load(notation), Spans.from_texts(texts)
-    scanner = loaded.scanner([Gate(tuple(queries), exhaustive=True)] if queries else [], count_elements=not queries)
-    certifier = loaded.scanner([], count_elements=False)
-    scan = scanner.scan(spans)
-    parse, whole = best_seconds(lambda: certifier.scan(spans)), best_seconds(lambda: scanner.scan(spans))
-    deferred = best_seconds(lambda: finish_with_rdkit(texts, notation, queries, scan), repeats=2)
+def profile(name: str, texts: list[str], notation: Notation, operation: Operation) -> None:
+    loaded, spans = kernel.load(), Spans.from_texts(texts)
+    scanner, reader = loaded.scanner(notation, [operation]), loaded.scanner(notation, [])
+    parse, whole = best_seconds(lambda: reader.scan(spans)), best_seconds(lambda: scanner.scan(spans))
 
     # Perception is timed apart, on the records that the screens let through to it.
     perceived = []
-    for row in range(len(spans) if queries else 0):
+    for row in range(len(spans)):
         scanner.scan(spans.take(slice(row, row + 1)))
-        if scanner.molecule["progress"] & layout.PREPARED:
+        if scanner.molecule["progress"] & layout.PERCEIVED:
             perceived.append(row)
-    subset, perceiver = spans.take(np.array(perceived, np.int64)), loaded.perceiver(scanner.needs)
-    perceive = max(best_seconds(lambda: perceiver.scan(subset)) - best_seconds(lambda: certifier.scan(subset)), 0)
+    subset = spans.take(np.array(perceived, np.int64))
+    perceiver = loaded.scanner(notation, [Perception(int(scanner.molecule["needs"]))])
+    perceive = max(best_seconds(lambda: perceiver.scan(subset)) - best_seconds(lambda: reader.scan(subset)), 0)
 
-    parts = {"parse": parse, "perceive": perceive, "match" if queries else "count": whole - parse - perceive}
-    times = ", ".join(
-        f"{part} {1e9 * took / len(texts):,.0f}" for part, took in (parts | {"deferred": deferred}).items()
-    )
-    print(f"{name}: {len(texts) / (whole + deferred):,.0f} records/s; ns a record: {times}")
-    for reason, count in Counter(scan.deferrals[scan.deferrals != 0].tolist()).most_common():
+    parts = {"parse": parse, "perceive": perceive, "the rest": whole - parse - perceive}
+    times = ", ".join(f"{part} {1e9 * took / len(texts):,.0f}" for part, took in parts.items())
+    print(f"{name}: {len(texts) / whole:,.0f} records/s; ns a record: {times}")
+    deferrals = scanner.scan(spans).deferrals
+    for reason, count in Counter(deferrals[deferrals != 0].tolist()).most_common():
         print(f"    deferred {count} ({count / len(texts):.3%}): {kernel.DEFERRAL_REASONS[reason]}")
+
+
+def operation_for(word: str) -> Operation:
+    if word in FINGERPRINTS:
+        return FingerprintBits(Fingerprinter(word))
+    return Column.named(word) or Matching(Gate((Query.parse(word),)))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("file", type=Path)
-    parser.add_argument("smarts", nargs="*")
+    parser.add_argument("work", nargs="*", help="SMARTS, descriptors or types of fingerprint")
     parser.add_argument("--queries", type=Path, help="a list of SMARTS, or a CSV file of them")
     arguments = parser.parse_args()
     texts, notation = corpus.read_records(arguments.file), corpus.notation_of(arguments.file)
-    for smarts in arguments.smarts:
-        profile(smarts, texts, notation, [Query.parse(smarts)])
+    for word in arguments.work:
+        profile(word, texts, notation, operation_for(word))
     if arguments.queries:
-        profile(
-            arguments.queries.name, texts, notation, list(corpus.parse_queries(corpus.read_smarts(arguments.queries)))
-        )
-    elif not arguments.smarts:
-        profile("elements", texts, notation, [])
+        queries = tuple(corpus.parse_queries(corpus.read_smarts(arguments.queries)))
+        profile(arguments.queries.name, texts, notation, Matching(Gate(queries, exhaustive=True)))
+    elif not arguments.work:
+        profile("elements", texts, notation, ElementCounts())
 
 
 if __name__ == "__main__":

@@ -21,12 +21,12 @@ _PARSE_SECONDS = 150e-6
 
 @dataclass(frozen=True)
 class Descriptor:
+    name: str
+    """One that has several names has the same here under each."""
     function: Callable[[Molecule], Any]
     kind: type[int | float | str]
     seconds: float
     """Roughly, for a drug."""
-    measure: str | None = None
-    """Its name in the kernel, if the kernel knows it."""
 
 
 def _qed(mol: Molecule) -> Any:
@@ -37,43 +37,70 @@ def _scaffold(mol: Molecule) -> Any:
     return import_module(".scaffolds", __package__).scaffold_smiles(mol)
 
 
+_RING_COUNTS = [
+    "NumHeterocycles",
+    *(
+        f"Num{kind}{rings}"
+        for kind in ("Aromatic", "Aliphatic", "Saturated")
+        for rings in ("Rings", "Carbocycles", "Heterocycles")
+    ),
+]
 _COMMON = {
-    "mw": Descriptor(rdMolDescriptors._CalcMolWt, float, 2e-6, "mw"),
-    "clogp": Descriptor(lambda mol: rdMolDescriptors.CalcCrippenDescriptors(mol)[0], float, 3e-4),
-    "hbd": Descriptor(rdMolDescriptors.CalcNumHBD, int, 1e-5),
-    "hba": Descriptor(rdMolDescriptors.CalcNumHBA, int, 5e-5),
-    "tpsa": Descriptor(rdMolDescriptors.CalcTPSA, float, 1e-5),
-    "rotatable_bonds": Descriptor(rdMolDescriptors.CalcNumRotatableBonds, int, 1e-4),
-    "heavy_atoms": Descriptor(Chem.Mol.GetNumHeavyAtoms, int, 2e-6, "heavy_atoms"),
-    "rings": Descriptor(rdMolDescriptors.CalcNumRings, int, 2e-6, "rings"),
-    "formula": Descriptor(rdMolDescriptors.CalcMolFormula, str, 5e-6, "formula"),
-    "qed": Descriptor(_qed, float, 1e-3),
-    "inchi": Descriptor(Chem.MolToInchi, str, 3e-4),
-    "inchikey": Descriptor(Chem.MolToInchiKey, str, 3e-4),
-    "canonical_smiles": Descriptor(lambda mol: write_molecule(mol, "smiles"), str, 1e-4),
-    "scaffold": Descriptor(_scaffold, str, 3e-4),
-    "NHOHCount": Descriptor(rdMolDescriptors.CalcNumLipinskiHBD, int, 2e-6, "nh_oh"),
-    "NOCount": Descriptor(rdMolDescriptors.CalcNumLipinskiHBA, int, 2e-6, "n_o"),
+    descriptor.name: descriptor
+    for descriptor in (
+        Descriptor("mw", rdMolDescriptors._CalcMolWt, float, 2e-6),
+        Descriptor("clogp", lambda mol: rdMolDescriptors.CalcCrippenDescriptors(mol)[0], float, 3e-4),
+        Descriptor("hbd", rdMolDescriptors.CalcNumHBD, int, 1e-5),
+        Descriptor("hba", rdMolDescriptors.CalcNumHBA, int, 5e-5),
+        Descriptor("tpsa", rdMolDescriptors.CalcTPSA, float, 1e-5),
+        Descriptor("rotatable_bonds", rdMolDescriptors.CalcNumRotatableBonds, int, 1e-4),
+        Descriptor("heavy_atoms", Chem.Mol.GetNumHeavyAtoms, int, 2e-6),
+        Descriptor("formal_charge", Chem.GetFormalCharge, int, 2e-6),
+        Descriptor("rings", rdMolDescriptors.CalcNumRings, int, 2e-6),
+        Descriptor("formula", rdMolDescriptors.CalcMolFormula, str, 5e-6),
+        Descriptor("qed", _qed, float, 1e-3),
+        Descriptor("inchi", Chem.MolToInchi, str, 3e-4),
+        Descriptor("inchikey", Chem.MolToInchiKey, str, 3e-4),
+        Descriptor("canonical_smiles", lambda mol: write_molecule(mol, "smiles"), str, 1e-4),
+        Descriptor("scaffold", _scaffold, str, 3e-4),
+        Descriptor("NHOHCount", rdMolDescriptors.CalcNumLipinskiHBD, int, 2e-6),
+        Descriptor("NOCount", rdMolDescriptors.CalcNumLipinskiHBA, int, 2e-6),
+        Descriptor("MolMR", lambda mol: rdMolDescriptors.CalcCrippenDescriptors(mol)[1], float, 3e-4),
+        Descriptor("ExactMolWt", rdMolDescriptors.CalcExactMolWt, float, 2e-6),
+        Descriptor("FractionCSP3", rdMolDescriptors.CalcFractionCSP3, float, 2e-6),
+        Descriptor("NumHeteroatoms", rdMolDescriptors.CalcNumHeteroatoms, int, 1e-5),
+        *(Descriptor(name, getattr(rdMolDescriptors, f"Calc{name}"), int, 2e-6) for name in _RING_COUNTS),
+    )
 }
-_COMMON |= {"MolWt": _COMMON["mw"], "HeavyAtomCount": _COMMON["heavy_atoms"], "RingCount": _COMMON["rings"]}
-
-
-def measured_descriptors() -> dict[str, Descriptor]:
-    """By their names in the kernel."""
-    return {descriptor.measure: descriptor for descriptor in _COMMON.values() if descriptor.measure}
+_RDKIT_NAMES = {
+    "MolWt": "mw",
+    "MolLogP": "clogp",
+    "NumHDonors": "hbd",
+    "NumHAcceptors": "hba",
+    "TPSA": "tpsa",
+    "NumRotatableBonds": "rotatable_bonds",
+    "HeavyAtomCount": "heavy_atoms",
+    "RingCount": "rings",
+}
+_COMMON |= {name: _COMMON[own_name] for name, own_name in _RDKIT_NAMES.items()}
 
 
 @cache
 def all_descriptors() -> dict[str, Descriptor]:
     listed = import_module("rdkit.Chem.Descriptors").descList
     return {
-        name: Descriptor(function, int if _COUNTS_SOMETHING.search(name) else float, 2e-4) for name, function in listed
+        name: Descriptor(name, function, int if _COUNTS_SOMETHING.search(name) else float, 2e-4)
+        for name, function in listed
     } | _COMMON
+
+
+def common_descriptor(name: str) -> Descriptor | None:
+    return _COMMON.get(name)
 
 
 def find_descriptor(name: str) -> Descriptor | None:
     """RDKit's full list is slow to import, so the common ones are tried first."""
-    return _COMMON.get(name) or all_descriptors().get(name)
+    return common_descriptor(name) or all_descriptors().get(name)
 
 
 def is_computable(name: str) -> bool:
@@ -82,5 +109,5 @@ def is_computable(name: str) -> bool:
 
 def seconds_for(names: Iterable[str]) -> float:
     """Roughly what RDKit takes a molecule for those of the names that are computable."""
-    slow = [each.seconds for each in map(find_descriptor, dict.fromkeys(names)) if each and not each.measure]
+    slow = [each.seconds for each in map(find_descriptor, dict.fromkeys(names)) if each]
     return sum(slow, _PARSE_SECONDS) if slow else 0.0

@@ -1,43 +1,65 @@
-"""RDKit's bit fingerprints, as bytes in which bit `n` is bit `n % 8` of byte `n // 8`."""
+"""RDKit's fingerprints. As bytes, bit `n` is bit `n % 8` of byte `n // 8`."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
-from typing import Any, Literal
+from functools import cache
+from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
 from rdkit import DataStructs
 from rdkit.Chem import rdFingerprintGenerator, rdMolDescriptors
 
 from .molecules import RDKIT_VERSION, Molecule
 
 _MACCS_BITS = 167  # key `n` is bit `n`, so bit 0 is never set
+_SECONDS = {"morgan": 5e-5, "atom_pairs": 2e-4, "rdkit": 1.5e-3, "maccs": 1e-3}
 
 
 @dataclass(frozen=True)
 class Fingerprinter:
-    kind: Literal["morgan", "rdkit", "maccs"]
-    size: int
-    radius: int
-    chirality: bool
+    kind: str
+    """morgan, atom_pairs, rdkit or maccs."""
+    size: int = 2048
+    radius: int = 2
+    chirality: bool = False
 
     @property
     def bits(self) -> int:
         return _MACCS_BITS if self.kind == "maccs" else self.size
 
-    @cached_property
-    def _generate(self) -> Callable[[Molecule], Any]:
-        return _generator(self)
+    @property
+    def byte_count(self) -> int:
+        return -(-self.bits // 8)
+
+    @property
+    def seconds(self) -> float:
+        """Roughly, for a drug."""
+        return _SECONDS[self.kind]
 
     def __call__(self, mol: Molecule) -> bytes:
-        return bytes(DataStructs.BitVectToBinaryText(self._generate(mol)))
+        if self.kind == "maccs":
+            return bytes(DataStructs.BitVectToBinaryText(rdMolDescriptors.GetMACCSKeysFingerprint(mol)))
+        return bytes(DataStructs.BitVectToBinaryText(self._generator().GetFingerprint(mol)))
+
+    def hex(self, mol: Molecule) -> str:
+        return self(mol).hex()
+
+    def counts(self, mol: Molecule) -> list[tuple[int, int]]:
+        """Each index that has a count, in ascending order, with that count."""
+        return sorted(self._generator().GetCountFingerprint(mol).GetNonzeroElements().items())
+
+    def _generator(self) -> Any:
+        return _generator(self.kind, self.size, self.radius, self.chirality)
 
     def description(self) -> dict[str, str]:
         """The metadata of an FPS file, with chemfp's name for the type where its bits are the same."""
         types = {
             "morgan": f"RDKit-Morgan/1 radius={self.radius} fpSize={self.size} useFeatures=0 "
             f"useChirality={self.chirality:d} useBondTypes=1",
+            "atom_pairs": f"RDKit-AtomPairGenerator/1 fpSize={self.size} maxDistance=30 countSimulation=1",
             "rdkit": f"RDKit-Fingerprint/2 minPath=1 maxPath=7 fpSize={self.size} nBitsPerHash=2 useHs=1",
             "maccs": "RDKit-MACCS167/1",
         }
@@ -45,14 +67,16 @@ class Fingerprinter:
 
 
 @cache  # RDKit's generators cannot be pickled, so each process makes its own
-def _generator(wanted: Fingerprinter) -> Callable[[Molecule], Any]:
-    generate: Callable[[Molecule], Any]
-    if wanted.kind == "morgan":
-        generate = rdFingerprintGenerator.GetMorganGenerator(
-            radius=wanted.radius, fpSize=wanted.size, includeChirality=wanted.chirality
-        ).GetFingerprint
-    elif wanted.kind == "rdkit":
-        generate = rdFingerprintGenerator.GetRDKitFPGenerator(fpSize=wanted.size).GetFingerprint
-    else:
-        generate = rdMolDescriptors.GetMACCSKeysFingerprint
-    return generate
+def _generator(kind: str, size: int, radius: int, chirality: bool) -> Any:
+    if kind == "morgan":
+        return rdFingerprintGenerator.GetMorganGenerator(radius=radius, fpSize=size, includeChirality=chirality)
+    if kind == "atom_pairs":
+        return rdFingerprintGenerator.GetAtomPairGenerator(fpSize=size)
+    return rdFingerprintGenerator.GetRDKitFPGenerator(fpSize=size)
+
+
+def as_words(fingerprints: Sequence[bytes], byte_count: int) -> NDArray[np.uint64]:
+    """A row for each."""
+    padded = byte_count + -byte_count % 8
+    data = b"".join(fingerprint.ljust(padded, b"\0") for fingerprint in fingerprints)
+    return np.frombuffer(data, np.uint64).reshape(len(fingerprints), padded // 8)

@@ -69,7 +69,7 @@ def _rows(preparation: Preparation) -> Iterator[tuple[str, str]]:
     plan, job = preparation.plan, preparation.plan.job
     yield from _input_rows(plan)
     yield "splits", f"about {plan.estimated_splits():,} of {decimal(plan.split_size)}"
-    yield "kernel", "on" if plan.uses_kernel() else "off"
+    yield "kernel", "off" if plan.kernel_use() == "never" else "on"
     yield from _stage_rows(job.stages)
     for branch in job.branches or [None]:
         if branch is not None:

@@ -65,4 +65,20 @@ def completion(context: click.Context, shell: str) -> None:
     click.echo(completer(context.find_root().command, {}, "molbag", "_MOLBAG_COMPLETE").source())
 
 
-GUIDES = (init, stages, schema, completion)
+@click.command("compile", epilog=example("compile --portable"))
+@click.option("--portable", is_flag=True, help="Compile for any CPU of this family, as a container image needs.")
+def compile_kernel(portable: bool) -> None:
+    """Compile the kernel now, so that no job has to.
+
+    It goes to the user's cache folder, or to MOLBAG_CACHE_DIR.
+    """
+    from .. import kernel
+    from ..errors import MolbagError
+
+    try:
+        click.echo(f"The kernel is in {kernel.compile_ahead(portable)}")
+    except kernel.KernelUnavailable as error:
+        raise MolbagError(f"the kernel is not available: {error}") from None
+
+
+GUIDES = (init, stages, schema, completion, compile_kernel)

@@ -112,7 +112,7 @@ class SplitResult:
         yield from map(never_closed, self.unflushed_classes if self.resumed else ())
         yield from self.warnings
         if self.kernel_trouble:
-            yield f"the kernel is off, so RDKit does all the work: {self.kernel_trouble}"
+            yield self.kernel_trouble
 
     def size(self) -> int:
         """Roughly the bytes that it holds."""

@@ -6,14 +6,14 @@ The column is hex text, as in FPS, so that every format can hold it. Its type ca
 from __future__ import annotations
 
 import json
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import BinaryIO
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..errors import MolbagError, UsageError
-from ..records.arrays import or_empty, text_array
+from ..records.arrays import or_empty
 from ..records.unify import as_text, conformed
 from .base import TableWriter
 from .printing import tab_separated
@@ -23,8 +23,7 @@ _VENDOR = "molbag"
 _ROWS_AT_ONCE = 8192
 
 
-def fingerprint_column(fingerprints: Sequence[bytes], description: Mapping[str, str]) -> pa.Array:
-    texts = text_array([fingerprint.hex() for fingerprint in fingerprints])
+def fingerprint_column(texts: pa.Array, description: Mapping[str, str]) -> pa.Array:
     return pa.ExtensionArray.from_storage(pa.opaque(texts.type, json.dumps(description), _VENDOR), texts)
 
 
@@ -60,6 +59,8 @@ class FpsWriter(TableWriter):
             return
         self.check(schema.names)
         kind = schema.field(FINGERPRINT).type
+        if pa.types.is_struct(kind):
+            raise UsageError("an .fps file holds bits, and not counts; write those as .svmlight or .parquet")
         if isinstance(kind, pa.OpaqueType) and kind.vendor_name == _VENDOR:
             sink.write("".join(f"#{key}={value}\n" for key, value in json.loads(kind.type_name).items()).encode())
         for batch, fingerprints in with_fingerprints(conformed(tables, schema)):

@@ -25,9 +25,9 @@ LABEL = "label_value"
 _FIELDS = ["indices", "counts"]
 
 
-def vector_column(size: int, rows: Rows, indices: Rows, counts: Rows) -> pa.Array:
-    """`size` vectors from their entries, which are in order of row and then of index."""
-    offsets = from_numpy(np.searchsorted(rows, np.arange(size + 1)))
+def vector_column(edges: Rows, indices: Rows, counts: Rows) -> pa.Array:
+    """Vectors from their entries, in order of index. `edges` says where each vector's start, and where the last end."""
+    offsets = from_numpy(edges)
     lists = [pa.LargeListArray.from_arrays(offsets, from_numpy(part.astype(np.int32))) for part in (indices, counts)]
     return pa.StructArray.from_arrays(lists, _FIELDS)
 
@@ -51,9 +51,9 @@ class SvmlightWriter(TableWriter):
 
 
 def _with_vectors(schema: pa.Schema, tables: Iterable[pa.Table]) -> Iterator[tuple[pa.RecordBatch, pa.Array]]:
-    kind = schema.field(VECTOR).type if VECTOR in schema.names else pa.null()
-    if pa.types.is_struct(kind) and kind.names == _FIELDS:
-        return ((batch, batch[VECTOR]) for table in tables for batch in table.to_batches())
+    kinds = {name: schema.field(name).type for name in (VECTOR, FINGERPRINT) if name in schema.names}
+    if name := next((name for name, kind in kinds.items() if pa.types.is_struct(kind) and kind.names == _FIELDS), None):
+        return ((batch, batch[name]) for table in tables for batch in table.to_batches())
     if FINGERPRINT in schema.names:
         return ((batch, _set_bits(texts)) for batch, texts in with_fingerprints(tables))
     raise UsageError(f"the column `{VECTOR}` is not as `vectorize` makes it; of the files, only Parquet keeps it so")
@@ -64,7 +64,7 @@ def _set_bits(fingerprints: pa.Array) -> pa.Array:
     used = np.flatnonzero(packed)
     found = np.flatnonzero(np.unpackbits(packed[used], bitorder="little"))
     rows, bits = np.divmod(used[found // 8] * 8 + found % 8, 8 * len(packed) // len(fingerprints))
-    return vector_column(len(fingerprints), rows, bits, np.ones_like(bits))
+    return vector_column(np.searchsorted(rows, np.arange(len(fingerprints) + 1)), bits, np.ones_like(bits))
 
 
 def _lines(batch: pa.RecordBatch, vectors: pa.Array) -> BlockData:

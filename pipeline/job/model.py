@@ -198,7 +198,8 @@ class Job(Settings):
     split_size: Annotated[ByteSize, Field(ge=1, le=_LARGEST_SPLIT)] | None = None
     """Bytes of input a task, such as 32MB. Results never depend on it."""
     kernel: Literal["auto", "always", "never"] = "auto"
-    """`auto` skips the kernel where the input is too small to repay loading it. Results never depend on it."""
+    """`auto` skips the kernel where the input is too small to repay loading it, and lets RDKit start while it is being
+    compiled. `always` waits for it. Results never depend on it."""
     record_timeout: Annotated[PositiveFloat, Field(le=1e7)] = 60
     """A record that takes more seconds than this, also when tried by itself, is rejected."""
     max_memory: Annotated[ByteSize, Field(ge=1)] | None = None

@@ -7,84 +7,109 @@ from __future__ import annotations
 
 import functools
 from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rdkit import Chem, rdBase
 
-from ..records.batch import Notation
 from .deferrals import DEFERRAL_REASONS
 from .errors import KernelUnavailable, unavailable_on_error
-from .layout import MAX_GATES, MAX_QUERIES, NO, UNSURE, YES
-from .scanner import Kernel, Scan, Scanner
-from .toolchain import MAIN_ENTRY_POINT
+from .layout import MAX_OPERATIONS, MAX_QUERIES, NO, UNSURE, YES
+from .scanner import Findings, Kernel, Scan, Scanner
 
 if TYPE_CHECKING:
-    from .toolchain.machine import MachineCode
+    from .toolchain.cache import Build
 
 __all__ = [
     "DEFERRAL_REASONS",
-    "MAX_GATES",
+    "MAX_OPERATIONS",
     "MAX_QUERIES",
     "NO",
     "UNSURE",
     "YES",
+    "Findings",
     "Kernel",
     "KernelUnavailable",
     "Scan",
     "Scanner",
+    "compile_ahead",
     "is_compiled",
     "load",
-    "load_entry_point",
+    "load_if_ready",
 ]
 
 COMPARED_RDKIT_SERIES = ("2026.09",)
 """RDKit changes its rules between series. docs/contributing/kernel.md says how to compare a new one."""
 
 
-def is_compiled(notation: Notation) -> bool:
-    """Whether `load` would find the kernel in the cache. One object file serves both notations."""
+def is_compiled() -> bool:
+    """Whether `load` would find the kernel in the cache."""
     with suppress(KernelUnavailable), unavailable_on_error("it could not be found"):
         from .toolchain import cache
 
-        return cache.stored_object_file() is not None
+        return cache.chosen_build().is_stored()
     return False
 
 
-def load(notation: Notation) -> Kernel:
+def load() -> Kernel:
     """Load the kernel, after compiling it if this machine has not yet."""
-    return Kernel(load_entry_point(MAIN_ENTRY_POINT), notation)
+    _require_known_rules()
+    if isinstance(kernel := _checked_kernel(), str):
+        raise KernelUnavailable(kernel)
+    return kernel
 
 
-def load_entry_point(module: str) -> MachineCode:
-    """Load a module of this package whose compiled `scan` takes a `MOLECULE`, a `PROGRAM` and a record of its own.
+def load_if_ready() -> Kernel | None:
+    """None while the kernel is being compiled. That starts here, in a process that may outlive this one."""
+    _require_known_rules()
+    with unavailable_on_error("it could not be loaded"):
+        from .toolchain import cache
 
-    It is compiled when it is first asked for, so jobs that do not use it do not wait for it.
-    """
+        if not _checked_kernel.cache_info().currsize and cache.is_compiling_in_background():
+            return None
+    return load()
+
+
+def compile_ahead(portable: bool) -> Path:
+    """Compile and check the kernel, and give its file. A portable one runs on any CPU of this family."""
+    _require_known_rules()
+    with unavailable_on_error("it could not be loaded"):
+        from .toolchain import cache
+
+        _checked(build := cache.Build(portable))
+    if not build.is_stored():
+        raise KernelUnavailable(f"it cannot be written to {build.object_file_path.parent}; set MOLBAG_CACHE_DIR")
+    return build.object_file_path
+
+
+def _require_known_rules() -> None:
     if not rdBase.rdkitVersion.startswith(COMPARED_RDKIT_SERIES):
         series = " and ".join(COMPARED_RDKIT_SERIES)
         raise KernelUnavailable(f"it was compared with RDKit {series}, and this is {rdBase.rdkitVersion}")
     if Chem.GetUseLegacyRingFinding():
         raise KernelUnavailable("RDKit's legacy ring finding is switched on, and finds other rings")
-    if module != MAIN_ENTRY_POINT:
-        load_entry_point(MAIN_ENTRY_POINT)  # what the entry points share must agree with RDKit
-    if isinstance(code := _checked_code(module), str):
-        raise KernelUnavailable(code)
-    return code
+
+
+def _checked(build: Build) -> Kernel:
+    from .toolchain.machine import MachineCode
+
+    code = MachineCode(build.object_file())
+    if (distrusted := build.noted_check()) is None:
+        from . import selfcheck
+
+        if mismatch := selfcheck.first_mismatch(Kernel(code)):
+            raise KernelUnavailable(f"it disagrees with RDKit {rdBase.rdkitVersion} on {mismatch}")
+        build.note_check(distrusted := selfcheck.wrong_columns(Kernel(code)))
+    return Kernel(code, frozenset(distrusted))
 
 
 @functools.cache
-def _checked_code(module: str) -> MachineCode | str:
+def _checked_kernel() -> Kernel | str:
     """Or why there is none, so that a process tries only once."""
     try:
         with unavailable_on_error("it could not be loaded"):
-            from . import selfcheck
-            from .toolchain import cache, machine
+            from .toolchain import cache
 
-            code = machine.MachineCode(cache.object_file(module))
-            if module == MAIN_ENTRY_POINT and not cache.is_checked():
-                if mismatch := selfcheck.first_mismatch(Kernel(code, "smiles")):
-                    return f"it disagrees with RDKit {rdBase.rdkitVersion} on {mismatch}"
-                cache.note_checked()
-            return code
+            return _checked(cache.chosen_build())
     except KernelUnavailable as error:
         return str(error)

@@ -22,5 +22,6 @@ KEKULE_CHOICE = _reason("depends on the Kekulé structure")
 AROMATICITY = _reason("unusual aromatic system")
 QUERY = _reason("stereo or rare query feature")
 BUDGET = _reason("match too long")
+ISOTOPE = _reason("unusual isotope")
 
 DEFERRAL_REASONS = tuple(_phrases)

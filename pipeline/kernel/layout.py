@@ -1,15 +1,12 @@
-"""The memory that Python and the compiled code share: its limits, its records and their codes.
+"""The memory that Python and the compiled code share: its limits, its structs and their codes.
 
-Compiled code allocates nothing. It works in one `MOLECULE` and one `PROGRAM`, each a single record of fixed size,
-so that a function takes one pointer and finds every array at a constant offset. Pages never touched cost nothing.
-All integer fields are signed, because numba turns a mix of signed and unsigned into floats.
+Compiled code allocates nothing. It works in one `Molecule`, which is a single struct of fixed size, so that a function
+takes one pointer and finds every array at a constant offset. Pages that are never touched cost nothing.
 """
 
-import mmap
-from typing import Annotated, Any
+from typing import Annotated
 
-import numpy as np
-from numpy.typing import NDArray
+from .structs import F64, I8, I16, I32, I64, U8, Address, Array, Over, Struct
 
 NO, YES, UNSURE = 0, 1, 2
 
@@ -34,12 +31,14 @@ BOND_SLOTS = MAX_BONDS + MAX_ATOMS
 # A query past any of these limits is left to RDKit.
 MAX_QUERY_ATOMS = 256
 MAX_NESTING = 7  # of recursive SMARTS, counting the query itself
-MAX_GATES = 255
 MAX_QUERIES = 1 << 16
 MAX_TESTS = 1 << 13  # distinct atom expressions in one scanner
 MAX_PAIRS = 1 << 13  # distinct (atom, bond, atom) expressions; further ones only go unscreened
 MAX_TABLE_ROWS = 1 << 19
 
+MAX_OPERATIONS = 254  # in one call, so that a byte can say how far a record came
+MAX_ISOTOPE = 300  # of an atom that is weighed
+CRIPPEN_MEMO_BITS = 13
 MAX_CLASSES = 1 << 13
 CLASS_SLOT_BITS = 14
 MEMO_BITS = 10
@@ -56,7 +55,7 @@ IN_RING = 8
 BOND_KINDS = 16
 
 # A bond's `mark`.
-UNMARKED, DIRECTED, WEDGED, WAVY, CROSSED, KEKULISED = range(6)
+UNMARKED, DIRECTED, WEDGED, WAVY, CROSSED, KEKULISED, AROMATIC_TRIPLE = range(7)
 
 # An atom's `flags`.
 WRITTEN_AROMATIC = 1
@@ -67,8 +66,11 @@ NEEDS_DOUBLE_BOND = 16  # to be kekulised
 DONOR = 32  # of a dative bond
 REMOVED = 64
 
-# How much of a molecule the queries look at.
+# How much of a molecule an operation looks at.
 NEEDS_RING_BONDS, NEEDS_RING_SET, NEEDS_AROMATICITY, NEEDS_HYDROGEN_ATOMS = 1, 2, 4, 8
+
+# The lists of patterns by which RDKit defines a descriptor or a fingerprint.
+CRIPPEN_TYPES, QED_PATTERNS, MACCS_KEYS = PATTERN_LISTS = range(3)
 
 # What a query can ask of an atom. Traits before FIRST_LATE_TRAIT are the same for all atoms of a class.
 (
@@ -125,239 +127,346 @@ _EVERY_SET = sum(1 << place * SET_WIDTH for place in range(SCREEN_SETS))
 CENSUS_GUARDS = _EVERY_SET << SET_WIDTH - 1
 STAR_GUARDS = _EVERY_SET * (2 * STAR_SELF + 16 * STAR_NEIGHBOUR + 16 * STAR_MULTIPLE) + 16 * STAR_HYDROGEN
 
-I8, I16, I32, I64 = np.int8, np.int16, np.int32, np.int64
+
+class Atom(Struct):
+    state: Annotated[int, Over("element")]  # all that the valence rules read
+    element: I8
+    charge: I8
+    hydrogens: I8  # those that are not atoms
+    flags: I8
+    degree: I8
+    lowercase_bonds: I8
+    valence: I16  # the sum of bond orders; last, so that it shows any overflow of the two counts
+    notes: Annotated[int, Over("isotope")]  # zero in a new atom
+    isotope: I16
+    radicals: I8
+    aromatic: I8
+    multiple_bonds: I8
+    ring_bonds: I8
+    drawn_hydrogens: I8  # hydrogen atoms that were removed
+    hydrogen_neighbours: I8  # and those that were not
+    cycles: I64
+    marks: Annotated[int, Over("ring_count")]  # zero in a new atom
+    ring_count: I16
+    smallest_ring: I16
+    links: I8
+    matched: I8  # a bit for each level of recursive SMARTS
+    visits: I16
+    # set by the step that uses them
+    origin: I32  # SMILES: the atom before it, and the bond symbol; molfile: where its line starts
+    row: I32  # where its class starts in `Program.class_bits`
+    star: I64
+    electrons: I16
+    mate: I16  # the other end of its Kekulé double bond
+    distance: I16
+    renumbered: I16
+    fragment: I16  # SMILES: the first atom of its tree
+    stated_valence: I16  # molfile
+    in_extension: I8  # SMILES: the CXSMILES block names it
+    lowercase: I8  # SMILES: a copy of the flag, which can be read while `state` is being added to
 
 
-def record_type(**fields: Any) -> np.dtype[np.void]:
-    return np.dtype(list(fields.items()), align=True)
-
-
-def _with_words(record: np.dtype[np.void], **first_fields: str) -> np.dtype[np.void]:
-    """Add 64-bit views of runs of small fields, so that a run can be set, added to or hashed at once."""
-    assert record.fields is not None
-    fields = {name: field[:2] for name, field in record.fields.items()}
-    fields |= {word: (np.dtype(I64), fields[first][1]) for word, first in first_fields.items()}
-    formats, offsets = zip(*fields.values(), strict=True)
-    return np.dtype({"names": list(fields), "formats": formats, "offsets": offsets, "itemsize": record.itemsize})
-
-
-def allocate(record: np.dtype[np.void]) -> NDArray[np.void]:
-    """An array of one zeroed record. `np.zeros` would ask for huge pages, and so pay for much that is never used."""
-    return np.frombuffer(mmap.mmap(-1, record.itemsize, access=mmap.ACCESS_COPY), record)
-
-
-ATOM = _with_words(
-    record_type(
-        # `state`: all that the valence rules read
-        element=I8,
-        charge=I8,
-        hydrogens=I8,  # those that are not atoms
-        flags=I8,
-        degree=I8,
-        lowercase_bonds=I8,
-        valence=I16,  # the sum of bond orders; last, so that it shows any overflow of the two counts
-        # `notes`: zero in a new atom
-        isotope=I16,
-        radicals=I8,
-        aromatic=I8,
-        multiple_bonds=I8,
-        ring_bonds=I8,
-        drawn_hydrogens=I8,  # hydrogen atoms that were removed
-        hydrogen_neighbours=I8,  # and those that were not
-        cycles=I64,
-        # `marks`: zero in a new atom
-        ring_count=I16,
-        smallest_ring=I16,
-        links=I8,
-        matched=I8,  # a bit for each level of recursive SMARTS
-        visits=I16,
-        # set by the step that uses them
-        origin=I32,  # SMILES: the atom before it, and the bond symbol; molfile: where its line starts
-        row=I32,  # where its class starts in `Program.class_bits`
-        star=I64,
-        electrons=I16,
-        mate=I16,  # the other end of its Kekulé double bond
-        distance=I16,
-        renumbered=I16,
-        fragment=I16,  # SMILES: the first atom of its tree
-        stated_valence=I16,  # molfile
-        in_extension=I8,  # SMILES: the CXSMILES block names it
-        lowercase=I8,  # SMILES: a copy of the flag, which can be read while `state` is being added to
-    ),
-    state="element",
-    notes="isotope",
-    marks="ring_count",
-)
 # What a field adds to `state`.
 CHARGE_UNIT, HYDROGEN_UNIT, FLAG_UNIT, DEGREE_UNIT, LOWERCASE_UNIT, VALENCE_UNIT = (1 << 8 * at for at in range(1, 7))
 
-BOND = record_type(
-    cycles=I64,  # the independent cycles that pass through it
-    first=I16,  # the end nearer the root of the spanning tree, or the donor of a dative bond
-    second=I16,
-    kind=I8,
-    closure=I8,  # it is outside the spanning tree
-    mark=I8,
-    visits=I8,
-)
-LINK = record_type(atom=I16, bond=I16)
-PERIODIC = record_type(
-    valences=I16,  # a bit for each allowed one
-    usual=I8,  # the lowest of them, or -1 if anything goes
-    highest=I8,  # -1 if there is no limit
-    outer_electrons=I8,
-    metal=I8,
-    common_isotope=I16,
-)
-MEMO = record_type(key=I64, value=I64)
-FRAGMENT = record_type(end=I16, cycle_count=I16)  # its bonds follow the last one's; dative bonds are in none
-CYCLE = record_type(overlaps=I64, bond_count=I32, system=I32)
-RING = record_type(start=I32, size=I32)  # its bonds, in `Molecule.members`
-SYSTEM = record_type(cycles=I64, start=I32, size=I32)
-CANDIDATE = record_type(cycles=I64, residue=I64, bonds=I64, size=I64)
-PATH = record_type(cycles=I64, atom=I16, first_step=I16)
-RING_SUBSET = record_type(rings=I64, frontier=I64, barred=I64)
-FRAME = record_type(untried=I64, atom=I32, window=I32)  # a bit for each candidate, counted from `window`
 
-MOLECULE = record_type(
-    atom_count=I64,
-    bond_count=I64,
-    atoms_with_hydrogens=I64,
-    bonds_with_hydrogens=I64,
-    cycle_count=I64,
-    fragment_count=I64,
-    system_count=I64,
-    ring_count=I64,
-    member_count=I64,
-    steps_left=I64,
-    doubt=I64,  # a reason to defer that matters only if a query looks closely
-    progress=I64,
-    census=I64,
-    from_molfile=I8,
-    keeps_hydrogens=I8,  # as `removeHs=False` does
-    spatial=I8,  # it has 3D coordinates
-    has_hydrogen_atoms=I8,
-    has_lowercase=I8,
-    atoms=(ATOM, ATOM_SLOTS),
-    bonds=(BOND, BOND_SLOTS),
-    links=(LINK, (ATOM_SLOTS, MAX_CONNECTIONS + 1)),
-    fragments=(FRAGMENT, MAX_ATOMS),
-    systems=(SYSTEM, MAX_CYCLES),
-    rings=(RING, MAX_RINGS),
-    members=(I16, MAX_RING_MEMBERS + MAX_BONDS),
+class Bond(Struct):
+    cycles: I64  # the independent cycles that pass through it
+    first: I16  # the end nearer the root of the spanning tree, or the donor of a dative bond
+    second: I16
+    kind: I8
+    closure: I8  # it is outside the spanning tree
+    mark: I8
+    visits: I8
+
+
+class Link(Struct):
+    atom: I16
+    bond: I16
+
+
+class Periodic(Struct):
+    valences: I16  # a bit for each allowed one
+    usual: I8  # the lowest of them, or -1 if anything goes
+    highest: I8  # -1 if there is no limit
+    outer_electrons: I8
+    metal: I8
+    common_isotope: I16
+
+
+class Memo(Struct):
+    key: I64
+    value: I64
+
+
+class Fragment(Struct):
+    """Its bonds follow the last one's; dative bonds are in none."""
+
+    end: I16
+    cycle_count: I16
+
+
+class Cycle(Struct):
+    overlaps: I64
+    bond_count: I32
+    system: I32
+
+
+class Ring(Struct):
+    """Its bonds, in `Molecule.members`."""
+
+    start: I32
+    size: I32
+
+
+class System(Struct):
+    cycles: I64
+    start: I32
+    size: I32
+
+
+class Candidate(Struct):
+    cycles: I64
+    residue: I64
+    bonds: I64
+    size: I64
+
+
+class Path(Struct):
+    cycles: I64
+    atom: I16
+    first_step: I16
+
+
+class RingSubset(Struct):
+    rings: I64
+    frontier: I64
+    barred: I64
+
+
+class CrippenMemo(Struct):
+    own_state: I64
+    centre_state: I64
+    neighbours: I64
+    atom_type: I32
+    hydrogen_type: I32
+
+
+class Frame(Struct):
+    untried: I64  # a bit for each candidate, counted from `window`
+    atom: I32
+    window: I32
+
+
+class Molecule(Struct):
+    atom_count: I64
+    bond_count: I64
+    atoms_with_hydrogens: I64
+    bonds_with_hydrogens: I64
+    cycle_count: I64
+    fragment_count: I64
+    system_count: I64
+    ring_count: I64
+    member_count: I64
+    steps_left: I64
+    doubt: I64  # a reason to defer that matters only if an operation looks closely
+    progress: I64
+    census: I64
+    needs: I64  # of all the operations together
+    classified_by: Address  # the program whose classes the atoms are in
+    text: Address
+    text_size: I64
+    logp: F64
+    molar_refractivity: F64
+    from_molfile: I8
+    keeps_hydrogens: I8  # as `removeHs=False` does
+    spatial: I8  # it has 3D coordinates
+    has_hydrogen_atoms: I8
+    has_lowercase: I8
+    atoms: Annotated[Array[Atom], ATOM_SLOTS]
+    bonds: Annotated[Array[Bond], BOND_SLOTS]
+    links: Annotated[Array[Link], ATOM_SLOTS, MAX_CONNECTIONS + 1]
+    fragments: Annotated[Array[Fragment], MAX_ATOMS]
+    systems: Annotated[Array[System], MAX_CYCLES]
+    rings: Annotated[Array[Ring], MAX_RINGS]
+    members: Annotated[Array[I16], MAX_RING_MEMBERS + MAX_BONDS]
     # Facts from RDKit, and outcomes of the rules for one atom, which hold for every molecule.
-    periodic=(PERIODIC, ELEMENT_COUNT),
-    symbols=(I8, (256, 256)),  # atomic number by first and second letter
-    valence_memo=(MEMO, 1 << MEMO_BITS),
-    electron_memo=(MEMO, 1 << MEMO_BITS),
+    periodic: Annotated[Array[Periodic], ELEMENT_COUNT]
+    symbols: Annotated[Array[I8], 256, 256]  # atomic number by first and second letter
+    valence_memo: Annotated[Array[Memo], 1 << MEMO_BITS]
+    electron_memo: Annotated[Array[Memo], 1 << MEMO_BITS]
+    crippen_memo: Annotated[Array[CrippenMemo], 1 << CRIPPEN_MEMO_BITS]
+    programs: Annotated[Array[Address], len(PATTERN_LISTS)]  # those that an operation needs
     # Scratch.
-    branches=(I32, 2 * MAX_SMILES_LENGTH + 3),
-    ring_marks=(I32, MAX_SMILES_LENGTH + 1),
-    open_rings=(I32, 100),  # by label
-    openings=(I32, MAX_SMILES_LENGTH + 1),
-    choices=(I16, MAX_ATOMS),
-    queue=(I16, MAX_BONDS + 1),
-    ring_bonds=(I16, MAX_BONDS + 1),
-    spare_bonds=(BOND, MAX_BONDS),
-    cycles=(CYCLE, MAX_FRAGMENT_CYCLES),
-    candidates=(CANDIDATE, MAX_CANDIDATES),
-    shortest=(I32, MAX_CANDIDATES),
-    paths=(PATH, MAX_PATHS),
-    fusable=(I16, 64),
-    fused_to=(I64, 64),
-    subsets=(RING_SUBSET, 8),
-    frames=(FRAME, MAX_NESTING * MAX_QUERY_ATOMS),
-    features=(I64, (MAX_TESTS + MAX_PAIRS) // 64),
-    cursor=I64,  # in a V3000 record
-    transcript_size=I64,  # if not 0, the atoms' lines are in `transcript`
-    transcript=(np.uint8, TRANSCRIPT_SIZE),  # a V3000 record as V2000
-)
+    neighbours: Annotated[Array[I64], MAX_ATOMS]  # as `compute/neighbours.py` counts them
+    surroundings: Annotated[Array[I64], MAX_ATOMS]  # as `compute/crippen.py` lists them
+    roles: Annotated[Array[I64], MAX_ATOMS]  # what each atom is to the rule in hand
+    hydrogen_types: Annotated[Array[I16], MAX_ATOMS * MAX_CONNECTIONS + MAX_CONNECTIONS]
+    element_counts: Annotated[Array[I32], ELEMENT_COUNT]  # zero between records
+    branches: Annotated[Array[I32], 2 * MAX_SMILES_LENGTH + 3]
+    ring_marks: Annotated[Array[I32], MAX_SMILES_LENGTH + 1]
+    open_rings: Annotated[Array[I32], 100]  # by label
+    openings: Annotated[Array[I32], MAX_SMILES_LENGTH + 1]
+    choices: Annotated[Array[I16], MAX_ATOMS]
+    queue: Annotated[Array[I16], MAX_BONDS + 1]
+    ring_bonds: Annotated[Array[I16], MAX_BONDS + 1]
+    spare_bonds: Annotated[Array[Bond], MAX_BONDS]
+    cycles: Annotated[Array[Cycle], MAX_FRAGMENT_CYCLES]
+    candidates: Annotated[Array[Candidate], MAX_CANDIDATES]
+    shortest: Annotated[Array[I32], MAX_CANDIDATES]
+    paths: Annotated[Array[Path], MAX_PATHS]
+    fusable: Annotated[Array[I16], 64]
+    fused_to: Annotated[Array[I64], 64]
+    subsets: Annotated[Array[RingSubset], 8]
+    frames: Annotated[Array[Frame], MAX_NESTING * MAX_QUERY_ATOMS]
+    features: Annotated[Array[I64], (MAX_TESTS + MAX_PAIRS) // 64]
+    cursor: I64  # in a V3000 record
+    transcript_size: I64  # if not 0, the atoms' lines are in `transcript`
+    transcript: Annotated[Array[U8], TRANSCRIPT_SIZE]  # a V3000 record as V2000
+
+
 # Steps that are taken at most once a molecule, as bits of `progress`.
-TREE_ORDERED, LINKED, RING_BONDS_FOUND, COUNTED, STARS_FOUND, PREPARED = 1, 2, 4, 8, 16, 32
+TREE_ORDERED, LINKED, RING_BONDS_FOUND, COUNTED, STARS_FOUND = 1, 2, 4, 8, 16
+PERCEIVED, HYDROGENS_ADDED, NEIGHBOURS_COUNTED, CRIPPEN_SUMMED = 32, 64, 128, 256
 
-CHECK = record_type(trait=I16, negated=I16, low=I32, high=I32, if_true=I32, if_false=I32)
-STEP = record_type(
-    test=I32,
-    late_check=I32,  # where the test starts, if an atom's class does not settle it; otherwise ACCEPT
-    parent=I16,  # the earlier step that it is bonded to, or -1
-    twin=I16,  # an earlier step whose atom must come before this one's, or -1
-    sees_hydrogens=I16,
-    bond_kinds=I32,
-    first_closure=I32,
-    last_closure=I32,
-)
-CLOSURE = record_type(step=I32, bond_kinds=I32)
-PATTERN = record_type(first_step=I32, size=I16, exact=I16)
-PAIR = record_type(first_test=I32, second_test=I32)
-QUERY = record_type(
-    pattern=I32,  # -1 if only RDKit can match it
-    first_part=I32,  # if it has several fragments, the patterns of each alone
-    last_part=I32,
-    first_feature=I32,
-    last_feature=I32,
-    star_count=I32,  # how many atoms must have `star`
-    census=I64,
-    star=I64,
-    first_star=I64,  # with the next, the two ends of one bond; zero if not worth a look
-    second_star=I64,
-)
-GATE = record_type(first_query=I32, last_query=I32, needs_all=I8, inverted=I8, exhaustive=I8)
-CLASS_SLOT = record_type(state=I64, notes=I64, marks=I64, row=I64)  # row 0 is an empty slot
 
-PROGRAM = record_type(
-    gate_count=I64,
-    query_count=I64,
-    test_count=I64,
-    test_words=I64,
-    pair_count=I64,
-    pair_words=I64,
-    uses_features=I64,
-    needs=I64,
-    class_count=I64,
-    class_mask=ATOM,  # all ones in the fields that the queries read
-    element_sets=(I64, ELEMENT_COUNT),  # a 1 in the counter of each set that holds the element
-    gates=(GATE, MAX_GATES),
-    class_slots=(CLASS_SLOT, 1 << CLASS_SLOT_BITS),
-    pairs_by_kind=(I64, (BOND_KINDS, MAX_PAIRS // 64)),
-    tests=(I32, MAX_TESTS),  # each one's first check
-    pairs=(PAIR, MAX_PAIRS),
-    key_features=(I16, MAX_QUERIES),  # of each query, the one that most often proves to be missing
-    queries=(QUERY, MAX_QUERIES),
-    patterns=(PATTERN, MAX_TABLE_ROWS),
-    steps=(STEP, MAX_TABLE_ROWS),
-    closures=(CLOSURE, MAX_TABLE_ROWS),
-    checks=(CHECK, MAX_TABLE_ROWS),
-    parts=(I32, MAX_TABLE_ROWS),
-    required_features=(I16, MAX_TABLE_ROWS),
+class Check(Struct):
+    trait: I16
+    negated: I16
+    low: I32
+    high: I32
+    if_true: I32
+    if_false: I32
+
+
+class Step(Struct):
+    test: I32
+    late_check: I32  # where the test starts, if an atom's class does not settle it; otherwise ACCEPT
+    parent: I16  # the earlier step that it is bonded to, or -1
+    twin: I16  # an earlier step whose atom must come before this one's, or -1
+    sees_hydrogens: I16
+    bond_kinds: I32
+    first_closure: I32
+    last_closure: I32
+
+
+class Closure(Struct):
+    step: I32
+    bond_kinds: I32
+
+
+class Pattern(Struct):
+    first_step: I32
+    size: I16
+    exact: I16
+
+
+class Pair(Struct):
+    first_test: I32
+    second_test: I32
+
+
+class CompiledQuery(Struct):
+    pattern: I32  # -1 if only RDKit can match it
+    first_part: I32  # if it has several fragments, the patterns of each alone
+    last_part: I32
+    first_feature: I32
+    last_feature: I32
+    star_count: I32  # how many atoms must have `star`
+    census: I64
+    star: I64
+    first_star: I64  # with the next, the two ends of one bond; zero if not worth a look
+    second_star: I64
+
+
+class CompiledGate(Struct):
+    first_query: I32
+    last_query: I32
+    needs_all: I8
+    inverted: I8
+    exhaustive: I8
+
+
+class ClassSlot(Struct):
+    """Row 0 is an empty slot."""
+
+    state: I64
+    notes: I64
+    marks: I64
+    row: I64
+
+
+class Program(Struct):
+    address: Address
+    query_count: I64
+    test_count: I64
+    test_words: I64
+    pair_count: I64
+    pair_words: I64
+    uses_features: I64
+    needs: I64
+    class_count: I64
+    class_mask: Atom  # all ones in the fields that the queries read
+    element_sets: Annotated[Array[I64], ELEMENT_COUNT]  # a 1 in the counter of each set that holds the element
+    gates: Annotated[Array[CompiledGate], MAX_OPERATIONS]
+    class_slots: Annotated[Array[ClassSlot], 1 << CLASS_SLOT_BITS]
+    pairs_by_kind: Annotated[Array[I64], BOND_KINDS, MAX_PAIRS // 64]
+    tests: Annotated[Array[I32], MAX_TESTS]  # each one's first check
+    pairs: Annotated[Array[Pair], MAX_PAIRS]
+    key_features: Annotated[Array[I16], MAX_QUERIES]  # of each query, the one that most often proves to be missing
+    queries: Annotated[Array[CompiledQuery], MAX_QUERIES]
+    patterns: Annotated[Array[Pattern], MAX_TABLE_ROWS]
+    steps: Annotated[Array[Step], MAX_TABLE_ROWS]
+    closures: Annotated[Array[Closure], MAX_TABLE_ROWS]
+    checks: Annotated[Array[Check], MAX_TABLE_ROWS]
+    parts: Annotated[Array[I32], MAX_TABLE_ROWS]
+    required_features: Annotated[Array[I16], MAX_TABLE_ROWS]
     # For each class: the tests that it may pass, then the pairs that it may start, then those that it may end.
-    class_bits=(I64, 1 + MAX_CLASSES * (MAX_TESTS + 2 * MAX_PAIRS) // 64),
-)
+    class_bits: Annotated[Array[I64], 1 + MAX_CLASSES * (MAX_TESTS + 2 * MAX_PAIRS) // 64]
 
-# One call's input and output. Arrays are given by address.
-# What every call on a block of records is given. Arrays are given by address.
-BLOCK_FIELDS = dict.fromkeys(("data", "data_size", "starts", "ends", "record_count", "deferrals"), I64)
 
-BLOCK_SCAN = record_type(
-    **BLOCK_FIELDS,
-    passed=I64,
-    answers=I64,
-    molfiles=I8,
-    count_elements=I8,
-    always_prepare=I8,
-    elements=(I64, ELEMENT_COUNT),
-)
+# The kinds of operation.
+MATCH, CHECK_LIMITS, COUNT_ELEMENTS, COMPUTE_NUMBER, WRITE_BYTES = range(5)
 
-# Annotations for compiled functions, from which `jit.compiled` makes their signatures.
-Atom = Annotated[Any, ATOM]
-Bond = Annotated[Any, BOND]
-System = Annotated[Any, SYSTEM]
-Ring = Annotated[Any, RING]
-Molecule = Annotated[Any, MOLECULE]
-Frame = Annotated[Any, FRAME]
-Check = Annotated[Any, CHECK]
-Step = Annotated[Any, STEP]
-CompiledQuery = Annotated[Any, QUERY]
-CompiledGate = Annotated[Any, GATE]
-Program = Annotated[Any, PROGRAM]
-BlockScan = Annotated[Any, BLOCK_SCAN]
-Bytes = Annotated[Any, np.dtype(np.uint8)]
+
+class Limit(Struct):
+    operation: I64  # an earlier one, which gives a number
+    low: F64
+    high: F64
+
+
+class CompiledLimits(Struct):
+    allowed: I64  # to be broken
+    count: I64
+    limits: Annotated[Array[Limit], MAX_OPERATIONS]
+
+
+class CompiledOperation(Struct):
+    kind: I64
+    function: I64  # its place in a table of `functions.py`, or a gate's place in the program
+    needs: I64
+    stops: I64  # a record that fails the gate goes no further
+    state: Address  # a struct of its own
+    latest: F64  # its number for the record in hand
+    numbers: Address  # one for each record
+    output: Address  # a gate's answers, the counts of the elements, or the bytes that have been written
+    ends: Address  # where each record's bytes end
+    written: I64
+    capacity: I64
+    most_bytes: I64  # for one record
+
+
+class Call(Struct):
+    """The records of one call, and what is to be done with each."""
+
+    data: Address
+    data_size: I64
+    starts: Address
+    ends: Address
+    record_count: I64
+    row: I64  # the next to be taken
+    is_full: I64  # an output has no room for another record
+    deferrals: Address
+    reached: Address  # for each record, how many operations are done, counting its reading as the first
+    operation_count: I64
+    operations: Annotated[Array[CompiledOperation], MAX_OPERATIONS]

@@ -5,45 +5,75 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 from rdkit import Chem
 
-from ..chem.query import Gate
-from ..records.batch import Notation, Spans
+from ..records.batch import Mask, Notation, Spans
 from . import layout
-from .query.program import compile_gates
+from .operations import Matching, Operation, Output, Positions, Slot
+from .query.program import compile_gates, compile_list
+from .structs import allocate, dtype_of
 
 if TYPE_CHECKING:
     from .toolchain.machine import MachineCode
 
+T = TypeVar("T")
+
 _NONMETALS = {0, 1, 2, 5, 6, 7, 8, 9, 10, 14, 15, 16, 17, 18, 33, 34, 35, 36, 52, 53, 54, 85, 86}
 _LOWERCASE_SYMBOLS = ("b", "c", "n", "o", "p", "s", "si", "as", "se", "te")
 _NO_STATE = -1
+_ALL = slice(None)
+
+
+@dataclass(frozen=True)
+class Findings(Generic[T]):
+    """What the kernel says of some records for one operation."""
+
+    deferrals: NDArray[np.uint8]
+    """For each record, 0 if it is decided, otherwise an index into DEFERRAL_REASONS."""
+    result: T
+
+    @property
+    def undecided(self) -> Mask:
+        return self.deferrals.astype(bool)
 
 
 @dataclass(frozen=True)
 class Scan:
+    operations: dict[Operation[Any], int]
+    """With their places."""
+    outputs: list[Output]
+    reached: NDArray[np.uint8]
+    """For each record, how many operations are done, counting its reading as the first."""
     deferrals: NDArray[np.uint8]
-    """For each record, 0 if it is decided, otherwise an index into DEFERRAL_REASONS."""
-    passed: NDArray[np.uint8]
-    """For each decided record, how many gates in a row it passed."""
-    answers: NDArray[np.uint8]
-    """By record and by query of all the gates in order: NO, YES, or UNSURE where it was not worked out.
+    """For each record, why the others are left to RDKit, or 0 if it was stopped or there are none."""
 
-    A deferred record's sure answers stand. A decided one has an answer to every query of each exhaustive gate that it
-    reached.
-    """
-    elements: NDArray[np.int64]
-    """Atoms by atomic number, with all hydrogens, in the decided records that passed every gate, if asked for."""
+    def unread(self, positions: Positions = _ALL) -> NDArray[np.uint8]:
+        """The deferrals of the records of which the kernel cannot even say that RDKit accepts them."""
+        return np.where(self.reached[positions], 0, self.deferrals[positions])
+
+    def is_done(self, operation: Operation[Any]) -> Mask:
+        return self.reached > self.operations[operation] + 1
+
+    def covers(self, operation: Operation[Any], positions: Positions) -> bool:
+        """Whether its findings hold for just these records. They do not if the kernel misjudged who would get here."""
+        is_done = self.is_done(operation)
+        if operation.adds_up and np.count_nonzero(is_done) != np.count_nonzero(is_done[positions]):
+            return False
+        return bool(np.all(is_done[positions] | (self.deferrals[positions] != 0)))
+
+    def findings(self, operation: Operation[T], positions: Positions = _ALL) -> Findings[T]:
+        deferrals = self.deferrals[positions] * ~self.is_done(operation)[positions]
+        return Findings(deferrals, operation.result(self.outputs[self.operations[operation]], positions))
 
 
 @cache
 def _periodic_table() -> tuple[NDArray[np.void], dict[str, int]]:
     table = Chem.GetPeriodicTable()
-    facts = np.zeros(layout.ELEMENT_COUNT, layout.PERIODIC)
+    facts = np.zeros(layout.ELEMENT_COUNT, dtype_of(layout.Periodic))
     for element in range(layout.ELEMENT_COUNT):
         valences = list(table.GetValenceList(element))
         allowed = sum(1 << valence for valence in valences if valence >= 0)
@@ -54,9 +84,10 @@ def _periodic_table() -> tuple[NDArray[np.void], dict[str, int]]:
     return facts, {symbol: element for symbol, element in symbols.items() if len(symbol) <= 2}
 
 
-def new_molecule() -> NDArray[np.void]:
-    memory = layout.allocate(layout.MOLECULE)
+def _new_molecule(notation: Notation) -> NDArray[np.void]:
+    memory = allocate(layout.Molecule)
     molecule = memory[0]
+    molecule["from_molfile"] = notation == "molblock"
     molecule["periodic"], symbols = _periodic_table()
     for symbol, element in symbols.items():
         molecule["symbols"][tuple(symbol.encode().ljust(2, b"\0"))] = element
@@ -65,57 +96,96 @@ def new_molecule() -> NDArray[np.void]:
 
 
 class Scanner:
-    """A set of gates, with the scratch memory to run them. For one thread at a time."""
+    """A list of operations, with the scratch memory to run them. For one thread at a time."""
 
-    def __init__(
-        self, kernel: Kernel, gates: Sequence[Gate], count_elements: bool, always_needs: int | None = None
-    ) -> None:
-        self._code = kernel.code
-        self._molecule = new_molecule()
-        self._program = compile_gates(gates)
-        self._program["needs"] |= always_needs or 0
-        self._query_count = sum(len(gate.queries) for gate in gates)
-        self._block = np.zeros(1, layout.BLOCK_SCAN)
-        self._block["molfiles"] = kernel.notation == "molblock"
-        self._block["count_elements"] = count_elements
-        self._block["always_prepare"] = always_needs is not None
+    def __init__(self, code: MachineCode, notation: Notation, operations: Sequence[Operation[Any]]) -> None:
+        self._code, self._molecule, self._call = code, _new_molecule(notation), allocate(layout.Call)
+        self.operations: dict[Operation[Any], int] = {}
+        self._slots: list[Slot] = []
+        for operation in dict.fromkeys(operations):
+            self._slots.append(operation.slot(self.operations))
+            self.operations[operation] = len(self.operations)
+        self._call["operation_count"] = len(self._slots)
+        self._compiled = self._call[0]["operations"][: len(self._slots)]
+        self._program = compile_gates([each.gate for each in self.operations if isinstance(each, Matching)])
+        self._lists = {which: compile_list(which) for which in {n for slot in self._slots for n in slot.runs.patterns}}
+        for which, program in self._lists.items():
+            self.molecule["programs"][which] = program.ctypes.data
+        self.molecule["needs"] = self._program[0]["needs"]
+        for operation, slot, compiled in zip(self.operations, self._slots, self._compiled, strict=True):
+            self._describe(operation, slot, compiled)
 
-    @property
-    def needs(self) -> int:
-        """How much of a molecule the queries look at, as `layout.NEEDS_*` bits."""
-        return int(self._program[0]["needs"])
+    def _describe(self, operation: Operation[Any], slot: Slot, compiled: np.void) -> None:
+        state = self._program if slot.state is None else slot.state
+        compiled["kind"], compiled["function"], compiled["state"] = slot.kind, slot.function, state.ctypes.data
+        compiled["needs"], compiled["most_bytes"] = slot.runs.needs, slot.most_bytes
+        compiled["stops"] = isinstance(operation, Matching) and operation.stops
+        self.molecule["needs"] |= slot.runs.needs
 
     @property
     def molecule(self) -> np.void:
-        """The `layout.MOLECULE` as the last record left it."""
+        """The `layout.Molecule` as the last record left it."""
         molecule: np.void = self._molecule[0]
         return molecule
 
+    def forget(self) -> None:
+        """Let no earlier record have a say in what the next ones give."""
+        for slot in self._slots:
+            slot.forget()
+
     def scan(self, structures: Spans) -> Scan:
-        count = len(structures)
-        data = np.ascontiguousarray(structures.data, np.uint8)
-        starts, ends = (np.ascontiguousarray(edges, np.int64) for edges in (structures.starts, structures.ends))
-        if len(ends) != count:
-            raise ValueError("every span needs a start and an end")
-        deferrals, passed = np.empty(count, np.uint8), np.empty(count, np.uint8)
-        answers = np.full((count, self._query_count), layout.UNSURE, np.uint8)
-        block = self._block[0]
-        block["data"], block["starts"], block["ends"] = data.ctypes.data, starts.ctypes.data, ends.ctypes.data
-        block["deferrals"], block["passed"] = deferrals.ctypes.data, passed.ctypes.data
-        block["answers"] = answers.ctypes.data
-        block["data_size"], block["record_count"], block["elements"] = len(data), count, 0
-        self._code.scan(self._molecule.ctypes.data, self._program.ctypes.data, self._block.ctypes.data)
-        return Scan(deferrals, passed, answers, block["elements"].copy())
+        count, call = len(structures), self._call[0]
+        arrays: dict[str, NDArray[Any]] = {
+            "data": np.ascontiguousarray(structures.data, np.uint8),
+            "starts": np.ascontiguousarray(structures.starts, np.int64),
+            "ends": np.ascontiguousarray(structures.ends, np.int64),
+            "deferrals": np.empty(count, np.uint8),
+            "reached": np.empty(count, np.uint8),
+        }
+        _require_within(arrays["starts"], arrays["ends"], len(arrays["data"]))
+        for name, array in arrays.items():
+            call[name] = array.ctypes.data
+        call["data_size"], call["record_count"], call["row"] = len(arrays["data"]), count, 0
+        outputs = [_new_output(slot, count) for slot in self._slots]
+        self._compiled["written"] = 0
+        while call["row"] < count:
+            for output, compiled in zip(outputs, self._compiled, strict=True):
+                _connect(output, compiled)
+            call["is_full"] = False
+            self._code.scan(self._molecule.ctypes.data, self._call.ctypes.data)
+        for output in outputs:
+            np.maximum.accumulate(output.edges, out=output.edges)  # for the records that wrote nothing
+        return Scan(self.operations, outputs, arrays["reached"], arrays["deferrals"])
+
+
+def _require_within(starts: NDArray[np.int64], ends: NDArray[np.int64], size: int) -> None:
+    if len(starts) != len(ends) or starts.min(initial=0) < 0 or ends.max(initial=0) > size or np.any(ends < starts):
+        raise ValueError("every span needs a start and an end within the data")
+
+
+def _new_output(slot: Slot, count: int) -> Output:
+    numbers = np.zeros(count if slot.kind in (layout.MATCH, layout.COMPUTE_NUMBER) else 0)
+    edges = np.zeros(count + 1 if slot.kind == layout.WRITE_BYTES else 0, np.int64)
+    if slot.kind == layout.MATCH:
+        return Output(numbers, np.full(count * slot.most_bytes, layout.UNSURE, np.uint8), edges)
+    if slot.kind == layout.COUNT_ELEMENTS:
+        return Output(numbers, np.zeros(layout.ELEMENT_COUNT, np.int64).view(np.uint8), edges)
+    return Output(numbers, np.empty(count * slot.usual_bytes + slot.most_bytes, np.uint8), edges)
+
+
+def _connect(output: Output, compiled: np.void) -> None:
+    """Give the compiled code the output's addresses, after making room for at least one more record."""
+    if compiled["written"] + compiled["most_bytes"] > len(output.data):
+        output.data = np.resize(output.data, 2 * len(output.data))
+    compiled["numbers"], compiled["ends"] = output.numbers.ctypes.data, output.edges.ctypes.data + output.edges.itemsize
+    compiled["output"], compiled["capacity"] = output.data.ctypes.data, len(output.data)
 
 
 @dataclass(frozen=True)
 class Kernel:
     code: MachineCode
-    notation: Notation
+    distrusted: frozenset[str] = frozenset()
+    """The columns and fingerprints on which it disagrees with the installed RDKit."""
 
-    def scanner(self, gates: Sequence[Gate], count_elements: bool) -> Scanner:
-        return Scanner(self, gates, count_elements)
-
-    def perceiver(self, needs: int = layout.NEEDS_RING_SET | layout.NEEDS_AROMATICITY) -> Scanner:
-        """A scanner that perceives every record and matches nothing, for comparisons and profiles."""
-        return Scanner(self, [], False, needs)
+    def scanner(self, notation: Notation, operations: Sequence[Operation[Any]]) -> Scanner:
+        return Scanner(self.code, notation, operations)

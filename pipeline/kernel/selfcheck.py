@@ -2,15 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 from rdkit import Chem, rdBase
 
+from ..chem.descriptors import find_descriptor
+from ..chem.fingerprints import Fingerprinter
 from ..chem.query import Gate, Query
 from ..records.batch import Notation, Spans
 from . import layout
+from .fingerprints.operations import FingerprintBits
+from .functions import FINGERPRINTS, NUMBERS, TEXTS
+from .operations import Column, Matching, Operation, Output, Positions, Slot
 from .scanner import Kernel, Scanner
 
 _ORDER_NAMES = {
@@ -45,6 +52,31 @@ QUERIES = """
     [N,O;^2]  [^1]  [$(C=O),$([nH])]  [!$(*~[#6])]  [#1,F]O  [#1,F][D4]  [H]OC  *@;-*  *!@;=*  *:*-*  C#*
     N~[Pt,Cu]  N-[Pt,Cu]  Cl.[#1]
 """
+# For the columns: sums that are long enough to show another rounding, and the exceptions in RDKit's patterns.
+MORE_MOLECULES = """
+    CN1CCN(CC1)Cc1ccc(cc1)C(=O)Nc1ccc(C)c(Nc2nccc(n2)-c2cccnc2)c1  CC(C)(C)NCC(O)COc1nsnc1N1CCOCC1
+    NS(=O)(=O)c1cc2c(cc1Cl)NCNS2(=O)=O  CC1(C)SC2C(NC(=O)Cc3ccccc3)C(=O)N2C1C(=O)[O-].[K+]
+    FC(F)(F)c1ccc(OC(CCNC)c2ccccc2)cc1  OC(=O)C1=CN(C2CC2)c2cc(N3CCNCC3)c(F)cc2C1=O
+    CC12CCC3C(CCC4=CC(=O)CCC34C)C1CCC2(O)C#C  CCOP(=S)(OCC)Oc1ccc(cc1)[N+](=O)[O-]  NC(=N)NCCCC(N)C(=O)O  C1OC1CN1CC1
+    ONC(=O)CSC(C)=O  CC1CCC2C(C)C(=O)OC3OC4(C)CCC1C32OO4  ClC(Cl)(Cl)C(c1ccc(Br)cc1)c1ccc(I)cc1
+    [2H]OC(=O)C([2H])([2H])[2H]  [18F]CC[15NH2]  On1cccc1
+    CCCCCCCCCCCCCCCC(=O)OCC(COP(=O)([O-])OCC[N+](C)(C)C)OC(=O)CCCCCCCC=CCCCCCCCCCCCCCCCCCCCCCCCCCCC  [Gd+3].[O-]C=O  N
+    O  [OH3+]  [NH2-]
+"""
+
+
+@dataclass(frozen=True)
+class Perception(Operation[None]):
+    """Works out this much of every record, for comparisons and profiles."""
+
+    needs: int = layout.NEEDS_RING_SET | layout.NEEDS_AROMATICITY
+
+    def slot(self, earlier: Mapping[Operation[Any], int]) -> Slot:
+        slot = Column("rings").slot(earlier)
+        return replace(slot, runs=slot.runs._replace(needs=self.needs))
+
+    def result(self, output: Output, positions: Positions) -> None:
+        pass
 
 
 class AtomFacts(NamedTuple):
@@ -121,13 +153,13 @@ def kernel_facts(perceiver: Scanner, text: str | bytes) -> Facts | None:
     )
 
 
-def _mismatches(kernel: Kernel, texts: Sequence[str]) -> Iterator[str]:
+def _mismatches(kernel: Kernel, notation: Notation, texts: Sequence[str]) -> Iterator[str]:
     with rdBase.BlockLogs():
         queries = tuple(map(Query.parse, QUERIES.split()))
-    scan = kernel.scanner([Gate(queries, exhaustive=True)], False).scan(Spans.from_texts(texts))
-    perceiver = kernel.perceiver()
-    for text, answers in zip(texts, scan.answers, strict=True):
-        mol, facts = read_with_rdkit(text, kernel.notation), kernel_facts(perceiver, text)
+    matching, perceiver = Matching(Gate(queries, exhaustive=True)), kernel.scanner(notation, [Perception()])
+    matches = kernel.scanner(notation, [matching]).scan(Spans.from_texts(texts)).findings(matching).result
+    for text, answers in zip(texts, matches.answers, strict=True):
+        mol, facts = read_with_rdkit(text, notation), kernel_facts(perceiver, text)
         name = text.partition("\n")[0]
         if facts is not None and (mol is None or facts != rdkit_facts(mol)):
             yield name
@@ -162,5 +194,29 @@ def first_mismatch(kernel: Kernel) -> str | None:
     smiles = MOLECULES.split()
     with rdBase.BlockLogs():
         molblocks = list(_molblocks(smiles))
-    on_smiles = _mismatches(Kernel(kernel.code, "smiles"), smiles)
-    return next(on_smiles, None) or next(_mismatches(Kernel(kernel.code, "molblock"), molblocks), None)
+    on_smiles = _mismatches(kernel, "smiles", smiles)
+    return next(on_smiles, None) or next(_mismatches(kernel, "molblock", molblocks), None)
+
+
+def _columns() -> Iterator[tuple[Operation[pa.Array], Callable[[Chem.Mol], object]]]:
+    """Each with RDKit's way to compute it."""
+    for name in (*NUMBERS, *TEXTS):
+        descriptor = find_descriptor(name)
+        assert descriptor is not None, "RDKit defines every column"
+        yield Column(name), descriptor.function
+    for kind in FINGERPRINTS:
+        fingerprinter = Fingerprinter(kind)
+        yield FingerprintBits(fingerprinter), fingerprinter.hex
+
+
+def wrong_columns(kernel: Kernel) -> list[str]:
+    """The descriptors and fingerprints on which the kernel and RDKit differ, as floats may on another CPU."""
+    molecules = {text: mol for text in (MOLECULES + MORE_MOLECULES).split() if (mol := read_with_rdkit(text, "smiles"))}
+    structures, wrong = Spans.from_texts(list(molecules)), []
+    for operation, compute in _columns():
+        findings = kernel.scanner("smiles", [operation]).scan(structures).findings(operation)
+        found = zip(molecules.values(), findings.result.to_pylist(), findings.undecided, strict=True)
+        with rdBase.BlockLogs():
+            if any(not is_undecided and value != compute(mol) for mol, value, is_undecided in found):
+                wrong.append(str(operation.checked_as()))
+    return wrong

@@ -19,7 +19,8 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
     from ..chem.molecules import Molecule
-    from ..chem.query import Gate, Query
+    from ..chem.query import Query
+    from ..kernel.operations import Operation
     from ..records.batch import Batch, Mask
     from ..user_code.shipping import Shipment
     from .context.context import StageContext
@@ -88,26 +89,31 @@ class Stage(Settings):
         return None
 
     def rdkit_seconds(self) -> float:
-        """Roughly what a record costs, if each goes through RDKit. Sizes splits and batches."""
+        """Roughly what a record costs, if each goes through RDKit even with the kernel. Sizes splits and batches."""
         if not (names := self.named_columns()):
             return 0.0
-        from ..chem.descriptors import seconds_for
+        from .columns.computed import seconds_outside_kernel
 
-        return seconds_for(names)
+        return seconds_outside_kernel(names)
+
+    def added_bytes(self) -> int:
+        """Roughly what it adds for a record, if that is much. Sizes splits."""
+        return 0
 
     def needs_line_numbers(self) -> bool:
         """Whether the stage calls `StageContext.places`."""
         return False
 
-    def gate(self) -> Gate | None:
-        """Queries for the kernel. Stages in a row that have them share one parse."""
-        return None
+    def operations(self) -> list[Operation[Any]]:
+        """What it will ask of the kernel. The default is the descriptors that it names."""
+        if not (names := self.named_columns()):
+            return []
+        from .columns.computed import kernel_columns
 
-    def stops_at_gate(self) -> bool:
-        """Whether the records that fail the gate go no further."""
-        return False
+        return [*kernel_columns(names)]
 
-    def counts_elements(self) -> bool:
+    def is_foreseen(self) -> bool:
+        """Whether its operations tell which records go on, as they are. The next stage then shares its parse."""
         return False
 
     def highlights(self, cells: Mapping[str, str], objection: str | None = None) -> Highlights:
@@ -147,9 +153,6 @@ class Filter(RowStage):
 
     def shape_after(self, schema: Schema) -> Schema:
         return super().shape_after(schema).adding(self.name, self.annotate)
-
-    def stops_at_gate(self) -> bool:
-        return not self.annotate
 
     def judge(self, batch: Batch, context: StageContext) -> tuple[Batch, Mask, Callable[[int], str]]:
         """The batch less any rejects, which of its rows pass, and why the row at a position does not."""

@@ -11,7 +11,8 @@ from rdkit import Chem, rdBase
 
 from molbag import kernel
 from molbag.chem.query import Gate, Query, QueryLanguage
-from molbag.kernel.selfcheck import kernel_facts
+from molbag.kernel.operations import ElementCounts, Matching
+from molbag.kernel.selfcheck import Perception, kernel_facts
 from molbag.records.batch import Notation, Spans
 
 _MATCHING = Chem.SubstructMatchParameters()
@@ -102,18 +103,23 @@ class RDKitSearch:
         ]
 
 
+def ask(operation, texts: Spans | Sequence[str | bytes], notation: Notation = "smiles") -> kernel.Findings:
+    spans = texts if isinstance(texts, Spans) else Spans.from_texts(texts)
+    return kernel.load().scanner(notation, [operation]).scan(spans).findings(operation)
+
+
 def compare_molecules(texts: Sequence[str | bytes], notation: Notation) -> Outcome:
     """Acceptance and element counts, which need no perception, then every atom, bond and ring."""
-    loaded = kernel.load(notation)
-    counter, perceiver, outcome = loaded.scanner([], count_elements=True), loaded.perceiver(), Outcome()
+    counting, outcome = ElementCounts(), Outcome()
+    counter, perceiver = (kernel.load().scanner(notation, [operation]) for operation in (counting, Perception()))
     for text in texts:
-        mol, counted = read(text, notation), counter.scan(Spans.from_texts([text]))
+        mol, counted = read(text, notation), counter.scan(Spans.from_texts([text])).findings(counting)
         outcome.valid += mol is not None
         if counted.deferrals[0]:
             continue
         if mol is None:
             outcome.differences.append(f"accepted what RDKit refuses: {text!r}")
-        elif counted.elements.tolist() != count_elements(mol):
+        elif counted.result.tolist() != count_elements(mol):
             outcome.differences.append(f"other elements: {text!r}")
         elif facts := kernel_facts(perceiver, text):
             outcome.decided += 1
@@ -126,9 +132,9 @@ def compare_hits(
     queries: Sequence[Query], texts: Sequence[str], notation: Notation, language: QueryLanguage = "smarts"
 ) -> Outcome:
     """Match all the queries at once and each alone, which differ in their screens and in how much they perceive."""
-    loaded, spans, outcome = kernel.load(notation), Spans.from_texts(texts), Outcome()
-    together = loaded.scanner([Gate(tuple(queries), exhaustive=True)], False).scan(spans).answers
-    alone = np.hstack([loaded.scanner([Gate((query,))], False).scan(spans).answers for query in queries])
+    spans, outcome = Spans.from_texts(texts), Outcome()
+    together = ask(Matching(Gate(tuple(queries), exhaustive=True)), spans, notation).result.answers
+    alone = np.hstack([ask(Matching(Gate((query,))), spans, notation).result.answers for query in queries])
     rdkit = RDKitSearch([query.text for query in queries], language)
     for text, answers in zip(texts, np.stack([alone, together], axis=1), strict=True):
         mol, is_sure = read(text, notation), answers != kernel.UNSURE

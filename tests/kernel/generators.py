@@ -61,6 +61,28 @@ def respellings(mols: list[Chem.Mol], notation: str, random: Random) -> Iterator
         yield text
 
 
+def varied(mol: Chem.Mol, random: Random) -> Chem.Mol:
+    """With an isotope, a deuterium, a charge, a radical, another element or a metal. It may not be valid any more."""
+    changed = Chem.RWMol(mol)
+    for _ in range(random.choice([1, 1, 2, 3])):
+        atom = changed.GetAtomWithIdx(random.randrange(mol.GetNumAtoms()))
+        change = random.choice(["isotope", "neighbour", "neighbour", "charge", "radical", "element"])
+        if change == "isotope":
+            atom.SetIsotope(max(round(atom.GetMass()) + random.randint(-2, 3), 0))
+        elif change == "neighbour":
+            added = Chem.Atom(random.choice([1, 1, 1, 0, 3, 11, 26, 29, 50, 78]))
+            added.SetIsotope(2 * (added.GetAtomicNum() == 1))
+            changed.AddBond(atom.GetIdx(), changed.AddAtom(added), Chem.BondType.SINGLE)
+        elif change == "charge":
+            atom.SetFormalCharge(random.choice([-2, -1, -1, 1, 1, 2]))
+        elif change == "radical":
+            atom.SetNumRadicalElectrons(1)
+        else:
+            atom.SetAtomicNum(random.choice([5, 7, 7, 8, 8, 14, 15, 16, 33, 34, 53, random.randint(2, 118)]))
+    changed.UpdatePropertyCache(strict=False)
+    return changed
+
+
 def mistype(text: str, random: Random, characters: str = _SMILES_CHARACTERS) -> str:
     """Insert, replace or delete one character."""
     at = random.randrange(len(text) + 1)

@@ -2,23 +2,26 @@
 
 import ast
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from rdkit import Chem, rdBase
+from rdkit.Chem import Descriptors
 from support import molbag, run, write
 
 from molbag import kernel
-from molbag.kernel import selfcheck
+from molbag.chem import descriptors
+from molbag.kernel import functions, selfcheck
 from molbag.kernel.toolchain import cache
 
 
 @pytest.fixture(autouse=True)
 def molecules(folder):
     write("a.smi", "CCO a", "CCN b", "c1ccccc1O c")
-    kernel._checked_code.cache_clear()
+    kernel._checked_kernel.cache_clear()
     yield
-    kernel._checked_code.cache_clear()
+    kernel._checked_kernel.cache_clear()
 
 
 def search(*flags, **environment):
@@ -67,7 +70,7 @@ def test_an_rdkit_that_it_was_not_compared_with(monkeypatch):
 
 
 def test_the_self_check_notices_another_ring_finder():
-    loaded = kernel.load("smiles")
+    loaded = kernel.load()
     Chem.SetUseLegacyRingFinding(True)
     try:
         assert selfcheck.first_mismatch(loaded)
@@ -80,7 +83,7 @@ def test_the_self_check_notices_another_ring_finder():
 )
 def test_the_self_check_notices_another_reading_of_molblocks(monkeypatch, old, new):
     """Of aromatic bonds, and of charges in the atom block."""
-    loaded, read = kernel.load("smiles"), Chem.MolFromMolBlock
+    loaded, read = kernel.load(), Chem.MolFromMolBlock
     assert selfcheck.first_mismatch(loaded) is None
     monkeypatch.setattr(Chem, "MolFromMolBlock", lambda text: read(text.replace(old, new)))
     assert selfcheck.first_mismatch(loaded)
@@ -88,7 +91,9 @@ def test_the_self_check_notices_another_reading_of_molblocks(monkeypatch, old, n
 
 def test_the_cache_key_covers_all_that_compiled_code_imports():
     folder = Path(kernel.__file__).parent
-    reached, waiting = set(), list(folder.rglob("driver.py"))
+    tables = (functions.NUMBERS, functions.WRITERS, functions.FINGERPRINTS)
+    modules = {each.path.rpartition(".")[0].replace(".", "/") for table in tables for each in table.values()}
+    reached, waiting = set(), [folder / "driver.py", *(folder / f"{module}.py" for module in modules)]
     while waiting:
         reached.add(source := waiting.pop())
         for node in ast.walk(ast.parse(source.read_text())):
@@ -114,7 +119,23 @@ def test_more_queries_in_one_stage_than_it_takes(monkeypatch):
 
 @pytest.mark.parametrize("stages", [[], [{"search": "[C@H](N)(O)F"}]], ids=["descriptors", "a later search"])
 def test_the_deferrals_of_every_stage_are_counted(stages):
-    """The kernel has no mass for carbon-30, and leaves stereo to RDKit."""
-    write("b.smi", "CCO a", "[30CH4] b", "[C@H](N)(O)F c")
+    """The kernel has no mass for carbon-300, and leaves stereo to RDKit."""
+    write("b.smi", "CCO a", "[300CH4] b", "[C@H](N)(O)F c")
     counts = run("b.smi", {"descriptors": "mw"}, *stages, kernel="always").report["kernel"]
     assert (counts["decided"], counts["deferred"]) == (2 - len(stages), 1 + len(stages))
+
+
+@pytest.mark.usefixtures("in_process")
+def test_a_column_that_fails_the_self_check_goes_to_rdkit_alone(monkeypatch):
+    """As if this RDKit rounded in another way."""
+    logp = descriptors.common_descriptor("clogp")
+    rounded = replace(logp, function=lambda mol: round(logp.function(mol), 6))
+    monkeypatch.setitem(descriptors._COMMON, "clogp", rounded)
+    monkeypatch.setattr(cache.Build, "noted_check", lambda _: None)
+    monkeypatch.setattr(cache.Build, "note_check", lambda *_: None)
+    assert kernel.load().distrusted == {"clogp"}
+    monkeypatch.setitem(descriptors._COMMON, "tpsa", replace(descriptors.common_descriptor("tpsa"), function=None))
+    ran = run("a.smi", {"descriptors": "tpsa"}, {"filter": "clogp < 1"}, kernel="always")
+    molecules = map(Chem.MolFromSmiles, ("CCO", "CCN"))
+    assert [row[2:] for row in ran.rows] == [[str(Descriptors.TPSA(m)), str(rounded.function(m))] for m in molecules]
+    assert ran.report["warnings"] == ["RDKit computes clogp, since the kernel's values differ from its own here"]

@@ -6,12 +6,14 @@ from random import Random
 
 import pytest
 from kernel import corpus, generators
-from kernel.differential import assert_same, compare_molecules, read, read_valid
+from kernel.differential import ask, assert_same, compare_molecules, read, read_valid
 from rdkit import Chem
 from support import needs_shared, slow
 
 from molbag import kernel
 from molbag.kernel import layout
+from molbag.kernel.operations import ElementCounts
+from molbag.kernel.selfcheck import Perception
 from molbag.records.batch import Notation, Spans
 
 FULLERENE = (
@@ -37,7 +39,7 @@ REFUSED = r"""C( C) (C) C() C(C))(C C1 C11 C1C1 C12CC12 C= =C C==C C(=1)CC1 C(1)
 
 
 def reason_for(text: str | bytes, notation: Notation = "smiles") -> str:
-    (deferral,) = kernel.load(notation).perceiver().scan(Spans.from_texts([text])).deferrals
+    (deferral,) = ask(Perception(), [text], notation).deferrals
     return kernel.DEFERRAL_REASONS[deferral]
 
 
@@ -71,8 +73,8 @@ def test_what_rdkit_refuses_is_deferred(text: str) -> None:
 
 def test_a_bond_that_depends_on_the_kekule_structure_is_deferred_but_counted() -> None:
     assert reason_for("c1ccccccc1") == "depends on the Kekulé structure"
-    scan = kernel.load("smiles").scanner([], count_elements=True).scan(Spans.from_texts(["c1ccccccc1"]))
-    assert (scan.deferrals[0], scan.elements[6], scan.elements[1]) == (0, 8, 8)
+    scan = ask(ElementCounts(), ["c1ccccccc1"])
+    assert (scan.deferrals[0], scan.result[6], scan.result[1]) == (0, 8, 8)
 
 
 @pytest.mark.parametrize(
@@ -159,7 +161,7 @@ def test_v3000_is_deferred() -> None:
 def test_random_bytes_are_deferred(notation: Notation) -> None:
     random = Random(7)
     garbage = Spans.from_texts([random.randbytes(random.randrange(8, 5000)) for _ in range(500)])
-    assert kernel.load(notation).perceiver().scan(garbage).deferrals.all()
+    assert ask(Perception(), garbage, notation).deferrals.all()
 
 
 def paracyclophane(rings: int) -> str:
@@ -186,8 +188,7 @@ def paracyclophane(rings: int) -> str:
 )
 def test_limits(within: str, beyond: str) -> None:
     assert_same(compare_molecules([within], "smiles"), 1)
-    counter = kernel.load("smiles").scanner([], count_elements=True)
-    assert counter.scan(Spans.from_texts([beyond, within])).deferrals.astype(bool).tolist() == [True, False]
+    assert ask(ElementCounts(), [beyond, within]).undecided.tolist() == [True, False]
 
 
 @needs_shared

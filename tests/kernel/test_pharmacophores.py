@@ -5,7 +5,7 @@ from random import Random
 import pytest
 from kernel import generators
 from kernel.corpus import parse_queries
-from kernel.differential import Outcome, assert_same, read
+from kernel.differential import Outcome, ask, assert_same, read
 from rdkit import Chem
 from stages.pharmacophore.oracle import (
     GROUPS,
@@ -24,7 +24,7 @@ from molbag.chem.molecules import quietly
 from molbag.chem.pharmacophore.groups import READY_MADE
 from molbag.chem.pharmacophore.model import Hit, Match, PharmacophoreQuery
 from molbag.chem.pharmacophore.search import find_hits
-from molbag.kernel.pharmacophore.scanner import PharmacophoreScanner
+from molbag.kernel.pharmacophore.operation import Pharmacophores
 from molbag.records.batch import Spans
 from molbag.stages.pharmacophore.settings import Definitions
 
@@ -55,7 +55,8 @@ def compare(pharmacophores: list[dict], records: list[str], every_match: bool = 
     """
     queries = Definitions.model_validate({"pharmacophores": pharmacophores}).queries()
     molblocks = Spans.from_texts(records)
-    deferrals, hits = PharmacophoreScanner(queries, every_match).scan(molblocks)
+    found = ask(Pharmacophores(queries, every_match), molblocks, "molblock")
+    deferrals, hits = found.deferrals, found.result
     outcome = Outcome()
     for row, record in enumerate(records):
         if read(record, "molblock") is None:  # rejected before any search
@@ -130,14 +131,14 @@ def test_same_bytes_on_real_files(per: str, tmp_path) -> None:
 def test_what_is_deferred(smiles: str, group: str, end: tuple, reason: str) -> None:
     query = Definitions.model_validate({"groups": {"A": group, "O": "O"}, "distances": distance("A", "O", 0, 9)})
     record = molblock(smiles, [(0, 0, 1), (1, 1, 1), end])
-    deferrals, _ = PharmacophoreScanner(query.queries(), False).scan(Spans.from_texts([record]))
+    deferrals = ask(Pharmacophores(query.queries(), False), [record], "molblock").deferrals
     assert kernel.DEFERRAL_REASONS[deferrals[0]] == reason
 
 
 def test_a_value_on_a_rounding_edge_is_deferred() -> None:
     query = Definitions.model_validate({"groups": {"N": "N", "O": "O"}, "distances": distance("N", "O", 0, 9)})
     record = molblock("NCO", [(0, 0, 1), (1, 1, 1), (2.5, 0, 1)]).replace("    2.5000", "2.50499999")
-    assert PharmacophoreScanner(query.queries(), False).scan(Spans.from_texts([record]))[0].all()
+    assert ask(Pharmacophores(query.queries(), False), [record], "molblock").undecided.all()
 
 
 def test_more_matches_than_one_call_holds() -> None:

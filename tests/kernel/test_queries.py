@@ -7,13 +7,14 @@ from random import Random
 import numpy as np
 import pytest
 from kernel import corpus, generators
-from kernel.differential import RDKitSearch, assert_same, compare_hits, count_elements, read, read_valid
+from kernel.differential import RDKitSearch, ask, assert_same, compare_hits, count_elements, read, read_valid
 from rdkit import Chem
 from support import needs_shared
 
 from molbag import kernel
 from molbag.chem.query import Gate, Query, QueryLanguage
 from molbag.kernel import NO, UNSURE, YES, layout
+from molbag.kernel.operations import ElementCounts, Matching
 from molbag.records.batch import Notation, Spans
 
 
@@ -21,8 +22,8 @@ def queries(*texts: str) -> tuple[Query, ...]:
     return tuple(map(Query.parse, texts))
 
 
-def scan(gates: list[Gate], *smiles: str, counting: bool = False) -> kernel.Scan:
-    return kernel.load("smiles").scanner(gates, counting).scan(Spans.from_texts(smiles))
+def scan(gate: Gate, *smiles: str) -> kernel.Findings:
+    return ask(Matching(gate), smiles)
 
 
 @pytest.fixture(scope="module")
@@ -110,8 +111,8 @@ def test_shared_queries(path: Path) -> None:
     ],
 )
 def test_only_real_candidates_go_to_rdkit(smarts: str, smiles: str, answer: int) -> None:
-    result = scan([Gate(queries(smarts))], smiles)
-    assert result.answers.tolist() == [[answer]]
+    result = scan(Gate(queries(smarts)), smiles)
+    assert result.result.answers.tolist() == [[answer]]
     assert bool(result.deferrals[0]) == (answer == UNSURE)
 
 
@@ -124,30 +125,33 @@ def test_a_cycle_of_the_query_may_run_through_a_dative_bond() -> None:
 def test_gates(molecules: list[str], needs_all: bool, inverted: bool, exhaustive: bool, size: int) -> None:
     texts = ["O", "c", "[!Cl]", "[#6]~[#6]", "[R]", "[D3]", "*~*~*", "[H1]"] if needs_all else ["S", "Cl", "P", "I"] * 2
     gates = [Gate(queries(*texts[:size]), needs_all, inverted, exhaustive), Gate(queries("[#7]"))]
-    result, elements = scan(gates, *molecules, counting=True), np.zeros(119, int)
+    operations = [*(Matching(gate, stops=True) for gate in gates), ElementCounts()]
+    result, elements = kernel.load().scanner("smiles", operations).scan(Spans.from_texts(molecules)), np.zeros(119, int)
+    (first, answers), (second, _), counted = (result.findings(operation).result for operation in operations)
     rdkit = RDKitSearch([*texts[:size], "[#7]"])
     for row in np.flatnonzero(result.deferrals == 0):
         mol = read(molecules[row], "smiles")
         *expected, has_nitrogen = rdkit.answers(mol)
-        first = (all if needs_all else any)(expected) != inverted
-        assert result.passed[row] == first + (first and has_nitrogen)
-        assert not exhaustive or result.answers[row, :size].tolist() == expected
-        elements += np.array(count_elements(mol)) * (result.passed[row] == 2)
-    assert result.elements.tolist() == elements.tolist()
-    assert set(result.passed[result.deferrals == 0]) == {0, 1, 2}
+        passes = (all if needs_all else any)(expected) != inverted
+        assert (first[row], second[row]) == (passes, passes and has_nitrogen)
+        assert result.reached[row] == 2 + passes + (passes and has_nitrogen)
+        assert not exhaustive or answers[row].tolist() == expected
+        elements += np.array(count_elements(mol)) * second[row]
+    assert counted.tolist() == elements.tolist()
+    assert set(result.reached[result.deferrals == 0]) == {2, 3, 4}
 
 
 def test_a_sure_answer_settles_a_gate_unless_all_are_wanted() -> None:
     pair = queries("C[C@H](N)O", "N")
-    settled, wanted = (scan([Gate(pair, exhaustive=every)], "C[C@H](N)O") for every in (False, True))
-    assert (settled.deferrals[0], settled.passed[0]) == (0, 1)
+    settled, wanted = (scan(Gate(pair, exhaustive=every), "C[C@H](N)O") for every in (False, True))
+    assert (settled.deferrals[0], settled.result.passes[0]) == (0, 1)
     assert kernel.DEFERRAL_REASONS[wanted.deferrals[0]] == "stereo or rare query feature"
-    assert wanted.answers.tolist() == [[UNSURE, YES]]
+    assert wanted.result.answers.tolist() == [[UNSURE, YES]]
 
 
 def test_a_long_search_is_deferred() -> None:
     """Each fragment matches alone, and the last fails only after every placement of the others."""
-    result = scan([Gate(queries("CC.[#6]C.[CX4]C.[C;!R]C.[C;+0]C.[D1].[D1].[D1]"))], "C" * 40, "CC(C)" * 20)
+    result = scan(Gate(queries("CC.[#6]C.[CX4]C.[C;!R]C.[C;+0]C.[D1].[D1].[D1]")), "C" * 40, "CC(C)" * 20)
     assert [kernel.DEFERRAL_REASONS[reason] for reason in result.deferrals] == ["match too long", ""]
 
 
@@ -165,7 +169,9 @@ def nested(levels: int) -> str:
     ids=["atoms", "nesting", "depth"],
 )
 def test_query_limits(within: str, beyond: str) -> None:
-    assert scan([Gate(queries(within, beyond), exhaustive=True)], "C" * 300 + "O").answers.tolist() == [[YES, UNSURE]]
+    assert scan(Gate(queries(within, beyond), exhaustive=True), "C" * 300 + "O").result.answers.tolist() == [
+        [YES, UNSURE]
+    ]
 
 
 @pytest.mark.slow
@@ -173,7 +179,7 @@ def test_more_distinct_atoms_than_the_tables_hold() -> None:
     patterns = queries(*(f"[{number % 999 + 1}#{number // 999 + 6}]" for number in range(layout.MAX_TESTS + 100)))
     masses = range(1, 1000)
     symbols = [Chem.GetPeriodicTable().GetElementSymbol(element) for element in range(6, 15)]
-    answers = scan([Gate(patterns, exhaustive=True)], *(f"[{m}{s}]" for s in symbols for m in masses)).answers
+    answers = scan(Gate(patterns, exhaustive=True), *(f"[{m}{s}]" for s in symbols for m in masses)).result.answers
     known = layout.MAX_TESTS - 1
     assert (answers[:, :known] == np.eye(len(answers), known, dtype=np.uint8)).all()
     assert (answers[:, known:] == UNSURE).all()
@@ -182,10 +188,6 @@ def test_more_distinct_atoms_than_the_tables_hold() -> None:
 def test_spans_may_be_read_only_strided_or_absent() -> None:
     data, edges = np.frombuffer(b"CCO c1ccccc1 N", np.uint8), np.array([[0, 3], [4, 12], [13, 14]])
     edges.flags.writeable = False
-    spans, scanner = (
-        Spans(data, edges[:, 0], edges[:, 1]),
-        kernel.load("smiles").scanner([Gate(queries("[#6]"))], False),
-    )
-    assert scanner.scan(spans).passed.tolist() == [1, 1, 0]
-    assert not scanner.scan(spans).elements.any()
-    assert scanner.scan(spans.take(slice(0))).answers.shape == (0, 1)
+    spans, carbon = Spans(data, edges[:, 0], edges[:, 1]), Matching(Gate(queries("[#6]")))
+    assert ask(carbon, spans).result.passes.tolist() == [True, True, False]
+    assert ask(carbon, spans.take(slice(0))).result.answers.shape == (0, 1)

@@ -18,13 +18,10 @@ import struct
 import sys
 import tempfile
 import traceback
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from pathlib import Path
 
 from molbag import kernel
 from molbag.engine.versions import versions
-from molbag.kernel.toolchain import cache
 
 NUMBER = struct.Struct("i")
 """The server answers with two: a process id, and later an exit status."""
@@ -40,14 +37,6 @@ _FOR_ALL_ELSE = """
     molbag.cli  molbag.engine  molbag.pictures  molbag.storage  molbag.user_code
     dask.bag  distributed.cli.dask_scheduler  distributed.cli.dask_worker  pandas  pyarrow.acero  pyarrow.pandas_compat
 """
-
-
-def _load_kernel():
-    drivers = [f"{file.parent.name}.driver" for file in Path(kernel.__file__).parent.glob("*/driver.py")]
-    with ThreadPoolExecutor() as pool:  # in case they have to be compiled
-        list(pool.map(cache.object_file, drivers))
-    for driver in drivers:
-        kernel.load_entry_point(driver)
 
 
 def _import_all(names):
@@ -174,7 +163,7 @@ class _Server:
 
 def main(plain_listener, full_listener, setup):
     """Becomes two servers, since a fork's cost grows with what is imported, and most are children that need little."""
-    _load_kernel()
+    kernel.load()
     _import_all(_FOR_PLAIN_CHILDREN)
     is_full = os.fork() != 0
     if is_full:

@@ -112,9 +112,9 @@ def _session(
     client: Client | None,
 ) -> Iterator[Session]:
     plan = preparation.plan
-    use_kernel, notation = plan.uses_kernel(), plan.notation()
+    kernel_use = plan.kernel_use()
     workspace = preparation.part_holder()
-    needs = Needs(plan, workspace.manifest if workspace else None, notation if use_kernel else None)
+    needs = Needs(plan, workspace.manifest if workspace else None, kernel_use != "never")
     with open_cluster(plan.job.cluster, needs, monitor, client) as executor:
         session = Session(
             plan,
@@ -122,7 +122,7 @@ def _session(
             preparation.destinations,
             checkpoint,
             dropped,
-            use_kernel,
+            kernel_use,
             Location(str(scratch)),
             show,
             monitor,

@@ -14,6 +14,7 @@ from ...job.monitor import Monitor
 from ...pictures.report_data import ReportData, is_page
 from ...secrecy import masking
 from ...stages.base import Summary, WholeInput
+from ...stages.context.screening import KernelUse
 from ...storage.location import Location
 from ...waiting import note_progress
 from ..clusters.base import Executor
@@ -48,7 +49,7 @@ class Session:
     destinations: Mapping[str | None, Destination]
     checkpoint: Checkpoint | None
     dropped: DroppedRecords
-    use_kernel: bool
+    kernel_use: KernelUse
     scratch: Location
     show: Callable[[bytes], None]
     """Takes the results that have no output."""
@@ -104,7 +105,7 @@ class Session:
     def _work(self, pass_: Pass) -> Work:
         job, passes = self.plan.job, list(pass_.with_branches())
         wanted = self.plan.first_records if isinstance(self.plan, PreviewPlan) and pass_.reads_input else sys.maxsize
-        setup = Setup(pass_, self.use_kernel, job.filtered is not None, is_page(job.report), wanted)
+        setup = Setup(pass_, self.kernel_use, job.filtered is not None, is_page(job.report), wanted)
         code, limits = self.executor.user_code, (job.record_timeout, job.max_memory)
         work = Runner(setup, code) if code else Assignment(masking.pickled(setup), setup.step_names(), *limits)
         summaries = {each.number: each.last_stage for each in passes if isinstance(each.last_stage, Summary)}

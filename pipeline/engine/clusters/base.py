@@ -9,7 +9,6 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Any
 
-from ...records.batch import Notation
 from ...storage.location import Location
 from ...user_code.loading import UserCode
 from ..plan.input_plan import Plan
@@ -26,7 +25,7 @@ class Needs:
     plan: Plan
     manifest: Location | None
     """They must see it, and be able to write beside it."""
-    kernel: Notation | None
+    kernel: bool
 
     def packages(self) -> frozenset[str]:
         """What the user's code imports."""

@@ -9,7 +9,7 @@ from typing import Any
 from ...user_code.loading import UserCode
 from ..results import SplitResult
 from ..tasks import Task, TaskResult
-from ..worker.child import NO_USER_CODE
+from ..worker.child import NO_USER_CODE, USES_KERNEL
 from ..worker.child_pool import pool_of
 from .base import Executor, Futures, Needs
 
@@ -73,7 +73,7 @@ class LocalCores(Threads):
 
     def start(self) -> None:
         plan = self._needs.plan
-        hints = [self._needs.kernel, None if plan.job.has_user_code() else NO_USER_CODE]
+        hints = [USES_KERNEL if self._needs.kernel else None, None if plan.job.has_user_code() else NO_USER_CODE]
         self._pool.start_early(min(self.cores(), plan.estimated_splits()), list(filter(None, hints)))
 
     def news(self) -> Iterator[SplitResult]:

@@ -11,7 +11,7 @@ import pickle
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, get_args
 
 import pyarrow as pa
 from dask.task_spec import TaskRef
@@ -20,6 +20,7 @@ from ...errors import MolbagError
 from ...job.report import Report
 from ...records.tables import tables_in
 from ...secrecy import masking
+from ...stages.context.screening import KernelUse
 from ...stages.whole_input.interface import Places
 from ...storage.files import InputFile
 from ...storage.listing import find_files
@@ -50,8 +51,8 @@ class _Shared:
     plan: Plan
     pass_: Pass
     partitions: int
-    assignments: dict[bool, Assignment]
-    """With the kernel and without."""
+    assignments: dict[KernelUse, Assignment]
+    """For each way to use the kernel."""
     versions: dict[str, str]
 
 
@@ -99,8 +100,11 @@ def _named(source: Source, name: str) -> Source:
 
 
 def _shared(graph: Graph, plan: Plan, pass_: Pass, partitions: int) -> TaskRef:
-    limits, setups = (plan.job.record_timeout, plan.job.max_memory), [Setup(pass_, use, False) for use in (False, True)]
-    assignments = {each.use_kernel: Assignment(masking.pickled(each), each.step_names(), *limits) for each in setups}
+    limits, setups = (
+        (plan.job.record_timeout, plan.job.max_memory),
+        [Setup(pass_, use, False) for use in get_args(KernelUse)],
+    )
+    assignments = {each.kernel_use: Assignment(masking.pickled(each), each.step_names(), *limits) for each in setups}
     shared = _Shared(graph.token, plan, pass_, partitions, assignments, versions())
     return graph.add("job", 0, pickle.loads, masking.pickled(shared))
 
@@ -140,7 +144,7 @@ def _run_read(shared: _Shared, number: int, pickled: bytes) -> _Partition:
     read = pickle.loads(pickled)
     sources = [read.source] if isinstance(read, RangeRead) else read.sources if isinstance(read, StreamRead) else []
     try:
-        return _run(shared, number, read, shared.plan.uses_kernel())
+        return _run(shared, number, read, shared.plan.kernel_use())
     finally:  # a change is also the better explanation of a failure
         _require_unchanged(source.file for source in sources)
 
@@ -149,14 +153,14 @@ def _run_partition(shared: _Shared, number: int, reader: PartitionReader, rows: 
     source, plan = reader.held(number, rows), shared.plan
     likely_whole = replace(plan, sources=[source] * min(shared.partitions, USUAL_SPLITS))
     read = StreamRead([source], plan.job.split_size or _SPLIT_OF_A_PARTITION, plan.numbers_lines)
-    return _run(shared, number, read, likely_whole.uses_kernel())
+    return _run(shared, number, read, likely_whole.kernel_use())
 
 
-def _run(shared: _Shared, number: int, read: Read, use_kernel: bool) -> _Partition:
+def _run(shared: _Shared, number: int, read: Read, kernel_use: KernelUse) -> _Partition:
     started = time.time()
     with children_of(shared.token) as children:
         _require_software(shared, children)
-        results = [children.pool.run(shared.assignments[use_kernel], split) for split in read.splits()]
+        results = [children.pool.run(shared.assignments[kernel_use], split) for split in read.splits()]
     account = Account(list(map(without_rows, results)), started, time.time())
     if number == 0:
         added_up(shared.plan, shared.pass_, [account])  # a hopeless job fails early
@@ -185,7 +189,7 @@ def _require_software(shared: _Shared, children: Children) -> None:
     if not children.is_checked and (worker := current_worker()):
         from ..clusters.on_workers import Requirements, lack_of
 
-        packages = Needs(shared.plan, None, None).packages()
+        packages = Needs(shared.plan, None, False).packages()
         if lack := lack_of(Requirements(shared.token, shared.versions, packages, [], None)):
             raise MolbagError(f"the worker {worker.address} {lack}")
     children.is_checked = True

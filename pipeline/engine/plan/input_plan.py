@@ -15,6 +15,7 @@ from ...errors import UsageError
 from ...formats.names import format_named_by
 from ...job.model import Job
 from ...records.batch import Notation
+from ...stages.context.screening import KernelUse
 from ...storage.files import Pipe, input_changed
 from ...storage.listing import find_files
 from ...storage.location import Location, StorageError
@@ -27,11 +28,12 @@ _COMPRESSED_SUFFIXES = (".gz", ".bgz", ".bz2", ".xz", ".zst", ".parquet", ".zip"
 _USUAL_COMPRESSION = 5
 _UNKNOWN_SIZE = 256 * MB
 _RECORD_BYTES = {"smiles": 80, "molblock": 3000}
-_RDKIT_PARSE_SECONDS, _RDKIT_MATCH_SECONDS = 150e-6, 4e-6
+_RDKIT_PARSE_SECONDS = 150e-6
 _REPAYS_LOADING, _REPAYS_COMPILING = 1.0, 10.0  # seconds of RDKit's time
 USUAL_SPLITS = 64
 _SMALL_FILES_INSPECTED = 32
 _LARGEST_USUAL_SPLIT = 16 * MB
+_LARGEST_GROWN_SPLIT = 32 * MB  # with what the stages add
 _FILES_IN_A_BUNDLE = 256
 _LOCAL_SHARE_FOR_THE_CLIENT, _REMOTE_SHARE_FOR_THE_CLIENT = 0.2, 0.75
 _MOST_TASKS_A_FILE = 16
@@ -70,14 +72,15 @@ class Plan:
     def estimated_splits(self) -> int:
         return max(1, math.ceil(_text_bytes(self.sources) / self.split_size))
 
-    def uses_kernel(self) -> bool:
+    def kernel_use(self) -> KernelUse:
         notation = self.notation()
         if self.job.kernel != "auto" or notation is None:
-            return self.job.kernel == "always" and notation is not None
-        queries = sum(len(gate.queries) for stage in self.job.all_stages() if (gate := stage.gate()))
+            return self.job.kernel if notation else "never"
+        operations = {operation for stage in self.job.all_stages() for operation in stage.operations()}
         records = _text_bytes(self.sources) / _RECORD_BYTES[notation]
-        seconds = records * (_RDKIT_PARSE_SECONDS + queries * _RDKIT_MATCH_SECONDS)
-        return seconds > _REPAYS_COMPILING or (seconds > _REPAYS_LOADING and kernel.is_compiled(notation))
+        seconds = records * sum((operation.rdkit_seconds() for operation in operations), _RDKIT_PARSE_SECONDS)
+        repays = seconds > _REPAYS_COMPILING or (seconds > _REPAYS_LOADING and kernel.is_compiled())
+        return "auto" if repays else "never"
 
     def sources_to_index(self, cores: int, complete: Container[str]) -> list[Source]:
         """The plain files that are more than one core's work, and cannot be cut at any byte.
@@ -258,12 +261,19 @@ def _is_small(source: Source, split_size: int) -> bool:
     return source.file.size is not None and source.file.version is not None and _text_size(source) <= split_size
 
 
+def _record_bytes(sources: list[Source]) -> int:
+    notations = {source.reader.notation for source in sources if source.reader}
+    return _RECORD_BYTES["molblock" if notations == {"molblock"} else "smiles"]
+
+
 def default_split_size(job: Job, sources: list[Source]) -> int:
     """From the job alone, never from the cluster, so that a folder has the same parts wherever it was written."""
     bytes_a_second = _RECORD_BYTES["smiles"] / max(sum(stage.rdkit_seconds() for stage in job.all_stages()), 1e-9)
     stops_early = any(stage.stops_early for stage in job.stages)
     smallest = KB if job.has_user_code() else min(256 * KB, bytes_a_second)  # a user's function may be slow
     largest = min(2 * MB if stops_early else _LARGEST_USUAL_SPLIT, bytes_a_second * (2 if stops_early else 30))
+    added = sum(stage.added_bytes() for stage in job.all_stages())
+    largest = min(largest, _LARGEST_GROWN_SPLIT / (1 + added / _record_bytes(sources)))
     if job.filtered:  # each dropped record comes back with its place and cause, which can be many times its size
         line_bytes = min((source.reader.line_bytes for source in sources if source.reader), default=0)
         largest = min(largest, _MOST_LISTED_RECORDS * max(line_bytes, 2))

@@ -14,11 +14,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
-from typing import get_args
 
 from ... import kernel
 from ...errors import MolbagError
-from ...records.batch import Notation
 from ...secrecy.masking import scrubbed
 from ...user_code.loading import UserCode
 from ..plan.splits import Split
@@ -42,7 +40,7 @@ class Request:
     journals: list[bytes] = field(default_factory=list)
 
 
-NO_USER_CODE = "no-user-code"
+NO_USER_CODE, USES_KERNEL = "no-user-code", "uses-kernel"
 CLOSE = "close"
 """In place of a request: the run has succeeded."""
 
@@ -88,12 +86,11 @@ def _closing_error() -> MolbagError | None:
 def _get_ready(hints: list[str], current: CurrentRecord) -> None:
     if NO_USER_CODE in hints:
         keep_arrow_from_pandas()
-    for notation in get_args(Notation):
-        if notation in hints:
-            current.write(KERNEL, KERNEL_LOADING_SECONDS)
-            with suppress(kernel.KernelUnavailable):  # said again when the first split needs it
-                kernel.load(notation)
-            current.clear()
+    if USES_KERNEL in hints:
+        current.write(KERNEL, KERNEL_LOADING_SECONDS)
+        with suppress(kernel.KernelUnavailable):  # said again when the first split needs it
+            kernel.load_if_ready()
+        current.clear()
 
 
 def _end_with_worker(lifeline: int) -> None:

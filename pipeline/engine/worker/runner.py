@@ -18,7 +18,7 @@ from ...records.tally import added
 from ...stages.columns.rewriting import as_molecules
 from ...stages.context.context import LIVE_MOLECULES, Molecules, StageContext
 from ...stages.context.guard import Guard
-from ...stages.context.screening import DEFERRAL_REASONS, Screen
+from ...stages.context.screening import DEFERRAL_REASONS, KernelUse, Screen
 from ...user_code.loading import UserCode
 from ..plan.passes import Pass
 from ..plan.splits import Block, Split
@@ -36,7 +36,7 @@ class Setup:
     """What a child process needs to know of a pass."""
 
     pass_: Pass
-    use_kernel: bool
+    kernel_use: KernelUse
     saves_filtered: bool
     takes_notes: bool = False
     """For an HTML report."""
@@ -55,9 +55,9 @@ class Runner:
     def __init__(self, setup: Setup, user_code: UserCode) -> None:
         self.setup = setup
         self._user_code = user_code
-        self._screens = {pass_: Screen(pass_.steps(), setup.use_kernel) for pass_ in setup.pass_.with_branches()}
-        queries = sum(len(gate.queries) for stage in setup.pass_.all_stages() if (gate := stage.gate()))
-        self._largest_batch = max(1, min(_LARGEST_BATCH, _ANSWERS_IN_A_BATCH // max(queries, 1)))
+        self._screens = {pass_: Screen(pass_.steps(), setup.kernel_use) for pass_ in setup.pass_.with_branches()}
+        effort = sum(each.effort() for screen in self._screens.values() for own in screen.operations for each in own)
+        self._largest_batch = max(1, min(_LARGEST_BATCH, _ANSWERS_IN_A_BATCH // max(effort, 1)))
         self._batch_size = min(LIVE_MOLECULES, self._largest_batch)
         self._keeps_molecules = True
 
@@ -131,6 +131,7 @@ class _Traversal:
         self.names = self.pass_.step_names()
         self.steps = self.pass_.steps()
         self.step_seconds = [0.0] * len(self.names)
+        self.screen.next_split()
 
     def start_block(self, block: Block, records: Records, index: int, first_origin: int) -> None:
         ledger = Ledger(records, self.names, self.saves_filtered)
@@ -209,9 +210,7 @@ class _Traversal:
     def _stage_seconds(self) -> list[float]:
         """The kernel answers the first stage in the very pass that parses, so that stage gets the time."""
         reading, first, *others = self.step_seconds
-        stage = self.steps[1]
-        shares_parse = stage is not None and (stage.gate() or stage.counts_elements())
-        return [0.0, reading + first, *others] if shares_parse else self.step_seconds
+        return [0.0, reading + first, *others] if self.screen.operations[1] else self.step_seconds
 
     def _activity_seconds(self) -> dict[str, float]:
         seconds: dict[str, float] = {}

@@ -1,1 +1,1 @@
-"""Descriptors in the kernel."""
+"""Compiled: descriptors, with a module for each family. `functions.py` lists them."""

@@ -13,11 +13,11 @@ from ..layout import (
     Program,
     Step,
 )
-from ..toolchain.jit import compiled, lowest_bit
+from ..toolchain.jit import as_int, compiled, lowest_bit
 from .screens import has_bit
 from .traits import follow, run_checks
 
-ANY_ATOM = -1
+ANY_ATOM, GO_ON = -1, -2  # in place of a root
 LINKS_AT_ONCE = 4
 WINDOW = 16
 
@@ -70,7 +70,7 @@ def _next_window(mol: Molecule, program: Program, step: Step, frame: Frame, leve
 
 
 @compiled
-def next_candidate(mol: Molecule, program: Program, step: Step, frame: Frame, level: int) -> int:
+def _next_candidate(mol: Molecule, program: Program, step: Step, frame: Frame, level: int) -> int:
     """The next atom whose class and bonds suit a step, or -1."""
     base = level * MAX_QUERY_ATOMS
     if step.parent < 0 and not frame.untried:
@@ -87,7 +87,7 @@ def next_candidate(mol: Molecule, program: Program, step: Step, frame: Frame, le
 
 
 @compiled
-def enter(mol: Molecule, program: Program, step: Step, frame: Frame, level: int) -> None:
+def _enter(mol: Molecule, program: Program, step: Step, frame: Frame, level: int) -> None:
     frame.untried, frame.window = 0, -WINDOW
     if step.twin >= 0:
         frame.window += mol.frames[level * MAX_QUERY_ATOMS + step.twin].atom + 1
@@ -97,29 +97,37 @@ def enter(mol: Molecule, program: Program, step: Step, frame: Frame, level: int)
 
 
 @compiled
-def release(mol: Molecule, level: int, count: int) -> None:
+def _toggle_matched(mol: Molecule, level: int, count: int) -> None:
+    """Take or release the atoms of the first steps."""
     for depth in range(count):
         mol.atoms[mol.frames[level * MAX_QUERY_ATOMS + depth].atom].matched ^= 1 << level
 
 
 @compiled
 def match(mol: Molecule, program: Program, index: int, root: int, level: int) -> int:
-    """Whether a pattern matches, from the given atom if it is a recursive SMARTS. Each `level` has its own frames."""
+    """Whether a pattern matches, from the given atom if it is a recursive SMARTS. Each `level` has its own frames.
+
+    After a match its atoms are in the frames, and `GO_ON` looks for the next.
+    """
     pattern = program.patterns[index]
     base, first = level * MAX_QUERY_ATOMS, pattern.first_step
     if pattern.size > mol.atoms_with_hydrogens:
         return NO
-    mol.frames[base].untried, mol.frames[base].window = 0, -WINDOW
-    if root != ANY_ATOM:
-        if not _fits(mol, program, program.steps[first], root, level):
-            return NO
-        mol.frames[base].untried, mol.frames[base].window = 1, root
     depth, in_doubt = 0, not pattern.exact
+    if root == GO_ON:
+        depth = pattern.size - 1
+        _toggle_matched(mol, level, depth)
+    elif root == ANY_ATOM:
+        mol.frames[base].untried, mol.frames[base].window = 0, -WINDOW
+    elif _fits(mol, program, program.steps[first], root, level):
+        mol.frames[base].untried, mol.frames[base].window = 1, root
+    else:
+        return NO
     while depth < pattern.size and mol.steps_left >= 0:
         mol.steps_left -= 1
         step, frame = program.steps[first + depth], mol.frames[base + depth]
-        is_spent = depth == 0 and root != ANY_ATOM and not frame.untried
-        atom = -1 if is_spent else next_candidate(mol, program, step, frame, level)
+        is_spent = depth == 0 and root >= 0 and not frame.untried
+        atom = -1 if is_spent else _next_candidate(mol, program, step, frame, level)
         if atom < 0:
             if depth == 0:
                 return NO
@@ -130,7 +138,7 @@ def match(mol: Molecule, program: Program, index: int, root: int, level: int) ->
         while at >= 0:
             at, doubtful = run_checks(mol, program, at, atom)
             if at >= 0:
-                answer = match(mol, program, program.checks[at].low, atom, level + 1)
+                answer = match(mol, program, as_int(program.checks[at].low), atom, level + 1)
                 doubtful |= answer == UNSURE
                 at = follow(program.checks[at], answer)
             in_doubt |= doubtful
@@ -139,8 +147,8 @@ def match(mol: Molecule, program: Program, index: int, root: int, level: int) ->
             mol.atoms[atom].matched ^= 1 << level
             depth += 1
             if depth < pattern.size:
-                enter(mol, program, program.steps[first + depth], mol.frames[base + depth], level)
-    release(mol, level, depth)
+                _enter(mol, program, program.steps[first + depth], mol.frames[base + depth], level)
+    _toggle_matched(mol, level, depth)
     return UNSURE if in_doubt or mol.steps_left < 0 else YES
 
 

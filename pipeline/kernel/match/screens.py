@@ -11,7 +11,7 @@ from ..layout import (
     DOUBLE,
     LOWERCASE,
     MAX_CLASSES,
-    NO,
+    NEEDS_HYDROGEN_ATOMS,
     ORDER_BITS,
     QUADRUPLE,
     STAR_GUARDS,
@@ -21,11 +21,12 @@ from ..layout import (
     STARS_FOUND,
     TRIPLE,
     Atom,
-    Bytes,
     CompiledQuery,
     Molecule,
     Program,
 )
+from ..perceive.hydrogens import add_hydrogen_atoms
+from ..perceive.perception import perceive
 from ..toolchain.jit import compiled, hash_slot
 from .traits import class_may_pass
 
@@ -109,12 +110,12 @@ def _add_class(program: Program, atom: Atom) -> int:
 
 
 @compiled
-def classify_atoms(mol: Molecule, program: Program) -> None:
+def _classify_atoms(mol: Molecule, program: Program) -> None:
     """Atoms that agree in all the traits that the queries ask about are one class, whatever their molecule."""
     if program.class_count + mol.atoms_with_hydrogens > MAX_CLASSES:
         program.class_count = 0
-        for slot in range(len(program.class_slots)):
-            program.class_slots[slot].row = 0
+        for place in range(len(program.class_slots)):
+            program.class_slots[place].row = 0
     state_mask, notes_mask, marks_mask = program.class_mask.state, program.class_mask.notes, program.class_mask.marks
     for index in range(mol.atoms_with_hydrogens):
         atom = mol.atoms[index]
@@ -131,7 +132,7 @@ def classify_atoms(mol: Molecule, program: Program) -> None:
 
 
 @compiled
-def find_features(mol: Molecule, program: Program) -> None:
+def _find_features(mol: Molecule, program: Program) -> None:
     """Note the tests that some atom may pass, then the pairs that some bond may match."""
     tests, pairs, bits = program.test_words, program.pair_words, program.class_bits
     for word in range(tests + pairs):
@@ -147,6 +148,19 @@ def find_features(mol: Molecule, program: Program) -> None:
             forwards = bits[first + word] & bits[second + pairs + word]
             backwards = bits[second + word] & bits[first + pairs + word]
             mol.features[tests + word] |= (forwards | backwards) & program.pairs_by_kind[kind, word]
+
+
+@compiled
+def prepare(mol: Molecule, program: Program) -> int:
+    """Make the molecule ready for this program's patterns. Return any doubt about it."""
+    if not perceive(mol) and program.needs & NEEDS_HYDROGEN_ATOMS:
+        mol.doubt = add_hydrogen_atoms(mol)
+    if not mol.doubt and mol.classified_by != program.address:
+        mol.classified_by = program.address
+        _classify_atoms(mol, program)
+        if program.uses_features:
+            _find_features(mol, program)
+    return mol.doubt
 
 
 @compiled
@@ -168,9 +182,8 @@ def has_features(mol: Molecule, program: Program, index: int) -> bool:
 
 
 @compiled
-def skip_hopeless_queries(mol: Molecule, program: Program, index: int, end: int, answers: Bytes) -> int:
-    """Answer the queries that lack their key feature, up to the next that has it."""
+def next_hopeful_query(mol: Molecule, program: Program, index: int, end: int) -> int:
+    """The first from here on that has its key feature, or `end`."""
     while index < end and not _has_feature(mol, program.key_features[index]):
-        answers[index] = NO
         index += 1
     return index

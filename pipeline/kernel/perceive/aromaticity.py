@@ -4,6 +4,7 @@ from .. import deferrals as why
 from ..layout import (
     ARGON,
     AROMATIC,
+    AROMATIC_TRIPLE,
     CARBON,
     DONOR,
     DOUBLE,
@@ -167,8 +168,16 @@ def _rule_out_ethers(mol: Molecule, first_ring: int) -> None:
 @compiled
 def _mark_aromatic(mol: Molecule, bond: Bond) -> None:
     """A triple bond stays one."""
-    bond.kind = bond.kind if bond.kind & ORDER_BITS == TRIPLE else AROMATIC | IN_RING
+    if bond.kind & ORDER_BITS == TRIPLE:
+        bond.mark = AROMATIC_TRIPLE
+    else:
+        bond.kind = AROMATIC | IN_RING
     mol.atoms[bond.first].aromatic = mol.atoms[bond.second].aromatic = 1
+
+
+@compiled
+def is_aromatic(bond: Bond) -> bool:
+    return (bond.kind == AROMATIC | IN_RING) | (bond.mark == AROMATIC_TRIPLE)
 
 
 @compiled

@@ -9,6 +9,7 @@ from ..layout import (
     DUMMY,
     FIXED_HYDROGENS,
     HYDROGEN,
+    HYDROGENS_ADDED,
     MAX_VALENCE,
     NITROGEN,
     PHOSPHORUS,
@@ -126,6 +127,9 @@ def drawn_hydrogens_survive(mol: Molecule) -> bool:
 @compiled
 def add_hydrogen_atoms(mol: Molecule) -> int:
     """Append hydrogens after the real atoms, and after each atom's real links, where only some queries look."""
+    if mol.progress & HYDROGENS_ADDED:
+        return why.DECIDED
+    mol.progress |= HYDROGENS_ADDED
     atoms, bonds = mol.atom_count, mol.bond_count
     for index in range(mol.atom_count):
         host = mol.atoms[index]

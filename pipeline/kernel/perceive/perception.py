@@ -3,22 +3,19 @@
 from .. import deferrals as why
 from ..layout import (
     NEEDS_AROMATICITY,
-    NEEDS_HYDROGEN_ATOMS,
     NEEDS_RING_BONDS,
     NEEDS_RING_SET,
-    PREPARED,
-    Bytes,
+    PERCEIVED,
     Molecule,
-    Program,
 )
-from ..match.screens import classify_atoms, find_features
 from ..read.graph import link_atoms, order_as_tree
 from ..read.molfile import read_molfile
 from ..read.smiles import read_smiles
 from ..read.v3000 import transcribe_v3000
+from ..structs import Bytes
 from ..toolchain.jit import compiled, count_bits
 from .aromaticity import count_electrons, mark_aromatic_rings, may_be_aromatic
-from .hydrogens import add_hydrogen_atoms, drawn_hydrogens_survive, remove_hydrogens
+from .hydrogens import drawn_hydrogens_survive, remove_hydrogens
 from .kekule import kekulise, settle_lowercase_bonds
 from .rings import count_rings, find_ring_systems, find_rings
 from .valence import settle_valences
@@ -46,7 +43,7 @@ def _read_molblock(mol: Molecule, text: Bytes) -> int:
 
 @compiled
 def _read(mol: Molecule, text: Bytes) -> int:
-    mol.progress = mol.doubt = 0
+    mol.progress = mol.doubt = mol.classified_by = 0
     mol.has_hydrogen_atoms = mol.spatial = 0
     reason = _read_molblock(mol, text) if mol.from_molfile else read_smiles(mol, text)
     if not reason and mol.has_hydrogen_atoms:
@@ -87,20 +84,15 @@ def _perceive_rings(mol: Molecule, needs: int) -> int:
 
 
 @compiled
-def prepare(mol: Molecule, program: Program) -> int:
-    """Work out as much of the molecule as the queries look at."""
-    mol.progress |= PREPARED
-    reason, needs = mol.doubt, program.needs
-    if not reason and needs & (NEEDS_RING_BONDS | NEEDS_RING_SET | NEEDS_AROMATICITY):
-        reason = find_ring_systems(mol)
-        if not reason and mol.system_count and needs & (NEEDS_RING_SET | NEEDS_AROMATICITY):
-            reason = _perceive_rings(mol, needs)
+def perceive(mol: Molecule) -> int:
+    """Work out as much of the molecule as the operations look at. Return any doubt about it."""
+    if mol.progress & PERCEIVED or mol.doubt:
+        return mol.doubt
+    mol.progress |= PERCEIVED
     mol.atoms_with_hydrogens, mol.bonds_with_hydrogens = mol.atom_count, mol.bond_count
-    if not reason and needs & NEEDS_HYDROGEN_ATOMS:
-        reason = add_hydrogen_atoms(mol)
-    if not reason:
-        link_atoms(mol)
-        classify_atoms(mol, program)
-        if program.uses_features:
-            find_features(mol, program)
-    return int(reason)
+    if mol.needs & (NEEDS_RING_BONDS | NEEDS_RING_SET | NEEDS_AROMATICITY):
+        mol.doubt = find_ring_systems(mol)
+        if not mol.doubt and mol.system_count and mol.needs & (NEEDS_RING_SET | NEEDS_AROMATICITY):
+            mol.doubt = _perceive_rings(mol, mol.needs)
+    link_atoms(mol)
+    return mol.doubt

@@ -1,10 +1,9 @@
 """Compiled: the distinct sets of atoms that a group matches, in ascending order, and their centres."""
 
 from .. import deferrals as why
-from ..layout import ACCEPT, MAX_MATCH_STEPS, UNSURE, Molecule, Program, Step
-from ..match.matching import enter, match, next_candidate, release
+from ..layout import MAX_MATCH_STEPS, UNSURE, YES, Molecule, Program
+from ..match.matching import ANY_ATOM, GO_ON, match
 from ..match.screens import has_features
-from ..match.traits import follow, run_checks
 from ..toolchain.jit import compiled
 from .layout import MAX_FEATURE_ATOMS, MAX_FEATURES, Feature, Group, Search
 
@@ -47,44 +46,13 @@ def _add_feature(mol: Molecule, search: Search, group: Group, size: int) -> None
 
 
 @compiled
-def _passes_late_checks(mol: Molecule, program: Program, search: Search, step: Step, atom: int) -> bool:
-    at = step.late_check
-    while at >= 0:
-        at, in_doubt = run_checks(mol, program, at, atom)
-        if at >= 0:
-            answer = match(mol, program, program.checks[at].low, atom, 1)
-            at, in_doubt = follow(program.checks[at], answer), in_doubt or answer == UNSURE
-        if in_doubt:
-            search.reason = why.QUERY
-    return bool(at == ACCEPT)
-
-
-@compiled
-def _add_matches(mol: Molecule, program: Program, search: Search, group: Group, index: int) -> None:
-    """The search of `match`, which here goes on after each match."""
-    pattern, depth = program.patterns[index], 0
-    enter(mol, program, program.steps[pattern.first_step], mol.frames[0], 0)
-    while depth >= 0 and not search.reason:
-        mol.steps_left -= 1
-        step, frame = program.steps[pattern.first_step + depth], mol.frames[depth]
-        atom = next_candidate(mol, program, step, frame, 0)
-        if atom < 0:
-            depth -= 1
-            if depth >= 0:
-                mol.atoms[mol.frames[depth].atom].matched ^= 1
-        elif _passes_late_checks(mol, program, search, step, atom):
-            frame.atom = atom
-            if depth + 1 < pattern.size:
-                mol.atoms[atom].matched ^= 1
-                depth += 1
-                enter(mol, program, program.steps[pattern.first_step + depth], mol.frames[depth], 0)
-            elif pattern.exact:
-                _add_feature(mol, search, group, pattern.size)
-            else:
-                search.reason = why.QUERY
-        if mol.steps_left < 0:
-            search.reason = why.BUDGET
-    release(mol, 0, depth)
+def _add_matches(mol: Molecule, program: Program, search: Search, group: Group, pattern: int) -> None:
+    answer = match(mol, program, pattern, ANY_ATOM, 0)
+    while answer == YES and not search.reason:
+        _add_feature(mol, search, group, program.patterns[pattern].size)
+        answer = match(mol, program, pattern, GO_ON, 0)
+    if answer == UNSURE:
+        search.reason = why.BUDGET if mol.steps_left < 0 else why.QUERY
 
 
 @compiled

@@ -24,7 +24,7 @@ def _dot_product(origin: Position, first: Position, second: Position) -> float:
 
 @compiled
 def _arc_cosine(cosine: float) -> float:
-    """The kernel links to no mathematics library. Halve the angle until the arctangent's series converges quickly."""
+    """Halve the angle until the arctangent's series converges quickly."""
     tangent = square_root((1 - cosine) / 2) / (1 + square_root((1 + cosine) / 2))  # of a quarter of the angle
     for _ in range(HALVINGS):
         tangent /= 1 + square_root(1 + tangent * tangent)

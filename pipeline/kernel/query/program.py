@@ -8,11 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from rdkit import Chem
 
-from ...chem.query import Gate
+from ...chem.query import Gate, Query
 from .. import layout
 from ..errors import KernelUnavailable, unavailable_on_error
 from ..layout import ACCEPT, AROMATIC, DOUBLE, IN_RING, REFUSE, SINGLE
+from ..pattern_lists import smarts_of
+from ..structs import allocate
 from .planning import (
     PlannedStep,
     atom_share,
@@ -216,10 +219,10 @@ def _write_quick_screen(program: np.void, graphs: dict[int, Graph]) -> None:
 
 @unavailable_on_error("it cannot take the queries")
 def compile_gates(gates: Sequence[Gate]) -> NDArray[np.void]:
-    """Return an array of one `PROGRAM`."""
+    """Return an array of one `Program`."""
     query_count = sum(len(gate.queries) for gate in gates)
-    if len(gates) > layout.MAX_GATES or query_count > layout.MAX_QUERIES:
-        raise KernelUnavailable(f"it takes at most {layout.MAX_GATES} gates and {layout.MAX_QUERIES:,} queries at once")
+    if query_count > layout.MAX_QUERIES:
+        raise KernelUnavailable(f"it takes at most {layout.MAX_QUERIES:,} queries at once")
     reader, tables = QueryReader(), _Tables(uses_features=query_count >= MIN_FOR_FEATURE_SCREEN)
     gate_rows: list[Row] = []
     compiled: list[_Entry] = []
@@ -232,9 +235,9 @@ def compile_gates(gates: Sequence[Gate]) -> NDArray[np.void]:
             if graph and compiled[-1].pattern >= 0 and end <= MAX_QUICKLY_SCREENED:
                 quickly_screened[len(compiled) - 1] = graph
 
-    memory = layout.allocate(layout.PROGRAM)
+    memory = allocate(layout.Program)
     program = memory[0]
-    program["gate_count"], program["query_count"] = len(gates), len(compiled)
+    program["address"], program["query_count"] = memory.ctypes.data, len(compiled)
     program["test_count"], program["test_words"] = len(tables.first_checks), _words(len(tables.first_checks))
     program["needs"] = tables.needs()
     for trait in tables.traits:
@@ -250,3 +253,10 @@ def compile_gates(gates: Sequence[Gate]) -> NDArray[np.void]:
     if tables.uses_features:
         _write_features(program, tables, [entry.features for entry in compiled])
     return memory
+
+
+def compile_list(which: int) -> NDArray[np.void]:
+    """Return an array of one `Program`, whose queries are the patterns of one of RDKit's own lists."""
+    adds_hydrogens = which == layout.CRIPPEN_TYPES
+    queries = (Query(text, Chem.MolFromSmarts(text), adds_hydrogens) for text in smarts_of(which))
+    return compile_gates([Gate(tuple(queries))])

@@ -71,7 +71,7 @@ class QuickScreen:
         return _Star(share, counters)
 
     def stars(self, graph: Graph) -> dict[str, int]:
-        """The fields of a `layout.QUERY` for the rarest star, and for the rarest two that are bonded."""
+        """The fields of a `layout.CompiledQuery` for the rarest star, and for the rarest two that are bonded."""
         singles, pairs = [(_COMMON_STAR, 0, 0)], [(_COMMON_STAR**2, 0, 0)]
         for part in _required(graph):
             stars = {

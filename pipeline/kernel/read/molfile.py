@@ -26,11 +26,11 @@ from ..layout import (
     WRITTEN_RADICAL,
     Atom,
     Bond,
-    Bytes,
     Molecule,
 )
 from ..perceive.valence import may_need_clean_up
-from ..toolchain.jit import compiled, find_byte
+from ..structs import Bytes
+from ..toolchain.jit import compiled, find_byte, vectorised
 from .graph import add_bond, partner
 
 NEWLINE, RETURN, SPACE, MINUS, DOT, ZERO, THREE, NINE, UPPER_A, UPPER_D, UPPER_T, UPPER_Z = b"\n\r -.039ADTZ"
@@ -185,7 +185,7 @@ def _read_atom_fields(mol: Molecule, line: Bytes, atom: Atom) -> bool:
     return bool(atom.isotope >= 0)
 
 
-@compiled
+@vectorised
 def _read_atom(mol: Molecule, line: Bytes, atom: Atom) -> bool:
     if len(line) < MASS:
         return False

@@ -33,9 +33,9 @@ from ..layout import (
     WRITTEN_AROMATIC,
     WRITTEN_CHIRAL,
     Atom,
-    Bytes,
     Molecule,
 )
+from ..structs import Bytes
 from ..toolchain.jit import compiled
 from .graph import add_bond, make_closure
 

@@ -5,7 +5,8 @@ The text is read at `mol.cursor`. Anything unexpected moves that past the end, w
 
 import numpy as np
 
-from ..layout import DOUBLE, SINGLE, TRIPLE, Bytes, Molecule
+from ..layout import DOUBLE, SINGLE, TRIPLE, Molecule
+from ..structs import Bytes
 from ..toolchain.jit import compiled
 from .molfile import (
     BOND_ORDER,

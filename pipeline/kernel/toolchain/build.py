@@ -1,13 +1,13 @@
-"""Turn an entry point, and all that it calls, into one object file. Runs as a program, in a process of its own.
+"""Turn the entry point, and all that it calls, into one object file. Runs as a program, in a process of its own.
 
-numba only translates here. LLVM then optimises the whole kernel once, where numba would optimise each function again
-for every caller. Loading the result needs no numba, which saves each worker most of a second.
+numba only translates here. LLVM then links and optimises the whole kernel once, where numba would do both again for
+every caller of a function. Loading the result needs no numba, which saves each worker most of a second.
 """
 
-import importlib
 import re
 import sys
 from pathlib import Path
+from typing import Any
 
 import llvmlite.binding as llvm
 
@@ -17,34 +17,70 @@ from .machine import ENTRY, MachineCode, target_machine
 _ALWAYS_AVAILABLE = re.compile(r"llvm\.|mem(chr|set|cpy|move)$")
 
 
-def _translate(entry_point: str) -> tuple[str, str]:
-    """Return the kernel as LLVM's assembly, and the name of its entry."""
+def _only_translate() -> None:
+    from numba.core import codegen
     from numba.cpython import slicing
 
     # No index in the kernel counts from the end. This spares each a test, and lets bounds checks catch negative ones.
     slicing.fix_index = lambda builder, index, size: index
+    codegen.JITCodeLibrary.finalize = lambda library: setattr(library, "_finalized", True)
+    codegen.JITCodeLibrary._optimize_functions = lambda library, module: None
+    codegen.JITCPUCodegen.set_env = lambda self, name, environment: None
 
-    (result,) = importlib.import_module(f"..{entry_point}", __package__).scan.overloads.values()
-    return result.library.get_llvm_str(), result.fndesc.mangled_name
+
+def _callees_first(library: Any, found: dict[Any, None]) -> dict[Any, None]:
+    for callee in library._linking_libraries:
+        if callee not in found:
+            _callees_first(callee, found)
+    found[library] = None
+    return found
 
 
-def build(entry_point: str) -> bytes:
-    assembly, entry = _translate(entry_point)
-    module = llvm.parse_assembly(assembly)
-    for symbol in (*module.functions, *module.global_variables):
-        if not symbol.is_declaration and symbol.name != entry and not symbol.name.startswith(".numba.unresolved"):
-            symbol.linkage = "internal"
-    module.get_function(entry).name = ENTRY
-    machine = target_machine()
-    passes = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=3))
+def _optimise(module: llvm.ModuleRef, machine: llvm.TargetMachine, vectorises: bool) -> None:
+    options = llvm.create_pipeline_tuning_options(speed_level=3)
+    options.loop_vectorization = options.loop_interleaving = vectorises
+    passes = llvm.create_pass_builder(machine, options)
     passes.getModulePassManager().run(module, passes)
-    missing = [f.name for f in module.functions if f.is_declaration and not _ALWAYS_AVAILABLE.match(f.name)]
-    if missing:
-        raise RuntimeError(f"the kernel calls functions outside itself: {', '.join(missing)}")
+
+
+def _module_of(compiled: Any, ready: dict[Any, llvm.ModuleRef]) -> llvm.ModuleRef:
+    """A function and all that it calls, with no other name that shows. Some of those are ready, as modules."""
+    libraries = _callees_first(compiled.library, {})
+    *callees, module = (ready.get(library) or library._final_module.clone() for library in libraries)
+    for callee in reversed(callees):  # the linker takes some definitions only if they are already wanted
+        module.link_in(callee)
+    for symbol in (*module.functions, *module.global_variables):
+        if not symbol.is_declaration and symbol.name != compiled.fndesc.mangled_name:
+            symbol.linkage = "internal"
+    return module
+
+
+def _whole_kernel(machine: llvm.TargetMachine) -> llvm.ModuleRef:
+    _only_translate()
+    from ..driver import scan
+    from .jit import VECTORISED
+
+    functions: list[Any] = [*VECTORISED, scan]
+    *vectorised, entry = (result for function in functions for result in function.overloads.values())
+    ready = {compiled.library: _module_of(compiled, {}) for compiled in vectorised}
+    for module in ready.values():
+        _optimise(module, machine, vectorises=True)
+    module = _module_of(entry, ready)
+    module.get_function(entry.fndesc.mangled_name).name = ENTRY
+    _optimise(module, machine, vectorises=False)
+    return module
+
+
+def build(portable: bool) -> bytes:
+    machine = target_machine(portable)
+    module = _whole_kernel(machine)
+    wanted = (symbol.name for symbol in (*module.functions, *module.global_variables) if symbol.is_declaration)
+    if missing := [name for name in wanted if not _ALWAYS_AVAILABLE.match(name)]:
+        raise RuntimeError(f"the kernel uses symbols outside itself: {', '.join(missing)}")
     object_file = bytes(machine.emit_object(module))
     MachineCode(object_file)  # LLVM ends a process that cannot load it, and this is the one to lose
     return object_file
 
 
 if __name__ == "__main__":
-    Path(sys.argv[2]).write_bytes(build(sys.argv[1]))
+    Path(sys.argv[1]).write_bytes(build(portable="--portable" in sys.argv))

@@ -1,6 +1,7 @@
 """The decorator for compiled functions, and the machine instructions that numba does not offer."""
 
 import inspect
+import platform
 from collections.abc import Callable
 from typing import Any, TypeVar, cast, get_args, get_origin
 
@@ -9,9 +10,14 @@ from llvmlite import ir
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from ..structs import F64, I64, U8, Array, Struct, dtype_of
+
 Function = TypeVar("Function", bound=Callable[..., Any])
+T = TypeVar("T")
 
 _SCALARS = {int: numba.int64, bool: numba.boolean, float: numba.float64, None: numba.void}
+VECTORISED: list[Callable[..., Any]] = []
+_RDKIT_FUSES = platform.machine() not in ("x86_64", "AMD64")
 
 
 def _numba_type(annotation: Any) -> Any:
@@ -19,17 +25,33 @@ def _numba_type(annotation: Any) -> Any:
         return _SCALARS[annotation]
     if get_origin(annotation) is tuple:
         return numba.types.Tuple([_numba_type(part) for part in get_args(annotation)])
-    dtype = get_args(annotation)[1]
-    return numba.from_dtype(dtype) if dtype.fields else numba.from_dtype(dtype)[::1]
+    if get_origin(annotation) is Array:
+        return numba.from_dtype(dtype_of(get_args(annotation)[0]))[::1]
+    return numba.from_dtype(dtype_of(annotation))
+
+
+def _compile(function: Function, **options: bool) -> Function:
+    annotations = inspect.get_annotations(function)
+    result = _numba_type(annotations.pop("return"))
+    signature = result(*map(_numba_type, annotations.values()))
+    options |= {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(Function, numba.njit(signature, error_model="numpy", **options)(function))
 
 
 def compiled(function: Function) -> Function:
     """Compile now, for the annotated types alone: numba would otherwise compile again for each constant argument."""
-    annotations = inspect.get_annotations(function)
-    result = _numba_type(annotations.pop("return"))
-    signature = result(*map(_numba_type, annotations.values()))
-    compiler = numba.njit(signature, _nrt=False, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
-    return cast(Function, compiler(function))
+    return _compile(function)
+
+
+def vectorised(function: Function) -> Function:
+    """Like `compiled`, for long loops over plain arrays. Other loops are so short that vector code would slow them."""
+    VECTORISED.append(result := _compile(function))
+    return result
+
+
+def inlined(function: Function) -> Function:
+    """Like `compiled`, but each caller gets a copy, which LLVM can fit to the arguments that are constants there."""
+    return _compile(function, forceinline=True)
 
 
 def _count_bits(_typing: Any, word: Any) -> Any:
@@ -43,13 +65,22 @@ def _lowest_bit(_typing: Any, word: Any) -> Any:
     return numba.int64(numba.int64), emit
 
 
-def _square_root(_typing: Any, number: Any) -> Any:
-    """`math.sqrt` would call the C library."""
+def _of_floats(name: str) -> Any:
+    """One of LLVM's functions of a float. `math` would go through numba's runtime."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.call(builder.module.declare_intrinsic("llvm.sqrt", [args[0].type]), args)
+        return builder.call(builder.module.declare_intrinsic(name, [args[0].type]), args)
 
-    return numba.float64(numba.float64), emit
+    return intrinsic(lambda _typing, number: (numba.float64(numba.float64), emit))
+
+
+def _multiply_add(_typing: Any, first: Any, second: Any, addend: Any) -> Any:
+    """`first * second + addend`, rounded once where the compiler of RDKit's own builds fuses the two."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.fma(*args) if _RDKIT_FUSES else builder.fadd(builder.fmul(args[0], args[1]), args[2])
+
+    return numba.float64(numba.float64, numba.float64, numba.float64), emit
 
 
 def _find_byte(_typing: Any, text: Any, byte: Any) -> Any:
@@ -66,26 +97,47 @@ def _find_byte(_typing: Any, text: Any, byte: Any) -> Any:
     return numba.int64(text, numba.int64), emit
 
 
-def _array_at(item: Any) -> Any:
-    """`numba.carray`, which cannot be used without reference counting."""
-    array_type = item[::1]
+def array_at(item: Any) -> Callable[[int, int], Array[Any]]:
+    """Gives a function of an address and a length. `numba.carray` cannot be used without reference counting."""
+    array_type = numba.from_dtype(dtype_of(item))[::1]
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         array = context.make_array(array_type)(context, builder)
-        size = context.get_constant(numba.intp, item.bitwidth // 8)
+        size = context.get_constant(numba.intp, dtype_of(item).itemsize)
         data = builder.inttoptr(args[0], array.data.type)
         context.populate_array(array, data=data, shape=[args[1]], strides=[size], itemsize=size, meminfo=None)
         return array._getvalue()
 
-    return intrinsic(lambda _typing, address, length: (array_type(numba.int64, numba.int64), emit))
+    view: Callable[[int, int], Array[Any]]
+    view = intrinsic(lambda _typing, address, length: (array_type(numba.int64, numba.int64), emit))
+    return view
 
 
+def struct_at(struct: type[T]) -> Callable[[int], T]:
+    """Gives a function of an address."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.inttoptr(args[0], context.get_value_type(signature.return_type))
+
+    view: Callable[[int], T] = intrinsic(lambda _typing, address: (_numba_type(struct)(numba.int64), emit))
+    return view
+
+
+def _address_of(_typing: Any, struct: Any) -> Any:
+    return numba.int64(struct), lambda context, builder, signature, args: builder.ptrtoint(args[0], ir.IntType(64))
+
+
+address_of: Callable[[Struct], int] = intrinsic(_address_of)
 count_bits: Callable[[int], int] = intrinsic(_count_bits)
 lowest_bit: Callable[[int], int] = intrinsic(_lowest_bit)
-square_root: Callable[[float], float] = intrinsic(_square_root)
-find_byte: Callable[[Any, int], int] = intrinsic(_find_byte)
-bytes_at: Callable[[int, int], Any] = _array_at(numba.uint8)
-words_at: Callable[[int, int], Any] = _array_at(numba.int64)
+square_root: Callable[[float], float] = _of_floats("llvm.sqrt")
+exponential: Callable[[float], float] = _of_floats("llvm.exp")  # this and the next call the C library, as RDKit does
+logarithm: Callable[[float], float] = _of_floats("llvm.log")
+multiply_add: Callable[[float, float, float], float] = intrinsic(_multiply_add)
+find_byte: Callable[[Array[int], int], int] = intrinsic(_find_byte)
+bytes_at: Callable[[int, int], Array[int]] = array_at(U8)
+words_at: Callable[[int, int], Array[int]] = array_at(I64)
+floats_at: Callable[[int, int], Array[float]] = array_at(F64)
 as_int: Callable[[float], int] = numba.int64  # numba's own `int` leaves a narrow field narrow
 _unsigned: Callable[[int], int] = numba.uint64
 

@@ -15,7 +15,7 @@ from .search import WithQueries, queries_listed
 if TYPE_CHECKING:
     from ...chem.catalogs import Alert
     from ...chem.molecules import Molecule
-    from ...chem.query import Gate
+    from ...kernel.operations import Operation
     from ...records.batch import Batch, Mask
     from ..context.context import StageContext
     from .query_files import NamedQuery
@@ -72,10 +72,15 @@ class Alerts(WithQueries, Filter):
         own = map(Alert, (query.name for query in self.named), self.parsed())
         return [*(alert for catalog in self.catalogs for alert in catalog_alerts(catalog)), *own]
 
-    def gate(self) -> Gate:
+    def operations(self) -> list[Operation[Any]]:
         from ...chem.query import Gate
+        from ...kernel.operations import Matching
 
-        return Gate(tuple(alert.query for alert in self._alerts()), inverted=True, exhaustive=True)
+        gate = Gate(tuple(alert.query for alert in self._alerts()), inverted=True, exhaustive=True)
+        return [Matching(gate, stops=self.annotate is None)]
+
+    def is_foreseen(self) -> bool:
+        return True
 
     def highlights(self, cells: Mapping[str, str], objection: str | None = None) -> Highlights:
         raised = objection or cells.get(self.annotate or "", "")
@@ -88,7 +93,7 @@ class Alerts(WithQueries, Filter):
 
         alerts = self._alerts()
         counted = [index for index, alert in enumerate(alerts) if alert.least > 1]
-        batch, _, hits = match(self.gate(), batch, context)
+        batch, _, hits = match(batch, context)
 
         def count(at: int, mol: Molecule) -> None:
             for index in counted:

@@ -9,6 +9,7 @@ from ..table.counts import Counting
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
+    from ...kernel.operations import Operation
     from ...records.batch import Batch
     from ..context.context import StageContext
 
@@ -23,8 +24,10 @@ class CountAtoms(Counting):
     hydrogens: bool = False
     """Count hydrogens too, drawn or implied."""
 
-    def counts_elements(self) -> bool:
-        return True
+    def operations(self) -> list[Operation[Any]]:
+        from ...kernel.operations import ElementCounts
+
+        return [ElementCounts()]
 
     def count(self, batch: Batch, context: StageContext) -> tuple[Batch, ArrayLike]:
         from itertools import chain
@@ -32,11 +35,12 @@ class CountAtoms(Counting):
         import numpy as np
 
         from ...chem.molecules import ELEMENT_SYMBOLS, atomic_numbers
+        from ...kernel.operations import ElementCounts
 
-        findings = context.findings(batch)
-        batch, atoms = context.each_molecule(batch, lambda mol: atomic_numbers(mol, self.hydrogens), findings.undecided)
+        undecided, from_kernel = context.findings(batch, ElementCounts)
+        batch, atoms = context.each_molecule(batch, lambda mol: atomic_numbers(mol, self.hydrogens), undecided)
         from_rdkit = np.bincount(np.fromiter(chain.from_iterable(atoms), np.int64), minlength=len(ELEMENT_SYMBOLS))
-        return batch, from_rdkit if findings.elements is None else from_rdkit + findings.elements
+        return batch, from_rdkit if from_kernel is None else from_rdkit + from_kernel
 
     def columns(self, totals: list[int]) -> dict[str, list[Any]]:
         from ...chem.molecules import ELEMENT_SYMBOLS, HYDROGEN

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from pydantic import Field, field_validator
 
@@ -12,6 +12,7 @@ from ..base import RowStage
 from ..schema import Schema
 
 if TYPE_CHECKING:
+    from ...kernel.operations import Operation
     from ...records.batch import Batch
     from ..context.context import StageContext
 
@@ -25,8 +26,8 @@ class Descriptors(RowStage):
     needs_molecules = True
 
     names: Names = Field(min_length=1)
-    """Any of mw, clogp, hbd, hba, tpsa, rotatable_bonds, heavy_atoms, rings, formula, qed, inchi, inchikey,
-    canonical_smiles and scaffold, or of RDKit's descriptors by their own names, such as FractionCSP3."""
+    """Any of mw, clogp, hbd, hba, tpsa, rotatable_bonds, heavy_atoms, rings, formal_charge, formula, qed, inchi,
+    inchikey, canonical_smiles and scaffold, or of RDKit's descriptors by their own names, such as FractionCSP3."""
 
     @field_validator("names")
     @classmethod
@@ -46,9 +47,17 @@ class Descriptors(RowStage):
         return replace(schema, implied=implied).with_columns(*self.names)
 
     def rdkit_seconds(self) -> float:
-        from ...chem.descriptors import seconds_for
+        from ..columns.computed import seconds_outside_kernel
 
-        return seconds_for(self.names)
+        return seconds_outside_kernel(self.names)
+
+    def operations(self) -> list[Operation[Any]]:
+        from ..columns.computed import kernel_columns
+
+        return [*kernel_columns(self.names)]
+
+    def is_foreseen(self) -> bool:
+        return True
 
     def apply(self, batch: Batch, context: StageContext) -> Batch:
         from ..columns.computed import with_descriptors

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Annotated, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -12,20 +12,22 @@ from ..text.vectorize import Labelled
 
 if TYPE_CHECKING:
     from ...chem.fingerprints import Fingerprinter
+    from ...kernel.operations import Operation
     from ...records.batch import Batch
     from ..context.context import StageContext
 
-_SETTINGS = {"morgan": ("bits", "radius", "chirality"), "rdkit": ("bits",), "maccs": ()}
-_SECONDS = {"morgan": 2e-4, "rdkit": 1.5e-3, "maccs": 1e-3}
+_SETTINGS = {"morgan": ("bits", "radius", "chirality"), "atom_pairs": ("bits",), "rdkit": ("bits",), "maccs": ()}
+_PARSE_SECONDS = 150e-6
+_BYTES_A_COUNT, _USUAL_COUNTS = 8, {"morgan": 64, "atom_pairs": 300, "rdkit": 1000}
 
 
 class WithFingerprints(Stage):
     needs_molecules = True
 
-    kind: Literal["morgan", "rdkit", "maccs"] = Field("morgan", alias="type")
-    """Morgan's circular fingerprint, RDKit's path fingerprint, or the MACCS keys."""
+    kind: Literal["morgan", "atom_pairs", "rdkit", "maccs"] = Field("morgan", alias="type")
+    """Morgan's circular fingerprint, atom pairs, RDKit's path fingerprint, or the MACCS keys."""
     bits: Annotated[int, Field(ge=8, le=65536)] = 2048
-    """The size of a Morgan or RDKit fingerprint."""
+    """The size of any fingerprint but the MACCS keys."""
     radius: Annotated[int, Field(ge=0, le=20)] = 2
     """Morgan's radius, in bonds: 2 is like ECFP4, and 3 like ECFP6."""
     chirality: bool = False
@@ -44,7 +46,10 @@ class WithFingerprints(Stage):
         return Fingerprinter(self.kind, self.bits, self.radius, self.chirality)
 
     def rdkit_seconds(self) -> float:
-        return _SECONDS[self.kind]
+        return _PARSE_SECONDS + self.fingerprinter().seconds if self.chirality else 0.0
+
+    def is_foreseen(self) -> bool:
+        return True
 
 
 class Fingerprint(Labelled, WithFingerprints):
@@ -57,13 +62,28 @@ class Fingerprint(Labelled, WithFingerprints):
 
     into: str = "fingerprint"
     """The new column. An .fps or .svmlight output takes the one named `fingerprint`."""
+    counts: bool = False
+    """Say how often each bit is set. The column is then a sparse vector of `indices` and `counts`, and not hex."""
+
+    @model_validator(mode="after")
+    def _can_count(self) -> Self:
+        if self.counts and self.kind == "maccs":
+            raise ValueError("a fingerprint of type maccs has no `counts`")
+        return self
+
+    def added_bytes(self) -> int:
+        return _BYTES_A_COUNT * _USUAL_COUNTS[self.kind] if self.counts else 2 * self.fingerprinter().byte_count
+
+    def operations(self) -> list[Operation[Any]]:
+        from ...kernel.fingerprints.operations import FingerprintBits, FingerprintCounts
+
+        return [*super().operations(), (FingerprintCounts if self.counts else FingerprintBits)(self.fingerprinter())]
 
     def shape_after(self, schema: Schema) -> Schema:
         return super().shape_after(schema).adding(self.name, self.into)
 
     def apply(self, batch: Batch, context: StageContext) -> Batch:
-        from ...formats.fps import fingerprint_column
+        from .fingerprint_columns import bits_of, counts_of
 
-        fingerprinter = self.fingerprinter()
-        batch, fingerprints = context.each_molecule(self.with_labels(batch, context), fingerprinter)
-        return batch.with_column(self.into, fingerprint_column(fingerprints, fingerprinter.description()))
+        batch, column = (counts_of if self.counts else bits_of)(self.with_labels(batch, context), context)
+        return batch.with_column(self.into, column)

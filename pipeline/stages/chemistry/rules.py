@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -14,6 +15,7 @@ from ..base import Filter
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
+    from ...kernel.operations import Operation
     from ...records.batch import Batch, Mask
     from ..context.context import StageContext
 
@@ -24,8 +26,11 @@ class _Limit:
     most: int
     exclusive: bool = False
 
+    def highest(self) -> float:
+        return math.nextafter(self.most, 0) if self.exclusive else self.most
+
     def is_broken_by(self, values: Any) -> Any:
-        return values >= self.most if self.exclusive else values > self.most
+        return values > self.highest()
 
     def complaint(self, value: float) -> str:
         excess = f"{value - self.most:.4g} over" if value > self.most else "not under"
@@ -67,10 +72,20 @@ class Rules(Filter):
                 raise unknown_name("rule", name, _RULES)
         return tuple(dict.fromkeys(name.lower() for name in names))
 
-    def rdkit_seconds(self) -> float:
-        from ...chem.descriptors import seconds_for
+    def operations(self) -> list[Operation[Any]]:
+        from ...kernel.operations import Limits, Range
+        from ..columns.computed import kernel_columns
 
-        return seconds_for(limit.descriptor for name in self.names for limit in _RULES[name].limits)
+        rules = [_RULES[name] for name in self.names]
+        columns = kernel_columns(limit.descriptor for rule in rules for limit in rule.limits)
+        limits = [
+            Limits(tuple(Range(limit.descriptor, high=limit.highest()) for limit in rule.limits), self._allowed(rule))
+            for rule in rules
+        ]
+        return [*columns, *(limits if self.annotate is None else ())]
+
+    def is_foreseen(self) -> bool:
+        return True
 
     def judge(self, batch: Batch, context: StageContext) -> tuple[Batch, Mask, Callable[[int], str]]:
         import numpy as np
@@ -94,7 +109,7 @@ class Rules(Filter):
         return rule.violations if self.violations is None else self.violations
 
     def _measure(self, rule: _Rule, batch: Batch, context: StageContext) -> tuple[Batch, NDArray[Any]]:
-        """A row of values for each limit. The last is NaN for molecules that pass whatever it is."""
+        """A row of values for each limit. The last means nothing for molecules that pass whatever it is."""
         import numpy as np
 
         from ..columns.computed import compute

@@ -17,7 +17,8 @@ from ..table.counts import Counting
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
-    from ...chem.query import Gate, Query
+    from ...chem.query import Query
+    from ...kernel.operations import Operation
     from ...records.batch import Batch, Mask
     from ..context.context import StageContext
     from .query_files import NamedQuery
@@ -107,15 +108,20 @@ class Search(WithQueries, Filter):
     def shape_after(self, schema: Schema) -> Schema:
         return super().shape_after(schema.adding(self.name, self.queries and self.into))
 
-    def gate(self) -> Gate:
+    def operations(self) -> list[Operation[Any]]:
         from ...chem.query import Gate
+        from ...kernel.operations import Matching
 
-        return Gate(self.parsed(), self.match == "all", self.invert, exhaustive=self.queries is not None)
+        gate = Gate(self.parsed(), self.match == "all", self.invert, exhaustive=self.queries is not None)
+        return [Matching(gate, stops=self.annotate is None)]
+
+    def is_foreseen(self) -> bool:
+        return True
 
     def judge(self, batch: Batch, context: StageContext) -> tuple[Batch, Mask, Callable[[int], str]]:
         from ..context.matching import match, names_of_hits
 
-        batch, passes, hits = match(self.gate(), batch, context)
+        batch, passes, hits = match(batch, context)
         if self.queries is None:
             return batch, passes, lambda _: f"{'matches' if self.invert else 'does not match'} {self.smarts}"
         names = names_of_hits(hits, [query.name for query in self.named])
@@ -149,15 +155,16 @@ class CountMatches(WithQueries, Counting):
     queries: JobPath
     """A file with `SMARTS [name]` a line, or a CSV with a `smarts` column."""
 
-    def gate(self) -> Gate:
+    def operations(self) -> list[Operation[Any]]:
         from ...chem.query import Gate
+        from ...kernel.operations import Matching
 
-        return Gate(self.parsed(), exhaustive=True)
+        return [Matching(Gate(self.parsed(), exhaustive=True))]
 
     def count(self, batch: Batch, context: StageContext) -> tuple[Batch, ArrayLike]:
         from ..context.matching import match
 
-        batch, _, hits = match(self.gate(), batch, context)
+        batch, _, hits = match(batch, context)
         return batch, hits.sum(axis=0, dtype="int32")
 
     def columns(self, totals: list[int]) -> dict[str, list[Any]]:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
@@ -17,14 +18,16 @@ from .fingerprint import WithFingerprints
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from ...kernel.operations import Operation
     from ...records.batch import Batch, Mask
     from ..context.context import StageContext
     from .query_files import NamedQuery
-    from .similarity import Pairs, Scores
+    from .similarity import Pairs
 
 _USUAL_THRESHOLD = 0.7
 _SELECTIVE_THRESHOLD = 0.5
-_SECONDS_A_HIT = 2e-4
+_BYTES_A_HIT = 200
+_SELECTIVE_SHARES = {"morgan": 0.005, "atom_pairs": 0.05, "rdkit": 0.05, "maccs": 0.2}  # of the pairs, that reach it
 _QUERY = "query"
 
 
@@ -103,18 +106,17 @@ class Similar(Filter, WithFingerprints, _Cut):
     def steps(self) -> tuple[Stage, ...]:
         return (_BestFirst(search=self) if self.annotate is None else self,)
 
+    def operations(self) -> list[Operation[Any]]:
+        from ...kernel.fingerprints.operations import Similarity
+
+        threshold = self.lowest_score() if self.annotate is None else math.inf  # then only the nearest query counts
+        return [Similarity(self.fingerprinter(), self.query_fingerprints, self.metric, threshold, self.top)]
+
     def judge(self, batch: Batch, context: StageContext) -> tuple[Batch, Mask, Callable[[int], str]]:
-        from .similarity import nearest
+        from .similarity import compare
 
-        batch, by_query = self.scored(batch, context)
-        best = nearest(by_query, len(batch))
+        batch, _, best = compare(batch, context)
         return self.with_scores(batch, best), best.scores >= self.lowest_score(), lambda at: self.too_low(best, at)
-
-    def scored(self, batch: Batch, context: StageContext) -> tuple[Batch, Iterator[Scores]]:
-        from .similarity import scores_by_query
-
-        batch, fingerprints = context.each_molecule(batch, self.fingerprinter())
-        return batch, scores_by_query(self.query_fingerprints, fingerprints, self.metric)
 
     def with_scores(self, batch: Batch, pairs: Pairs) -> Batch:
         from ...records.arrays import from_numpy, text_array
@@ -146,21 +148,27 @@ class _BestFirst(Ranking):
         return self.search.shape_after(schema)
 
     def rdkit_seconds(self) -> float:
+        return self.search.rdkit_seconds()
+
+    def added_bytes(self) -> int:
         """At a low threshold most pairs become rows, and a split must not make more than fit in memory."""
         search = self.search
-        most_pairs_pass = search.queries and not search.top and search.lowest_score() < _SELECTIVE_THRESHOLD
-        return search.rdkit_seconds() + (_SECONDS_A_HIT * len(search.named) if most_pairs_pass else 0)
+        share = 1 if search.lowest_score() < _SELECTIVE_THRESHOLD else _SELECTIVE_SHARES[search.kind]
+        return int(_BYTES_A_HIT * share * len(search.named)) if self.repeats_records() else 0
+
+    def operations(self) -> list[Operation[Any]]:
+        return self.search.operations()
 
     def ranks(self, batch: Batch, context: StageContext) -> tuple[Batch, list[pa.Array], list[pa.Array]]:
         from ...records.arrays import from_numpy
         from ...records.derived import repeated
-        from .similarity import hits
+        from .similarity import Pairs, compare
 
         search, threshold = self.search, self.search.lowest_score()
-        batch, by_query = search.scored(batch, context)
+        batch, found, best = compare(batch, context)
         # A loser must still go on if it is to be listed as filtered, or has a say in the output's columns.
-        keeps_losers = context.ledger.saves_filtered or batch.records.columns_vary
-        found, best = hits(by_query, len(batch), threshold, search.top, keeps_losers)
+        if context.ledger.saves_filtered or batch.records.columns_vary:
+            found = Pairs.joined([found, best.take((best.scores >= threshold) & ~found.mask(len(batch)))])
         context.drop(batch, best.scores >= threshold, lambda position: search.too_low(best, position))
         batch = (
             repeated(batch, found.positions, found.queries) if search.queries else batch.keep(found.mask(len(batch)))

@@ -1,19 +1,25 @@
-"""Scores of many fingerprints against a query, in the very arithmetic that RDKit uses."""
+"""Pairs of a record and a query with their scores: from the kernel, or in the very arithmetic that RDKit uses."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...records.batch import Mask, Rows
+from ...chem.fingerprints import as_words
+from ...kernel.fingerprints.operations import Similarity
+from ...records.batch import Batch, Mask, Rows
+from ..context.context import StageContext
+from ..context.matching import survived
 
 Scores = NDArray[np.float64]
 
+_SCORES_AT_ONCE = 1 << 18
+
 # Numerator and denominator, from the bits in common and the bits in each.
-_METRICS: dict[str, Callable[[Scores, Scores, float], tuple[Scores, Scores]]] = {
+_METRICS: dict[str, Callable[[Scores, Scores, Scores], tuple[Scores, Scores]]] = {
     "tanimoto": lambda both, one, other: (both, one + other - both),
     "dice": lambda both, one, other: (2 * both, one + other),
     "cosine": lambda both, one, other: (both, np.sqrt(one * other)),
@@ -30,11 +36,14 @@ class Pairs:
 
     @classmethod
     def joined(cls, parts: Sequence[Pairs]) -> Pairs:
-        return cls(
+        """In the order of the records. The pairs of one record keep their order."""
+        parts = [cls(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0)), *parts]
+        pairs = cls(
             np.concatenate([part.positions for part in parts]),
             np.concatenate([part.queries for part in parts]),
             np.concatenate([part.scores for part in parts]),
         )
+        return pairs.take(np.argsort(pairs.positions, kind="stable"))
 
     def take(self, which: Rows | Mask) -> Pairs:
         return Pairs(self.positions[which], self.queries[which], self.scores[which])
@@ -43,54 +52,57 @@ class Pairs:
         """Which records have a pair."""
         return np.bincount(self.positions, minlength=records) > 0
 
-
-def scores_by_query(queries: Sequence[bytes], fingerprints: Sequence[bytes], metric: str) -> Iterator[Scores]:
-    """One query at a time, so that memory does not grow with their number."""
-    size = len(queries[0])
-    words = np.ascontiguousarray(_as_words(fingerprints, size).T)
-    set_bits = _counted(words)
-    for query in _as_words(queries, size)[:, :, None]:
-        above, below = _METRICS[metric](_counted(words & query), set_bits, _counted(query)[0])
-        yield np.divide(above, below, out=np.zeros_like(above), where=below > 0)
+    def best(self, top: int | None) -> Pairs:
+        """Of each query, and in their present order. Of those that tie, the first are taken."""
+        if top is None or top >= len(self.scores):
+            return self
+        order = np.lexsort((-self.scores, self.queries))
+        places = np.arange(len(order)) - np.searchsorted(self.queries[order], self.queries[order])
+        return self.take(np.sort(order[places < top]))
 
 
-def _as_words(fingerprints: Sequence[bytes], size: int) -> NDArray[np.uint64]:
-    padded = size + -size % 8
-    data = b"".join(fingerprint.ljust(padded, b"\0") for fingerprint in fingerprints)
-    return np.frombuffer(data, np.uint64).reshape(len(fingerprints), padded // 8)
+def compare(batch: Batch, context: StageContext) -> tuple[Batch, Pairs, Pairs]:
+    """The batch less any rejects, the pairs that may be hits, and each record with the first of its nearest queries."""
+    search = context.operation(Similarity)
+    undecided, entries = context.findings(batch, Similarity)
+    survivors, fingerprints = context.each_molecule(batch, search.fingerprinter, only=undecided)
+    left = np.arange(len(batch))[survived(batch, survivors)]
+    parts = list(_from_fingerprints(search, fingerprints, np.flatnonzero(undecided[left])))
+    if entries is not None:
+        parts.append(_from_kernel(*entries, np.cumsum(np.bincount(left, minlength=len(batch))) - 1))
+    hits, nearest = (Pairs.joined([part[which] for part in parts]) for which in (0, 1))
+    return survivors, hits.best(search.top), nearest
 
 
-def _counted(words: NDArray[np.uint64]) -> Scores:
-    return np.asarray(np.bitwise_count(words).sum(axis=0, dtype=np.uint32), np.float64)
+def _from_kernel(edges: Rows, entries: NDArray[np.void], new_positions: Rows) -> tuple[Pairs, Pairs]:
+    sizes = np.diff(edges)
+    pairs = Pairs(new_positions.repeat(sizes), entries["query"], entries["score"])
+    is_nearest = np.zeros(len(entries), bool)
+    is_nearest[edges[:-1][sizes > 0]] = True
+    return pairs.take(~is_nearest), pairs.take(is_nearest)
 
 
-def nearest(by_query: Iterable[Scores], records: int) -> Pairs:
-    """Each record with its nearest query; of several, the first."""
-    return hits(by_query, records, np.inf, None, False)[1]
+def _from_fingerprints(search: Similarity, fingerprints: list[bytes], positions: Rows) -> Iterator[tuple[Pairs, Pairs]]:
+    """Some records at a time, so that memory does not grow with the number of queries."""
+    size = max(1, _SCORES_AT_ONCE // len(search.queries))
+    for start in range(0, len(fingerprints), size):
+        scores = _scores(search, as_words(fingerprints[start : start + size], search.fingerprinter.byte_count))
+        floors = np.full(len(search.queries), search.threshold)
+        if search.top and search.top < len(scores):
+            floors = np.maximum(floors, np.partition(scores, -search.top, axis=0)[-search.top])
+        rows, queries = np.nonzero(scores >= floors)
+        hits = Pairs(positions[start + rows], queries, scores[rows, queries]).best(search.top)
+        yield hits, Pairs(positions[start : start + size], scores.argmax(axis=1), scores.max(axis=1))
 
 
-def hits(
-    by_query: Iterable[Scores], records: int, threshold: float, top: int | None, keeps_losers: bool
-) -> tuple[Pairs, Pairs]:
-    """The pairs that reach the threshold and are among their query's `top` best; and each record's nearest query.
-
-    With `keeps_losers`, a record that reaches the threshold has a pair even if it is not among the best.
-    """
-    best = Pairs(np.arange(records), np.zeros(records, np.int64), np.zeros(records))
-    found = []
-    for query, scores in enumerate(by_query):
-        best.queries[scores > best.scores] = query
-        np.maximum(best.scores, scores, out=best.scores)
-        positions = _highest(scores, threshold, top)
-        found.append(Pairs(positions, np.full(len(positions), query), scores[positions]))
-    pairs = Pairs.joined(found)
-    if keeps_losers:
-        pairs = Pairs.joined([pairs, best.take((best.scores >= threshold) & ~pairs.mask(records))])
-    return pairs.take(np.argsort(pairs.positions, kind="stable")), best
+def _scores(search: Similarity, words: NDArray[np.uint64]) -> Scores:
+    """By record and query."""
+    shared = np.zeros((len(words), len(search.queries)), np.uint32)
+    for own, others in zip(words.T, search.query_words.T, strict=True):
+        shared += np.bitwise_count(own[:, None] & others)
+    above, below = _METRICS[search.metric](shared.astype(float), _bits_in(words)[:, None], _bits_in(search.query_words))
+    return np.divide(above, below, out=np.zeros_like(above), where=below > 0)
 
 
-def _highest(scores: Scores, threshold: float, top: int | None) -> Rows:
-    if top is None or top >= len(scores):
-        return np.flatnonzero(scores >= threshold)
-    positions = np.flatnonzero(scores >= max(threshold, np.partition(scores, -top)[-top]))
-    return positions[np.argsort(-scores[positions], kind="stable")[:top]]
+def _bits_in(words: NDArray[np.uint64]) -> Scores:
+    return np.asarray(np.bitwise_count(words).sum(axis=1), float)

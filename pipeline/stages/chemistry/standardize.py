@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ..base import Restructuring
 from ..schema import Schema
 
 if TYPE_CHECKING:
     from ...chem.molecules import Molecule
-    from ...chem.query import Gate
+    from ...kernel.operations import Operation
     from ...records.batch import Batch, Mask, Notation
     from ..context.context import StageContext
 
@@ -46,10 +46,11 @@ class Standardize(Restructuring):
     def rdkit_seconds(self) -> float:
         return 5e-3 if self.tautomers else 1e-3
 
-    def gate(self) -> Gate:
+    def operations(self) -> list[Operation[Any]]:
         from ...chem.parents import signs_of_work
+        from ...kernel.operations import Matching
 
-        return signs_of_work()
+        return [Matching(signs_of_work())]
 
     def apply(self, batch: Batch, context: StageContext) -> Batch:
         import pyarrow as pa
@@ -107,7 +108,7 @@ class Standardize(Restructuring):
         from ...chem.parents import PLAIN_SMILES, has_more_than_smiles_shows
         from ..context.matching import match, survived
 
-        batch, has_sign, _ = match(self.gate(), batch, context)
+        batch, has_sign, _ = match(batch, context)
         is_plain = pc.match_substring_regex(batch.structures_as("smiles").to_arrow(), PLAIN_SMILES)
         may_change = has_sign | ~is_plain.to_numpy(zero_copy_only=False)
         if batch.records.notation == "smiles":

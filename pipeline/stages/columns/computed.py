@@ -9,9 +9,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...chem.descriptors import Descriptor, find_descriptor
+from ...chem.descriptors import Descriptor, find_descriptor, seconds_for
+from ...chem.molecules import Molecule
 from ...errors import RecordError
 from ...formats.numbers import NUMBER, is_bound, with_points
+from ...kernel.operations import Column
 from ...records.batch import TEXT, Batch, Mask
 from ...records.unify import widened
 from ..context.context import StageContext
@@ -22,6 +24,14 @@ _TYPES = {int: pa.int64(), float: pa.float64(), str: TEXT}
 
 def _descriptors(names: Iterable[str]) -> dict[str, Descriptor]:
     return {name: descriptor for name in names if (descriptor := find_descriptor(name))}
+
+
+def kernel_columns(names: Iterable[str]) -> list[Column]:
+    return list(dict.fromkeys(filter(None, map(Column.named, names))))
+
+
+def seconds_outside_kernel(names: Iterable[str]) -> float:
+    return seconds_for(name for name in names if not Column.named(name))
 
 
 def with_computed(names: Iterable[str], batch: Batch, context: StageContext) -> Batch:
@@ -108,28 +118,30 @@ def compute(
 
     With `only`, the other rows may be null.
     """
-    descriptors = _descriptors(names)
-    measures = {each.measure for each in descriptors.values() if each.measure}
-    if len(measures) < len(
-        set(descriptors.values())
-    ):  # RDKit has to build every molecule, and the rest costs it little
-        measures = set()
-    with context.timing("kernel"):
-        deferrals, measured = context.screen.measures(batch, measures, context.guard) or (None, {})
-    for_rdkit = np.ones(len(batch), bool) if only is None else only.copy()
-    if deferrals is not None:
-        context.note_deferrals(batch, deferrals * for_rdkit)
-        for_rdkit &= deferrals != 0
-    functions = [(each.kind, each.function) for each in descriptors.values()]
-    survivors, rows = context.each_molecule(
-        batch, lambda mol: [kind(function(mol)) for kind, function in functions], for_rdkit
-    )
+    descriptors, wanted = _descriptors(names), np.ones(len(batch), bool) if only is None else only
+    found = context.ask_kernel(batch, kernel_columns(descriptors), only)
+    from_kernel = {name: found[column] for name in descriptors if (column := Column.named(name)) and column in found}
+    deferred = np.any([findings.undecided for findings in from_kernel.values()], axis=0) & wanted
+    functions = {name: (each.kind, each.function) for name, each in descriptors.items()}
+    lacking = {name: functions[name] for name in descriptors if name not in from_kernel}
+
+    def values_of(position: int, mol: Molecule) -> dict[str, Any]:
+        return {name: kind(of(mol)) for name, (kind, of) in (functions if deferred[position] else lacking).items()}
+
+    survivors, rows = context.each_molecule_at(batch, values_of, wanted if lacking else deferred)
     left = survived(batch, survivors)
     columns = {}
-    for place, (name, descriptor) in enumerate(descriptors.items()):
-        kind = _TYPES[descriptor.kind]
-        column = measured.get(descriptor.measure or "", pa.nulls(len(batch), kind))
-        column = column if isinstance(left, slice) else column.filter(left)
-        found = pa.array([row[place] for row in rows], kind)
-        columns[name] = pc.replace_with_mask(column, pa.array(for_rdkit[left]), found) if rows else column
+    for name, descriptor in descriptors.items():
+        values = pa.array([row[name] for row in rows if name in row], _TYPES[descriptor.kind])
+        known = from_kernel[name].result if name in from_kernel else None
+        columns[name] = completed(known, left, wanted if name in lacking else deferred, values)
     return survivors, columns
+
+
+def completed(known: pa.Array | None, left: Mask | slice, by_rdkit: Mask, values: pa.Array) -> pa.Array:
+    """The kernel's column, with RDKit's values in their rows, and without the rows that were rejected meanwhile."""
+    if len(values) == len(by_rdkit[left]):
+        return values
+    column = pa.nulls(len(by_rdkit), values.type) if known is None else known
+    column = column if isinstance(left, slice) else column.filter(left)
+    return pc.replace_with_mask(column, pa.array(by_rdkit[left]), values) if len(values) else column

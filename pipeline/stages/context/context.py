@@ -22,18 +22,20 @@ from ...chem.molecules import (
     write_molecule,
 )
 from ...errors import RecordError
+from ...kernel import Findings
+from ...kernel.operations import Operation
 from ...records.batch import Batch, Dialect, Mask, Notation, Records, Rows, Spans
 from ...records.derived import with_structures
 from ...records.ledger import Ledger
 from ...user_code.loading import UserCode
 from .guard import Guard
-from .screening import MALFORMED, Findings, Screen
+from .screening import MALFORMED, Screen
 
 if TYPE_CHECKING:
     import pyarrow as pa
-from numpy.typing import NDArray
 
 T = TypeVar("T")
+OperationT = TypeVar("OperationT", bound=Operation[Any])
 
 NEW_COORDINATES = "\0coordinates"
 """Among the sightings, if a function has made any."""
@@ -190,18 +192,25 @@ class StageContext:
             self.ledger.note_drops(self.step, {origins[position]: objection(position) for position in dropped})
         return batch.keep(passes)
 
-    def findings(self, batch: Batch) -> Findings:
-        """What the kernel says of the batch for the current step."""
-        with self.timing("kernel"):
-            findings = self.screen.findings(batch, self.step, self.guard)
-        if findings.deferrals is not None and self.step:
-            self.note_deferrals(batch, findings.deferrals)
-        return findings
+    def operation(self, kind: type[OperationT]) -> OperationT:
+        """The current step's."""
+        return next(each for each in self.screen.operations[self.step] if isinstance(each, kind))
 
-    def note_deferrals(self, batch: Batch, deferrals: NDArray[np.uint8]) -> None:
-        """A record counts as deferred if any step leaves it to RDKit."""
-        if len(deferred := np.flatnonzero(deferrals)):
-            np.maximum.at(self.ledger.trail.deferral, batch.origins()[deferred], deferrals[deferred])
+    def findings(self, batch: Batch, kind: type[Operation[T]]) -> tuple[Mask, T | None]:
+        """Which records RDKit must take through the current step's operation, and the kernel's result, if any."""
+        found = next(iter(self.ask_kernel(batch, [self.operation(kind)]).values()), None)
+        return (found.undecided, found.result) if found else (np.ones(len(batch), bool), None)
+
+    def ask_kernel(
+        self, batch: Batch, operations: Sequence[Operation[T]], only: Mask | None = None
+    ) -> dict[Operation[T], Findings[T]]:
+        """For those of the operations that it can do. A record counts as deferred if any step leaves it to RDKit."""
+        with self.timing("kernel"):
+            found = self.screen.findings(batch, self.step, operations, self.guard)
+        for findings in found.values():
+            if len(deferred := np.flatnonzero(findings.deferrals if only is None else findings.deferrals * only)):
+                np.maximum.at(self.ledger.trail.deferral, batch.origins()[deferred], findings.deferrals[deferred])
+        return found
 
     def read(self, batch: Batch) -> Batch:
         """Reject what the reader or RDKit cannot make sense of."""
@@ -211,11 +220,12 @@ class StageContext:
         if batch.records.notation is None:
             return batch
         batch = self._from_inchi(batch) if self.dialect.has_inchi else batch
-        findings = self.findings(batch)
-        if findings.deferrals is not None:
+        with self.timing("kernel"):
+            deferrals = self.screen.unread(batch, self.guard)
+        if deferrals is not None:
             self.ledger.trail.deferral[faulty] = MALFORMED
-            self.ledger.trail.deferral[batch.origins()] = findings.deferrals
-        return self.each_molecule(batch, lambda _: None, only=findings.undecided)[0]
+            self.ledger.trail.deferral[batch.origins()] = deferrals
+        return self.each_molecule(batch, lambda _: None, only=None if deferrals is None else deferrals != 0)[0]
 
     def _from_inchi(self, batch: Batch) -> Batch:
         from ...chem.inchi import read_inchi

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from ...chem.molecules import Molecule
 from ...chem.query import Gate, Query, QueryLanguage
 from ...kernel import NO, UNSURE, YES
+from ...kernel.operations import Matching
 from ...records.arrays import text_array
 from ...records.batch import TEXT, Batch, Mask
 from .context import StageContext
@@ -25,17 +26,16 @@ def parsed(texts: tuple[str, ...], language: QueryLanguage) -> tuple[Query, ...]
     return tuple(Query.parse(text, language) for text in texts)
 
 
-def match(gate: Gate, batch: Batch, context: StageContext) -> tuple[Batch, Mask, Mask]:
-    """The batch less any rejects, which rows pass the gate, and which queries each row is known to match."""
-    findings = context.findings(batch)
-    passes = np.zeros(len(batch), bool) if findings.passes is None else findings.passes
-    unsure = (len(batch), len(gate.queries))
-    answers = np.full(unsure, UNSURE, np.uint8) if findings.answers is None else findings.answers
+def match(batch: Batch, context: StageContext) -> tuple[Batch, Mask, Mask]:
+    """The batch less any rejects, which rows pass the step's gate, and which queries each row is known to match."""
+    gate = context.operation(Matching).gate
+    undecided, found = context.findings(batch, Matching)
+    passes, answers = found or (np.zeros(len(batch), bool), np.full((len(batch), len(gate.queries)), UNSURE, np.uint8))
 
     def decide(position: int, mol: Molecule) -> None:
         passes[position] = _decide(gate, mol, answers[position])
 
-    survivors, _ = context.each_molecule_at(batch, decide, only=findings.undecided)
+    survivors, _ = context.each_molecule_at(batch, decide, only=undecided)
     left = survived(batch, survivors)
     return survivors, passes[left], answers[left] == YES
 

@@ -1,22 +1,28 @@
-"""Runs the kernel once for several steps in a row, and hands each step its share of the result."""
+"""Runs the kernel once for a run of steps, and hands each step its share of the result.
+
+The kernel is told which records each step is likely to drop, and spares those the later operations. Whether it judged
+rightly is checked when a step asks for its findings. If it did not, the step's records are scanned again.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
-from typing import Protocol, TypeVar
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ... import kernel
-from ...chem.query import Gate
-from ...kernel.compute.measures import Measured, Measurer, checked_measurer
-from ...records.batch import Batch, Mask, Notation, Rows
+from ...kernel.operations import Matching, Operation, Positions
+from ...records.batch import Batch, Notation, Rows
 from .guard import Guard
 
-Loaded = TypeVar("Loaded")
 T = TypeVar("T")
+
+KernelUse = Literal["auto", "always", "never"]
+"""With `auto`, RDKit does the work for as long as the kernel is being compiled."""
 
 DEFERRAL_REASONS = (*kernel.DEFERRAL_REASONS, "malformed record")
 MALFORMED = len(DEFERRAL_REASONS) - 1
@@ -25,135 +31,130 @@ MALFORMED = len(DEFERRAL_REASONS) - 1
 class Step(Protocol):
     """What a stage says of its use of the kernel."""
 
-    def gate(self) -> Gate | None: ...
+    def operations(self) -> list[Operation[Any]]: ...
 
-    def stops_at_gate(self) -> bool: ...
-
-    def counts_elements(self) -> bool: ...
+    def is_foreseen(self) -> bool: ...
 
 
-@dataclass(frozen=True)
-class Findings:
-    """By position in the batch. With the kernel off, every record is undecided."""
+@dataclass
+class _Scanned:
+    batch: Batch
+    scanner: kernel.Scanner
+    scan: kernel.Scan
+    unconfirmed: set[Operation[Any]] = field(default_factory=set)
+    """The operations that have added up records, until their steps turn out to get those very records."""
 
-    undecided: Mask
-    deferrals: NDArray[np.uint8] | None = None
-    passes: Mask | None = None
-    """For decided records, whether they pass the step's gate."""
-    answers: NDArray[np.uint8] | None = None
-    """For each query of the step's gate: `kernel.NO`, `YES` or `UNSURE`."""
-    elements: NDArray[np.int64] | None = None
-    """The atoms of the decided records, by atomic number."""
+    def positions(self, batch: Batch) -> Positions | None:
+        """None unless all its rows were scanned."""
+        return _positions(batch.rows, self.batch.rows) if batch.records is self.batch.records else None
 
-
-@dataclass(frozen=True)
-class _Group:
-    """Steps that share one parse."""
-
-    gates: dict[int, Gate]
-    counts_elements: bool
-    end: int
+    def covers(self, operations: Sequence[Operation[Any]], positions: Positions) -> bool:
+        return all(each in self.scan.operations and self.scan.covers(each, positions) for each in operations)
 
 
 class Screen:
     """`steps` has None for each step that is not a stage."""
 
-    def __init__(self, steps: Sequence[Step | None], use_kernel: bool) -> None:
-        self.use_kernel = use_kernel
+    def __init__(self, steps: Sequence[Step | None], use: KernelUse) -> None:
+        self.operations = [step.operations() if step else [] for step in steps]
         self.trouble: str | None = None
-        """Why the kernel was turned off."""
-        self._steps = steps
-        self._scanners: dict[tuple[int, Notation], tuple[_Group, kernel.Scanner]] = {}
-        self._current: tuple[_Group, Batch, kernel.Scan] | None = None
-        self._measurer: Measurer | None = None
+        """Why the kernel is off, wholly or for some columns."""
+        self._use = use
+        self._is_foreseen = [step is None or step.is_foreseen() for step in steps]
+        self._kernel: kernel.Kernel | None = None
+        self._scanners: dict[object, kernel.Scanner] = {}
+        self._current: _Scanned | None = None
+
+    def next_split(self) -> None:
+        for scanner in self._scanners.values():
+            scanner.forget()
 
     def next_batch(self) -> None:
+        if self._current and self._current.unconfirmed:
+            self._current.scanner.forget()
         self._current = None
 
-    def in_kernel(self, guard: Guard, load: Callable[[], Loaded], scan: Callable[[Loaded], T]) -> T | None:
-        """The one way into compiled code. Gives None where RDKit has to do the work."""
-        if not self.use_kernel or not guard.allows_kernel:
-            return None
+    def unread(self, batch: Batch, guard: Guard) -> NDArray[np.uint8] | None:
+        """For each record, 0 if RDKit is sure to accept it, or else a deferral. None if the kernel is not at work."""
+        scanned = self._scan(batch, 0, (), guard) if self._is_ready(batch, guard) else None
+        return scanned.scan.unread() if scanned else None
+
+    def findings(
+        self, batch: Batch, step: int, operations: Sequence[Operation[T]], guard: Guard
+    ) -> dict[Operation[T], kernel.Findings[T]]:
+        """For those of the operations that the kernel can do."""
+        if not operations or not self._is_ready(batch, guard) or not (operations := self._trusted(operations)):
+            return {}
+        scanned = self._current
+        positions = scanned.positions(batch) if scanned else None
+        if scanned is None or positions is None or not scanned.covers(operations, positions):
+            scanned, positions = self._scan(batch, step, operations, guard), slice(None)
+        if scanned is None:
+            return {}
+        scanned.unconfirmed.difference_update(operations)
+        return {operation: scanned.scan.findings(operation, positions) for operation in operations}
+
+    def _is_ready(self, batch: Batch, guard: Guard) -> bool:
+        if self._use == "never" or not guard.allows_kernel or not batch.records.notation or not len(batch):
+            return False
+        if self._kernel is None:
+            with self._in_kernel(guard):
+                self._kernel = kernel.load() if self._use == "always" else kernel.load_if_ready()
+        return self._kernel is not None
+
+    @contextmanager
+    def _in_kernel(self, guard: Guard) -> Iterator[None]:
         try:
             guard.enter_kernel(is_loading=True)
-            loaded = load()
-            guard.enter_kernel(is_loading=False)
-            return scan(loaded)
+            yield
         except kernel.KernelUnavailable as error:
-            self.use_kernel, self.trouble = False, str(error)
-            return None
+            self._use, self.trouble = "never", f"the kernel is off, so RDKit does all the work: {error}"
         finally:
             guard.leave()
 
-    def findings(self, batch: Batch, step: int, guard: Guard) -> Findings:
-        if self._current is None or step >= self._current[0].end:
-            self._current = self._scan(batch, step, guard)
-        if self._current is None:
-            return Findings(undecided=np.ones(len(batch), bool))
-        group, scanned, scan = self._current
-        positions = _positions(batch.rows, scanned.rows)
-        deferrals = scan.deferrals[positions]
-        if step not in group.gates:
-            return Findings(deferrals != 0, deferrals, elements=scan.elements)
-        earlier = [gate for gate_step, gate in group.gates.items() if gate_step < step]
-        first = sum(len(gate.queries) for gate in earlier)
-        answers = scan.answers[positions, first : first + len(group.gates[step].queries)]
-        return Findings(deferrals != 0, deferrals, scan.passed[positions] > len(earlier), answers)
+    def _trusted(self, operations: Sequence[Operation[T]]) -> list[Operation[T]]:
+        distrusted = self._kernel.distrusted if self._kernel else frozenset()
+        if wrong := sorted(distrusted.intersection(operation.checked_as() for operation in operations)):
+            self.trouble = f"RDKit computes {', '.join(wrong)}, since the kernel's values differ from its own here"
+        return [each for each in operations if each.is_possible() and each.checked_as() not in distrusted]
 
-    def measures(self, batch: Batch, names: Collection[str], guard: Guard) -> Measured | None:
-        """`names` are those of descriptors in the kernel."""
-        notation = batch.records.notation
-        if not notation or not names or not len(batch):
-            return None
-        return self.in_kernel(
-            guard, self._loaded_measurer, lambda measurer: measurer.measure(batch.structures(), notation, names)
-        )
+    def _scan(self, batch: Batch, step: int, asked: Sequence[Operation[Any]], guard: Guard) -> _Scanned | None:
+        self.next_batch()
+        with self._in_kernel(guard):
+            scanner = self._scanner(batch.records.notation, step, asked)
+            guard.enter_kernel(is_loading=False)
+            adding_up = {operation for operation in scanner.operations if operation.adds_up}
+            self._current = _Scanned(batch, scanner, scanner.scan(batch.structures()), adding_up)
+        return self._current
 
-    def _loaded_measurer(self) -> Measurer:
-        self._measurer = self._measurer or checked_measurer()
-        return self._measurer
+    def _scanner(self, notation: Notation | None, step: int, asked: Sequence[Operation[Any]]) -> kernel.Scanner:
+        assert self._kernel is not None and notation is not None, "the kernel is ready, and the records are molecules"
+        key = notation, step, tuple(asked)
+        if key not in self._scanners:
+            self._scanners[key] = self._kernel.scanner(notation, self._trusted(self._run_from(step, asked)))
+        return self._scanners[key]
 
-    def _scan(self, batch: Batch, step: int, guard: Guard) -> tuple[_Group, Batch, kernel.Scan] | None:
-        notation = batch.records.notation
-        if notation is None or not len(batch):
-            return None
-        return self.in_kernel(
-            guard,
-            lambda: self._scanner(step, notation),
-            lambda loaded: (loaded[0], batch, loaded[1].scan(batch.structures())),
-        )
-
-    def _scanner(self, step: int, notation: Notation) -> tuple[_Group, kernel.Scanner]:
-        if (step, notation) not in self._scanners:
-            group = self._group_from(step)
-            scanner = kernel.load(notation).scanner(list(group.gates.values()), group.counts_elements)
-            self._scanners[step, notation] = group, scanner
-        return self._scanners[step, notation]
-
-    def _group_from(self, first: int) -> _Group:
-        gates: dict[int, Gate] = {}
-        queries = 0
-        for step, stage in enumerate(self._steps[first:], first):
-            gate = stage.gate() if stage else None
-            if stage and stage.counts_elements():
-                return _Group(gates, True, step + 1)
-            if gate is None and step > first:
-                return _Group(gates, False, step)
-            if gate is not None:
-                queries += len(gate.queries)
-                if gates and (len(gates) == kernel.MAX_GATES or queries > kernel.MAX_QUERIES):
-                    return _Group(gates, False, step)
-                gates[step] = gate
-                # The kernel would stop records that go on. A stage that wants every answer has the last word itself.
-                if not (stage and stage.stops_at_gate()) or gate.exhaustive:
-                    return _Group(gates, False, step + 1)
-        return _Group(gates, False, len(self._steps))
+    def _run_from(self, first: int, asked: Sequence[Operation[Any]]) -> list[Operation[Any]]:
+        """What is asked for comes first, so that nothing can stop a record before it."""
+        run = list(asked)
+        for step in range(first, len(self.operations)):
+            longer = list(dict.fromkeys((*run, *self.operations[step])))
+            queries = sum(len(each.gate.queries) for each in longer if isinstance(each, Matching))
+            if len(longer) > kernel.MAX_OPERATIONS or queries > kernel.MAX_QUERIES:
+                break
+            run = longer
+            if not self._is_foreseen[step]:
+                break
+        return run
 
 
-def _positions(rows: Rows, among: Rows) -> Rows | slice:
-    if len(rows) == len(among):
+def _positions(rows: Rows, among: Rows) -> Positions | None:
+    """Both ascend."""
+    if rows is among or np.array_equal(rows, among):
         return slice(None)
-    position_of = np.empty(among[-1] - among[0] + 1, np.int64)
+    if rows[0] < among[0] or rows[-1] > among[-1]:
+        return None
+    position_of = np.full(among[-1] - among[0] + 1, -1)
     position_of[among - among[0]] = np.arange(len(among))
     positions: Rows = position_of[rows - among[0]]
-    return positions
+    return positions if positions.min() >= 0 else None

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache, partial
 
 import numpy as np
 import pyarrow as pa
@@ -13,9 +11,9 @@ import pyarrow as pa
 from ...chem.molecules import quietly
 from ...chem.pharmacophore.model import Hit, Match, PharmacophoreQuery
 from ...chem.pharmacophore.search import NO_COORDINATES, find_hits
-from ...kernel.pharmacophore.scanner import PharmacophoreScanner
+from ...kernel.pharmacophore.operation import Pharmacophores
 from ...records.arrays import text_array
-from ...records.batch import Batch, Mask, Rows
+from ...records.batch import Batch, Rows
 from ..columns.repeats import repeated_verbatim
 from ..context.context import StageContext
 from .columns import ATOMS, MATCHES, NAME, VALUES
@@ -33,43 +31,20 @@ class HitRows:
     queries: Rows
 
 
-def search(
-    queries: tuple[PharmacophoreQuery, ...], every_match: bool, batch: Batch, context: StageContext
-) -> tuple[Batch, list[Sequence[Hit]]]:
+def search(batch: Batch, context: StageContext) -> tuple[Batch, list[Sequence[Hit]]]:
     """The batch less any rejects, and each record's hits."""
     if batch.records.notation != "molblock":
         return context.reject(batch, dict.fromkeys(range(len(batch)), NO_COORDINATES)), []
-    molblocks = batch.structures()
-    with context.timing("kernel"):
-        undecided, hits = _search_in_kernel(queries, every_match, batch, context)
+    wanted, molblocks = context.operation(Pharmacophores), batch.structures()
+    undecided, from_kernel = context.findings(batch, Pharmacophores)
+    hits = from_kernel or {}
 
     def search_with_rdkit(position: int) -> None:
-        hits[position] = quietly(lambda: find_hits(molblocks[position], queries, every_match))
+        hits[position] = quietly(lambda: find_hits(molblocks[position], wanted.queries, wanted.every_match))
 
     with context.timing("rdkit"):
         survivors, _ = context.each(batch, search_with_rdkit, only=undecided)
     return survivors, [hits.get(at, ()) for at in np.searchsorted(batch.rows, survivors.rows).tolist()]
-
-
-@lru_cache(maxsize=8)
-def _scanner(queries: tuple[PharmacophoreQuery, ...], every_match: bool, thread: int) -> PharmacophoreScanner:
-    """Each thread has its own, since it holds scratch memory."""
-    return PharmacophoreScanner(queries, every_match)
-
-
-def _search_in_kernel(
-    queries: tuple[PharmacophoreQuery, ...], every_match: bool, batch: Batch, context: StageContext
-) -> tuple[Mask, dict[int, list[Hit]]]:
-    """Which records are left to RDKit, and the hits of the others."""
-    load = partial(_scanner, queries, every_match, threading.get_ident())
-    found = None
-    if len(batch):
-        found = context.screen.in_kernel(context.guard, load, lambda scanner: scanner.scan(batch.structures()))
-    if not found:
-        return np.ones(len(batch), bool), {}
-    deferrals, hits = found
-    context.note_deferrals(batch, deferrals)
-    return deferrals != 0, hits
 
 
 def as_rows(queries: Sequence[PharmacophoreQuery], batch: Batch, hits: list[Sequence[Hit]]) -> HitRows:

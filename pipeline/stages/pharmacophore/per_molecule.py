@@ -38,7 +38,7 @@ class MoleculeSearch:
     objection: str
 
     def gather(self, batch: Batch, context: StageContext) -> tuple[Batch, pa.Table]:
-        batch, hits = search(self.queries, False, as_drawn(batch, context), context)
+        batch, hits = search(as_drawn(batch, context), context)
         named = labels(batch, context)
         starts_run = [not label.follows(previous) for previous, label in pairwise(named)]
         runs = np.cumsum([0, *starts_run])[: len(batch)]

@@ -21,6 +21,7 @@ from .settings import Definitions
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from ...kernel.operations import Operation
     from ...records.batch import Batch, Mask
     from ..context.context import StageContext
     from ..whole_input.interface import NextPass, Packed, Part, Workers
@@ -75,6 +76,11 @@ class Pharmacophore(Filter):
     def steps(self) -> tuple[Stage, ...]:
         return (PerMolecule(search=self),) if self.per == "molecule" else (self,)
 
+    def operations(self) -> list[Operation[Any]]:
+        from ...kernel.pharmacophore.operation import Pharmacophores
+
+        return [Pharmacophores(self.queries, every_match=self.per == "match")]
+
     def objection(self) -> str:
         return f"does not match {self.queries[0].name}" if len(self.queries) == 1 else "no pharmacophore matches"
 
@@ -86,7 +92,7 @@ class Pharmacophore(Filter):
         from ..columns.rewriting import as_drawn
         from .hits import NO_QUERY, as_rows, search
 
-        batch, hits = search(self.queries, self.per == "match", as_drawn(batch, context), context)
+        batch, hits = search(as_drawn(batch, context), context)
         rows = as_rows(self.queries, batch, hits)
         return rows.batch, rows.queries != NO_QUERY, lambda _: self.objection()
 
@@ -106,6 +112,9 @@ class PerMolecule(WholeInput):
 
     def shape_after(self, schema: Schema) -> Schema:
         return self.search.shape_after(schema)
+
+    def operations(self) -> list[Operation[Any]]:
+        return self.search.operations()
 
     def gather(self, batch: Batch, context: StageContext) -> tuple[Batch, pa.Table]:
         from .per_molecule import MoleculeSearch

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from pydantic import field_validator
 
@@ -11,6 +11,7 @@ from ..base import Filter
 from .expression import parse
 
 if TYPE_CHECKING:
+    from ...kernel.operations import Operation
     from ...records.batch import Batch, Mask
     from ..context.context import StageContext
 
@@ -33,6 +34,17 @@ class FilterByExpression(Filter):
 
     def named_columns(self) -> tuple[str, ...]:
         return parse(self.expression).columns
+
+    def operations(self) -> list[Operation[Any]]:
+        from .ranges import limits_of
+
+        limits = limits_of(parse(self.expression)) if self.annotate is None else None
+        return [*super().operations(), *(limits or ())]
+
+    def is_foreseen(self) -> bool:
+        from .ranges import limits_of
+
+        return self.annotate is not None or limits_of(parse(self.expression)) is not None
 
     def judge(self, batch: Batch, context: StageContext) -> tuple[Batch, Mask, Callable[[int], str]]:
         from ..columns.computed import with_computed

@@ -58,6 +58,9 @@ class Select(RowStage):
         implied = tuple(name for name in schema.implied if choices.get(name) == name)
         return Schema(f"the selection from {schema.source}", schema.has_molecules, tuple(choices), implied=implied)
 
+    def is_foreseen(self) -> bool:
+        return True
+
     def apply(self, batch: Batch, context: StageContext) -> Batch:
         from ..columns.computed import with_computed
         from ..columns.values import column_of, texts_of

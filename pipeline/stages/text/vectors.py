@@ -25,7 +25,7 @@ def hashed_counts(texts: pa.Array, features: int, lowercase: bool) -> pa.Array:
     index_of = np.array([abs(mmh3.hash(word)) % features if word else -1 for word in vocabulary], np.int64)
     rows, indices = pc.list_parent_indices(split).to_numpy(), index_of[words.indices.to_numpy()]
     entries, counts = np.unique((rows * features + indices)[indices >= 0], return_counts=True)
-    return vector_column(len(texts), entries // features, entries % features, counts)
+    return vector_column(np.searchsorted(entries // features, np.arange(len(texts) + 1)), entries % features, counts)
 
 
 def documents(name: str, batch: Batch, context: StageContext) -> tuple[Batch, pa.Array]:

@@ -98,13 +98,6 @@ def _replace_rdkits_weight(monkeypatch, function):
 def test_rdkit_weighs_only_what_the_kernel_defers(folder, monkeypatch):
     weighed = []
     _replace_rdkits_weight(monkeypatch, lambda mol: weighed.append(Chem.MolToSmiles(mol)) or Descriptors.MolWt(mol))
-    computed(write(folder / "in.smi", "CCCCN amine", "*CCCC butyl"), ["mw"], kernel="always")
-    assert "*CCCC" in weighed
+    computed(write(folder / "in.smi", "CCCCN amine", "[300CH3]CCC heavy"), ["mw"], kernel="always")
+    assert "CCC[300CH3]" in weighed
     assert "CCCCN" not in weighed
-
-
-@pytest.mark.usefixtures("in_process")
-def test_an_rdkit_that_weighs_differently_has_the_last_word(folder, monkeypatch):
-    _replace_rdkits_weight(monkeypatch, Descriptors.ExactMolWt)
-    table = computed(write(folder / "in.smi", "CCCl chloroethane"), ["mw"], kernel="always")
-    assert table["mw"].to_pylist() == [Descriptors.ExactMolWt(Chem.MolFromSmiles("CCCl"))]

@@ -1,13 +1,16 @@
-"""Compiled: the entry point for pharmacophores. It places the points in turn, as `chem.pharmacophore.search` does."""
+"""Compiled: the search for pharmacophores. It places the points in turn, as `chem.pharmacophore.search` does."""
 
 from .. import deferrals as why
-from ..layout import Bytes, Molecule, Program
-from ..perceive.perception import certify, prepare
+from ..layout import Molecule, Program
+from ..match.patterns import program_at
+from ..match.screens import prepare
+from ..perceive.perception import certify
 from ..read.molfile import COORDINATE_WIDTH, Z_COORDINATE, coordinate
-from ..toolchain.jit import bytes_at, compiled, words_at
+from ..structs import I32, Array, Bytes
+from ..toolchain.jit import bytes_at, compiled
 from .features import count_features
 from .geometry import holds, rounded_value
-from .layout import MAX_COORDINATE, MAX_HIT_WORDS, MAX_PLACEMENTS, Pharmacophore, Search
+from .layout import MAX_COORDINATE, MAX_PLACEMENTS, Pharmacophore, Search
 
 
 @compiled
@@ -26,23 +29,23 @@ def _read_positions(mol: Molecule, search: Search, text: Bytes) -> int:
 
 
 @compiled
-def _emit(search: Search, word: int) -> None:
-    if search.hit_words < search.word_limit:
-        search.hits[search.hit_words] = word
+def _emit(search: Search, hits: Array[I32], word: int) -> None:
+    if search.hit_words < len(hits):
+        hits[search.hit_words] = word
         search.hit_words += 1
     else:
         search.reason = why.BUDGET
 
 
 @compiled
-def _emit_match(search: Search, query: Pharmacophore) -> None:
+def _emit_match(search: Search, hits: Array[I32], query: Pharmacophore) -> None:
     for point in range(query.first_point, query.last_point):
         feature = search.features[search.points[point].feature]
-        _emit(search, feature.size)
+        _emit(search, hits, feature.size)
         for place in range(feature.start, feature.start + feature.size):
-            _emit(search, search.members[place])
+            _emit(search, hits, search.members[place])
     for index in range(query.first_constraint, query.last_constraint):
-        _emit(search, rounded_value(search, search.constraints[index]))
+        _emit(search, hits, rounded_value(search, search.constraints[index]))
 
 
 @compiled
@@ -59,7 +62,7 @@ def _rewind(search: Search, point: int) -> None:
 
 
 @compiled
-def _emit_matches(search: Search, query: Pharmacophore) -> int:
+def _emit_matches(search: Search, hits: Array[I32], query: Pharmacophore) -> int:
     """Return how many there are."""
     count, point = 0, query.first_point
     _rewind(search, point)
@@ -78,49 +81,52 @@ def _emit_matches(search: Search, query: Pharmacophore) -> int:
         else:
             count += 1
             if count == 1 or search.every_match:
-                _emit_match(search, query)
+                _emit_match(search, hits, query)
     return count
 
 
 @compiled
-def _search_for(mol: Molecule, program: Program, search: Search, index: int) -> None:
+def _search_for(mol: Molecule, program: Program, search: Search, hits: Array[I32], index: int) -> None:
     query, start = search.pharmacophores[index], search.hit_words
     for point in range(query.first_point, query.last_point):
         if search.reason or not count_features(mol, program, search, search.groups[search.points[point].group]):
             return
-    for word in (search.row, index, 0):
-        _emit(search, word)
-    count = _emit_matches(search, query)
+    for word in (index, 0):
+        _emit(search, hits, word)
+    count = _emit_matches(search, hits, query)
     if count:
-        search.hits[start + 2] = count
+        hits[start + 1] = count
     else:
         search.hit_words = start
 
 
 @compiled
-def _search_record(mol: Molecule, program: Program, search: Search, text: Bytes) -> int:
-    start = search.hit_words
-    search.reason = certify(mol, text) or _read_positions(mol, search, text) or prepare(mol, program)
-    search.word_limit, search.placements_left = start + MAX_HIT_WORDS, MAX_PLACEMENTS
-    search.feature_count = search.member_count = 0
-    for index in range(search.group_count):
-        search.groups[index].is_found = False
-    for index in range(search.pharmacophore_count):
-        _search_for(mol, program, search, index)
-    if search.reason:
-        search.hit_words = start
-    return int(search.reason)
+def _read_with_hydrogens(mol: Molecule, search: Search) -> int:
+    """Pharmacophores are matched with the hydrogens that are drawn, so the other operations' molecule will not do."""
+    if not mol.from_molfile:
+        return why.GEOMETRY
+    text = bytes_at(mol.text, mol.text_size)
+    mol.keeps_hydrogens = True
+    reason = certify(mol, text) or _read_positions(mol, search, text)
+    mol.keeps_hydrogens = False
+    return reason
 
 
 @compiled
-def scan(mol: Molecule, program: Program, search: Search) -> None:
-    """Go on from `search.row`, for as long as another record's hits are sure to have room."""
-    count = search.record_count
-    data, deferrals = bytes_at(search.data, search.data_size), bytes_at(search.deferrals, count)
-    starts, ends = words_at(search.starts, count), words_at(search.ends, count)
-    mol.from_molfile = mol.keeps_hydrogens = True
-    search.hit_words = 0
-    while search.row < count and search.hit_words <= MAX_HIT_WORDS:
-        text = data[starts[search.row] : ends[search.row]]
-        deferrals[search.row] = _search_record(mol, program, search, text)
-        search.row += 1
+def write_hits(mol: Molecule, search: Search, hits: Array[I32]) -> int:
+    """For each hit: its pharmacophore and number of matches.
+
+    Then, for the first match or for each, the size and atoms of each point's feature, and the value of each constraint.
+    """
+    program = program_at(search.program)
+    needs, mol.needs = mol.needs, program.needs
+    search.reason = _read_with_hydrogens(mol, search) or prepare(mol, program)
+    mol.needs = needs
+    search.placements_left = MAX_PLACEMENTS
+    search.hit_words = search.feature_count = search.member_count = 0
+    for index in range(search.group_count):
+        search.groups[index].is_found = False
+    for index in range(search.pharmacophore_count):
+        _search_for(mol, program, search, hits, index)
+    mol.doubt = search.reason
+    return search.hit_words

@@ -1,0 +1,1 @@
+"""Fingerprints, with a compiled module for each kind, and their similarity."""

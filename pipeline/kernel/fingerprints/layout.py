@@ -1,0 +1,84 @@
+"""The memory in which fingerprints are made and compared."""
+
+from typing import Annotated
+
+from ..layout import MAX_ATOMS, MAX_BONDS, MAX_CONNECTIONS
+from ..structs import F64, I8, I16, I32, I64, Address, Array, Struct
+
+MAX_BITS = 1 << 16
+MAX_RADIUS = 20
+MAX_ENVIRONMENTS = MAX_ATOMS * (MAX_RADIUS + 1)
+MAX_SLOT_BITS = 18  # room for eight times as many environments
+LONGEST_PATH = 7  # in bonds
+MAX_SUBGRAPHS = 200_000  # in a path fingerprint
+
+TANIMOTO, DICE, COSINE = range(3)
+
+
+class MorganAtom(Struct):
+    code: I64
+    next_code: I64
+    is_alive: I8  # its environment has been new in every round
+
+
+class Morgan(Struct):
+    words: I64  # in a set of bonds
+    slot_bits: I64
+    first_ticket: I64  # slots with a lower ticket are left from earlier molecules
+    highest_degree: I64
+    degree_counts: Annotated[Array[I64], MAX_CONNECTIONS + 1]
+    keys: Annotated[Array[I64], MAX_CONNECTIONS]
+    atoms: Annotated[Array[MorganAtom], MAX_ATOMS]
+    by_degree: Annotated[Array[I16], MAX_CONNECTIONS + 1, MAX_ATOMS + 32]  # padded, so that rows share no cache line
+    slots: Annotated[Array[I64], 1 << MAX_SLOT_BITS]  # a hash table of environments, by ticket
+    environments: Annotated[Array[I64], MAX_ENVIRONMENTS * MAX_BONDS // 64]  # sets of bonds, by round and atom
+
+
+class AtomPairs(Struct):
+    codes: Annotated[Array[I32], MAX_ATOMS]
+    distances: Annotated[Array[I16], MAX_ATOMS]
+
+
+class Paths(Struct):
+    subgraphs_left: I64
+    bonds: Annotated[Array[I16], LONGEST_PATH]  # of the subgraph in hand
+    hashes: Annotated[Array[I64], LONGEST_PATH]
+    candidates: Annotated[Array[I16], (LONGEST_PATH + 1) * MAX_CONNECTIONS + 2]  # bonds by which it can grow
+    degrees: Annotated[Array[I8], MAX_ATOMS]  # within it
+
+
+class Fingerprint(Struct):
+    function: I64  # its place in `functions.FINGERPRINTS`
+    size: I64
+    radius: I64
+    wants_counts: I64
+    # Three views of the fingerprint in hand.
+    bit_count: I64
+    bits: Annotated[Array[I32], MAX_BITS + 1]  # those that are set, in any order
+    counts: Annotated[Array[I32], MAX_BITS]
+    words: Annotated[Array[I64], MAX_BITS // 64]
+    # Scratch.
+    morgan: Morgan
+    atom_pairs: AtomPairs
+    paths: Paths
+
+
+class Score(Struct):
+    query: I64
+    score: F64
+
+
+class Comparison(Struct):
+    """Arrays are given by address, and have a row for each query unless a comment says otherwise."""
+
+    metric: I64
+    query_count: I64
+    queries: Address  # their words
+    bit_counts: Address  # as floats
+    by_bit: Address  # a row for each bit, with a byte for each query; 0 if there is no such index
+    top: I64  # 0 for no limit
+    heaps: Address  # each query's `top` best scores so far, the lowest first
+    floors: Address  # what a score must exceed to be a hit
+    shared_bits: Address  # scratch
+    scores: Address  # scratch
+    fingerprint: Fingerprint

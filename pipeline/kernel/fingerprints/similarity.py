@@ -1,0 +1,94 @@
+"""Compiled: a molecule's scores against every query, in RDKit's arithmetic. Only the hits leave the kernel."""
+
+from ..layout import Molecule
+from ..structs import F64, Array
+from ..toolchain.jit import bytes_at, compiled, count_bits, floats_at, square_root, vectorised, words_at
+from .columns import make_fingerprint
+from .layout import DICE, TANIMOTO, Comparison, Score
+
+MOST_IN_A_BYTE = 255
+BITS_WORTH_A_WORD = 8  # adding this many rows of the index takes as long as counting one word's bits for each query
+
+
+@vectorised
+def _count_shared_by_words(comparison: Comparison, shared: Array[F64]) -> None:
+    own, size = comparison.fingerprint.words, (comparison.fingerprint.size + 63) >> 6
+    for query in range(len(shared)):
+        words, count = words_at(comparison.queries + 8 * size * query, size), 0
+        for index in range(size):
+            count += count_bits(words[index] & own[index])
+        shared[query] = count
+
+
+@vectorised
+def _count_shared_by_index(comparison: Comparison, shared: Array[F64]) -> None:
+    """Add up the index's rows for the molecule's bits, for many queries in each instruction."""
+    fingerprint, count = comparison.fingerprint, len(shared)
+    totals = bytes_at(comparison.shared_bits, count)
+    for place in range(fingerprint.bit_count):
+        row = bytes_at(comparison.by_bit + fingerprint.bits[place] * count, count)
+        for query in range(count):
+            totals[query] += row[query]
+    for query in range(count):
+        shared[query], totals[query] = totals[query], 0
+
+
+@vectorised
+def _turn_into_scores(comparison: Comparison, shared: Array[F64]) -> None:
+    """A denominator is 0 only where nothing is shared, and otherwise at least 1."""
+    own, others = float(comparison.fingerprint.bit_count), floats_at(comparison.bit_counts, len(shared))
+    if comparison.metric == TANIMOTO:
+        for query in range(len(shared)):
+            shared[query] /= max(own + others[query] - shared[query], 1.0)
+    elif comparison.metric == DICE:
+        for query in range(len(shared)):
+            shared[query] = 2 * shared[query] / max(own + others[query], 1.0)
+    else:
+        for query in range(len(shared)):
+            shared[query] /= max(square_root(own * others[query]), 1.0)
+
+
+@compiled
+def _replace_lowest(heap: Array[F64], score: float) -> float:
+    """Return the new lowest."""
+    place, child = 0, 1
+    while child < len(heap):
+        child += child + 1 < len(heap) and heap[child + 1] < heap[child]
+        if heap[child] >= score:
+            break
+        heap[place] = heap[child]
+        place, child = child, 2 * child + 1
+    heap[place] = score
+    return heap[0]
+
+
+@compiled
+def _write_hits(comparison: Comparison, scores: Array[F64], found: Array[Score]) -> int:
+    floors, top = floats_at(comparison.floors, len(scores)), comparison.top
+    nearest, best, written = 0, 0.0, 1
+    for query in range(len(scores)):
+        score = scores[query]
+        if score > best:
+            nearest, best = query, score
+        if score > floors[query]:
+            found[written].query, found[written].score = query, score
+            written += 1
+            if top:
+                floors[query] = _replace_lowest(floats_at(comparison.heaps + 8 * top * query, top), score)
+    found[0].query, found[0].score = nearest, best
+    return written
+
+
+@compiled
+def write_scores(mol: Molecule, comparison: Comparison, found: Array[Score]) -> int:
+    """First the nearest query. Then each for which the molecule reaches the threshold, and is among the best so far."""
+    fingerprint, scores = comparison.fingerprint, floats_at(comparison.scores, comparison.query_count)
+    make_fingerprint(mol, fingerprint)
+    if mol.doubt:
+        return 0
+    if comparison.by_bit and fingerprint.bit_count <= min(BITS_WORTH_A_WORD * (fingerprint.size >> 6), MOST_IN_A_BYTE):
+        _count_shared_by_index(comparison, scores)
+    else:
+        _count_shared_by_words(comparison, scores)
+    _turn_into_scores(comparison, scores)
+    return _write_hits(comparison, scores, found)

@@ -1,0 +1,70 @@
+"""The tables of what the kernel can compute. A new column is a compiled function and a line here.
+
+A function that is in doubt about a record sets `mol.doubt` to the reason, and what it gives is then not used.
+"""
+
+from typing import NamedTuple
+
+from .layout import CRIPPEN_TYPES, MACCS_KEYS, NEEDS_AROMATICITY, NEEDS_RING_SET, QED_PATTERNS
+
+_AROMATIC_RINGS = NEEDS_RING_SET | NEEDS_AROMATICITY
+
+
+class Function(NamedTuple):
+    path: str
+    """Its module in this package, and its name."""
+    needs: int = 0
+    patterns: tuple[int, ...] = ()
+    """The lists that it matches."""
+
+
+NUMBERS = {
+    "mw": Function("compute.weights.average_weight"),
+    "ExactMolWt": Function("compute.weights.exact_weight"),
+    "heavy_atoms": Function("compute.atom_counts.heavy_atoms"),
+    "formal_charge": Function("compute.atom_counts.formal_charge"),
+    "NumHeteroatoms": Function("compute.atom_counts.heteroatoms"),
+    "FractionCSP3": Function("compute.atom_counts.sp3_fraction"),
+    "NOCount": Function("compute.hydrogen_bonds.nitrogens_and_oxygens"),
+    "NHOHCount": Function("compute.hydrogen_bonds.their_hydrogens"),
+    "hbd": Function("compute.hydrogen_bonds.donors", NEEDS_AROMATICITY),
+    "hba": Function("compute.hydrogen_bonds.acceptors", NEEDS_AROMATICITY),
+    "rotatable_bonds": Function("compute.rotatable.rotatable_bonds", NEEDS_AROMATICITY),
+    "tpsa": Function("compute.tpsa.polar_surface_area", _AROMATIC_RINGS),
+    "clogp": Function("compute.crippen.logp", NEEDS_AROMATICITY, (CRIPPEN_TYPES,)),
+    "MolMR": Function("compute.crippen.molar_refractivity", NEEDS_AROMATICITY, (CRIPPEN_TYPES,)),
+    "qed": Function("compute.qed.qed", _AROMATIC_RINGS, (CRIPPEN_TYPES, QED_PATTERNS)),
+    "rings": Function("compute.ring_counts.rings", NEEDS_RING_SET),
+    "NumHeterocycles": Function("compute.ring_counts.heterocycles", _AROMATIC_RINGS),
+    "NumAromaticRings": Function("compute.ring_counts.aromatic_rings", _AROMATIC_RINGS),
+    "NumAromaticCarbocycles": Function("compute.ring_counts.aromatic_carbocycles", _AROMATIC_RINGS),
+    "NumAromaticHeterocycles": Function("compute.ring_counts.aromatic_heterocycles", _AROMATIC_RINGS),
+    "NumAliphaticRings": Function("compute.ring_counts.aliphatic_rings", _AROMATIC_RINGS),
+    "NumAliphaticCarbocycles": Function("compute.ring_counts.aliphatic_carbocycles", _AROMATIC_RINGS),
+    "NumAliphaticHeterocycles": Function("compute.ring_counts.aliphatic_heterocycles", _AROMATIC_RINGS),
+    "NumSaturatedRings": Function("compute.ring_counts.saturated_rings", _AROMATIC_RINGS),
+    "NumSaturatedCarbocycles": Function("compute.ring_counts.saturated_carbocycles", _AROMATIC_RINGS),
+    "NumSaturatedHeterocycles": Function("compute.ring_counts.saturated_heterocycles", _AROMATIC_RINGS),
+}
+"""Descriptors, by their names in `chem.descriptors`. Each takes a `Molecule` and gives an integer or a float."""
+
+TEXTS = {
+    "formula": Function("compute.formula.write_formula"),
+}
+"""Descriptors that take a `Molecule` and `Bytes` to write in, and give the length."""
+
+WRITERS = TEXTS | {
+    "bits": Function("fingerprints.columns.write_hex"),
+    "counts": Function("fingerprints.columns.write_counts"),
+    "similarity": Function("fingerprints.similarity.write_scores"),
+    "pharmacophores": Function("pharmacophore.search.write_hits"),
+}
+"""The others here also take a struct of their own, before an array of any type."""
+
+FINGERPRINTS = {
+    "morgan": Function("fingerprints.morgan.morgan", NEEDS_AROMATICITY),
+    "maccs": Function("fingerprints.maccs.maccs", _AROMATIC_RINGS, (MACCS_KEYS,)),
+    "atom_pairs": Function("fingerprints.atom_pairs.atom_pairs", NEEDS_AROMATICITY),
+    "rdkit": Function("fingerprints.paths.paths", NEEDS_AROMATICITY),
+}
+"""Each takes a `Molecule` and an empty `Fingerprint`, and sets its bits."""

@@ -1,0 +1,46 @@
+"""Compiled: whether a molecule passes a gate, which is a list of queries."""
+
+from .. import deferrals as why
+from ..layout import NO, PERCEIVED, UNSURE, YES, CompiledGate, Molecule, Program
+from ..structs import Bytes
+from ..toolchain.jit import compiled
+from .matching import match_query
+from .screens import has_features, next_hopeful_query, passes_quick_screen, prepare
+
+
+@compiled
+def _answer(mol: Molecule, program: Program, index: int) -> int:
+    query = program.queries[index]
+    if mol.classified_by != program.address:
+        if mol.doubt and mol.progress & PERCEIVED:  # its bonds may be half changed
+            return UNSURE
+        if not passes_quick_screen(mol, program, query):
+            return NO
+        prepare(mol, program)
+    if mol.doubt:
+        return UNSURE
+    return match_query(mol, program, query) if has_features(mol, program, index) else NO
+
+
+@compiled
+def run_gate(mol: Molecule, program: Program, gate: CompiledGate, answers: Bytes) -> tuple[bool, int]:
+    """Return whether the molecule passes, or a reason to defer it."""
+    decisive = NO if gate.needs_all else YES
+    is_settled, reason = False, why.DECIDED
+    index, end = gate.first_query, gate.last_query
+    while index < end:
+        answer = answers[index - gate.first_query] = _answer(mol, program, index)
+        index += 1
+        if answer == UNSURE:
+            reason = mol.doubt or (why.BUDGET if mol.steps_left < 0 else why.QUERY)
+        elif answer == decisive:
+            is_settled = True
+            if not gate.exhaustive:
+                reason = why.DECIDED
+                break
+        if program.uses_features and not gate.needs_all and mol.classified_by == program.address:
+            hopeful = next_hopeful_query(mol, program, index, end)
+            for hopeless in range(index, hopeful):
+                answers[hopeless - gate.first_query] = NO
+            index = hopeful
+    return (is_settled != bool(gate.needs_all)) != bool(gate.inverted), reason

@@ -1,0 +1,56 @@
+"""The patterns by which the installed RDKit defines Crippen's atom types, QED and the MACCS keys."""
+
+from importlib import import_module
+from pathlib import Path
+from typing import NamedTuple
+
+from rdkit import RDConfig
+
+from .layout import CRIPPEN_TYPES, QED_PATTERNS
+
+# RDKit's file has the paper's spelling of two types of hydrogen. Its compiled table also rules out aromatic atoms.
+_AS_COMPILED = {"[#1]O[!C;!N;!O;!S]": "[#1]O[!#6;!#7;!#8;!#16]", "[#1][!C;!N;!O]": "[#1][!#6;!#7;!#8]"}
+_NO_PATTERN = "?"
+
+
+class CrippenType(NamedTuple):
+    smarts: str
+    """Its first atom is the one that gets the type."""
+    logp: float
+    molar_refractivity: float
+
+
+class MaccsKey(NamedTuple):
+    bit: int
+    smarts: str
+    least: int
+    """How many matches set the bit."""
+
+
+def crippen_types() -> list[CrippenType]:
+    """An atom has the first that it matches."""
+    lines = Path(RDConfig.RDDataDir, "Crippen.txt").read_text().splitlines()
+    rows = (line.split("\t") for line in lines if line.strip() and not line.startswith("#"))
+    return [
+        CrippenType(_AS_COMPILED.get(smarts, smarts), float(logp), float(refractivity or 0))
+        for _, smarts, logp, refractivity, *_ in rows
+    ]
+
+
+def qed_patterns() -> tuple[list[str], list[str]]:
+    """The acceptors, and the alerts."""
+    qed = import_module("rdkit.Chem.QED")
+    return qed.AcceptorSmarts, qed.StructuralAlertSmarts
+
+
+def maccs_keys() -> list[MaccsKey]:
+    keys = sorted(import_module("rdkit.Chem.MACCSkeys").smartsPatts.items())
+    return [MaccsKey(bit, smarts, more_than + 1) for bit, (smarts, more_than) in keys if smarts != _NO_PATTERN]
+
+
+def smarts_of(which: int) -> list[str]:
+    if which == CRIPPEN_TYPES:
+        return [f"[$({each.smarts})]" for each in crippen_types()]
+    if which == QED_PATTERNS:
+        return [smarts for part in qed_patterns() for smarts in part]
+    return [key.smarts for key in maccs_keys()]

@@ -1,0 +1,37 @@
+"""A batch's fingerprints as a column: from the kernel where it is sure, from RDKit where it is not."""
+
+from __future__ import annotations
+
+import numpy as np
+import pyarrow as pa
+
+from ...formats.fps import fingerprint_column
+from ...formats.svmlight import vector_column
+from ...kernel.fingerprints.operations import FingerprintBits, FingerprintCounts
+from ...records.arrays import text_array
+from ...records.batch import Batch
+from ..columns.computed import completed
+from ..context.context import StageContext
+from ..context.matching import survived
+
+
+def bits_of(batch: Batch, context: StageContext) -> tuple[Batch, pa.Array]:
+    fingerprinter = context.operation(FingerprintBits).fingerprinter
+    undecided, known = context.findings(batch, FingerprintBits)
+    survivors, others = context.each_molecule(batch, fingerprinter.hex, only=undecided)
+    texts = completed(known, survived(batch, survivors), undecided, text_array(others))
+    return survivors, fingerprint_column(texts, fingerprinter.description())
+
+
+def counts_of(batch: Batch, context: StageContext) -> tuple[Batch, pa.Array]:
+    undecided, known = context.findings(batch, FingerprintCounts)
+    fingerprinter = context.operation(FingerprintCounts).fingerprinter
+    survivors, others = context.each_molecule(batch, fingerprinter.counts, only=undecided)
+    entries = np.array([entry for own in others for entry in own], np.int64).reshape(-1, 2)
+    vectors = vector_column(np.cumsum([0, *map(len, others)]), *entries.T)
+    if known is None:
+        return survivors, vectors
+    left = np.arange(len(batch))[survived(batch, survivors)]
+    sources = np.where(undecided[left], len(batch) + np.cumsum(undecided[left]) - 1, left)
+    edges, own = known
+    return survivors, pa.concat_arrays([vector_column(edges, own["index"], own["count"]), vectors]).take(sources)
