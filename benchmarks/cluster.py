@@ -1,8 +1,10 @@
 """molbag on a Dask scheduler with separate workers: what passes the client, what a split costs, and who is busy."""
 
 import gzip
+import operator
 import random
 import resource
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -12,7 +14,9 @@ from pathlib import Path
 
 import distributed
 import numpy as np
+import psutil
 from harness import benchmark, lines_of, sd_records_of, time_command
+from pyarrow import parquet
 from rdkit import Chem, rdBase
 from rdkit.Chem import Crippen, rdFingerprintGenerator
 
@@ -92,6 +96,55 @@ def through_the_client(context, lines):
                 took = molbag(*job, table, "-o", output, "--scheduler", relay.url.replace("http", "tcp"))
             share = 100 * (relay.bytes_out + relay.bytes_back) / table.stat().st_size
             context.figure(f"bytes through the client, {job[0]}", share, "%", at_most=2, detail=f"{took.seconds:.0f} s")
+
+
+def against_dask(context, lines):
+    """molbag's shuffle and Dask's own, from one CSV file to a folder of Parquet files, on the same two workers.
+
+    The rows are as long as a library's, but are not molecules, which molbag alone would parse.
+    """
+    import dask.bag
+    import dask.dataframe
+
+    rows, table, output = context.scaled(3_000_000), context.scratch / "keys.csv", f"{context.scratch}/out.parquet/"
+    keys = np.random.default_rng(1).integers(rows, size=rows)
+    with table.open("wb") as file:
+        file.write(b"note,id\n")
+        file.writelines(b"is %s,V%d\n" % (lines[n % len(lines)].split()[1], key) for n, key in enumerate(keys.tolist()))
+    distinct, block = len(np.unique(keys)), table.stat().st_size // 16 + 1
+    frame = dask.dataframe.read_csv(table, blocksize=block, dtype=str)
+    bag = dask.bag.read_text(table, blocksize=block).remove(lambda line: line == "note,id\n").map(_row)
+    firsts = bag.groupby(operator.itemgetter(1), shuffle="tasks").map(lambda group: group[1][0])
+    meta = {"note": str, "id": str}
+    theirs = {
+        "dedupe by DataFrame (p2p)": lambda: frame.drop_duplicates("id", split_out=True, shuffle_method="p2p"),
+        "dedupe by Bag.groupby": lambda: firsts.to_dataframe(meta),
+        "dedupe by Bag.distinct": lambda: bag.distinct(operator.itemgetter(1)).to_dataframe(meta),
+        "sort by DataFrame (p2p)": lambda: frame.sort_values("id", shuffle_method="p2p"),
+    }
+    ours = {"dedupe by molbag": ("dedupe", "--key=id"), "sort by molbag": ("sort", "id", "--alphabetical")}
+    with cluster_of(context, 1, 1) as cluster, distributed.Client(cluster.address):
+        frame.head(1)  # so that no worker is timed while it imports pandas
+        for name in sorted(theirs | ours):
+            shutil.rmtree(output, ignore_errors=True)
+            started, before = time.perf_counter(), cpu_seconds(cluster)
+            if name in ours:
+                molbag(*ours[name], table, "-o", output, "--scheduler", cluster.address)
+            else:
+                theirs[name]().to_parquet(output, write_index=False, compression="zstd")
+            seconds, busy = time.perf_counter() - started, cpu_seconds(cluster) - before
+            written = sum(parquet.read_metadata(part).num_rows for part in Path(output).glob("part*"))
+            context.require_same(name, written, rows if name.startswith("sort") else distinct)
+            context.figure(f"{name}, CPU time", busy, "s", detail=f"{seconds:.1f} s on the clock")
+
+
+def _row(line):
+    return tuple(line.rstrip().split(","))
+
+
+def cpu_seconds(cluster):
+    """Of the client, the scheduler, the workers, and their children that have ended."""
+    return sum(sum(process.cpu_times()[:4]) for process in (psutil.Process(), *cluster.processes))
 
 
 def tasks_a_split(context, lines):
@@ -246,6 +299,7 @@ def rdkit_stages(context, lines):
 
 PARTS = {
     "client": through_the_client,
+    "shuffles": against_dask,
     "tasks": tasks_a_split,
     "cores": cores_kept_busy,
     "small": small_job,

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import asyncio
 import atexit
+import threading
 import uuid
 import weakref
 from contextlib import ExitStack, suppress
@@ -71,6 +72,14 @@ def remove(folder: Location) -> None:
         folder.remove(recursive=True)
 
 
+def _remove_from_any_thread(folder: Location) -> None:
+    """Garbage may be collected in the thread that talks to the store, which cannot wait for itself."""
+    if folder.is_local:
+        remove(folder)
+    else:
+        threading.Thread(target=remove, args=(folder,), daemon=True).start()
+
+
 class WorkFolder:
     """Made by a task. Its folder is removed when Dask no longer holds it."""
 
@@ -82,7 +91,8 @@ class WorkFolder:
             _watchers.add(watcher := asyncio.run_coroutine_threadsafe(watch, worker.loop.asyncio_loop))  # type: ignore[attr-defined]
             watcher.add_done_callback(_watchers.discard)
         else:
-            self._removal = weakref.finalize(self, remove, self.location)
+            self._removal = weakref.finalize(self, _remove_from_any_thread, self.location)
+            self._removal.atexit = False  # it goes with the program's folder
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy may outlive this one, as on the scheduler `processes`. Then the folder goes with the program's."""
