@@ -9,6 +9,7 @@ from typing import Annotated
 from .structs import F64, I8, I16, I32, I64, U8, Address, Array, Over, Struct
 
 NO, YES, UNSURE = 0, 1, 2
+ANY_ATOM, GO_ON = -1, -2  # in place of the atom from which to match
 
 # A record past any of these limits is deferred.
 MAX_ATOMS = 1024
@@ -38,7 +39,9 @@ MAX_TABLE_ROWS = 1 << 19
 
 MAX_OPERATIONS = 254  # in one call, so that a byte can say how far a record came
 MAX_ISOTOPE = 300  # of an atom that is weighed
-CRIPPEN_MEMO_BITS = 13
+CRIPPEN_MEMO_BITS = 15
+LONGEST_NOTED_CYCLE = 14
+MAX_MASKED_ATOMS = MAX_BOND_SETS = 64  # beyond these, the slower matcher is used
 MAX_CLASSES = 1 << 13
 CLASS_SLOT_BITS = 14
 MEMO_BITS = 10
@@ -87,6 +90,7 @@ CRIPPEN_TYPES, QED_PATTERNS, MACCS_KEYS = PATTERN_LISTS = range(3)
     SMALLEST_RING,
     ISOTOPE,
     RADICALS,
+    ON_CYCLE,  # of the length `low`, as far as can be told quickly
     HEAVY_DEGREE,
     HETERO_NEIGHBOURS,
     ALIPHATIC_HETERO_NEIGHBOURS,
@@ -95,7 +99,7 @@ CRIPPEN_TYPES, QED_PATTERNS, MACCS_KEYS = PATTERN_LISTS = range(3)
     CHIRALITY,
     RECURSIVE,
     UNKNOWN,
-) = range(21)
+) = range(22)
 FIRST_LATE_TRAIT = HEAVY_DEGREE
 ACCEPT, REFUSE = -1, -2  # where a test's chain of checks ends
 
@@ -162,6 +166,7 @@ class Atom(Struct):
     renumbered: I16
     fragment: I16  # SMILES: the first atom of its tree
     stated_valence: I16  # molfile
+    cycle_lengths: I16  # a bit for each that `match/cycles.py` finds
     in_extension: I8  # SMILES: the CXSMILES block names it
     lowercase: I8  # SMILES: a copy of the flag, which can be read while `state` is being added to
 
@@ -256,6 +261,8 @@ class Frame(Struct):
     untried: I64  # a bit for each candidate, counted from `window`
     atom: I32
     window: I32
+    passing: I64  # for `match/masks.py`: the atoms that pass the step's test
+    taken: I64  # and those of the steps before it
 
 
 class Molecule(Struct):
@@ -320,6 +327,10 @@ class Molecule(Struct):
     subsets: Annotated[Array[RingSubset], 8]
     frames: Annotated[Array[Frame], MAX_NESTING * MAX_QUERY_ATOMS]
     features: Annotated[Array[I64], (MAX_TESTS + MAX_PAIRS) // 64]
+    known_tests: Annotated[Array[I64], MAX_TESTS // 64]  # those that `atoms_by_test` has
+    known_bond_sets: I64  # and those that `neighbours_by_bond` has
+    atoms_by_test: Annotated[Array[I64], MAX_TESTS]
+    neighbours_by_bond: Annotated[Array[I64], MAX_BOND_SETS, MAX_MASKED_ATOMS]
     cursor: I64  # in a V3000 record
     transcript_size: I64  # if not 0, the atoms' lines are in `transcript`
     transcript: Annotated[Array[U8], TRANSCRIPT_SIZE]  # a V3000 record as V2000
@@ -327,7 +338,7 @@ class Molecule(Struct):
 
 # Steps that are taken at most once a molecule, as bits of `progress`.
 TREE_ORDERED, LINKED, RING_BONDS_FOUND, COUNTED, STARS_FOUND = 1, 2, 4, 8, 16
-PERCEIVED, HYDROGENS_ADDED, NEIGHBOURS_COUNTED, CRIPPEN_SUMMED = 32, 64, 128, 256
+PERCEIVED, HYDROGENS_ADDED, NEIGHBOURS_COUNTED, CRIPPEN_SUMMED, CYCLE_LENGTHS_FOUND = 32, 64, 128, 256, 512
 
 
 class Check(Struct):
@@ -346,6 +357,7 @@ class Step(Struct):
     twin: I16  # an earlier step whose atom must come before this one's, or -1
     sees_hydrogens: I16
     bond_kinds: I32
+    bond_set: I32  # where those are in `Program.bond_sets`
     first_closure: I32
     last_closure: I32
 
@@ -353,12 +365,15 @@ class Step(Struct):
 class Closure(Struct):
     step: I32
     bond_kinds: I32
+    bond_set: I32
 
 
 class Pattern(Struct):
     first_step: I32
     size: I16
-    exact: I16
+    exact: I8
+    is_plain: I8  # classes settle its tests, it sees no added hydrogen, and its bond sets are listed
+    bond_sets: I64  # a bit for each that it uses
 
 
 class Pair(Struct):
@@ -372,6 +387,7 @@ class CompiledQuery(Struct):
     last_part: I32
     first_feature: I32
     last_feature: I32
+    features_decide: I32  # a molecule that has them matches
     star_count: I32  # how many atoms must have `star`
     census: I64
     star: I64
@@ -408,6 +424,7 @@ class Program(Struct):
     class_count: I64
     class_mask: Atom  # all ones in the fields that the queries read
     element_sets: Annotated[Array[I64], ELEMENT_COUNT]  # a 1 in the counter of each set that holds the element
+    bond_sets: Annotated[Array[I64], MAX_BOND_SETS]  # each has a bit for each kind of bond in it
     gates: Annotated[Array[CompiledGate], MAX_OPERATIONS]
     class_slots: Annotated[Array[ClassSlot], 1 << CLASS_SLOT_BITS]
     pairs_by_kind: Annotated[Array[I64], BOND_KINDS, MAX_PAIRS // 64]

@@ -44,8 +44,21 @@ def qed_patterns() -> tuple[list[str], list[str]]:
 
 
 def maccs_keys() -> list[MaccsKey]:
+    """Some bits have several, of which any sets it."""
     keys = sorted(import_module("rdkit.Chem.MACCSkeys").smartsPatts.items())
-    return [MaccsKey(bit, smarts, more_than + 1) for bit, (smarts, more_than) in keys if smarts != _NO_PATTERN]
+    listed = (MaccsKey(bit, smarts, more_than + 1) for bit, (smarts, more_than) in keys if smarts != _NO_PATTERN)
+    return [part for key in listed for part in _alternatives(key)]
+
+
+def _alternatives(key: MaccsKey) -> list[MaccsKey]:
+    """The parts of `[$(A),$(B)]` are matched sooner as queries of their own, each from its rarest atom."""
+    if not key.smarts.startswith("[$("):
+        return [key]
+    parts = key.smarts.removeprefix("[$(").removesuffix(")]").split("),$(")
+    if key.least == 1:
+        return [key._replace(smarts=part) for part in parts]
+    chain, ring = parts  # the one such key that wants two atoms: the chain has one at each end
+    return [MaccsKey(key.bit, chain, 1), key._replace(smarts=f"[$({ring})]")]
 
 
 def smarts_of(which: int) -> list[str]:

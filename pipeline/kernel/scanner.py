@@ -111,7 +111,8 @@ class Scanner:
         self._lists = {which: compile_list(which) for which in {n for slot in self._slots for n in slot.runs.patterns}}
         for which, program in self._lists.items():
             self.molecule["programs"][which] = program.ctypes.data
-        self.molecule["needs"] = self._program[0]["needs"]
+        for program in (self._program, *self._lists.values()):
+            self.molecule["needs"] |= program[0]["needs"]
         for operation, slot, compiled in zip(self.operations, self._slots, self._compiled, strict=True):
             self._describe(operation, slot, compiled)
 

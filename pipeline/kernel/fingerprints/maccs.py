@@ -49,7 +49,7 @@ def maccs(mol: Molecule, fingerprint: Fingerprint) -> None:
         return
     index = next_hopeful_query(mol, program, 0, len(BITS))
     while index < len(BITS):
-        if _has_key(mol, program, index):
+        if not fingerprint.counts[BITS[index]] and _has_key(mol, program, index):
             add_bit(fingerprint, BITS[index])
         index = next_hopeful_query(mol, program, index + 1, len(BITS))
     if aromatic_rings(mol) > 1:

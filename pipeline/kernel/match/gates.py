@@ -19,7 +19,9 @@ def _answer(mol: Molecule, program: Program, index: int) -> int:
         prepare(mol, program)
     if mol.doubt:
         return UNSURE
-    return match_query(mol, program, query) if has_features(mol, program, index) else NO
+    if not has_features(mol, program, index):
+        return NO
+    return YES if query.features_decide else match_query(mol, program, query)
 
 
 @compiled

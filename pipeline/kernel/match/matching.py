@@ -2,6 +2,8 @@
 
 from ..layout import (
     ACCEPT,
+    ANY_ATOM,
+    GO_ON,
     MAX_MATCH_STEPS,
     MAX_QUERY_ATOMS,
     NO,
@@ -10,14 +12,15 @@ from ..layout import (
     CompiledQuery,
     Frame,
     Molecule,
+    Pattern,
     Program,
     Step,
 )
 from ..toolchain.jit import as_int, compiled, lowest_bit
+from .masks import match_by_masks, suits_masks
 from .screens import has_bit
 from .traits import follow, run_checks
 
-ANY_ATOM, GO_ON = -1, -2  # in place of a root
 LINKS_AT_ONCE = 4
 WINDOW = 16
 
@@ -104,6 +107,18 @@ def _toggle_matched(mol: Molecule, level: int, count: int) -> None:
 
 
 @compiled
+def _start(mol: Molecule, program: Program, pattern: Pattern, root: int, level: int) -> int:
+    """Return the step at which the search starts, or -1 if there can be no match."""
+    first = mol.frames[level * MAX_QUERY_ATOMS]
+    if root == GO_ON:
+        _toggle_matched(mol, level, pattern.size - 1)
+        return pattern.size - 1
+    first.untried, first.window = (0, -WINDOW) if root == ANY_ATOM else (1, root)
+    fits = root == ANY_ATOM or _fits(mol, program, program.steps[pattern.first_step], root, level) != 0
+    return 0 if fits and pattern.size <= mol.atoms_with_hydrogens else -1
+
+
+@compiled
 def match(mol: Molecule, program: Program, index: int, root: int, level: int) -> int:
     """Whether a pattern matches, from the given atom if it is a recursive SMARTS. Each `level` has its own frames.
 
@@ -111,17 +126,10 @@ def match(mol: Molecule, program: Program, index: int, root: int, level: int) ->
     """
     pattern = program.patterns[index]
     base, first = level * MAX_QUERY_ATOMS, pattern.first_step
-    if pattern.size > mol.atoms_with_hydrogens:
-        return NO
-    depth, in_doubt = 0, not pattern.exact
-    if root == GO_ON:
-        depth = pattern.size - 1
-        _toggle_matched(mol, level, depth)
-    elif root == ANY_ATOM:
-        mol.frames[base].untried, mol.frames[base].window = 0, -WINDOW
-    elif _fits(mol, program, program.steps[first], root, level):
-        mol.frames[base].untried, mol.frames[base].window = 1, root
-    else:
+    if suits_masks(mol, pattern):
+        return match_by_masks(mol, program, pattern, root, level)
+    depth, in_doubt = _start(mol, program, pattern, root, level), not pattern.exact
+    if depth < 0:
         return NO
     while depth < pattern.size and mol.steps_left >= 0:
         mol.steps_left -= 1
@@ -159,4 +167,8 @@ def match_query(mol: Molecule, program: Program, query: CompiledQuery) -> int:
     for index in range(query.first_part, query.last_part):
         if match(mol, program, program.parts[index], ANY_ATOM, 0) == NO:
             return NO
-    return UNSURE if query.pattern < 0 else match(mol, program, query.pattern, ANY_ATOM, 0)
+    if query.pattern < 0:
+        return UNSURE
+    if suits_masks(mol, program.patterns[query.pattern]):  # spares the call of a large function
+        return match_by_masks(mol, program, program.patterns[query.pattern], ANY_ATOM, 0)
+    return match(mol, program, query.pattern, ANY_ATOM, 0)

@@ -1,9 +1,9 @@
 """Compiled: matching for the descriptors and fingerprints that RDKit defines by patterns. Doubt goes to `mol.doubt`."""
 
 from .. import deferrals as why
-from ..layout import MAX_MATCH_STEPS, UNSURE, YES, Molecule, Program
+from ..layout import GO_ON, MAX_MATCH_STEPS, UNSURE, YES, Molecule, Program
 from ..toolchain.jit import compiled, struct_at
-from .matching import GO_ON, match, match_query
+from .matching import match, match_query
 from .screens import has_features
 
 program_at = struct_at(Program)
@@ -17,8 +17,15 @@ def _is_yes(mol: Molecule, answer: int) -> bool:
 
 
 @compiled
-def has_match(mol: Molecule, program: Program, index: int) -> bool:
+def _finds_match(mol: Molecule, program: Program, index: int) -> bool:
     return has_features(mol, program, index) and _is_yes(mol, match_query(mol, program, program.queries[index]))
+
+
+@compiled
+def has_match(mol: Molecule, program: Program, index: int) -> bool:
+    if program.queries[index].features_decide:
+        return has_features(mol, program, index)
+    return _finds_match(mol, program, index)
 
 
 @compiled
@@ -29,16 +36,16 @@ def matches_at(mol: Molecule, program: Program, index: int, atom: int) -> bool:
 
 
 @compiled
-def matches_again(mol: Molecule, program: Program, index: int) -> bool:
-    """After `has_match` has found one."""
+def _finds_another(mol: Molecule, program: Program, index: int) -> bool:
+    """After `_finds_match`."""
     return _is_yes(mol, match(mol, program, program.queries[index].pattern, GO_ON, 0))
 
 
 @compiled
 def count_matching_atoms(mol: Molecule, program: Program, index: int, most: int) -> int:
     """For a pattern of one atom."""
-    count = int(has_match(mol, program, index))
-    while 0 < count < most and matches_again(mol, program, index):
+    count = int(_finds_match(mol, program, index))
+    while 0 < count < most and _finds_another(mol, program, index):
         count += 1
     return count
 
@@ -46,14 +53,14 @@ def count_matching_atoms(mol: Molecule, program: Program, index: int, most: int)
 @compiled
 def has_two_matches(mol: Molecule, program: Program, index: int) -> bool:
     """Matches on the same atoms are one."""
-    if not has_match(mol, program, index):
+    if not _finds_match(mol, program, index):
         return False
     size = program.patterns[program.queries[index].pattern].size
     for depth in range(size):
         mol.queue[depth] = mol.frames[depth].atom
         mol.atoms[mol.queue[depth]].visits = 1
     shared = size
-    while shared == size and matches_again(mol, program, index):
+    while shared == size and _finds_another(mol, program, index):
         shared = 0
         for depth in range(size):
             shared += mol.atoms[mol.frames[depth].atom].visits

@@ -27,7 +27,8 @@ from ..layout import (
 )
 from ..perceive.hydrogens import add_hydrogen_atoms
 from ..perceive.perception import perceive
-from ..toolchain.jit import compiled, hash_slot
+from ..toolchain.jit import compiled, hash_slot, vectorised
+from .cycles import find_cycle_lengths
 from .traits import class_may_pass
 
 _MAY_BE_MULTIPLE = sum(1 << order for order in (DOUBLE, TRIPLE, QUADRUPLE, LOWERCASE))
@@ -110,17 +111,18 @@ def _add_class(program: Program, atom: Atom) -> int:
 
 
 @compiled
-def _classify_atoms(mol: Molecule, program: Program) -> None:
+def _classify_atoms(mol: Molecule, program: Program, count: int) -> None:
     """Atoms that agree in all the traits that the queries ask about are one class, whatever their molecule."""
-    if program.class_count + mol.atoms_with_hydrogens > MAX_CLASSES:
+    if program.class_count + count > MAX_CLASSES:
         program.class_count = 0
         for place in range(len(program.class_slots)):
             program.class_slots[place].row = 0
     state_mask, notes_mask, marks_mask = program.class_mask.state, program.class_mask.notes, program.class_mask.marks
-    for index in range(mol.atoms_with_hydrogens):
+    for index in range(count):
         atom = mol.atoms[index]
         state, notes, marks = atom.state & state_mask, atom.notes & notes_mask, atom.marks & marks_mask
-        place = hash_slot(state ^ notes >> 4 ^ marks << 20, CLASS_SLOT_BITS)
+        marks ^= (atom.cycle_lengths & program.class_mask.cycle_lengths) << 32  # where no trait has a field
+        place = hash_slot(state ^ notes >> 4 ^ marks << 12, CLASS_SLOT_BITS)
         slot = program.class_slots[place]
         while (slot.state ^ state) | (slot.notes ^ notes) | (slot.marks ^ marks) or not slot.row:
             if slot.row:
@@ -131,17 +133,17 @@ def _classify_atoms(mol: Molecule, program: Program) -> None:
         atom.row = slot.row
 
 
-@compiled
-def _find_features(mol: Molecule, program: Program) -> None:
+@vectorised
+def _find_features(mol: Molecule, program: Program, atom_count: int, bond_count: int) -> None:
     """Note the tests that some atom may pass, then the pairs that some bond may match."""
     tests, pairs, bits = program.test_words, program.pair_words, program.class_bits
     for word in range(tests + pairs):
         mol.features[word] = 0
-    for index in range(mol.atoms_with_hydrogens):
+    for index in range(atom_count):
         row = mol.atoms[index].row
         for word in range(tests):
             mol.features[word] |= bits[row + word]
-    for index in range(mol.bonds_with_hydrogens):
+    for index in range(bond_count):
         bond = mol.bonds[index]
         first, second, kind = mol.atoms[bond.first].row + tests, mol.atoms[bond.second].row + tests, bond.kind
         for word in range(pairs):
@@ -153,13 +155,19 @@ def _find_features(mol: Molecule, program: Program) -> None:
 @compiled
 def prepare(mol: Molecule, program: Program) -> int:
     """Make the molecule ready for this program's patterns. Return any doubt about it."""
-    if not perceive(mol) and program.needs & NEEDS_HYDROGEN_ATOMS:
+    sees_hydrogens = program.needs & NEEDS_HYDROGEN_ATOMS != 0
+    if not perceive(mol) and sees_hydrogens:
         mol.doubt = add_hydrogen_atoms(mol)
     if not mol.doubt and mol.classified_by != program.address:
-        mol.classified_by = program.address
-        _classify_atoms(mol, program)
+        mol.classified_by, mol.known_bond_sets = program.address, 0
+        for word in range(program.test_words):
+            mol.known_tests[word] = 0
+        atom_count = mol.atoms_with_hydrogens if sees_hydrogens else mol.atom_count
+        if program.class_mask.cycle_lengths:
+            find_cycle_lengths(mol)
+        _classify_atoms(mol, program, atom_count)
         if program.uses_features:
-            _find_features(mol, program)
+            _find_features(mol, program, atom_count, mol.bonds_with_hydrogens if sees_hydrogens else mol.bond_count)
     return mol.doubt
 
 

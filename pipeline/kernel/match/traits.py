@@ -10,6 +10,7 @@ from ..layout import (
     HYBRIDISATION,
     HYDROGEN,
     NO,
+    ON_CYCLE,
     RECURSIVE,
     RING_SIZE,
     UNKNOWN,
@@ -43,6 +44,13 @@ def _class_trait(atom: Atom, trait: int) -> int:
         as_int(atom.radicals),
     )
     return int(in_order_of_traits[trait])
+
+
+@compiled
+def _class_answer(check: Check, atom: Atom) -> int:
+    if check.trait == ON_CYCLE:
+        return YES if atom.cycle_lengths >> check.low & 1 else NO
+    return YES if check.low <= _class_trait(atom, check.trait) <= check.high else NO
 
 
 @compiled
@@ -94,10 +102,7 @@ def follow(check: Check, answer: int) -> int:
 def class_may_pass(program: Program, at: int, atom: Atom) -> bool:
     while at >= 0:
         check = program.checks[at]
-        if check.trait >= FIRST_LATE_TRAIT:
-            at = check.if_true
-        else:
-            at = follow(check, check.low <= _class_trait(atom, check.trait) <= check.high)
+        at = check.if_true if check.trait >= FIRST_LATE_TRAIT else follow(check, _class_answer(check, atom))
     return at == ACCEPT
 
 
@@ -110,7 +115,7 @@ def run_checks(mol: Molecule, program: Program, at: int, index: int) -> tuple[in
         if check.trait >= FIRST_LATE_TRAIT:
             answer = _late_answer(mol, check, index)
         else:
-            answer = YES if check.low <= _class_trait(mol.atoms[index], check.trait) <= check.high else NO
+            answer = _class_answer(check, mol.atoms[index])
         in_doubt |= answer == UNSURE
         at = follow(check, answer)
     return at, in_doubt

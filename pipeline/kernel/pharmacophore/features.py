@@ -1,8 +1,8 @@
 """Compiled: the distinct sets of atoms that a group matches, in ascending order, and their centres."""
 
 from .. import deferrals as why
-from ..layout import MAX_MATCH_STEPS, UNSURE, YES, Molecule, Program
-from ..match.matching import ANY_ATOM, GO_ON, match
+from ..layout import ANY_ATOM, GO_ON, MAX_MATCH_STEPS, UNSURE, YES, Molecule, Program
+from ..match.matching import match
 from ..match.screens import has_features
 from ..toolchain.jit import compiled
 from .layout import MAX_FEATURE_ATOMS, MAX_FEATURES, Feature, Group, Search

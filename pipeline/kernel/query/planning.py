@@ -16,13 +16,17 @@ from .. import layout
 from ..layout import AROMATIC, DATIVE, DOUBLE, ELEMENT, ELEMENT_COUNT, HYDROGEN, SINGLE, TRIPLE
 from .queries import RING_BOND, UNBOUNDED, Condition, Expression, Graph, Junction, bond_kinds, join, remembered
 
+Bonds = frozenset[tuple[int, int]]
+
 EVERY_VALUE = (1 << ELEMENT_COUNT) - 1
 
 # Rough shares in organic molecules.
 _ELEMENT_SHARES = {1: 0.8, 6: 0.72, 7: 0.1, 8: 0.12, 9: 0.02, 15: 0.002, 16: 0.015, 17: 0.01, 35: 0.003}
 _OTHER_ELEMENT_SHARE = 0.0002
 _ORDER_SHARES = {SINGLE: 0.52, AROMATIC: 0.4, DOUBLE: 0.07, TRIPLE: 0.003}
-_USUAL_RING_SIZE = 6
+_SHARES_BY_DEGREE = (1.0, 1.0, 0.8, 0.35, 0.04)  # of those that have at least this one
+_CYCLE_SHARES = {5: 0.3, 6: 1.0, 9: 0.2, 10: 0.2}
+_MOST_CYCLES_SUMMED = 6
 _RARELY_NONZERO = (layout.CHARGE, layout.ISOTOPE, layout.RADICALS)
 
 
@@ -71,6 +75,8 @@ def _share_within_element(expression: Expression) -> float:
         return prod(shares) if expression.needs_all else min(sum(shares), 1.0)
     if expression.trait == ELEMENT or expression.negated or expression.high == UNBOUNDED:
         return 1.0
+    if expression.trait == layout.ON_CYCLE:
+        return _CYCLE_SHARES.get(expression.low, 0.02)
     if expression.trait in _RARELY_NONZERO:
         return 1.0 if expression.low <= 0 <= expression.high else 0.02
     # The rest of a recursive SMARTS is dear to test, so it should not make its atom look like a good start.
@@ -98,7 +104,8 @@ class PlannedStep:
     twin: int = -1
     """The start of an equal, earlier fragment."""
     ring_neighbours: set[int] = field(default_factory=set)
-    smallest_ring: int = UNBOUNDED
+    cycle_lengths: set[int] = field(default_factory=set)
+    """Of the query's cycles that it is on."""
 
 
 def neighbours_of(graph: Graph) -> list[dict[int, int]]:
@@ -134,7 +141,7 @@ def _order_steps(graph: Graph, from_first_atom: bool) -> list[PlannedStep]:
 
     def as_start(atom: int) -> float:
         onward = (bond_share(kinds) * shares[neighbour] for neighbour, kinds in neighbours[atom].items())
-        return shares[atom] * sqrt(min(onward, default=1.0))
+        return shares[atom] * sqrt(min(onward, default=1.0)) * _SHARES_BY_DEGREE[min(len(neighbours[atom]), 4)]
 
     fragments = sorted(split_fragments(graph)[from_first_atom:], key=len, reverse=True)
     steps: list[PlannedStep] = []
@@ -190,9 +197,36 @@ def _require_rings(steps: list[PlannedStep]) -> None:
             for part in path:
                 part.kinds &= RING_BOND
             for first, second in [(step, steps[target]), *((part, steps[part.parent]) for part in path)]:
-                for end, other in ((first, second), (second, first)):
-                    end.ring_neighbours.add(other.atom)
-                    end.smallest_ring = min(end.smallest_ring, len(path) + 1)
+                first.ring_neighbours.add(second.atom)
+                second.ring_neighbours.add(first.atom)
+
+
+def _cycles(steps: list[PlannedStep]) -> Iterator[set[int]]:
+    """The places on each simple cycle that is short enough to be noted; in a query of many rings, only on some."""
+    to_root: list[Bonds] = []
+    for place, step in enumerate(steps):
+        to_root.append(to_root[step.parent] | {(step.parent, place)} if step.parent >= 0 else frozenset())
+    closed = [to_root[at] ^ to_root[to] | {(to, at)} for at, step in enumerate(steps) for to in step.closures]
+    sums: list[Bonds] = [frozenset()]
+    for cycle in closed[:_MOST_CYCLES_SUMMED]:
+        sums += [bonds ^ cycle for bonds in sums]
+    for bonds in (*sums[1:], *closed[_MOST_CYCLES_SUMMED:]):
+        places = {place for bond in bonds for place in bond}
+        if len(places) == len(bonds) <= layout.LONGEST_NOTED_CYCLE and _is_connected(bonds):
+            yield places
+
+
+def _is_connected(bonds: Bonds) -> bool:
+    reached = set(min(bonds))
+    for _ in bonds:
+        reached.update(*(bond for bond in bonds if not reached.isdisjoint(bond)))
+    return all(reached.issuperset(bond) for bond in bonds)
+
+
+def _note_cycle_lengths(steps: list[PlannedStep]) -> None:
+    for places in _cycles(steps):
+        for place in places:
+            steps[place].cycle_lengths.add(len(places))
 
 
 @remembered
@@ -219,22 +253,27 @@ def is_late(expression: Expression) -> bool:
 
 
 @remembered
-def _refined(expression: Expression, degree: int, ring_bonds: int, smallest_ring: int) -> Expression:
+def _refined(expression: Expression, degree: int, ring_bonds: int, cycle_lengths: tuple[int, ...]) -> Expression:
     implied = [Condition(layout.DEGREE, degree, UNBOUNDED)] if degree > max(ring_bonds, 1) else []
     implied += [Condition(layout.RING_BONDS, ring_bonds, UNBOUNDED)] if ring_bonds else []
-    implied += [Condition(layout.SMALLEST_RING, 3, smallest_ring)] if smallest_ring < _USUAL_RING_SIZE else []
+    implied += [Condition(layout.ON_CYCLE, length) for length in cycle_lengths]
     return join(True, *implied, _with_hints(expression))
 
 
-def plan(graph: Graph, from_first_atom: bool, with_ring_sizes: bool) -> list[PlannedStep]:
+def plan(graph: Graph, from_first_atom: bool, with_cycles: bool) -> list[PlannedStep]:
     """The steps of a match. Each also asks for what its place in the graph implies, so as to fail early."""
     steps = _order_steps(graph, from_first_atom)
     _require_rings(steps)
+    if with_cycles:
+        _note_cycle_lengths(steps)
     is_real = [not (graph.adds_hydrogens and may_be_hydrogen(atom)) for atom in graph.atoms]
     neighbours = neighbours_of(graph)
     for step in steps:
-        degree = sum(is_real[neighbour] for neighbour in neighbours[step.atom])
-        smallest_ring = min(step.smallest_ring, _USUAL_RING_SIZE) if with_ring_sizes else _USUAL_RING_SIZE
-        step.expression = _refined(step.expression, degree, len(step.ring_neighbours), smallest_ring)
+        bonds = {other: kinds for other, kinds in neighbours[step.atom].items() if is_real[other]}
+        ring_bonds = len(step.ring_neighbours.union(other for other, kinds in bonds.items() if not kinds & ~RING_BOND))
+        chain_bonds = sum(not kinds & RING_BOND for kinds in bonds.values())
+        ring_bonds = max(ring_bonds, 2) if ring_bonds else 0  # a ring that reaches an atom also leaves it
+        degree = max(len(bonds), ring_bonds + chain_bonds)
+        step.expression = _refined(step.expression, degree, ring_bonds, tuple(sorted(step.cycle_lengths)))
     _order_twins(steps, from_first_atom)
     return steps

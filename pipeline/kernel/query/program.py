@@ -40,6 +40,7 @@ _NEEDS = {
     layout.TOTAL_VALENCE: layout.NEEDS_AROMATICITY,  # which changes it in a few odd rings, and defers those
     layout.HYBRIDISATION: layout.NEEDS_AROMATICITY,
     layout.RING_BONDS: layout.NEEDS_RING_BONDS,
+    layout.ON_CYCLE: layout.NEEDS_RING_BONDS,
     layout.RING_COUNT: layout.NEEDS_RING_SET,
     layout.SMALLEST_RING: layout.NEEDS_RING_SET,
     layout.RING_SIZE: layout.NEEDS_RING_SET,
@@ -55,6 +56,8 @@ class _Entry(NamedTuple):
     first_part: int
     last_part: int
     features: Features
+    is_one_feature: bool = False
+    """It is one atom, or one bond, with nothing that takes more than the atoms' classes."""
 
 
 class _TooLarge(Exception):
@@ -81,7 +84,8 @@ class _Tables:
         self.first_checks: list[int] = []
         self.pairs: dict[tuple[int, int, int], int] = {}
         self.traits: set[int] = set()
-        self.bond_sets: set[int] = set()
+        self.cycle_lengths: set[int] = set()
+        self.bond_sets: dict[int, int] = {}
         self.adds_hydrogens = False
         self._tests: dict[Expression, int] = {}
         self._patterns: dict[Graph, tuple[int, Features]] = {}
@@ -96,7 +100,9 @@ class _Tables:
                 fragments = split_fragments(graph)
                 for atoms in fragments if len(fragments) > 1 else []:
                     self.parts.append(self._pattern(subgraph(graph, atoms), is_recursive=False)[0])
-                return _Entry(pattern, first_part, len(self.parts), features)
+                is_small = len(graph.atoms) == len(graph.bonds) + 1 == len(features) <= 2
+                is_one_feature = is_small and graph.exact and not any(map(is_late, graph.atoms))
+                return _Entry(pattern, first_part, len(self.parts), features, is_one_feature)
         return _Entry(-1, 0, 0, {(False, self._any_atom): 1.0})
 
     def _height(self, graph: Graph) -> int:
@@ -116,6 +122,8 @@ class _Tables:
         """Write an expression as checks that each name the next, and return the first."""
         if isinstance(expression, Condition):
             self.traits.add(expression.trait)
+            if expression.trait == layout.ON_CYCLE:
+                self.cycle_lengths.add(expression.low)
             low = self._pattern(expression.graph, is_recursive=True)[0] if expression.graph else expression.low
             check = (expression.trait, expression.negated, low, expression.high, if_true, if_false)
             return self._append(self.checks, check)
@@ -141,7 +149,7 @@ class _Tables:
                 features[False, tests[place]] = shares[place]
                 continue
             for other, kinds in [(step.parent, step.kinds), *step.closures.items()]:
-                self.bond_sets.add(kinds)
+                self.bond_sets.setdefault(kinds, len(self.bond_sets))
                 pair = (min(tests[place], tests[other]), max(tests[place], tests[other]), kinds)
                 if pair in self.pairs or len(self.pairs) < layout.MAX_PAIRS:
                     index = self.pairs.setdefault(pair, len(self.pairs))
@@ -156,21 +164,30 @@ class _Tables:
             return self._patterns[graph]
         if not 0 < len(graph.atoms) <= layout.MAX_QUERY_ATOMS:
             raise _TooLarge
-        steps = plan(graph, from_first_atom=is_recursive, with_ring_sizes=self.uses_features)
+        steps = plan(graph, from_first_atom=is_recursive, with_cycles=self.uses_features)
         tests = [self._test(step.expression) for step in steps]
         features = self._features(graph, steps, tests)
         first_step = len(self.steps)
-        for step, test in zip(steps, tests, strict=True):
-            first_closure = len(self.closures)
-            for closure in step.closures.items():
-                self._append(self.closures, closure)
-            late_check = self.first_checks[test] if is_late(step.expression) else ACCEPT
-            sees_hydrogens = graph.adds_hydrogens and may_be_hydrogen(step.expression)
-            self.adds_hydrogens |= sees_hydrogens
-            row = (test, late_check, step.parent, step.twin, sees_hydrogens, step.kinds)
-            self._append(self.steps, (*row, first_closure, len(self.closures)))
-        self._patterns[graph] = self._append(self.patterns, (first_step, len(steps), graph.exact)), features
+        are_plain = [self._add_step(step, test, graph) for step, test in zip(steps, tests, strict=True)]
+        bonded = (step for step in steps if step.parent >= 0)
+        used = {self.bond_sets[kinds] for step in bonded for kinds in (step.kinds, *step.closures.values())}
+        is_plain = all(are_plain) and max(used, default=0) < layout.MAX_BOND_SETS
+        bond_sets = np.uint64(sum(1 << number for number in used) if is_plain else 0).astype(np.int64)
+        row = first_step, len(steps), graph.exact, is_plain, bond_sets
+        self._patterns[graph] = self._append(self.patterns, row), features
         return self._patterns[graph]
+
+    def _add_step(self, step: PlannedStep, test: int, graph: Graph) -> bool:
+        """Return whether the class of a real atom settles it."""
+        first_closure = len(self.closures)
+        for place, kinds in step.closures.items():
+            self._append(self.closures, (place, kinds, self.bond_sets[kinds]))
+        late_check = self.first_checks[test] if is_late(step.expression) else ACCEPT
+        sees_hydrogens = graph.adds_hydrogens and may_be_hydrogen(step.expression)
+        self.adds_hydrogens |= sees_hydrogens
+        row = (test, late_check, step.parent, step.twin, sees_hydrogens, step.kinds, self.bond_sets.get(step.kinds, 0))
+        self._append(self.steps, (*row, first_closure, len(self.closures)))
+        return not is_late(step.expression) and not sees_hydrogens
 
     def needs(self) -> int:
         needs = layout.NEEDS_HYDROGEN_ATOMS if self.adds_hydrogens else 0
@@ -187,7 +204,10 @@ def _words(bits: int) -> int:
     return -(-bits // 64)
 
 
-def _write_features(program: np.void, tables: _Tables, required: list[Features]) -> None:
+def _write_features(program: np.void, tables: _Tables, entries: list[_Entry]) -> None:
+    required = [entry.features for entry in entries]
+    if not tables.adds_hydrogens:  # which only some of the queries may see
+        program["queries"]["features_decide"][: len(entries)] = [entry.is_one_feature for entry in entries]
     program["uses_features"] = True
     program["pair_count"], program["pair_words"] = len(tables.pairs), _words(len(tables.pairs))
     _fill(program, "pairs", [pair[:2] for pair in tables.pairs])
@@ -243,15 +263,17 @@ def compile_gates(gates: Sequence[Gate]) -> NDArray[np.void]:
     for trait in tables.traits:
         for name in layout.TRAIT_FIELDS.get(trait, []):
             program["class_mask"][name] = -1
+    program["class_mask"]["cycle_lengths"] = sum(1 << length for length in tables.cycle_lengths)
     for name in ("pattern", "first_part", "last_part"):
         program["queries"][name][: len(compiled)] = [getattr(entry, name) for entry in compiled]
+    _fill(program, "bond_sets", list(tables.bond_sets)[: layout.MAX_BOND_SETS])
     _fill(program, "gates", gate_rows)
     _fill(program, "tests", tables.first_checks)
     for table in ("checks", "steps", "closures", "patterns", "parts"):
         _fill(program, table, getattr(tables, table))
     _write_quick_screen(program, quickly_screened)
     if tables.uses_features:
-        _write_features(program, tables, [entry.features for entry in compiled])
+        _write_features(program, tables, compiled)
     return memory
 
 
