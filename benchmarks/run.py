@@ -18,7 +18,7 @@ NAMES = (
     "scaling",
     "cluster",
     "mapreduce",
-    "similarity",
+    "compute",
     "pharmacophore",
     "library",
     "memory",

@@ -9,7 +9,7 @@ from .. import deferrals as why
 from ..layout import DONOR, ELEMENT_COUNT, Molecule
 from ..perceive.hybridisation import IN_DOUBT, SP3, hybridisation
 from ..toolchain.jit import compiled
-from .bits import add_bit, folded, mixed
+from .bits import count_bit, folded, list_bits, mixed, set_bit
 from .layout import AtomPairs, Fingerprint
 
 LONGEST_DISTANCE = 30
@@ -59,16 +59,15 @@ def _measure_from(mol: Molecule, own: AtomPairs, root: int) -> None:
 def _add_pair(fingerprint: Fingerprint, first: int, second: int, distance: int) -> None:
     code = mixed(mixed(mixed(0, min(first, second)), distance), max(first, second))
     width = 1 if fingerprint.wants_counts else BITS_A_COUNT
-    add_bit(fingerprint, width * folded(code, fingerprint.size // width))
+    count_bit(fingerprint, width * folded(code, fingerprint.size // width))
 
 
 @compiled
 def _spell_counts_as_bits(fingerprint: Fingerprint) -> None:
-    for place in range(fingerprint.bit_count):
-        first = fingerprint.bits[place]
+    for first in fingerprint.listed_bits[: list_bits(fingerprint)]:
+        count, fingerprint.counts[first] = fingerprint.counts[first], 0
         for power in range(1, BITS_A_COUNT):
-            if fingerprint.counts[first] >> power:
-                add_bit(fingerprint, first + power)
+            set_bit(fingerprint, first + power * (count >> power != 0))
 
 
 @compiled

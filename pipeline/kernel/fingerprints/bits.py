@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..layout import AROMATIC, BOND_KINDS, DATIVE, ORDER_BITS
-from ..toolchain.jit import compiled
+from ..toolchain.jit import compiled, lowest_bit
 from .layout import Fingerprint
 
 HASH_BITS = 0xFFFFFFFF
@@ -26,21 +26,42 @@ def folded(code: int, size: int) -> int:
 
 
 @compiled
-def add_bit(fingerprint: Fingerprint, bit: int) -> None:
-    fingerprint.bits[fingerprint.bit_count] = bit
-    fingerprint.bit_count += fingerprint.counts[bit] == 0
-    fingerprint.counts[bit] += 1
+def word_count(fingerprint: Fingerprint) -> int:
+    return (fingerprint.size + 63) >> 6
+
+
+@compiled
+def has_bit(fingerprint: Fingerprint, bit: int) -> bool:
+    return fingerprint.words[bit >> 6] >> (bit & 63) & 1 != 0
+
+
+@compiled
+def set_bit(fingerprint: Fingerprint, bit: int) -> None:
     fingerprint.words[bit >> 6] |= 1 << (bit & 63)
 
 
 @compiled
-def add_hash(fingerprint: Fingerprint, code: int) -> None:
-    add_bit(fingerprint, folded(code, fingerprint.size))
+def count_bit(fingerprint: Fingerprint, bit: int) -> None:
+    set_bit(fingerprint, bit)
+    fingerprint.counts[bit] += 1
 
 
 @compiled
-def clear(fingerprint: Fingerprint) -> None:
-    for place in range(fingerprint.bit_count):
-        bit = fingerprint.bits[place]
-        fingerprint.counts[bit] = fingerprint.words[bit >> 6] = 0
-    fingerprint.bit_count = 0
+def add_hash(fingerprint: Fingerprint, code: int) -> None:
+    if fingerprint.wants_counts:
+        count_bit(fingerprint, folded(code, fingerprint.size))
+    else:
+        set_bit(fingerprint, folded(code, fingerprint.size))
+
+
+@compiled
+def list_bits(fingerprint: Fingerprint) -> int:
+    """Put those that are set in `listed_bits`, in ascending order, and return their number."""
+    count = 0
+    for index in range(word_count(fingerprint)):
+        word = fingerprint.words[index]
+        while word:
+            fingerprint.listed_bits[count] = 64 * index + lowest_bit(word)
+            word &= word - 1
+            count += 1
+    return count

@@ -5,9 +5,9 @@ import numpy as np
 from ..functions import FINGERPRINTS
 from ..layout import Molecule
 from ..structs import I16, I32, Array
-from ..toolchain.jit import address_of, compiled, lowest_bit
+from ..toolchain.jit import address_of, bytes_at, compiled
 from ..toolchain.switch import switch
-from .bits import clear
+from .bits import list_bits, word_count
 from .layout import Fingerprint
 
 HEX_DIGITS = np.frombuffer(bytes(range(256)).hex().encode(), np.int16)  # both digits of each byte
@@ -17,18 +17,16 @@ _set_bits = switch(FINGERPRINTS)
 
 @compiled
 def make_fingerprint(mol: Molecule, fingerprint: Fingerprint) -> None:
-    clear(fingerprint)
+    for index in range(word_count(fingerprint)):
+        fingerprint.words[index] = 0
     _set_bits(fingerprint.function, mol, address_of(fingerprint), 0, 0)
 
 
 @compiled
 def write_hex(mol: Molecule, fingerprint: Fingerprint, digits: Array[I16]) -> int:
     make_fingerprint(mol, fingerprint)
-    for byte in range(len(digits)):
-        digits[byte] = HEX_DIGITS[0]
-    for place in range(fingerprint.bit_count):
-        byte = fingerprint.bits[place] >> 3
-        digits[byte] = HEX_DIGITS[fingerprint.words[byte >> 3] >> 8 * (byte & 7) & 255]
+    for place, byte in enumerate(bytes_at(address_of(fingerprint), len(digits))):
+        digits[place] = HEX_DIGITS[byte]
     return len(digits)
 
 
@@ -36,12 +34,8 @@ def write_hex(mol: Molecule, fingerprint: Fingerprint, digits: Array[I16]) -> in
 def write_counts(mol: Molecule, fingerprint: Fingerprint, entries: Array[I32]) -> int:
     """Each index that has a count, in ascending order, and then that count."""
     make_fingerprint(mol, fingerprint)
-    written = 0
-    for index in range((fingerprint.size + 63) >> 6):
-        word = fingerprint.words[index]
-        while word:
-            bit = 64 * index + lowest_bit(word)
-            word &= word - 1
-            entries[written], entries[written + 1] = bit, fingerprint.counts[bit]
-            written += 2
-    return written
+    bits = fingerprint.listed_bits[: list_bits(fingerprint)]
+    for place, bit in enumerate(bits):
+        entries[2 * place], entries[2 * place + 1] = bit, fingerprint.counts[bit]
+        fingerprint.counts[bit] = 0
+    return 2 * len(bits)

@@ -48,16 +48,14 @@ class Paths(Struct):
 
 
 class Fingerprint(Struct):
+    words: Annotated[Array[I64], MAX_BITS // 64]  # first, so that the struct's address is that of its bytes
     function: I64  # its place in `functions.FINGERPRINTS`
     size: I64
     radius: I64
     wants_counts: I64
-    # Three views of the fingerprint in hand.
-    bit_count: I64
-    bits: Annotated[Array[I32], MAX_BITS + 1]  # those that are set, in any order
-    counts: Annotated[Array[I32], MAX_BITS]
-    words: Annotated[Array[I64], MAX_BITS // 64]
+    counts: Annotated[Array[I32], MAX_BITS]  # whoever reads one clears it
     # Scratch.
+    listed_bits: Annotated[Array[I32], MAX_BITS]
     morgan: Morgan
     atom_pairs: AtomPairs
     paths: Paths
@@ -76,6 +74,7 @@ class Comparison(Struct):
     queries: Address  # their words
     bit_counts: Address  # as floats
     by_bit: Address  # a row for each bit, with a byte for each query; 0 if there is no such index
+    row_size: I64  # of that, rounded up to suit vector instructions
     top: I64  # 0 for no limit
     heaps: Address  # each query's `top` best scores so far, the lowest first
     floors: Address  # what a score must exceed to be a hit

@@ -8,7 +8,7 @@ from ..match.patterns import count_matching_atoms, has_match, has_two_matches, p
 from ..match.screens import next_hopeful_query, prepare
 from ..pattern_lists import maccs_keys
 from ..toolchain.jit import compiled
-from .bits import add_bit
+from .bits import has_bit, set_bit
 from .layout import Fingerprint
 
 BITS = np.array([key.bit for key in maccs_keys()])
@@ -49,10 +49,10 @@ def maccs(mol: Molecule, fingerprint: Fingerprint) -> None:
         return
     index = next_hopeful_query(mol, program, 0, len(BITS))
     while index < len(BITS):
-        if not fingerprint.counts[BITS[index]] and _has_key(mol, program, index):
-            add_bit(fingerprint, BITS[index])
+        if not has_bit(fingerprint, BITS[index]) and _has_key(mol, program, index):
+            set_bit(fingerprint, BITS[index])
         index = next_hopeful_query(mol, program, index + 1, len(BITS))
     if aromatic_rings(mol) > 1:
-        add_bit(fingerprint, SEVERAL_AROMATIC_RINGS)
+        set_bit(fingerprint, SEVERAL_AROMATIC_RINGS)
     if not _is_connected(mol):
-        add_bit(fingerprint, SEVERAL_FRAGMENTS)
+        set_bit(fingerprint, SEVERAL_FRAGMENTS)

@@ -47,7 +47,7 @@ def _grow_environments(mol: Molecule, own: Morgan, layer: int, words: int) -> No
             bond, bit = mol.bonds[index], (index >> 6 == word) << (index & 63)
             for end, other in ((bond.first, bond.second), (bond.second, bond.first)):
                 gained = bit | sets[before + other * words + word]
-                sets[after + end * words + word] |= gained if own.atoms[end].is_alive else 0
+                sets[after + end * words + word] |= gained * own.atoms[end].is_alive
 
 
 @inlined

@@ -23,6 +23,7 @@ Metric = Literal["tanimoto", "dice", "cosine"]
 _METRICS = {"tanimoto": TANIMOTO, "dice": DICE, "cosine": COSINE}
 _EFFORT_A_SECOND = 5e5  # of RDKit's time, which keeps a batch of the slowest kind to a few seconds
 _FEWEST_INDEXED, _LARGEST_INDEX = 16, 1 << 26
+_ROW_MULTIPLE = 64
 _MOST_HEAP_PLACES = 1 << 22
 _ENTRY = np.dtype([("index", np.int32), ("count", np.int32)])
 
@@ -108,15 +109,16 @@ class Similarity(_OfFingerprints, Operation[tuple[Rows, NDArray[np.void]]]):
             "bit_counts": np.bitwise_count(words).sum(axis=1, dtype=float),
             "heaps": np.empty(count * self._heap_size()),
             "floors": np.empty(count),
-            "shared_bits": np.zeros(count, np.uint8),
+            "shared_bits": np.zeros(row_size := count + -count % _ROW_MULTIPLE, np.uint8),
             "scores": np.empty(count),
         }
         if _FEWEST_INDEXED <= count <= _LARGEST_INDEX // self.fingerprinter.bits:
-            arrays["by_bit"] = np.unpackbits(words.view(np.uint8), axis=1, bitorder="little").T.copy()
+            by_query = np.unpackbits(words.view(np.uint8), axis=1, bitorder="little")
+            arrays["by_bit"] = np.pad(by_query.T, [(0, 0), (0, row_size - count)]).copy()
         for name, array in arrays.items():
             comparison[name] = array.ctypes.data
         comparison["metric"], comparison["query_count"] = _METRICS[self.metric], count
-        comparison["top"] = self._heap_size()
+        comparison["top"], comparison["row_size"] = self._heap_size(), row_size
         self._describe(comparison["fingerprint"])
 
         def forget() -> None:

@@ -1,8 +1,9 @@
 """Compiled: a molecule's scores against every query, in RDKit's arithmetic. Only the hits leave the kernel."""
 
 from ..layout import Molecule
-from ..structs import F64, Array
+from ..structs import F64, I32, Array, Words
 from ..toolchain.jit import bytes_at, compiled, count_bits, floats_at, square_root, vectorised, words_at
+from .bits import list_bits, word_count
 from .columns import make_fingerprint
 from .layout import DICE, TANIMOTO, Comparison, Score
 
@@ -11,32 +12,36 @@ BITS_WORTH_A_WORD = 8  # adding this many rows of the index takes as long as cou
 
 
 @vectorised
+def _count_common_bits(one: Words, other: Words) -> int:
+    count = 0
+    for index in range(len(one)):
+        count += count_bits(one[index] & other[index])
+    return count
+
+
+@compiled
 def _count_shared_by_words(comparison: Comparison, shared: Array[F64]) -> None:
-    own, size = comparison.fingerprint.words, (comparison.fingerprint.size + 63) >> 6
+    own = comparison.fingerprint.words[: word_count(comparison.fingerprint)]
     for query in range(len(shared)):
-        words, count = words_at(comparison.queries + 8 * size * query, size), 0
-        for index in range(size):
-            count += count_bits(words[index] & own[index])
-        shared[query] = count
+        shared[query] = _count_common_bits(own, words_at(comparison.queries + 8 * len(own) * query, len(own)))
 
 
 @vectorised
-def _count_shared_by_index(comparison: Comparison, shared: Array[F64]) -> None:
+def _count_shared_by_index(comparison: Comparison, bits: Array[I32], shared: Array[F64]) -> None:
     """Add up the index's rows for the molecule's bits, for many queries in each instruction."""
-    fingerprint, count = comparison.fingerprint, len(shared)
-    totals = bytes_at(comparison.shared_bits, count)
-    for place in range(fingerprint.bit_count):
-        row = bytes_at(comparison.by_bit + fingerprint.bits[place] * count, count)
-        for query in range(count):
+    totals = bytes_at(comparison.shared_bits, comparison.row_size)
+    for bit in bits:
+        row = bytes_at(comparison.by_bit + bit * len(totals), len(totals))
+        for query in range(len(totals)):
             totals[query] += row[query]
-    for query in range(count):
+    for query in range(len(shared)):
         shared[query], totals[query] = totals[query], 0
 
 
 @vectorised
-def _turn_into_scores(comparison: Comparison, shared: Array[F64]) -> None:
+def _turn_into_scores(comparison: Comparison, own: float, shared: Array[F64]) -> None:
     """A denominator is 0 only where nothing is shared, and otherwise at least 1."""
-    own, others = float(comparison.fingerprint.bit_count), floats_at(comparison.bit_counts, len(shared))
+    others = floats_at(comparison.bit_counts, len(shared))
     if comparison.metric == TANIMOTO:
         for query in range(len(shared)):
             shared[query] /= max(own + others[query] - shared[query], 1.0)
@@ -86,9 +91,11 @@ def write_scores(mol: Molecule, comparison: Comparison, found: Array[Score]) -> 
     make_fingerprint(mol, fingerprint)
     if mol.doubt:
         return 0
-    if comparison.by_bit and fingerprint.bit_count <= min(BITS_WORTH_A_WORD * (fingerprint.size >> 6), MOST_IN_A_BYTE):
-        _count_shared_by_index(comparison, scores)
+    words = fingerprint.words[: word_count(fingerprint)]
+    bit_count = _count_common_bits(words, words)
+    if comparison.by_bit and bit_count <= min(BITS_WORTH_A_WORD * len(words), MOST_IN_A_BYTE):
+        _count_shared_by_index(comparison, fingerprint.listed_bits[: list_bits(fingerprint)], scores)
     else:
         _count_shared_by_words(comparison, scores)
-    _turn_into_scores(comparison, scores)
+    _turn_into_scores(comparison, float(bit_count), scores)
     return _write_hits(comparison, scores, found)

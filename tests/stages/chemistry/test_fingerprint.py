@@ -4,10 +4,11 @@ import json
 import duckdb
 import numpy as np
 import pandas as pd
+import pyarrow.parquet as pq
 import pytest
 from pydantic import ValidationError
 from rdkit import Chem, DataStructs, rdBase
-from rdkit.Chem import MACCSkeys, rdMolDescriptors
+from rdkit.Chem import MACCSkeys, rdFingerprintGenerator, rdMolDescriptors
 from sklearn.datasets import load_svmlight_file
 from support import nci_lines, rdkit_molecules, run, write
 
@@ -50,6 +51,7 @@ def read_fps(text):
         ({"chirality": True}, lambda mol: morgan(mol, useChirality=True)),
         ({"type": "rdkit", "bits": 512}, lambda mol: Chem.RDKFingerprint(mol, fpSize=512)),
         ("maccs", MACCSkeys.GenMACCSKeys),
+        ("atom_pairs", rdFingerprintGenerator.GetAtomPairGenerator().GetFingerprint),
     ],
 )
 def test_rdkit_reads_its_own_fingerprints_from_fps(library, tmp_path, settings, expected):
@@ -61,6 +63,20 @@ def test_rdkit_reads_its_own_fingerprints_from_fps(library, tmp_path, settings, 
     assert [name for _, name in rows] == IDS
     found = [list(DataStructs.CreateFromFPSText(text).GetOnBits()) for text, _ in rows]
     assert found == [list(expected(mol).GetOnBits()) for _, mol in MOLECULES]
+
+
+@pytest.mark.parametrize("kernel", ["always", "never"])
+def test_counts_are_a_sparse_vector(folder, kernel):
+    lines = ["CCCCCCO\ta", "C(\tbad", "N->[Pt]\tdeferred", "c1ccccc1\tb"]
+    generator = rdFingerprintGenerator.GetMorganGenerator(radius=2, fpSize=64)
+    expected = [generator.GetCountFingerprint(mol).ToList() for _, mol in rdkit_molecules(lines)]
+    run(write("in.smi", *lines), {"fingerprint": {"counts": True, "bits": 64}}, output="out.parquet", kernel=kernel)
+    vectors = pq.read_table("out.parquet")["fingerprint"].to_pylist()
+    assert [np.bincount(each["indices"], each["counts"], 64).tolist() for each in vectors] == expected
+    run("out.parquet", output="out.svmlight")
+    assert load_svmlight_file("out.svmlight", n_features=64, zero_based=False)[0].toarray().tolist() == expected
+    with pytest.raises(MolbagError, match="holds bits, and not counts"):
+        run("out.parquet", output="out.fps")
 
 
 def test_text_outputs_have_hex(library, tmp_path):
