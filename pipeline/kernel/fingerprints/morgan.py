@@ -37,20 +37,6 @@ def _group_by_degree(mol: Molecule, own: Morgan) -> None:
 
 
 @inlined
-def _grow_environments(mol: Molecule, own: Morgan, layer: int, words: int) -> None:
-    sets, size = own.environments, mol.atom_count * words
-    before, after = layer * size, (layer + 1) * size
-    for place in range(size):
-        sets[after + place] = sets[before + place]
-    for word in range(words):
-        for index in range(mol.bond_count):
-            bond, bit = mol.bonds[index], (index >> 6 == word) << (index & 63)
-            for end, other in ((bond.first, bond.second), (bond.second, bond.first)):
-                gained = bit | sets[before + other * words + word]
-                sets[after + end * words + word] |= gained * own.atoms[end].is_alive
-
-
-@inlined
 def _next_code(mol: Molecule, own: Morgan, index: int, degree: int, layer: int) -> int:
     """Neighbours come in the order of their bonds' numbers, and then of their codes."""
     for slot in range(degree):
@@ -63,6 +49,32 @@ def _next_code(mol: Molecule, own: Morgan, index: int, degree: int, layer: int) 
     for slot in range(degree):
         code = mixed(code, mixed(mixed(0, own.keys[slot] >> 32), own.keys[slot] & HASH_BITS))
     return code
+
+
+@inlined
+def _gained_bonds(mol: Molecule, own: Morgan, index: int, degree: int, earlier: int, word: int, words: int) -> int:
+    """One word of an atom's own bonds and its neighbours' environments, which start at the number `earlier`."""
+    bonds = 0
+    for slot in range(degree):
+        link = mol.links[index, slot]
+        is_in_word = words == 1 or link.bond >> 6 == word
+        bonds |= is_in_word << (link.bond & 63) | own.environments[(earlier + link.atom) * words + word]
+    return bonds
+
+
+@inlined
+def _grow_group(mol: Molecule, own: Morgan, degree: int, layer: int, words: int) -> None:
+    """A dead atom's environment stays as it is, and its code becomes 0."""
+    earlier, later = layer * mol.atom_count, (layer + 1) * mol.atom_count
+    for place in range(own.degree_counts[degree]):
+        index = own.by_degree[degree, place]
+        is_alive = own.atoms[index].is_alive
+        for word in range(words):
+            gained = is_alive * _gained_bonds(mol, own, index, degree, earlier, word, words)
+            own.environments[(later + index) * words + word] = (
+                own.environments[(earlier + index) * words + word] | gained
+            )
+        own.atoms[index].next_code = is_alive * _next_code(mol, own, index, degree, layer)
 
 
 @inlined
@@ -96,23 +108,20 @@ def _claim_environment(own: Morgan, index: int, first_of_round: int, words: int)
 
 
 @inlined
-def _advance_group(mol: Molecule, own: Morgan, degree: int, layer: int, words: int) -> None:
-    for place in range(own.degree_counts[degree]):
-        index = own.by_degree[degree, place]
-        own.atoms[index].next_code = 0
-        if own.atoms[index].is_alive:
-            own.atoms[index].next_code = _next_code(mol, own, index, degree, layer)
-            _claim_environment(own, index, (layer + 1) * mol.atom_count, words)
-
-
-@inlined
 def _advance(mol: Molecule, own: Morgan, layer: int, words: int) -> None:
-    _grow_environments(mol, own, layer, words)
-    _advance_group(mol, own, 1, layer, words)
-    _advance_group(mol, own, 2, layer, words)
-    _advance_group(mol, own, 3, layer, words)
+    _grow_group(mol, own, 1, layer, words)
+    _grow_group(mol, own, 2, layer, words)
+    _grow_group(mol, own, 3, layer, words)
     for degree in range(4, own.highest_degree + 1):
-        _advance_group(mol, own, degree, layer, words)
+        _grow_group(mol, own, degree, layer, words)
+    claimants = 0
+    for index in range(mol.atom_count):
+        # A lone atom has no environment. After the first round, a terminal one has just what its neighbour had.
+        own.atoms[index].is_alive &= mol.atoms[index].degree > min(layer, 1)
+        mol.queue[claimants] = index
+        claimants += own.atoms[index].is_alive
+    for index in mol.queue[:claimants]:
+        _claim_environment(own, index, (layer + 1) * mol.atom_count, words)
 
 
 @compiled
@@ -136,15 +145,15 @@ def _start(mol: Molecule, fingerprint: Fingerprint) -> None:
     for place in range(mol.atom_count * own.words):
         own.environments[place] = 0
     for index in range(mol.atom_count):
-        own.atoms[index].code = _first_code(mol, mol.atoms[index])
-        own.atoms[index].is_alive = mol.atoms[index].degree > 0
-        add_hash(fingerprint, own.atoms[index].code)
+        own.atoms[index].next_code = _first_code(mol, mol.atoms[index])
+        own.atoms[index].is_alive = True
     _group_by_degree(mol, own)
 
 
 @compiled
 def morgan(mol: Molecule, fingerprint: Fingerprint) -> None:
     _start(mol, fingerprint)
+    _add_living_codes(mol, fingerprint)
     own = fingerprint.morgan
     for layer in range(fingerprint.radius):
         if own.words == 1:  # as in nearly all molecules, so that this copy has no loops over words
