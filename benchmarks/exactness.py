@@ -10,12 +10,12 @@ DATA/smarts and RDKit's PAINS patterns.
 
 import argparse
 import gzip
-import os
 import pickle
 import sys
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from random import Random
 from typing import TypeVar
@@ -58,39 +58,37 @@ def check_file(path: Path, limit: int | None, random: Random) -> Iterator[tuple[
     yield from ((path.name, as_written), ("    respelt", respelt), ("    mistyped", mistyped))
 
 
-def column_cases(path: Path, limit: int | None, seed: int) -> Iterator[tuple[str, list[str], Notation]]:
-    """A file's records a chunk at a time, in each of their forms."""
-    notation, records = corpus.notation_of(path), some(corpus.read_records(path), limit, Random(seed))
-    for start in range(0, len(records), CHUNK):
-        texts, random = records[start : start + CHUNK], Random(seed + start)
-        mols = read_valid(texts, notation)
-        yield "as written", texts, notation
-        yield "respelt", list(generators.respellings(mols, "smiles", random)), "smiles"
-        yield "as molblocks", list(generators.respellings(mols, "molblock", random)), "molblock"
-        varied = [generators.varied(mol, random) for mol in mols if random.random() < VARIED_SHARE]
-        yield "varied", list(generators.respellings(varied, "smiles", random)), "smiles"
+def in_every_form(texts: list[str], notation: Notation, random: Random) -> list[tuple]:
+    """Each form's name, its records, their notation and RDKit's values."""
+    mols = read_valid(texts, notation)
+    forms = [
+        ("as written", texts, notation),
+        ("respelt", list(generators.respellings(mols, "smiles", random)), "smiles"),
+        ("as molblocks", list(generators.respellings(mols, "molblock", random)), "molblock"),
+    ]
+    varied = [generators.varied(mol, random) for mol in mols if random.random() < VARIED_SHARE]
+    forms.append(("varied", list(generators.respellings(varied, "smiles", random)), "smiles"))
+    return [(*form, rdkit_values(*form[1:])) for form in forms]
 
 
-def with_rdkit_values(path: Path, limit: int | None, seed: int, kept: Path | None) -> Iterator[tuple]:
-    """They take RDKit over an hour for all the samples, so they can be kept for the next run."""
-    store = kept and kept / f"{path.name}-{limit}-{seed}-{rdBase.rdkitVersion}-{len(CHECKS)}.pickle.gz"
+def kept_in(store: Path | None, make: Callable[[], Item]) -> Item:
     if store and store.exists():
-        with gzip.open(store) as file:
-            while file.peek(1):
-                yield pickle.load(file)
-        return
-    with gzip.open(store.with_suffix(".partial") if store else os.devnull, "wb", compresslevel=1) as file:
-        for case in column_cases(path, limit, seed):
-            pickle.dump(known := (*case, rdkit_values(*case[1:])), file)
-            yield known
+        return pickle.loads(gzip.decompress(store.read_bytes()))
+    made = make()
     if store:
+        store.with_suffix(".partial").write_bytes(gzip.compress(pickle.dumps(made), compresslevel=1))
         store.with_suffix(".partial").replace(store)
+    return made
 
 
 def check_columns(path: Path, limit: int | None, seed: int, kept: Path | None) -> Iterator[tuple[str, Outcome]]:
+    notation, records = corpus.notation_of(path), some(corpus.read_records(path), limit, Random(seed))
     outcomes = defaultdict(Outcome)
-    for form, texts, notation, expected in with_rdkit_values(path, limit, seed, kept):
-        outcomes[form].add(compare_columns(texts, notation, expected=expected))
+    for start in range(0, len(records), CHUNK):
+        store = kept and kept / f"{path.name}-{limit}-{seed}-{rdBase.rdkitVersion}-{len(CHECKS)}-{start}.gz"
+        make = partial(in_every_form, records[start : start + CHUNK], notation, Random(seed + start))
+        for form, texts, own_notation, expected in kept_in(store, make):
+            outcomes[form].add(compare_columns(texts, own_notation, expected=expected))
     yield from ((f"{path.name}, columns, {form}"[-50:], outcome) for form, outcome in outcomes.items())
 
 
