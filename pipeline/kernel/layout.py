@@ -314,6 +314,9 @@ class Molecule(Struct):
     ring_marks: Annotated[Array[I32], MAX_SMILES_LENGTH + 1]
     open_rings: Annotated[Array[I32], 100]  # by label
     openings: Annotated[Array[I32], MAX_SMILES_LENGTH + 1]
+    ancestors: Annotated[Array[I64], 64]  # this and the next two are sets of atoms, for `perceive/quick_kekule.py`
+    cycle_atoms: Annotated[Array[I64], MAX_FRAGMENT_CYCLES]
+    bond_ends: Annotated[Array[I64], 64 + MAX_FRAGMENT_CYCLES]
     choices: Annotated[Array[I16], MAX_ATOMS]
     queue: Annotated[Array[I16], MAX_BONDS + 1]
     ring_bonds: Annotated[Array[I16], MAX_BONDS + 1]

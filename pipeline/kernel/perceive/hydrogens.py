@@ -12,6 +12,7 @@ from ..layout import (
     HYDROGENS_ADDED,
     MAX_VALENCE,
     NITROGEN,
+    OXYGEN,
     PHOSPHORUS,
     REMOVED,
     SINGLE,
@@ -63,7 +64,8 @@ def _sort_hydrogen(mol: Molecule, bond: Bond, index: int, host_index: int) -> in
 def _absorb_hydrogens(mol: Molecule, atom: Atom) -> bool:
     """SMILES keeps count of removed hydrogens. A molfile mostly forgets them, and relies on the implicit ones."""
     is_counted = not mol.from_molfile or atom.flags & FIXED_HYDROGENS != 0
-    if mol.from_molfile:
+    is_plain = (atom.element <= OXYGEN) & (atom.valence + atom.hydrogens <= 4) & (atom.flags & WRITTEN_AROMATIC == 0)
+    if mol.from_molfile and not is_plain and atom.drawn_hydrogens:
         if may_need_clean_up(atom, atom.valence + atom.hydrogens):
             return False
         if atom.flags & WRITTEN_AROMATIC:
@@ -84,7 +86,7 @@ def _drop_removed_atoms(mol: Molecule) -> bool:
         atom.renumbered = -1
         if atom.flags & REMOVED:
             continue
-        if atom.drawn_hydrogens and not _absorb_hydrogens(mol, atom):
+        if not _absorb_hydrogens(mol, atom):
             return False
         atom.renumbered = kept
         mol.atoms[kept].state = atom.state
@@ -105,8 +107,13 @@ def _drop_removed_atoms(mol: Molecule) -> bool:
 
 @compiled
 def remove_hydrogens(mol: Molecule) -> int:
+    count = 0
     for index in range(mol.bond_count):
         bond = mol.bonds[index]
+        mol.queue[count] = index
+        count += (mol.atoms[bond.first].element == HYDROGEN) | (mol.atoms[bond.second].element == HYDROGEN)
+    for place in range(count):
+        bond = mol.bonds[mol.queue[place]]
         for end, host in ((bond.first, bond.second), (bond.second, bond.first)):
             if mol.atoms[end].element == HYDROGEN:
                 reason = _sort_hydrogen(mol, bond, end, host)

@@ -172,17 +172,26 @@ def _is_forced(mol: Molecule, system: System, count: int, index: int) -> bool:
 
 
 @compiled
-def _settle_system(mol: Molecule, system: System) -> bool:
-    leftovers = 0
+def _list_lowercase_bonds(mol: Molecule, system: System) -> int:
+    count = 0
     for place in range(system.start, system.start + system.size):
-        index = mol.members[place]
-        bond = mol.bonds[index]
-        if bond.kind == LOWERCASE | IN_RING:
-            bond.kind = (DOUBLE if mol.atoms[bond.first].mate == bond.second else SINGLE) | IN_RING
-            mol.ring_bonds[leftovers] = index
-            leftovers += 1
-    count = _queue_atoms(mol, system) if leftovers else 0
-    is_forced = True
+        mol.ring_bonds[count] = mol.members[place]
+        count += mol.bonds[mol.members[place]].kind == LOWERCASE | IN_RING
+    return count
+
+
+@compiled
+def _settle_system(mol: Molecule, system: System) -> bool:
+    """Any Kekulé structure will do, since only orders that are the same in all of them are accepted."""
+    leftovers = _list_lowercase_bonds(mol, system)
+    if not leftovers:
+        return True
+    _unpair(mol, system)
+    count = _queue_atoms(mol, system)
+    is_forced = _search(mol, count, NO_BOND, MAX_DEAD_ENDS_FOR_PROOF) == FOUND
+    for place in range(leftovers):
+        bond = mol.bonds[mol.ring_bonds[place]]
+        bond.kind = (DOUBLE if mol.atoms[bond.first].mate == bond.second else SINGLE) | IN_RING
     for place in range(leftovers):
         is_forced = is_forced and _is_forced(mol, system, count, mol.ring_bonds[place])
     return is_forced

@@ -17,6 +17,7 @@ from ..toolchain.jit import compiled, count_bits
 from .aromaticity import count_electrons, mark_aromatic_rings, may_be_aromatic
 from .hydrogens import drawn_hydrogens_survive, remove_hydrogens
 from .kekule import kekulise, settle_lowercase_bonds
+from .quick_kekule import is_plainly_kekulisable
 from .rings import count_rings, find_ring_systems, find_rings
 from .valence import settle_valences
 
@@ -33,6 +34,11 @@ def _check_ring_limits(mol: Molecule) -> int:
             reason = reason or find_rings(mol, mol.systems[index])
     mol.ring_count, mol.member_count = 0, members
     return reason
+
+
+@compiled
+def _check_kekule_structure(mol: Molecule) -> int:
+    return why.DECIDED if is_plainly_kekulisable(mol) else find_ring_systems(mol) or kekulise(mol)
 
 
 @compiled
@@ -58,7 +64,7 @@ def certify(mol: Molecule, text: Bytes) -> int:
     if not reason and mol.from_molfile:
         reason = order_as_tree(mol) if drawn_hydrogens_survive(mol) else why.HYDROGENS
     if not reason and mol.has_lowercase:
-        reason = mol.doubt or find_ring_systems(mol) or kekulise(mol)
+        reason = mol.doubt or _check_kekule_structure(mol)
     if not reason and mol.cycle_count > MAX_UNCHECKED_CYCLES:
         reason = _check_ring_limits(mol)
     return reason

@@ -93,18 +93,17 @@ def _grow_tree(mol: Molecule, root: int, placed: int) -> int:
         head += 1
         for slot in range(mol.atoms[atom].degree):
             link = mol.links[atom, slot]
-            bond = mol.bonds[link.bond]
-            if bond.visits or bond.kind == DATIVE:
-                continue
+            bond, neighbour = mol.bonds[link.bond], mol.atoms[link.atom]
+            is_new = (bond.visits == 0) & (bond.kind != DATIVE)
+            leads_on = is_new & (neighbour.distance < 0)
             bond.visits = 1
+            # As in the SMILES parser, all is written, and what was real is kept by advancing its count.
             set_bond(mol.spare_bonds[placed], atom, link.atom, bond.kind, bond.mark)
-            if mol.atoms[link.atom].distance < 0:
-                mol.atoms[link.atom].distance = 0
-                mol.queue[tail] = link.atom
-                tail += 1
-            else:
-                mol.spare_bonds[placed].closure = 1
-            placed += 1
+            mol.spare_bonds[placed].closure = not leads_on
+            mol.queue[tail] = link.atom
+            neighbour.distance += leads_on
+            tail += leads_on
+            placed += is_new
     return placed
 
 

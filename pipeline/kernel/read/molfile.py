@@ -30,7 +30,7 @@ from ..layout import (
 )
 from ..perceive.valence import may_need_clean_up
 from ..structs import Bytes
-from ..toolchain.jit import compiled, find_byte, vectorised
+from ..toolchain.jit import compiled, eight_bytes, find_byte, inlined, prefetch, vectorised
 from .graph import add_bond, partner
 
 NEWLINE, RETURN, SPACE, MINUS, DOT, ZERO, THREE, NINE, UPPER_A, UPPER_D, UPPER_T, UPPER_Z = b"\n\r -.039ADTZ"
@@ -38,6 +38,7 @@ V2000, END, CHARGES, RADICALS, ISOTOPES = (
     int.from_bytes(word) for word in (b"V2000", b"M  END", b"M  CHG", b"M  RAD", b"M  ISO")
 )
 MALFORMED = -10000  # no field is wide enough to hold this
+CACHE_LINE = 64
 
 # Columns.
 DIMENSION, VERSION = 20, 34
@@ -75,6 +76,22 @@ def next_line(text: Bytes, at: int) -> tuple[Bytes, int]:
     return text[at : end - is_crlf], end + 1
 
 
+@inlined
+def _repeats_tail(text: Bytes, at: int, model: int, width: int, column: int) -> bool:
+    """Whether the line here is the same as an earlier one, from a column past the eighth to the end of its ending.
+
+    Most lines of a block are, which spares both the search for their end and the reading of those columns.
+    """
+    if width <= column or at + width > len(text):
+        return False
+    differences = 0
+    while width - column > 8:
+        width -= 8
+        differences |= eight_bytes(text, at + width) ^ eight_bytes(text, model + width)
+    last = eight_bytes(text, at + width - 8) ^ eight_bytes(text, model + width - 8)
+    return differences | last >> 8 * (8 - width + column) == 0
+
+
 @compiled
 def _word(line: Bytes, at: int, width: int) -> int:
     word = 0
@@ -102,7 +119,7 @@ def _integer(line: Bytes, at: int, width: int) -> int:
     return value
 
 
-@compiled
+@inlined
 def _small_integer(line: Bytes, at: int) -> int:
     """`_integer` for three columns, without branching on the number of digits."""
     if at + 3 <= len(line):
@@ -186,11 +203,7 @@ def _read_atom_fields(mol: Molecule, line: Bytes, atom: Atom) -> bool:
 
 
 @vectorised
-def _read_atom(mol: Molecule, line: Bytes, atom: Atom) -> bool:
-    if len(line) < MASS:
-        return False
-    atom.state = atom.notes = atom.marks = atom.cycles = 0
-    atom.stated_valence = 0
+def _has_plain_coordinates(mol: Molecule, line: Bytes) -> bool:
     foreign = nonzero = False
     for place in range(SYMBOL + 1):  # a round number of columns, which the CPU checks side by side
         character = line[place]
@@ -198,12 +211,46 @@ def _read_atom(mol: Molecule, line: Bytes, atom: Atom) -> bool:
         foreign |= (place < SYMBOL) & (not is_digit) & (character != SPACE) & (character != MINUS) & (character != DOT)
         nonzero |= (place >= Z_COORDINATE) & is_digit & (character != ZERO)
     mol.spatial |= nonzero
-    if foreign or line[SYMBOL - 1] != SPACE or not _read_symbol(mol, line, atom):
-        return False
+    return not foreign and line[SYMBOL - 1] == SPACE
+
+
+@vectorised
+def _has_usual_tail(line: Bytes) -> bool:
     unusual = False
     for place in range(MASS, min(len(line), ATOM_LINE_WIDTH)):
         unusual |= line[place] != USUAL_ATOM_TAIL[place - MASS]
-    return not unusual or _read_atom_fields(mol, line, atom)
+    return not unusual
+
+
+@inlined
+def _read_atom(mol: Molecule, line: Bytes, atom: Atom) -> bool:
+    """The columns up to the symbol."""
+    atom.state = atom.notes = atom.marks = atom.cycles = 0
+    atom.stated_valence = 0
+    return len(line) >= MASS and _has_plain_coordinates(mol, line) and _read_symbol(mol, line, atom)
+
+
+@compiled
+def _read_atom_block(mol: Molecule, text: Bytes, at: int) -> int:
+    """Return where the bonds start."""
+    model = width = 0  # of the last line with the usual tail
+    for index in range(mol.atom_count):
+        atom = mol.atoms[index]
+        atom.origin = at
+        if _repeats_tail(text, at, model, width, MASS):
+            if not _read_atom(mol, text[at : at + MASS], atom):
+                return MALFORMED
+            at += width
+            continue
+        line, after = next_line(text, at)
+        if not _read_atom(mol, line, atom):
+            return MALFORMED
+        if _has_usual_tail(line):
+            model, width = at, after - at
+        elif not _read_atom_fields(mol, line, atom):
+            return MALFORMED
+        at = after
+    return at
 
 
 @compiled
@@ -229,20 +276,48 @@ def _is_duplicate(mol: Molecule, index: int, first: int, second: int) -> bool:
     return duplicate
 
 
-@compiled
+@inlined
 def _read_bond(mol: Molecule, line: Bytes, index: int) -> bool:
+    """The columns up to the order."""
     first, second, order = _small_integer(line, 0) - 1, _small_integer(line, 3) - 1, _small_integer(line, BOND_ORDER)
-    mark = _bond_mark(order, _small_integer(line, BOND_STEREO))
     if not (0 <= first < mol.atom_count and 0 <= second < mol.atom_count and SINGLE <= order <= AROMATIC_ORDER):
         return False
-    if mark == MALFORMED or _small_integer(line, BOND_TOPOLOGY) or _is_duplicate(mol, index, first, second):
+    if _is_duplicate(mol, index, first, second):
         return False
     if order == AROMATIC_ORDER:
         order = LOWERCASE
         mol.atoms[first].flags |= WRITTEN_AROMATIC
         mol.atoms[second].flags |= WRITTEN_AROMATIC
-    add_bond(mol, index, first, second, order, mark)
+    add_bond(mol, index, first, second, order, UNMARKED)
     return True
+
+
+@compiled
+def _read_bond_fields(line: Bytes, bond: Bond) -> bool:
+    """The columns after the order."""
+    bond.mark = mark = _bond_mark(bond.kind, _small_integer(line, BOND_STEREO))
+    return mark != MALFORMED and not _small_integer(line, BOND_TOPOLOGY)
+
+
+@compiled
+def _read_bond_block(mol: Molecule, text: Bytes, at: int) -> int:
+    """Return where the properties start."""
+    model = width = 0  # of the last line with no stereo
+    for index in range(mol.bond_count):
+        for part in range(2):  # the next record is likely to follow, with about so many bytes for each bond
+            prefetch(text, len(text) + (2 * index + part) * CACHE_LINE)
+        if _repeats_tail(text, at, model, width, BOND_STEREO):
+            if not _read_bond(mol, text[at : at + BOND_STEREO], index):
+                return MALFORMED
+            at += width
+            continue
+        line, after = next_line(text, at)
+        if not (_read_bond(mol, line, index) and _read_bond_fields(line, mol.bonds[index])):
+            return MALFORMED
+        if mol.bonds[index].mark == UNMARKED:
+            model, width = at, after - at
+        at = after
+    return at
 
 
 @compiled
@@ -326,8 +401,21 @@ def _mark_imine_hydrogen(mol: Molecule, text: Bytes, double: Bond, near: int, fa
 
 
 @compiled
-def _check_geometry(mol: Molecule, text: Bytes) -> int:
-    """Deal with the few ways in which coordinates change more than stereo."""
+def _mark_imine_hydrogens(mol: Molecule, text: Bytes, double: Bond) -> int:
+    for near, far in ((double.first, double.second), (double.second, double.first)):
+        if mol.atoms[near].degree == 2 and _mark_imine_hydrogen(mol, text, double, near, far):
+            return why.GEOMETRY
+    return why.DECIDED
+
+
+@compiled
+def _may_be_imine(atom: Atom, hydrogens: int) -> bool:
+    return (atom.degree == 2) & (atom.cycles & hydrogens != 0)
+
+
+@compiled
+def _check_geometry(mol: Molecule, text: Bytes, hydrogens: int) -> int:
+    """Deal with the few ways in which coordinates change more than stereo. `hydrogens` has their bits of `cycles`."""
     for index in range(mol.bond_count):
         bond = mol.bonds[index]
         first, second = mol.atoms[bond.first], mol.atoms[bond.second]
@@ -336,10 +424,9 @@ def _check_geometry(mol: Molecule, text: Bytes) -> int:
             axes = 2 if bond.mark == WEDGED else 3
             if not _dot_product(text, first, second, second, axes) > SHORTEST_BOND_SQUARED:
                 return why.GEOMETRY
-        if bond.kind == DOUBLE:
-            for near, far in ((bond.first, bond.second), (bond.second, bond.first)):
-                if mol.atoms[near].degree == 2 and _mark_imine_hydrogen(mol, text, bond, near, far):
-                    return why.GEOMETRY
+        ends = _may_be_imine(first, hydrogens) | _may_be_imine(second, hydrogens)
+        if ends & (bond.kind == DOUBLE) and _mark_imine_hydrogens(mol, text, bond):
+            return why.GEOMETRY
     return why.DECIDED
 
 
@@ -359,21 +446,16 @@ def _read_header(mol: Molecule, text: Bytes) -> int:
 @compiled
 def read_molfile(mol: Molecule, text: Bytes) -> int:
     at = _read_header(mol, text)
-    if at == MALFORMED:
+    if at != MALFORMED:
+        at = _read_atom_block(mol, text, at)
+    if at != MALFORMED:
+        at = _read_bond_block(mol, text, at)
+    if not 0 <= at < 1 << 31 or not _read_properties(mol, text, at):
         return why.MOLFILE
-    for index in range(mol.atom_count):
-        mol.atoms[index].origin = at
-        line, at = next_line(text, at)
-        if not _read_atom(mol, line, mol.atoms[index]):
-            return why.MOLFILE
-    for index in range(mol.bond_count):
-        line, at = next_line(text, at)
-        if not _read_bond(mol, line, index):
-            return why.MOLFILE
-    if at >= 1 << 31 or not _read_properties(mol, text, at):
-        return why.MOLFILE
+    hydrogens = 0
     for index in range(mol.atom_count):
         if not _finish_atom(mol.atoms[index]):
             return why.MOLFILE
-        mol.has_hydrogen_atoms |= mol.atoms[index].element == HYDROGEN
-    return _check_geometry(mol, text)
+        hydrogens |= (mol.atoms[index].element == HYDROGEN) << (index & 63)
+    mol.has_hydrogen_atoms = hydrogens != 0
+    return _check_geometry(mol, text, hydrogens)

@@ -97,6 +97,31 @@ def _find_byte(_typing: Any, text: Any, byte: Any) -> Any:
     return numba.int64(text, numba.int64), emit
 
 
+def _eight_bytes(_typing: Any, text: Any, at: Any) -> Any:
+    """As one word, with the first byte lowest."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        array, word = context.make_array(text)(context, builder, args[0]), args[1].type
+        for place in (args[1], builder.add(args[1], word(7))) if context.enable_boundscheck else ():
+            cgutils.do_boundscheck(context, builder, place, array.nitems)
+        return builder.load(builder.bitcast(builder.gep(array.data, [args[1]]), word.as_pointer()), align=1)
+
+    return numba.int64(text, numba.int64), emit
+
+
+def _prefetch(_typing: Any, text: Any, at: Any) -> Any:
+    """Ask for a byte to be brought into the cache. It may lie beyond the text, as nothing is read."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        place = builder.gep(context.make_array(text)(context, builder, args[0]).data, [args[1]])
+        hints = [ir.IntType(32)(hint) for hint in (0, 3, 1)]  # to read, soon, as data
+        prototype = ir.FunctionType(ir.VoidType(), [place.type, *(hint.type for hint in hints)])
+        builder.call(cgutils.get_or_insert_function(builder.module, prototype, "llvm.prefetch.p0"), [place, *hints])
+        return context.get_dummy_value()
+
+    return numba.void(text, numba.int64), emit
+
+
 def array_at(item: Any) -> Callable[[int, int], Array[Any]]:
     """Gives a function of an address and a length. `numba.carray` cannot be used without reference counting."""
     array_type = numba.from_dtype(dtype_of(item))[::1]
@@ -135,6 +160,8 @@ exponential: Callable[[float], float] = _of_floats("llvm.exp")  # this and the n
 logarithm: Callable[[float], float] = _of_floats("llvm.log")
 multiply_add: Callable[[float, float, float], float] = intrinsic(_multiply_add)
 find_byte: Callable[[Array[int], int], int] = intrinsic(_find_byte)
+eight_bytes: Callable[[Array[int], int], int] = intrinsic(_eight_bytes)
+prefetch: Callable[[Array[int], int], None] = intrinsic(_prefetch)
 bytes_at: Callable[[int, int], Array[int]] = array_at(U8)
 words_at: Callable[[int, int], Array[int]] = array_at(I64)
 floats_at: Callable[[int, int], Array[float]] = array_at(F64)
