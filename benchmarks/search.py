@@ -104,7 +104,7 @@ def main_job(context, pubchem):
     context.figure("memory, all processes", max(timed.peak_bytes for timed in pairs[0]) / 1e9, "GB", at_most=1.5)
 
 
-def broad_queries(context, pubchem, chembl):
+def broad_queries(context, pubchem):
     for smarts in BROAD:
         counted, speed = pubchem.search(smarts)
         context.figure(f"{smarts} over RDKit", speed, at_least=30, detail=pubchem.rate(counted))
@@ -113,12 +113,19 @@ def broad_queries(context, pubchem, chembl):
         context.figure("  time with the hits written over --count", written.seconds / counted.seconds, at_most=1.25)
         if find_spec("chematic"):
             context.figure("  over chematic", pubchem.chematic_seconds(smarts) / counted.seconds, at_least=5)
-            aromatic, _ = chembl.search(smarts)
-            context.figure("  over chematic on ChEMBL", chembl.chematic_seconds(smarts) / aromatic.seconds, at_least=5)
     job = context.scratch / "job.yaml"
     job.write_text(f"input: {pubchem.path}\nstages: [search: c1ccccc1, count_atoms]")
     ratio = context.molbag("run", job).seconds / context.molbag("search", "c1ccccc1", pubchem.path, "--count").seconds
     context.figure("time of search then count_atoms over search", ratio)
+
+
+def aromatic_input(context):
+    chembl = smiles_library(context, "libraries/chembl.smi.gz", 0, 10_000_000)
+    for smarts in BROAD:
+        timed, _ = chembl.search(smarts)
+        speed = chembl.chematic_seconds(smarts) / timed.seconds
+        context.figure(f"{smarts} on ChEMBL over chematic", speed, at_least=5, detail=chembl.rate(timed))
+    chembl.path.unlink()
 
 
 def flagged_by_pains(smiles):
@@ -142,12 +149,12 @@ def sd_files(context):
     records = sd_records_of(context.data("pubchem/compounds.sdf.gz"))
     library = Library(context, "compounds.sdf", records * 10, [record.decode() for record in records * 10], 1_000_000)
     for name, (timed, speed) in (("count-atoms", library.count_atoms()), ("c1ccccc1", library.search("c1ccccc1"))):
-        context.figure(f"SD records, {name}, over RDKit", speed, at_least=12, detail=library.rate(timed))
+        context.figure(f"SD records, {name}, over RDKit", speed, at_least=20, detail=library.rate(timed))
     library.path.unlink()
 
 
 def main():
-    with benchmark(__doc__, parts=("start", "main", "broad", "pains", "sd")) as context:
+    with benchmark(__doc__, parts=("start", "main", "broad", "chembl", "pains", "sd")) as context:
         pubchem = smiles_library(context, "pubchem/CID-SMILES.gz", 1, 10_000_000)
         context.molbag("count", context.data("pubchem/CID-SMILES.gz"), "--kernel", "always")  # warms the kernel's cache
         if context.wants("start"):
@@ -155,7 +162,9 @@ def main():
         if context.wants("main"):
             main_job(context, pubchem)
         if context.wants("broad"):
-            broad_queries(context, pubchem, smiles_library(context, "libraries/chembl.smi.gz", 0, 2_500_000))
+            broad_queries(context, pubchem)
+        if context.wants("chembl") and find_spec("chematic"):
+            aromatic_input(context)
         if context.wants("pains"):
             pains(context)
         if context.wants("sd"):
