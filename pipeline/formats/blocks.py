@@ -14,7 +14,7 @@ from .base import BlockData, Range, Reader
 from .bytes.content import Packing, fill, open_content
 from .bytes.readable import ReadableFile
 from .bytes.scan import LF, line_ends
-from .bytes.seeking import fetch
+from .bytes.seeking import fetch, view
 
 RECORD_LIMIT = 64_000_000
 LONGEST_DELIMITER = 128
@@ -67,7 +67,7 @@ class TextReader(Reader):
         origin = part.start if first else part.start - 1
         edge = part.end - 1 - origin
         margin = min(max(edge // 64, 2 * LONGEST_DELIMITER), _LARGEST_MARGIN)
-        data = fetch(file, origin, part.end + margin)
+        data = view(file, origin, part.end + margin)
         start = 0
         if not first:
             opening = self.delimiter.search(data)
@@ -81,7 +81,7 @@ class TextReader(Reader):
             if not (more := fetch(file, origin + len(data), origin + len(data) + margin)):
                 return memoryview(data)[start:]
             searched = max(edge, len(data) - LONGEST_DELIMITER)
-            data += more
+            data = b"".join((data, more))
             margin = min(2 * margin, RECORD_LIMIT // 8)
         return memoryview(data)[start : closing.end()]
 

@@ -48,6 +48,9 @@ class HeldFile(Member):
     def read_range(self, start: int, end: int) -> bytes:
         return self.data[start:end]
 
+    def view_range(self, start: int, end: int) -> memoryview:
+        return memoryview(self.data)[start:end]
+
     def open(self) -> BinaryIO:
         return io.BytesIO(self.data)
 

@@ -21,7 +21,7 @@ from .base import BlockData, ReadOptions, RecordWriter
 from .blocks import TextReader
 from .bytes.encoding import decode_text
 from .bytes.sample import Sample
-from .bytes.scan import CACHE_SIZED, CR, LF, ByteArray, byte_at, positions, starting_with
+from .bytes.scan import CACHE_SIZED, CR, LF, ByteArray, byte_at, positions, rare_positions, starting_with
 from .molblocks import COUNTS_LINE
 from .numbers import NUMBER, with_points
 from .sniff.columns import NoSuchColumnError, choose_id, distinct_names, listed
@@ -138,12 +138,13 @@ def _landmarks(data: ByteArray) -> tuple[Rows, Rows, int]:
     One pass finds them all, by the fourth byte of each line, which is rarely a `$` or an `E`.
     """
     found, line_count = [np.zeros(1, np.int64)], 0
+    masks = np.empty((2, CACHE_SIZED), np.bool_)  # new ones for each stretch would cost page faults
     for start in range(0, len(data), CACHE_SIZED):
-        breaks = data[start : start + CACHE_SIZED] == LF
-        fourth = data[start + 4 : start + 4 + CACHE_SIZED]
-        likely = (fourth | _TELL_APART) == ord("E") | _TELL_APART
+        stretch, fourth = data[start : start + CACHE_SIZED], data[start + 4 : start + 4 + CACHE_SIZED]
+        breaks, likely = np.equal(stretch, LF, out=masks[0, : len(stretch)]), masks[1, : len(fourth)]
+        np.equal(np.bitwise_or(fourth, _TELL_APART, out=likely.view(np.uint8)), ord("E") | _TELL_APART, out=likely)
         likely &= breaks[: len(fourth)]
-        found.append(np.flatnonzero(likely) + (start + 1))
+        found.append(rare_positions(likely) + (start + 1))
         line_count += int(np.count_nonzero(breaks))
     starts = np.concatenate(found)
     return starting_with(data, starts, b"$$$$"), starting_with(data, starts, b"M  END"), line_count

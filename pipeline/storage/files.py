@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 import io
+import mmap
+import os
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
@@ -17,6 +21,8 @@ if TYPE_CHECKING:
 
 HEAD_SIZE = 64 * 1024
 _LARGEST_REQUEST = 16 * 1024 * 1024
+_READ_AHEAD_STEP = 128 * 1024  # Linux may ignore what one call asks for beyond this
+_MAPPED_AT_ONCE = mmap.MAP_SHARED | getattr(mmap, "MAP_POPULATE", 0)
 _REPLAY_LIMIT = 80 * 1024 * 1024
 
 
@@ -34,6 +40,8 @@ class InputFile(ABC):
     seekable: bool = True
     streamed: int = 0
     """How far the newest stream has read, for showing progress."""
+    may_be_mapped: bool = False
+    """Only for a process that can be lost, since a mapped file that shrinks or fails ends it."""
     _head: bytes | None = field(default=None, repr=False)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -42,6 +50,13 @@ class InputFile(ABC):
     def is_same_as(self, later: InputFile) -> bool:
         """`later` is from a new listing."""
         return (self.size, self.version) == (later.size, later.version)
+
+    def for_another_process(self) -> InputFile | None:
+        """The file as any process on this machine can read it, with no connection or secret. None if it cannot."""
+        return None
+
+    def read_ahead(self, start: int, end: int) -> None:  # noqa: B027 - only a local file has a cache to fill
+        """Have the system fetch a range that will soon be read."""
 
     def head(self) -> bytes:
         if (head := self._head) is None:  # another thread may forget it meanwhile
@@ -58,6 +73,9 @@ class InputFile(ABC):
         if (head := self._head) is not None and end <= len(head):
             return head[start:end]
         return self._fetch(start, end)
+
+    def view_range(self, start: int, end: int) -> bytes | memoryview:
+        return self.read_range(start, end)
 
     def _fetch(self, start: int, end: int) -> bytes:
         return self.location.attempt("read", lambda: self._request(start, end))
@@ -76,6 +94,24 @@ class InputFile(ABC):
 
 
 class LocalFile(InputFile):
+    def for_another_process(self) -> InputFile | None:
+        real = os.path.realpath(self.location.path)  # a link such as /proc/self/fd/3 leads elsewhere in each process
+        return replace(self, location=Location(real)) if os.path.isfile(real) else None  # noqa: PTH113
+
+    def read_ahead(self, start: int, end: int) -> None:
+        if sys.platform == "linux":
+            with suppress(OSError), Path(self.location.path).open("rb", buffering=0) as file:
+                for place in range(start, end, _READ_AHEAD_STEP):
+                    os.posix_fadvise(file.fileno(), place, _READ_AHEAD_STEP, os.POSIX_FADV_WILLNEED)
+
+    def view_range(self, start: int, end: int) -> bytes | memoryview:
+        origin = start - start % mmap.ALLOCATIONGRANULARITY
+        if self.may_be_mapped and start < end:
+            with suppress(OSError, ValueError), Path(self.location.path).open("rb", buffering=0) as file:
+                mapped = mmap.mmap(file.fileno(), end - origin, _MAPPED_AT_ONCE, mmap.PROT_READ, offset=origin)
+                return memoryview(mapped)[start - origin :]
+        return self.read_range(start, end)  # which also words any error
+
     def _request(self, start: int, end: int) -> bytes:
         with Path(self.location.path).open("rb") as file:
             file.seek(start)

@@ -38,6 +38,9 @@ class MemoryFile:
         assert self.seekable and start < end
         return self._count(self.data[start:end])
 
+    def view_range(self, start, end):
+        return memoryview(self.read_range(start, end))
+
     def open(self):
         return io.BytesIO(self._count(self.data))
 

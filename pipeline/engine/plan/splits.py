@@ -53,6 +53,13 @@ class Split:
     progress: float = 0
     read_seconds: float = 0
     ends_stream: bool = False
+    unread: RangeRead | None = None
+    """If the blocks are still empty, the read that gives this split with their data."""
+
+    def with_data(self, may_map: bool) -> Split:
+        if self.unread is None:
+            return self
+        return next(self.unread.of(replace(self.unread.source.file, may_be_mapped=may_map)).splits())
 
     def source(self, block: int = 0) -> str:
         """For messages."""
@@ -70,6 +77,10 @@ def key_prefix(pass_: int, file_index: int) -> str:
 class Read(ABC):
     @abstractmethod
     def splits(self) -> Iterator[Split]: ...
+
+    def splits_to_hand_on(self) -> Iterator[Split]:
+        """Unread, where the child process that works on them can do the reading. That saves copying every byte."""
+        return self.splits()
 
     @abstractmethod
     def key(self) -> str:
@@ -114,6 +125,17 @@ class RangeRead(Read):
         started = time.perf_counter()
         block = Block(file.name, reader, reader.read_range(file, self.range), self.source.index)
         yield Split(self.key(), [block], self.progress, time.perf_counter() - started)
+
+    def splits_to_hand_on(self) -> Iterator[Split]:
+        source, reader = self.source, self.source.reader
+        if reader is None or reader.stored_from() is None or not (file := source.file.for_another_process()):
+            return self.splits()
+        file.read_ahead(*self.range)
+        empty = Block(file.name, reader, b"", source.index)
+        return iter([Split(self.key(), [empty], self.progress, unread=self.of(file))])
+
+    def of(self, file: InputFile) -> RangeRead:
+        return replace(self, source=replace(self.source, file=file))
 
 
 @dataclass(frozen=True)

@@ -55,13 +55,12 @@ def _runner(work: bytes) -> Runner:
 def _answer(request: Request, current: CurrentRecord, journal: Journal) -> SplitResult | Exception | None:
     guard = ChildGuard(current, journal, request.timeout, request.failures)
     try:
+        split = request.split.with_data(may_map=not request.journals)  # after a death, in case the mapping caused it
         if request.retried_alone is None:
-            result = _runner(request.work).run(request.split, guard)
+            result = _runner(request.work).run(split, guard)
             result.unflushed_classes = _user_code.unflushed_classes()
             return result
-        _runner(request.work).try_record(
-            request.split, guard, request.retried_alone.block, request.retried_alone.origin
-        )
+        _runner(request.work).try_record(split, guard, request.retried_alone.block, request.retried_alone.origin)
         journal.save()
         return None
     except MemoryError:

@@ -209,7 +209,7 @@ def _finish_all(children: list[ChildProcess]) -> MolbagError | None:
 def _doing(child: ChildProcess, request: Request, step_names: Mapping[int, str]) -> str:
     suspect = child.current.read().suspect
     if suspect is None or suspect == KERNEL:
-        what = "the kernel" if suspect else "setting up, parsing or flushing"
+        what = "the kernel" if suspect else "setting up, reading, parsing or flushing"
         return f"{what} on a split of {request.split.source()}, in process {child.pid}"
     records = f"record {suspect.origin + 1:,}" if suspect.rows == 1 else f"{suspect.rows:,} records"
     file = request.split.source(suspect.block)

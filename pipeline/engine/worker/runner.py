@@ -63,6 +63,7 @@ class Runner:
 
     def run(self, split: Split, guard: Guard) -> SplitResult:
         traversal = self._traversal(self.setup.pass_, guard)
+        traversal.seconds = {"read": split.read_seconds}
         notes: list[BlockNote] = []
         first_origin = 0
         for index, block in enumerate(split.blocks):

@@ -70,7 +70,8 @@ class PassFunction:
 
     def _work_through(self, read: Read, finished: Mapping[str, str]) -> TaskResult:
         pool, started, values, size = pool_of(self.run), time.monotonic(), list[Value](), 0
-        splits, rest = pool.open_reads.pop(read.key(), None) or read.splits(), None
+        start = read.splits if isinstance(self.work, Runner) else read.splits_to_hand_on
+        splits, rest = pool.open_reads.pop(read.key(), None) or start(), None
         try:
             for split in splits:
                 result = self._result_for(split, finished)
@@ -98,7 +99,7 @@ class PassFunction:
         started = time.perf_counter()
         if self.checkpoint:
             self.checkpoint.save(result, split.ends_stream)
-        spent, tally = {"read": split.read_seconds, "write": time.perf_counter() - started}, result.pass_result.tally
+        spent, tally = {"write": time.perf_counter() - started}, result.pass_result.tally
         result.pass_result.tally = replace(tally, seconds=added(spent, tally.seconds))
         return result
 

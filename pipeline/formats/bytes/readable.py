@@ -27,5 +27,8 @@ class ReadableFile(Protocol):
     def read_range(self, start: int, end: int) -> bytes:
         """One request, clipped at the end of the file."""
 
+    def view_range(self, start: int, end: int) -> bytes | memoryview:
+        """Like `read_range`, but within the file, and perhaps with no copy."""
+
     def open(self) -> BinaryIO:
         """Read from byte 0 on. A pipe can be opened again as long as only a few MB have been read."""

@@ -18,6 +18,17 @@ def positions(data: ByteArray, test: Callable[[ByteArray], Mask]) -> Rows:
     return np.concatenate([np.flatnonzero(test(data[start : start + CACHE_SIZED])) + start for start in starts])
 
 
+def rare_positions(mask: Mask) -> Rows:
+    """`np.flatnonzero` for a mask that is nearly all false. It looks at eight places at a time, so is twice as fast."""
+    if len(mask) % 8:
+        return np.flatnonzero(mask)
+    words = mask.view(np.uint64)
+    (marked,) = (words != 0).nonzero()
+    (places,) = words[marked].view(np.bool_).nonzero()
+    found: Rows = marked[places >> 3] * 8 + (places & 7)
+    return found
+
+
 def byte_at(data: ByteArray, places: Rows) -> ByteArray:
     """The bytes at these places, as if line feeds surrounded the data."""
     if not len(data):

@@ -18,6 +18,11 @@ def fetch(file: ReadableFile, start: int, end: int) -> bytes:
     return known + file.read_range(start, end) if start < end else known
 
 
+def view(file: ReadableFile, start: int, end: int) -> bytes | memoryview:
+    """Like `fetch`, but perhaps with no copy."""
+    return fetch(file, start, end) if start < _HEAD_SIZE else file.view_range(start, min(end, file.size or 0))
+
+
 class SeekableView(io.RawIOBase):
     """Keeps the last few stretches that it fetched, so that small reads near each other cost one request."""
 
