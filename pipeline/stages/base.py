@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from ..records.batch import Batch, Mask
     from ..user_code.shipping import Shipment
     from .context.context import StageContext
-    from .whole_input.by_key import Choice
+    from .whole_input.by_key import KeyFilter
     from .whole_input.interface import NextPass, Packed, Part, Workers
     from .whole_input.ranking import Contest
 
@@ -269,10 +269,10 @@ class ByKey(WholeInput):
     def drop_reason(self) -> str:
         return "its key was not chosen"
 
-    def _choice(self) -> Choice:
-        from .whole_input.by_key import Choice
+    def _key_filter(self) -> KeyFilter:
+        from .whole_input.by_key import KeyFilter
 
-        return Choice(self.keep, self.drop_reason())
+        return KeyFilter(self.keep, self.drop_reason())
 
     def gather(self, batch: Batch, context: StageContext) -> tuple[Batch, Any]:
         from .whole_input.by_key import Share
@@ -281,10 +281,10 @@ class ByKey(WholeInput):
         return batch, Share.of(batch, keys, context)
 
     def pack(self, shares: list[Any]) -> Packed:
-        return self._choice().pack(shares)
+        return self._key_filter().pack(shares)
 
     def regroup(self, parts: list[Part], workers: Workers) -> NextPass:
-        return self._choice().regroup(parts, workers)
+        return self._key_filter().regroup(parts, workers)
 
 
 class Deduplicating(ByKey):
@@ -293,10 +293,10 @@ class Deduplicating(ByKey):
     def drop_reason(self) -> str:
         return "duplicate of an earlier record"
 
-    def _choice(self) -> Choice:
-        from .whole_input.by_key import Choice
+    def _key_filter(self) -> KeyFilter:
+        from .whole_input.by_key import KeyFilter
 
-        return Choice()
+        return KeyFilter()
 
 
 class Ranking(WholeInput):

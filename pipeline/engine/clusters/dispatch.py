@@ -15,7 +15,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
-from typing import Any
+from typing import Any, NamedTuple
 
 import psutil
 
@@ -199,6 +199,26 @@ class _Upcoming:
         return key <= self._last_key or (task := self._peek()) is None or key < task.key
 
 
+class _Pace(NamedTuple):
+    most_tasks: int
+    refilled_below: int
+    """A long queue is filled up only when half of it is gone, so that the bags are large."""
+    folded_together: int
+    """In splits. The client hears of none of them until all are done."""
+
+
+def _pace_for(work: Work, executor: Executor, sends_input: bool) -> _Pace:
+    """The window is enough that every core has its next task waiting."""
+    cores = executor.cores()
+    window = cores if work.needs_memory and executor.is_local else 2 * cores + 2
+    if work.has_large_results or sends_input:
+        return _Pace(window, window, min(max(2, cores // 4), _MOST_FOLDED))
+    folded = min(max(_FEWEST_FOLDED, cores), _MOST_FOLDED)
+    if work.after_fold:
+        return _Pace(window + folded, window + folded, folded)
+    return _Pace(window + executor.queue_length(), window + executor.queue_length() // 2, folded)
+
+
 class _Running:
     def __init__(self, executor: Executor, work: Work) -> None:
         self._executor, self._work = executor, work
@@ -219,38 +239,20 @@ class _Running:
             self._finished_keys.remove(heapq.heappop(self._keys))
         return self._keys[0] if self._keys else _AFTER_ALL_KEYS
 
-    def _is_windowed(self) -> bool:
-        return self._work.has_large_results or self._sent_bytes > 0
-
-    def _window(self) -> int:
-        """Enough that every core has its next task waiting."""
-        cores = self._executor.cores()
-        return cores if self._work.needs_memory and self._executor.is_local else 2 * cores + 2
-
-    def _folded_together(self) -> int:
-        """In splits. The client hears of none of them until all are done."""
-        cores = self._executor.cores()
-        return min(max(2, cores // 4) if self._is_windowed() else max(_FEWEST_FOLDED, cores), _MOST_FOLDED)
-
-    def _queued(self) -> int:
-        """How many more tasks may be submitted than the window takes."""
-        if self._is_windowed():
-            return 0
-        return self._folded_together() if self._after_fold else self._executor.queue_length()
+    def _pace(self) -> _Pace:
+        return _pace_for(self._work, self._executor, sends_input=self._sent_bytes > 0)
 
     def has_room(self) -> bool:
-        """A long queue is filled up only when half of it is gone, so that the bags are large."""
-        queued = self._queued() if self._after_fold else self._queued() // 2
-        return self._tasks < self._window() + queued and self._sent_bytes < self._most_sent
+        return self._tasks < self._pace().refilled_below and self._sent_bytes < self._most_sent
 
     def next_bag(self, upcoming: _Upcoming) -> list[Task]:
-        room, folded = self._window() + self._queued() - self._tasks, self._folded_together()
-        tasks: list[Task] = []
+        pace, tasks = self._pace(), list[Task]()
         splits = sent_bytes = 0
         while task := upcoming.pop():
             tasks.append(task)
             splits, sent_bytes = splits + task.splits, sent_bytes + task.sent_bytes
-            is_whole = len(tasks) > 1 and splits >= folded if self._after_fold else len(tasks) >= room
+            is_foldable = len(tasks) > 1 and splits >= pace.folded_together
+            is_whole = is_foldable if self._after_fold else self._tasks + len(tasks) >= pace.most_tasks
             if is_whole or sent_bytes >= _SENT_IN_A_BAG or (sent_bytes and len(tasks) > self._executor.cores() // 4):
                 break
         return tasks

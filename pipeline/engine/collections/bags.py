@@ -12,7 +12,7 @@ from dask.delayed import Delayed
 from dask.task_spec import TaskRef
 
 from ...records.dicts import dicts_of
-from .graph import Graph
+from .graph import GraphBuilder
 
 
 class _SparseRecord(dict[str, Any]):
@@ -28,7 +28,7 @@ def bag_of_records(tables: list[Delayed], columns_vary: bool = False) -> dask.ba
 
 def bag_of(partitions: list[Delayed], elements: Callable[[Any], list[Any]]) -> dask.bag.Bag:
     _default_to_threads()
-    graph = Graph(partitions)
+    graph = GraphBuilder(partitions)
     for number, partition in enumerate(partitions):
         graph.add("bag", number, elements, TaskRef(partition.key))
     return dask.bag.Bag(graph.finished("bag"), graph.name("bag"), len(partitions))

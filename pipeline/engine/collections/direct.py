@@ -35,7 +35,7 @@ from ..worker.child_pool import Assignment
 from ..worker.runner import Setup
 from .accounts import Account, added_up, final_report, first_reject, places_of, rejects_of, without_rows
 from .children import Children, children_of
-from .graph import Graph, LazyResult
+from .graph import GraphBuilder, LazyResult
 from .in_tasks import current_worker, place_of, warn_of_rejects
 from .inputs import HeldInput, PartitionReader, partition_name, partitions_of
 
@@ -76,7 +76,7 @@ def reads_by_workers(plan: Plan) -> list[Read] | None:
 
 
 def over_reads(preparation: Preparation, reads: list[Read]) -> LazyResult:
-    graph, plan = Graph(), preparation.plan
+    graph, plan = GraphBuilder(), preparation.plan
     # The reads bring any data that is held in memory, so the plan can go without.
     named = [_named(each, each.file.name) if isinstance(each.file, HeldInput) else each for each in plan.sources]
     shared = _shared(graph, replace(plan, sources=named), preparation.pass_, len(reads))
@@ -85,7 +85,7 @@ def over_reads(preparation: Preparation, reads: list[Read]) -> LazyResult:
 
 
 def over_collection(preparation: Preparation, collection: Any) -> LazyResult:
-    graph, plan = Graph(partitions := partitions_of(collection)), preparation.plan
+    graph, plan = GraphBuilder(partitions := partitions_of(collection)), preparation.plan
     reader = PartitionReader.of(collection, plan)
     named = [replace(_named(plan.sources[0], partition_name(n)), index=n) for n in range(len(partitions))]
     shared = _shared(graph, replace(plan, sources=named), preparation.pass_, len(partitions))
@@ -99,7 +99,7 @@ def _named(source: Source, name: str) -> Source:
     return replace(source, file=replace(HeldInput.of(name, b""), size=source.file.size))
 
 
-def _shared(graph: Graph, plan: Plan, pass_: Pass, partitions: int) -> TaskRef:
+def _shared(graph: GraphBuilder, plan: Plan, pass_: Pass, partitions: int) -> TaskRef:
     limits, setups = (
         (plan.job.record_timeout, plan.job.max_memory),
         [Setup(pass_, use, False) for use in get_args(KernelUse)],
@@ -109,7 +109,7 @@ def _shared(graph: Graph, plan: Plan, pass_: Pass, partitions: int) -> TaskRef:
     return graph.add("job", 0, pickle.loads, masking.pickled(shared))
 
 
-def _result(graph: Graph, shared: TaskRef, partitions: list[TaskRef]) -> LazyResult:
+def _result(graph: GraphBuilder, shared: TaskRef, partitions: list[TaskRef]) -> LazyResult:
     """A partition is taken apart at once, so that its rows are not kept for the sake of its counts."""
     tables, accounts, dropped = (
         [graph.add(part, number, operator.attrgetter(part), each) for number, each in enumerate(partitions)]

@@ -11,7 +11,7 @@ from dask.delayed import Delayed
 from ...records.tables import from_bytes, to_bytes
 from ...storage.listing import listed_parts
 from ...storage.location import Location
-from .graph import Graph
+from .graph import GraphBuilder
 
 _ROWS_A_PARTITION = 50_000
 
@@ -22,7 +22,7 @@ class Partitions(NamedTuple):
 
 
 def held_result(table: pa.Table) -> Partitions:
-    graph, starts = Graph(), range(0, max(1, len(table)), _ROWS_A_PARTITION)
+    graph, starts = GraphBuilder(), range(0, max(1, len(table)), _ROWS_A_PARTITION)
     slices = (to_bytes(table.slice(start, _ROWS_A_PARTITION)) for start in starts)
     return Partitions(
         graph.delayed([graph.add("rows", n, from_bytes, data) for n, data in enumerate(slices)]), table.schema
@@ -30,7 +30,7 @@ def held_result(table: pa.Table) -> Partitions:
 
 
 def stored_result(folder: Location) -> Partitions:
-    graph, parts = Graph(), parts_in(folder)
+    graph, parts = GraphBuilder(), parts_in(folder)
     tables = graph.delayed([graph.add("rows", number, read_part, part) for number, part in enumerate(parts)])
     return Partitions(tables, schema_of(parts[0]))
 

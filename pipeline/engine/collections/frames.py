@@ -15,7 +15,7 @@ from dask.task_spec import TaskRef
 from ...errors import MolbagError, UsageError
 from ...records.batch import TEXT
 from ...records.unify import widened
-from .graph import Graph
+from .graph import GraphBuilder
 
 
 def meta_of(schema: pa.Schema) -> pandas.DataFrame:
@@ -36,7 +36,7 @@ def given_meta(meta: Any) -> pandas.DataFrame:
 
 
 def frame_of(tables: list[Delayed], meta: pandas.DataFrame) -> dask.dataframe.DataFrame:
-    graph = Graph(tables)
+    graph = GraphBuilder(tables)
     frames = [graph.add("frame", number, _frame, TaskRef(table.key), meta) for number, table in enumerate(tables)]
     with dask.config.set({"dataframe.convert-string": False}):  # it would turn a column of lists into text
         frame: dask.dataframe.DataFrame = dask.dataframe.from_delayed(graph.delayed(frames), meta, verify_meta=False)

@@ -13,7 +13,7 @@ from dask.task_spec import Task, TaskRef
 
 
 @dataclass
-class Graph:
+class GraphBuilder:
     """Built by hand, since `dask.delayed` would search and hash every argument."""
 
     inputs: Sequence[Delayed] = ()
@@ -47,6 +47,6 @@ class LazyResult:
     """Lists of dicts."""
 
     @classmethod
-    def of(cls, graph: Graph, tables: list[TaskRef], report: TaskRef, rejects: list[TaskRef]) -> LazyResult:
+    def of(cls, graph: GraphBuilder, tables: list[TaskRef], report: TaskRef, rejects: list[TaskRef]) -> LazyResult:
         lazy_report, *others = graph.delayed([report, *tables, *rejects])
         return cls(others[: len(tables)], lazy_report, others[len(tables) :])

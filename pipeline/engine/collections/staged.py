@@ -31,7 +31,7 @@ from ..outputs.sinks import ArrowSink
 from ..plan.input_plan import Plan, default_split_size
 from ..plan.splits import Source
 from .finished import parts_in, read_part, schema_of
-from .graph import Graph, LazyResult
+from .graph import GraphBuilder, LazyResult
 from .in_tasks import WarningMonitor, current_worker, place_of, warn_of_rejects
 from .inputs import OwnPlan, PartitionReader, partitions_of, prepare_for_collection
 from .work_folders import WorkFolder, new_folder, remove, require_seen, root_in
@@ -56,7 +56,7 @@ class _Outcome:
 
 def through_files(plan: Plan, collection: Any, work_folder: Location | None) -> LazyResult:
     """One task runs the job on the same cluster, and the partitions read its parts. `collection` may be None."""
-    graph, root = Graph([] if collection is None else partitions_of(collection)), root_in(work_folder)
+    graph, root = GraphBuilder([] if collection is None else partitions_of(collection)), root_in(work_folder)
     folder = graph.add("folder", 0, _work_folder, masking.pickled(root))
     sources = [] if collection is None else _stored(graph, PartitionReader.of(collection, plan), folder)
     outcome = graph.add("run", 0, _run, masking.pickled(plan), folder, *sources)
@@ -80,7 +80,7 @@ def run_on_collection(
     """Like `run_job`. Unless it is told where, the job runs where the collection is computed."""
     started, preparation = time.perf_counter(), prepare_for_collection(job)
     preparation.require_free()
-    folder, graph = new_folder(root_in(work_folder)), Graph(partitions_of(collection))
+    folder, graph = new_folder(root_in(work_folder)), GraphBuilder(partitions_of(collection))
     try:
         stored = graph.delayed(_stored(graph, PartitionReader.of(collection, preparation.plan), folder))
         plan = _with_sources(preparation.plan, dask.base.compute(*stored, scheduler=client))
@@ -111,7 +111,7 @@ def _work_folder(root: bytes) -> WorkFolder:
     return WorkFolder(pickle.loads(root))
 
 
-def _stored(graph: Graph, reader: PartitionReader, folder: TaskRef | Location) -> list[TaskRef]:
+def _stored(graph: GraphBuilder, reader: PartitionReader, folder: TaskRef | Location) -> list[TaskRef]:
     partitions = enumerate(TaskRef(partition.key) for partition in graph.inputs)
     return [graph.add("store", number, _store, reader, number, rows, folder) for number, rows in partitions]
 

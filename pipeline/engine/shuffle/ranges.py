@@ -29,6 +29,7 @@ from ...stages.whole_input.stored import StoredTable, load, store
 from ...storage.location import Location
 
 T = TypeVar("T")
+Sized = TypeVar("Sized", ShuffleInput, StoredTable)
 Shrink = Callable[[pa.Table], pa.Table]
 Map = Callable[[Callable[[Any], Any], Sequence[Any]], Iterator[Any]]
 Load = Callable[[], list[pa.Table]]
@@ -52,11 +53,11 @@ class _Range:
     """Groups of the inputs themselves."""
 
     def groups(self) -> Sequence[Load]:
-        return self.unstored or [partial(load, group) for group in _in_groups(self.tables, _size_of)]
+        return self.unstored or [partial(load, group) for group in _in_groups(self.tables)]
 
 
 class _Sampled(NamedTuple):
-    table: StoredTable
+    shrunk: list[StoredTable]
     schema: bytes
     keys: bytes
 
@@ -69,17 +70,20 @@ class Shuffle:
     shrink: Shrink | None = None
 
     def reduced(self, inputs: Sequence[ShuffleInput], reduce: Callable[[pa.Table], T]) -> list[T]:
-        stride = BUCKET_BYTES / _SAMPLES_A_BUCKET
-        sample = partial(_sample, self.folder, self.order, self.shrink, stride)
-        sampled: list[_Sampled] = [*chain.from_iterable(self.map(sample, _in_groups(inputs, lambda each: each.size)))]
+        groups = _in_groups(inputs)
+        shrink = self.shrink if len(inputs) > _FEW * len(groups) else None
+        sample = partial(_sample, self.folder, self.order, shrink, BUCKET_BYTES / _SAMPLES_A_BUCKET)
+        sampled: list[_Sampled] = [*chain.from_iterable(self.map(sample, groups))]
         schema = unify_schemas(from_bytes(each).schema for each in dict.fromkeys(each.schema for each in sampled))
-        tables = [each.table for each in sampled]
-        return self._reduce_all(self.cut(tables, self._splitters(sampled, schema), schema), reduce, schema)
+        splitters = self._splitters(sampled, schema)
+        whole = _Range(range(len(splitters) + 1), [table for each in sampled for table in each.shrunk])
+        whole.unstored = [] if shrink else [partial(_load_inputs, group) for group in groups]
+        return self._reduce_all(self._cut_all([whole], splitters, schema), reduce, schema)
 
     def hashed(self, inputs: Sequence[ShuffleInput], key: str, reduce: Callable[[pa.Table], T]) -> list[T]:
         """The order must be by `BUCKET`."""
         count = max(1, math.ceil(sum(each.size for each in inputs) / BUCKET_BYTES))
-        groups = [partial(_with_buckets, key, count, group) for group in _in_groups(inputs, lambda each: each.size)]
+        groups = [partial(_with_buckets, key, count, group) for group in _in_groups(inputs)]
         splitters = pa.table({BUCKET: np.arange(1, count, dtype=np.int32)})
         buckets = self._cut_all([_Range(range(count), unstored=groups)], splitters, None)
         return self._reduce_all(list(filter(None, buckets)), partial(_without_buckets, reduce), None)
@@ -128,10 +132,6 @@ class Shuffle:
         return finer
 
 
-def _size_of(table: StoredTable) -> int:
-    return table.stretch.size
-
-
 def _is_bucket(each: _Range) -> bool:
     """One key range, and so few tables that a task can fetch them, or such large ones that none can be joined."""
     count = len(each.tables)
@@ -145,16 +145,16 @@ def _divided(buckets: range) -> list[range]:
     return [buckets[len(buckets) * part // parts : len(buckets) * (part + 1) // parts] for part in range(parts)]
 
 
-def _in_groups(items: Sequence[T], size_of: Callable[[T], int]) -> list[list[T]]:
+def _in_groups(items: Sequence[Sized]) -> list[list[Sized]]:
     """Neighbours that fit in memory together."""
-    groups: list[list[T]] = []
+    groups: list[list[Sized]] = []
     room = 0
     for item in items:
-        if not groups or size_of(item) > room or len(groups[-1]) == _MOST_IN_A_GROUP:
+        if not groups or item.size > room or len(groups[-1]) == _MOST_IN_A_GROUP:
             groups.append([])
             room = _BUCKETS_IN_A_GROUP * BUCKET_BYTES
         groups[-1].append(item)
-        room -= size_of(item)
+        room -= item.size
     return groups
 
 
@@ -167,24 +167,30 @@ def _remove(files: set[Location]) -> None:
         list(pool.map(Location.remove, files))
 
 
+def _load_inputs(group: list[ShuffleInput]) -> list[pa.Table]:
+    return [each.load() for each in group]
+
+
 def _sample(
     folder: Location, order: Order, shrink: Shrink | None, stride: float, group: list[ShuffleInput]
 ) -> list[_Sampled]:
-    """Stores neighbours with like keys as one table, and takes a key for each `stride` bytes of it."""
+    """Takes a key for each `stride` bytes. With `shrink`, neighbours with like keys are first stored as one table."""
     names, sampled = [name for name, _ in order], []
-    for _, alike in groupby((each.load() for each in group), lambda table: key_types(table, names)):
-        table = united(list(alike))
-        table = shrink(table) if shrink and len(group) > _FEW else table
-        count = min(len(table), int(table.nbytes / stride + random.random()))
-        keys = table.select(names).take(pa.array(random.sample(range(len(table)), count), pa.int64()))
-        sampled.append(_Sampled(store(folder, [table])[0], to_bytes(table.schema.empty_table()), to_bytes(keys)))
+    for _, alike in groupby(_load_inputs(group), lambda table: key_types(table, names)):
+        tables = list(alike)
+        tables = [shrink(united(tables))] if shrink else tables
+        keys = united([table.select(names) for table in tables])
+        count = min(len(keys), int(sum(table.nbytes for table in tables) / stride + random.random()))
+        keys = keys.take(pa.array(random.sample(range(len(keys)), count), pa.int64()))
+        empty = unify_schemas(table.schema for table in tables).empty_table()
+        sampled.append(_Sampled(store(folder, tables) if shrink else [], to_bytes(empty), to_bytes(keys)))
     return sampled
 
 
 def _with_buckets(key: str, count: int, group: list[ShuffleInput]) -> list[pa.Table]:
     return [
         table.append_column(BUCKET, pa.array((hashes_of(only_chunk(table[key])) % np.uint64(count)).astype(np.int32)))
-        for table in (each.load() for each in group)
+        for table in _load_inputs(group)
     ]
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from functools import partial
-from itertools import accumulate
 from typing import TYPE_CHECKING
 
 from pydantic import NonNegativeInt
@@ -44,14 +43,14 @@ class Limit(WholeInput):
         from ..whole_input.carried import joined
         from ..whole_input.interface import Packed
 
-        tables = joined(_first_rows(shares, self.records))
+        tables = joined(_with_columns(shares, 0, self.records))
         note = {"a_row_a_record": all(len(table["origin"].unique()) == len(table) for table in tables)}
         return Packed([to_bytes(*tables)], sum(map(len, tables)), note)
 
     def cutoff(self, part: Part, rows_before: int) -> int | None:
         if rows_before + part.rows < self.records:
             return None
-        origins = _rows_of(part, 0, self.records - rows_before)[-1]["origin"].to_numpy()
+        origins = _rows_in(part, 0, self.records - rows_before)[-1]["origin"].to_numpy()
         return int(origins.max(initial=-1)) + 1
 
     def regroup(self, parts: list[Part], workers: Workers) -> NextPass:
@@ -64,22 +63,17 @@ class Limit(WholeInput):
             rows = min(part.rows, wanted)
             step = most if most and part.note["a_row_a_record"] else max(rows, 1)  # the rows of a record stay together
             for start in range(0, max(rows, 1), step):
-                splits.append(carried_split(partial(_rows_of, part, start, min(start + step, rows)), part.places))
+                splits.append(carried_split(partial(_rows_in, part, start, min(start + step, rows)), part.places))
             wanted -= rows
         return NextPass(splits)
 
 
-def _rows_of(part: Part, start: int, end: int) -> list[pa.Table]:
-    tables = _first_rows(part.sections[0].tables(), end)
-    starts = accumulate(map(len, tables), initial=0)
-    return [table[max(start - first, 0) :] for table, first in zip(tables, starts, strict=False)]
+def _rows_in(part: Part, start: int, end: int) -> list[pa.Table]:
+    return _with_columns(part.sections[0].tables(), start, end)
 
 
-def _first_rows(tables: list[pa.Table], wanted: int) -> list[pa.Table]:
-    """The first table stays even if it is empty, for the sake of its columns."""
-    taken: list[pa.Table] = []
-    for table in tables:
-        if not taken or (wanted and len(table)):
-            taken.append(table.slice(0, wanted))
-            wanted -= len(taken[-1])
-    return taken
+def _with_columns(tables: list[pa.Table], start: int, end: int) -> list[pa.Table]:
+    """A range of their rows, after an empty table for the sake of its columns."""
+    from ..whole_input.stored import rows_of
+
+    return [tables[0][:0], *rows_of(tables, start, end)]

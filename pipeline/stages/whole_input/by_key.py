@@ -41,7 +41,7 @@ class Share:
 
 
 @dataclass(frozen=True)
-class Choice:
+class KeyFilter:
     """Which records of each key are kept."""
 
     keep: Callable[[pa.Table], ArrayLike] | None = None
@@ -127,7 +127,7 @@ def _as_duplicated(tables: list[pa.Table], places: Places) -> pa.Array:
 
 @dataclass(frozen=True)
 class _JudgedPart:
-    choice: Choice
+    key_filter: KeyFilter
     part: Part
     start: int
     dropped: list[StoredTable]
@@ -149,11 +149,11 @@ class _JudgedPart:
         firsts, passes = _firsts(tables), np.ones(self.part.rows, np.bool_)
         for table in dropped:
             passes[table["row"].to_numpy() - self.start] = False
-        return passes[firsts] if self.choice.keep else passes & (firsts == np.arange(len(firsts)))
+        return passes[firsts] if self.key_filter.keep else passes & (firsts == np.arange(len(firsts)))
 
     def _causes(self, tables: list[pa.Table], dropped: list[pa.Table]) -> list[str]:
-        if self.choice.keep:
-            return [self.choice.objection] * self.part.rows
+        if self.key_filter.keep:
+            return [self.key_filter.objection] * self.part.rows
         causes = _as_duplicated(tables, self.part.places).to_numpy(zero_copy_only=False)
         for table in dropped:
             causes[table["row"].to_numpy() - self.start] = table["cause"].to_pylist()

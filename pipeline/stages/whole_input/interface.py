@@ -47,6 +47,7 @@ class Part:
 
 class ShuffleInput(NamedTuple):
     load: Callable[[], pa.Table]
+    """It may be called more than once."""
     size: int
     """Roughly how many bytes that gives."""
 

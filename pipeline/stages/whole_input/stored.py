@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from itertools import accumulate
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import pyarrow as pa
 
@@ -35,11 +35,18 @@ class StoredTable:
     rows: range
     """Which rows of the table in the stretch are meant."""
 
+    @property
+    def size(self) -> int:
+        return self.stretch.size
+
     def __len__(self) -> int:
         return len(self.rows)
 
     def __getitem__(self, rows: slice) -> StoredTable:
         return replace(self, rows=self.rows[rows])
+
+
+Table = TypeVar("Table", StoredTable, pa.Table)
 
 
 def stretches_of(file: Location, sizes: Sequence[int]) -> list[Stretch]:
@@ -88,10 +95,10 @@ def load_joined(stored: Sequence[StoredTable]) -> pa.Table:
     return pa.concat_tables(load(stored)).combine_chunks()
 
 
-def rows_of(stored: Iterable[StoredTable], start: int, end: int) -> list[StoredTable]:
+def rows_of(tables: Iterable[Table], start: int, end: int) -> list[Table]:
     """A range of the rows that the tables have together."""
     taken = []
-    for each in stored:
+    for each in tables:
         taken.append(each[max(start, 0) : max(end, 0)])
         start, end = start - len(each), end - len(each)
     return [each for each in taken if len(each)]
