@@ -36,6 +36,9 @@ class Highlights(NamedTuple):
     atoms: Sequence[int] = ()
 
 
+_MERGED_AT_ONCE = 4
+
+
 class Stage(Settings):
     name: ClassVar[str]
     example: ClassVar[str]
@@ -217,15 +220,15 @@ class Summary(Stage):
         from .columns.values import in_buckets, key_types
 
         keys = self.key_columns()
-        return (((key_types(partial, keys), number), rows) for number, rows in enumerate(in_buckets(partial, keys)))
+        return (((key_types(partial, keys), number), [rows]) for number, rows in enumerate(in_buckets(partial, keys)))
 
     def add(self, one: Any, other: Any) -> Any:
-        """Two values of one key."""
-        return self.merge([one, other])
+        """Two values of one key. Here they are lists of tables, since merging several at once goes over fewer rows."""
+        return one + other if len(one + other) < _MERGED_AT_ONCE else [self.merge(one + other)]
 
     def unkeyed(self, values: Mapping[Any, Any]) -> list[pa.Table]:
         """What `foldby` has made, as partial tables again."""
-        return list(values.values())
+        return [self.merge(tables) if tables[1:] else tables[0] for tables in values.values()]
 
 
 class WholeInput(Stage):

@@ -10,7 +10,6 @@ import pyarrow.compute as pc
 from ...records.ledger import Trail
 from ...records.tables import from_bytes, to_bytes
 from ...stages.base import Summary, WholeInput
-from ...stages.columns.values import key_types
 from ...stages.context.screening import DEFERRAL_REASONS
 from ...stages.whole_input.interface import NextPass, Part, Places, Workers
 from ...stages.whole_input.stored import Stretch, new_file, stretches_of
@@ -34,7 +33,7 @@ class PartStore:
         payload = result.payload
         if self.checkpoint and payload.stored:
             return Stretch(self.checkpoint.part(key, result.pass_), 0, payload.stored)
-        return new_file(self.scratch, payload.data)
+        return new_file(self.scratch, [payload.data])[0]
 
     def later_parts(self, result: PassResult) -> list[Stretch]:
         checkpoint, parts = self.checkpoint, result.payload.later_parts
@@ -86,8 +85,8 @@ class SummaryCollector(Collector):
     parts: PartStore
     folder: Callable[[], Location]
     partials: list[Stretch] = field(default_factory=list)
-    unstored: dict[str, bytearray] = field(default_factory=dict)
-    """By the types of their keys."""
+    unstored: list[bytes] = field(default_factory=list)
+    unstored_bytes: int = 0
 
     def add(self, key: str, result: PassResult, places: Places) -> PassResult:
         if result.payload.storable:
@@ -97,14 +96,14 @@ class SummaryCollector(Collector):
 
     def add_folded(self, folded: Folded) -> None:
         self.partials += folded.stored
-        for data in folded.sent:
-            self.unstored.setdefault(key_types(from_bytes(data), self.stage.key_columns()), bytearray()).extend(data)
-        if sum(map(len, self.unstored.values())) > MOST_UNSTORED:
+        self.unstored += folded.sent
+        self.unstored_bytes += sum(map(len, folded.sent))
+        if self.unstored_bytes > MOST_UNSTORED:
             self._store()
 
     def _store(self) -> None:
-        self.partials += [new_file(self.folder(), bytes(data)) for data in self.unstored.values()]
-        self.unstored.clear()
+        self.partials += new_file(self.folder(), self.unstored) if self.unstored else []
+        self.unstored, self.unstored_bytes = [], 0
 
     def regroup(self, workers: Workers) -> NextPass:
         self._store()

@@ -149,7 +149,7 @@ class _Held:
             self._has_fault |= isinstance(value.value, Exception)
             file = None
             if value.size >= _SMALLEST_SPOOLED and self._bytes_in_memory > MOST_HELD_IN_MEMORY:
-                file = new_file(self._scratch, pickle.dumps(value.value, protocol=5)).file
+                file = new_file(self._scratch, [pickle.dumps(value.value, protocol=5)])[0].file
                 value = value._replace(value=None)
             self._bytes += value.size
             self._bytes_in_memory += 0 if file else value.size

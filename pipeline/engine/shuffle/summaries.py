@@ -7,16 +7,16 @@ from itertools import accumulate, chain
 
 import pyarrow as pa
 
-from ...records.tables import TableRecords
+from ...records.tables import TableRecords, tables_in
 from ...stages.base import Summary
 from ...stages.whole_input.interface import NextPass, NextSplit, ShuffleInput, Workers, ascending
-from ...stages.whole_input.stored import StoredTable, Stretch, in_slices, load_joined, store_in_chunks
+from ...stages.whole_input.stored import StoredTable, Stretch, in_slices, load_joined, read_joined, store_in_chunks
 from ...storage.location import Location
 
 
 def result_of(stage: Summary, partials: list[Stretch], workers: Workers) -> NextPass:
-    """Each stretch has one or more tables. A row's line is its number in the whole result."""
-    inputs = [ShuffleInput(partial(_merged, stage, stretch), stretch.size) for stretch in partials]
+    """Each stretch has one table. A row's line is its number in the whole result."""
+    inputs = [ShuffleInput(stretch.table, stretch.size) for stretch in partials]
     keys = stage.key_columns()
     if keys:
         finished = workers.shuffle(
@@ -32,11 +32,6 @@ def result_of(stage: Summary, partials: list[Stretch], workers: Workers) -> Next
     return NextPass([NextSplit(partial(_rows, each), TableRecords, name, next(lines)) for each in slices])
 
 
-def _merged(stage: Summary, partials: Stretch) -> pa.Table:
-    tables = partials.tables()
-    return stage.merge(tables) if len(tables) > 1 else tables[0]
-
-
 def _shrunk(stage: Summary, rows: pa.Table) -> pa.Table:
     return stage.merge([rows])
 
@@ -46,7 +41,7 @@ def _finish(stage: Summary, folder: Location, bucket: pa.Table) -> list[StoredTa
 
 
 def _finish_all(stage: Summary, folder: Location, partials: list[Stretch]) -> list[StoredTable]:
-    return store_in_chunks(folder, stage.finish(stage.merge([table for each in partials for table in each.tables()])))
+    return store_in_chunks(folder, stage.finish(stage.merge(list(tables_in(read_joined(partials))))))
 
 
 def _rows(chunks: list[StoredTable]) -> list[pa.Table]:

@@ -93,8 +93,12 @@ def groups_of(columns: Sequence[pa.Array], rows: int) -> tuple[Rows, Rows]:
             groups, size = _hashed_codes(from_numpy(groups))
     firsts = np.full(size, rows)
     np.minimum.at(firsts, groups, np.arange(rows))
-    is_used = firsts < rows
-    return (groups, firsts) if is_used.all() else ((np.cumsum(is_used) - 1).take(groups), firsts[is_used])
+    is_first = np.zeros(rows + 1, np.bool_)
+    is_first[firsts] = True
+    firsts = np.flatnonzero(is_first[:rows])  # in order, which makes taking them quick
+    numbers = np.empty(size, np.int64)
+    numbers[groups[firsts]] = np.arange(len(firsts))
+    return numbers.take(groups), firsts
 
 
 def _codes(values: pa.Array) -> tuple[Rows, int]:

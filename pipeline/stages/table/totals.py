@@ -75,7 +75,8 @@ class Totals:
         groups, firsts = groups_of(keys, rows)
         counts = np.zeros(len(firsts), np.int64)
         np.add.at(counts, groups, to_numpy(columns.pop("count")) if "count" in columns else np.int64(1))
-        combined = {name: key.take(from_numpy(firsts)) for name, key in zip(self.key_columns(), keys, strict=True)}
+        keys = keys if len(firsts) == rows else [key.take(from_numpy(firsts)) for key in keys]
+        combined = dict(zip(self.key_columns(), keys, strict=True))
         combined["count"] = from_numpy(counts)
         combined |= {name: pa.nulls(len(firsts)) for name, values in columns.items() if pa.types.is_null(values.type)}
         functions = {name: name[:3] if name[:3] in _EXTREMES else "sum" for name in columns if name not in combined}

@@ -108,7 +108,7 @@ def _with_rows(tables: list[pa.Table]) -> Iterator[tuple[pa.Table, slice]]:
 
 
 def _keys(part: Part, start: int, names_firsts: bool) -> pa.Table:
-    (keys,) = part.sections[0].tables()
+    keys = part.sections[0].table()
     if names_firsts:
         keys = keys.append_column("cause", _as_duplicated(part.sections[1].tables(), part.places).take(keys["row"]))
     return keys.set_column(1, "row", pc.add(keys["row"], start))

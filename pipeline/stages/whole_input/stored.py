@@ -25,6 +25,10 @@ class Stretch(NamedTuple):
     start: int
     size: int
 
+    def table(self) -> pa.Table:
+        (table,) = self.tables()
+        return table
+
     def tables(self) -> list[pa.Table]:
         return list(tables_in(read_joined([self])))
 
@@ -53,15 +57,14 @@ def stretches_of(file: Location, sizes: Sequence[int]) -> list[Stretch]:
     return [Stretch(file, start, size) for start, size in zip(accumulate(sizes, initial=0), sizes, strict=False)]
 
 
-def new_file(folder: Location, data: bytes) -> Stretch:
-    (file := folder / uuid.uuid4().hex).write(data)
-    return Stretch(file, 0, len(data))
+def new_file(folder: Location, contents: Sequence[bytes]) -> list[Stretch]:
+    (file := folder / uuid.uuid4().hex).write(b"".join(contents))
+    return stretches_of(file, list(map(len, contents)))
 
 
 def store(folder: Location, tables: Sequence[pa.Table]) -> list[StoredTable]:
     """In one new file."""
-    encoded = [to_bytes(table) for table in tables]
-    stretches = stretches_of(new_file(folder, b"".join(encoded)).file, [len(data) for data in encoded])
+    stretches = new_file(folder, list(map(to_bytes, tables)))
     return [StoredTable(stretch, range(len(table))) for stretch, table in zip(stretches, tables, strict=True)]
 
 
