@@ -158,6 +158,7 @@ def test_kills_at_each_step_of_a_shuffle_change_nothing(survive, name, place, se
     steps = ("sample", "cut", "reduce", "second pass")
     kills = [("kernel", chance.randrange(10), "holder")]
     kills += zip(steps, (0, chance.randrange(3), chance.randrange(3), 0), victims, strict=True)
+    kills = [kill for kill in kills if (name, kill[0]) != ("dedupe", "sample")]  # it hashes its keys instead
     report = survive({"stages": [{"search": "C"}, SHUFFLES[name]], "output": "out.tsv"}, place, kills)
     assert report["splits"]["resumed"] == report["splits"]["total"]
     rows = [line.split("\t")[:2] for line in Path("out.tsv").read_text().splitlines()[1:]]

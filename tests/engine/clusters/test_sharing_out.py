@@ -25,7 +25,7 @@ def mixed_keys(folder):
 
 @pytest.mark.parametrize("folded", [2, 3, 4, 6])
 def test_large_integers_stay_apart_whatever_is_folded_together(mixed_keys, monkeypatch, folded):
-    monkeypatch.setattr(dispatch._Running, "_folded_together", lambda _: folded)
+    monkeypatch.setattr(dispatch, "_pace_for", lambda *_, **__: dispatch._Pace(6, 6, folded))
     ran = run(mixed_keys, {"group_by": "k"}, split_size=4000)
     assert {key: int(count) for key, count in ran.rows[-4:]} == Counter(map(str, KEYS))
 
