@@ -33,6 +33,7 @@ _DELIMITER_LINE = re.compile(_DELIMITER + rb"(?:\n|\Z)")
 _STRAY_BLANK_LINES = r"^((?:[ \t\r]*\n)+?)(?:[^\n]*\n){3}[ \d]{6}[^\n]{0,40}V[23]000"
 _GAP_BEFORE_END = re.compile(rb"(?<=\n)((?:\r?\n)+)(M  END[ \r]*\n)")
 _LONGEST_GAP = 32
+_BYTES_A_LANDMARK = 64
 _TELL_APART = ord("$") ^ ord("E")  # with these bits set, one comparison finds both, and a few other bytes
 _FIRST_LINE = re.compile(rb"[^\n]*")
 _LINE_END = re.compile(rb"\r?\n")
@@ -133,10 +134,25 @@ class SdReader(TextReader):
 
 
 def _landmarks(data: ByteArray) -> tuple[Rows, Rows, int]:
-    """The lines that start with `$$$$`, those that start with `M  END`, and the number of line feeds.
+    """The lines that start with `$$$$`, those that start with `M  END`, and the number of line feeds."""
+    starts, line_count = _likely_lines_by_kernel(data) or _likely_lines(data)
+    return starting_with(data, starts, b"$$$$"), starting_with(data, starts, b"M  END"), line_count
 
-    One pass finds them all, by the fourth byte of each line, which is rarely a `$` or an `E`.
-    """
+
+def _likely_lines_by_kernel(data: ByteArray) -> tuple[Rows, int] | None:
+    """As `_likely_lines`, only sooner. None if this process has no kernel, or the records are too short to be real."""
+    from .. import kernel  # it imports RDKit
+
+    if not (loaded := kernel.loaded()):
+        return None
+    data, starts = np.ascontiguousarray(data), np.zeros(2 + len(data) // _BYTES_A_LANDMARK, np.int64)
+    room = starts[1:]
+    count, line_count = loaded.code.find_landmarks(data.ctypes.data, len(data), room.ctypes.data, len(room))
+    return (starts[: 1 + count], line_count) if count <= len(room) else None
+
+
+def _likely_lines(data: ByteArray) -> tuple[Rows, int]:
+    """The first line and all that may be landmarks, by their fourth bytes, and the number of line feeds."""
     found, line_count = [np.zeros(1, np.int64)], 0
     masks = np.empty((2, CACHE_SIZED), np.bool_)  # new ones for each stretch would cost page faults
     for start in range(0, len(data), CACHE_SIZED):
@@ -146,8 +162,7 @@ def _landmarks(data: ByteArray) -> tuple[Rows, Rows, int]:
         likely &= breaks[: len(fourth)]
         found.append(rare_positions(likely) + (start + 1))
         line_count += int(np.count_nonzero(breaks))
-    starts = np.concatenate(found)
-    return starting_with(data, starts, b"$$$$"), starting_with(data, starts, b"M  END"), line_count
+    return np.concatenate(found), line_count
 
 
 def _delimiter_lines(data: ByteArray, starts: Rows) -> tuple[Rows, Rows]:

@@ -36,6 +36,7 @@ __all__ = [
     "is_compiled",
     "load",
     "load_if_ready",
+    "loaded",
 ]
 
 COMPARED_RDKIT_SERIES = ("2026.09",)
@@ -68,6 +69,12 @@ def load_if_ready() -> Kernel | None:
         if not _checked_kernel.cache_info().currsize and cache.is_compiling_in_background():
             return None
     return load()
+
+
+def loaded() -> Kernel | None:
+    """The kernel, if this process already has it."""
+    kernel = _checked_kernel() if _checked_kernel.cache_info().currsize else None
+    return kernel if isinstance(kernel, Kernel) else None
 
 
 def compile_ahead(portable: bool) -> Path:

@@ -11,7 +11,7 @@ from typing import Any
 
 import llvmlite.binding as llvm
 
-from .machine import ENTRY, MachineCode, target_machine
+from .machine import ENTRY, LANDMARKS_ENTRY, MachineCode, target_machine
 
 # Anything else that the code called would be missing from the processes that load it.
 _ALWAYS_AVAILABLE = re.compile(r"llvm\.|mem(chr|set|cpy|move)$")
@@ -55,18 +55,25 @@ def _module_of(compiled: Any, ready: dict[Any, llvm.ModuleRef]) -> llvm.ModuleRe
     return module
 
 
+def _exported(compiled: Any, name: str, ready: dict[Any, llvm.ModuleRef]) -> llvm.ModuleRef:
+    module = _module_of(compiled, {library: each.clone() for library, each in ready.items()})
+    module.get_function(compiled.fndesc.mangled_name).name = name
+    return module
+
+
 def _whole_kernel(machine: llvm.TargetMachine) -> llvm.ModuleRef:
     _only_translate()
     from ..driver import scan
+    from ..read.landmarks import find_landmarks
     from .jit import VECTORISED
 
-    functions: list[Any] = [*VECTORISED, scan]
-    *vectorised, entry = (result for function in functions for result in function.overloads.values())
+    functions: list[Any] = [*VECTORISED, scan, find_landmarks]
+    *vectorised, entry, landmarks = (result for function in functions for result in function.overloads.values())
     ready = {compiled.library: _module_of(compiled, {}) for compiled in vectorised}
     for module in ready.values():
         _optimise(module, machine, vectorises=True)
-    module = _module_of(entry, ready)
-    module.get_function(entry.fndesc.mangled_name).name = ENTRY
+    module = _exported(entry, ENTRY, ready)
+    module.link_in(_exported(landmarks, LANDMARKS_ENTRY, ready))
     _optimise(module, machine, vectorises=False)
     return module
 

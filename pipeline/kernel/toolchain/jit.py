@@ -166,6 +166,7 @@ bytes_at: Callable[[int, int], Array[int]] = array_at(U8)
 words_at: Callable[[int, int], Array[int]] = array_at(I64)
 floats_at: Callable[[int, int], Array[float]] = array_at(F64)
 as_int: Callable[[float], int] = numba.int64  # numba's own `int` leaves a narrow field narrow
+as_byte: Callable[[int], int] = numba.uint8
 _unsigned: Callable[[int], int] = numba.uint64
 
 _GOLDEN_RATIO = 0x9E3779B97F4A7C15

@@ -8,7 +8,7 @@ from typing import Any
 import llvmlite
 import llvmlite.binding as llvm
 
-ENTRY = "molbag_scan"
+ENTRY, LANDMARKS_ENTRY = "molbag_scan", "molbag_find_landmarks"
 _PORTABLE_CPUS = {"x86_64": "x86-64-v2"}  # the oldest that can count bits
 
 
@@ -43,13 +43,23 @@ class MachineCode:
         self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine())
         self._engine.add_object_file(llvm.ObjectFileRef.from_data(object_file))
         self._engine.finalize_object()
-        # A numba function takes places for its result and its exception first, and returns a status.
-        prototype = ctypes.CFUNCTYPE(ctypes.c_int32, *[ctypes.c_void_p] * 4)
-        if not (address := self._engine.get_function_address(ENTRY)):
+        self._scan, self._find_landmarks = self._function(ENTRY, 2), self._function(LANDMARKS_ENTRY, 4)
+
+    def _function(self, name: str, arguments: int) -> Any:
+        if not (address := self._engine.get_function_address(name)):
             raise RuntimeError("the object file has no entry")
-        self._scan = prototype(address)
+        return ctypes.CFUNCTYPE(ctypes.c_int32, *[ctypes.c_void_p] * (2 + arguments))(address)
 
     def scan(self, molecule: int, call: int) -> None:
-        result, exception = ctypes.c_void_p(), ctypes.c_void_p()
-        if self._scan(ctypes.byref(result), ctypes.byref(exception), molecule, call) > 0:
-            raise IndexError("the kernel went outside an array")
+        _call(self._scan, molecule, call)
+
+    def find_landmarks(self, data: int, size: int, output: int, room: int) -> tuple[int, int]:
+        return _call(self._find_landmarks, data, size, output, room)
+
+
+def _call(function: Any, *arguments: int) -> tuple[int, int]:
+    """A numba function takes places for its result and its exception first, and returns a status."""
+    result, exception = (ctypes.c_int64 * 2)(), ctypes.c_void_p()
+    if function(result, ctypes.byref(exception), *arguments) > 0:
+        raise IndexError("the kernel went outside an array")
+    return result[0], result[1]
