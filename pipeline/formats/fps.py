@@ -37,9 +37,11 @@ def with_fingerprints(tables: Iterable[pa.Table]) -> Iterator[tuple[pa.RecordBat
         fits = pc.and_(is_hex, pc.equal(pc.binary_length(texts), digits))
         if fits.false_count:
             row = pc.index(fits, False).as_py()
+            is_vector = texts[row].as_py().startswith("{")
+            advice = "of the files, only Parquet keeps counts" if is_vector else "make it with the `fingerprint` stage"
             raise MolbagError(
                 f"the column `{FINGERPRINT}` must hold hex of one length, and the record "
-                f"{_ids(batch)[row].as_py()!r} has {texts[row].as_py()[:40]!r}; make it with the `fingerprint` stage"
+                f"{_ids(batch)[row].as_py()!r} has {texts[row].as_py()[:40]!r}; {advice}"
             )
         yield batch, texts
 
@@ -48,7 +50,7 @@ class FpsWriter(TableWriter):
     only_columns = (FINGERPRINT,)
 
     def check(self, columns: Collection[str], *, is_complete: bool = True) -> None:
-        if FINGERPRINT not in columns:
+        if is_complete and FINGERPRINT not in columns:
             raise UsageError(f"an .fps file needs the column `{FINGERPRINT}`; add the `fingerprint` stage")
         if is_complete and "id" not in columns and "smiles" not in columns:
             raise UsageError("an .fps file needs the column `id`")

@@ -36,7 +36,7 @@ class SvmlightWriter(TableWriter):
     only_columns = (FINGERPRINT, VECTOR, LABEL)
 
     def check(self, columns: Collection[str], *, is_complete: bool = True) -> None:
-        if VECTOR not in columns and FINGERPRINT not in columns:
+        if is_complete and VECTOR not in columns and FINGERPRINT not in columns:
             raise UsageError(
                 f"an .svmlight file needs the column `{VECTOR}` or `{FINGERPRINT}`; "
                 "add the stage `vectorize` for text, or `fingerprint` for molecules"

@@ -78,7 +78,9 @@ def _operate(mol: Molecule, call: Call, operation: CompiledOperation) -> tuple[b
     if operation.kind == COUNT_ELEMENTS:
         _count_elements(mol, words_at(operation.output, ELEMENT_COUNT))
         return True, why.DECIDED
-    if perceive(mol) if operation.needs else mol.doubt:
+    if operation.needs:
+        perceive(mol)
+    if mol.doubt:
         return False, mol.doubt
     if operation.kind == COMPUTE_NUMBER:
         _note_number(call, operation, _compute(operation.function, mol, 0, 0, 0))
@@ -89,13 +91,16 @@ def _operate(mol: Molecule, call: Call, operation: CompiledOperation) -> tuple[b
 
 @compiled
 def _scan_record(mol: Molecule, call: Call) -> tuple[int, int]:
-    """Return how many operations are done, counting the reading, and any reason to defer the others."""
+    """Return how far it came, as `Call.reached` counts, and any reason to defer the rest."""
     reason = certify(mol, bytes_at(mol.text, mol.text_size))
-    done, goes_on = 0, True
-    while goes_on and not reason and done < call.operation_count:
-        goes_on, reason = _operate(mol, call, call.operations[done])
-        done += 1
-    return done + (reason == why.DECIDED), reason
+    if reason:
+        return 0, reason
+    for place in range(call.operation_count):
+        goes_on, reason = _operate(mol, call, call.operations[place])
+        if reason or not goes_on:
+            finished = place if reason else place + 1
+            return 1 + finished, reason
+    return 1 + call.operation_count, why.DECIDED
 
 
 @compiled

@@ -253,8 +253,9 @@ class CrippenMemo(Struct):
     own_state: I64
     centre_state: I64
     neighbours: I64
-    atom_type: I32
-    hydrogen_type: I32
+    atom_type: I16
+    hydrogen_type: I16
+    is_filled: I8
 
 
 class Frame(Struct):
@@ -306,8 +307,12 @@ class Molecule(Struct):
     programs: Annotated[Array[Address], len(PATTERN_LISTS)]  # those that an operation needs
     # Scratch.
     neighbours: Annotated[Array[I64], MAX_ATOMS]  # as `compute/neighbours.py` counts them
-    surroundings: Annotated[Array[I64], MAX_ATOMS]  # as `compute/crippen.py` lists them
-    roles: Annotated[Array[I64], MAX_ATOMS]  # what each atom is to the rule in hand
+    roles: Annotated[Array[I64], MAX_ATOMS]  # and what each atom adds to those counts
+    surroundings: Annotated[Array[I64], MAX_ATOMS]  # each atom's neighbours, as `compute/crippen.py` lists them
+    as_neighbour: Annotated[Array[I32], MAX_ATOMS]  # and each atom's entry in those lists
+    rotor_flags: Annotated[Array[I8], MAX_ATOMS]
+    roots: Annotated[Array[I16], MAX_ATOMS]  # of the trees that QED's count of rings joins
+    cycle_bonds: Annotated[Array[I64], MAX_FRAGMENT_CYCLES]
     hydrogen_types: Annotated[Array[I16], MAX_ATOMS * MAX_CONNECTIONS + MAX_CONNECTIONS]
     element_counts: Annotated[Array[I32], ELEMENT_COUNT]  # zero between records
     branches: Annotated[Array[I32], 2 * MAX_SMILES_LENGTH + 3]
@@ -318,7 +323,7 @@ class Molecule(Struct):
     cycle_atoms: Annotated[Array[I64], MAX_FRAGMENT_CYCLES]
     bond_ends: Annotated[Array[I64], 64 + MAX_FRAGMENT_CYCLES]
     choices: Annotated[Array[I16], MAX_ATOMS]
-    queue: Annotated[Array[I16], MAX_BONDS + 1]
+    queue: Annotated[Array[I16], MAX_BONDS + 1]  # anyone's, so it does not last through a call that may use it
     ring_bonds: Annotated[Array[I16], MAX_BONDS + 1]
     spare_bonds: Annotated[Array[Bond], MAX_BONDS]
     cycles: Annotated[Array[Cycle], MAX_FRAGMENT_CYCLES]
@@ -487,6 +492,8 @@ class Call(Struct):
     row: I64  # the next to be taken
     is_full: I64  # an output has no room for another record
     deferrals: Address
-    reached: Address  # for each record, how many operations are done, counting its reading as the first
+    reached: (
+        Address  # for each record: 0 if it could not be read, or else 1 more than its number of finished operations
+    )
     operation_count: I64
     operations: Annotated[Array[CompiledOperation], MAX_OPERATIONS]

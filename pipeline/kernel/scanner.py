@@ -47,7 +47,7 @@ class Scan:
     """With their places."""
     outputs: list[Output]
     reached: NDArray[np.uint8]
-    """For each record, how many operations are done, counting its reading as the first."""
+    """For each record, 0 if it could not be read, or else 1 more than its number of finished operations."""
     deferrals: NDArray[np.uint8]
     """For each record, why the others are left to RDKit, or 0 if it was stopped or there are none."""
 
@@ -56,7 +56,8 @@ class Scan:
         return np.where(self.reached[positions], 0, self.deferrals[positions])
 
     def is_done(self, operation: Operation[Any]) -> Mask:
-        return self.reached > self.operations[operation] + 1
+        finished = self.operations[operation] + 1  # with those before it
+        return self.reached >= 1 + finished
 
     def covers(self, operation: Operation[Any], positions: Positions) -> bool:
         """Whether its findings hold for just these records. They do not if the kernel misjudged who would get here."""

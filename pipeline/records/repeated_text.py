@@ -61,8 +61,9 @@ def row_sizes(table: pa.Table, columns: int) -> Rows:
     """Roughly the bytes of each row with its text spelled out, in a table of so many columns."""
     sizes = np.full(len(table), _CELL_BYTES * columns)
     for column in table.columns if len(table) else ():
-        if column.type in (TEXT, REPEATED, pa.large_binary()):
-            sizes += np.concatenate([_lengths(chunk) for chunk in column.chunks])
+        chunks = [chunk.storage if isinstance(chunk, pa.ExtensionArray) else chunk for chunk in column.chunks]
+        if chunks[0].type in (TEXT, REPEATED, pa.large_binary()):
+            sizes += np.concatenate([_lengths(chunk) for chunk in chunks])
     return sizes
 
 

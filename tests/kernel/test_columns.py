@@ -77,6 +77,10 @@ def test_molecules_around_rdkits_limit_on_matches(unit: str, decided: int, beyon
     assert not compare_columns([f"O{unit * beyond}C=C"], "smiles", PATTERNS).differences
 
 
+def test_rdkit_counts_a_thousand_heteroatoms_at_most() -> None:
+    assert_same(compare_columns(["N" * 1001], "smiles", {"NumHeteroatoms": CHECKS["NumHeteroatoms"]}), 1)
+
+
 @pytest.mark.parametrize(("radius", "size"), [(0, 8), (1, 100), (3, 1024), (7, 65536), (20, 4097)])
 def test_any_radius_and_size(nci: list[str], radius: int, size: int) -> None:
     generators_by_kind = {

@@ -196,7 +196,8 @@ def test_a_job_does_not_wait_for_the_compiler(folder: Path, monkeypatch: pytest.
     finally:
         write("go", "")
     assert "RDKit does the work meanwhile" in first.stderr
-    assert json.loads(Path("report.json").read_text())["kernel"]["decided"] == 0
+    report = json.loads(Path("report.json").read_text())
+    assert report["kernel"]["deferrals"] == {"kernel still compiling": report["records"]["read"]}
     with cache.Build().open_lock() as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)  # the compiler has outlived the job, and holds this until it is done
     assert command(*job, env=environment).stdout == first.stdout

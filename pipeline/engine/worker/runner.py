@@ -157,7 +157,7 @@ class _Traversal:
     def push(self, batch: Batch, molecules: Molecules) -> None:
         context = self.contexts[-1]
         context.molecules = molecules
-        self.screen.next_batch()
+        self.screen.discard_scan()
         for step, stage in enumerate(self.steps):
             started = time.perf_counter()
             context.step = step

@@ -2,6 +2,7 @@
 
 from ..layout import CARBON, HYDROGEN, Molecule
 from ..toolchain.jit import compiled
+from .match_limit import MATCH_LIMIT
 
 
 @compiled
@@ -17,7 +18,7 @@ def heteroatoms(mol: Molecule) -> int:
     count = 0
     for index in range(mol.atom_count):
         count += (mol.atoms[index].element != HYDROGEN) & (mol.atoms[index].element != CARBON)
-    return count
+    return min(count, MATCH_LIMIT)  # RDKit counts them by a pattern
 
 
 @compiled

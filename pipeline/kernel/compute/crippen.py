@@ -44,11 +44,11 @@ def _list_neighbours(mol: Molecule) -> None:
     """Pack each atom's neighbours into its word of `surroundings`."""
     surroundings = mol.surroundings
     for index in range(mol.atom_count):
-        mol.roles[index], surroundings[index] = _as_neighbour(mol.atoms[index]), 0
+        mol.as_neighbour[index], surroundings[index] = _as_neighbour(mol.atoms[index]), 0
     for index in range(mol.bond_count):
         bond = mol.bonds[index]
         for end, other in ((bond.first, bond.second), (bond.second, bond.first)):
-            surroundings[end] = surroundings[end] << NEIGHBOUR_WIDTH | mol.roles[other] | bond.kind & ORDER_BITS
+            surroundings[end] = surroundings[end] << NEIGHBOUR_WIDTH | mol.as_neighbour[other] | bond.kind & ORDER_BITS
 
 
 @compiled
@@ -85,12 +85,13 @@ def _types(mol: Molecule, index: int) -> tuple[int, int]:
     centre = mol.links[index, 0].atom if (atom.element == OXYGEN) & (atom.degree == 1) else index
     if _depends_on_more(mol, index) | (mol.atoms[centre].degree > MOST_NEIGHBOURS):
         return _match_types(mol, index)
-    own, around = ~atom.state, mol.surroundings[centre]  # no key is zero, as an empty memo's is
-    centre_state = mol.atoms[centre].state << 1 | mol.atoms[centre].aromatic
-    memo = mol.crippen_memo[hash_slot(own + 3 * centre_state + 5 * around, CRIPPEN_MEMO_BITS)]
-    if (memo.own_state ^ own) | (memo.centre_state ^ centre_state) | (memo.neighbours ^ around):
+    centre_state, neighbours = mol.atoms[centre].state << 1 | mol.atoms[centre].aromatic, mol.surroundings[centre]
+    memo = mol.crippen_memo[hash_slot(atom.state + 3 * centre_state + 5 * neighbours, CRIPPEN_MEMO_BITS)]
+    is_same = (memo.own_state == atom.state) & (memo.centre_state == centre_state) & (memo.neighbours == neighbours)
+    if not (is_same & memo.is_filled):
         memo.atom_type, memo.hydrogen_type = _match_types(mol, index)
-        memo.own_state, memo.centre_state, memo.neighbours = 0 if mol.doubt else own, centre_state, around
+        memo.own_state, memo.centre_state, memo.neighbours = atom.state, centre_state, neighbours
+        memo.is_filled = not mol.doubt
     return memo.atom_type, memo.hydrogen_type
 
 

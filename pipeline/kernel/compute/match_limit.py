@@ -1,7 +1,11 @@
 """Compiled: RDKit stops after a thousand matches of a pattern, which changes descriptors of very large molecules.
 
-Nearly all of their patterns are an atom with some of its neighbours. One with three or more has a carbon of just that
-degree in the middle, or else N or O. One with fewer has about as many matches as there are atoms or bonds, at most.
+It counts these by patterns: heteroatoms, donors, acceptors, rotatable bonds, Crippen's types and the parts of QED.
+The MACCS keys ask for four matches at most, so the limit does not touch them.
+
+Nearly all of those patterns are an atom with some of its neighbours, and a match counts once for each order of the
+neighbours. For example, `[C](C)(C)(C)C` has 24 matches on one quaternary carbon. A pattern with two neighbours or more
+has N, O, or a carbon of just that degree in the middle. One with fewer has a match for each atom or bond at most.
 """
 
 import numpy as np

@@ -65,7 +65,7 @@ def _count_alerts(mol: Molecule, program: Program) -> int:
 @compiled
 def _delete_aliphatic_ring_atoms(mol: Molecule) -> None:
     """Those with a single bond to another aliphatic atom. Each other atom becomes the root of a tree of its own."""
-    roots = mol.roles
+    roots = mol.roots
     for index in range(mol.atom_count):
         roots[index] = index
     for index in range(mol.bond_count):
@@ -78,8 +78,8 @@ def _delete_aliphatic_ring_atoms(mol: Molecule) -> None:
 
 @compiled
 def _root(mol: Molecule, atom: int) -> int:
-    while atom != DELETED and mol.roles[atom] != atom:
-        atom = mol.roles[atom]
+    while atom != DELETED and mol.roots[atom] != atom:
+        atom = mol.roots[atom]
     return atom
 
 
@@ -94,7 +94,7 @@ def _count_aromatic_rings(mol: Molecule) -> int:
             first, second = _root(mol, bond.first), _root(mol, bond.second)
             if first != DELETED and second != DELETED:
                 cycles += first == second
-                mol.roles[second] = first
+                mol.roots[second] = first
     return cycles
 
 

@@ -19,7 +19,7 @@ from .neighbours import (
     is_methyl,
 )
 
-# An atom's `roles`, once the neighbours have been counted.
+# An atom's `rotor_flags`.
 TURNS, ACYL, ON_ACYL, STIFF = 1, 2, 4, 8
 
 
@@ -38,7 +38,7 @@ def _stiffens_an_acyl(atom: Atom) -> bool:
 
 
 @compiled
-def _role(mol: Molecule, index: int) -> int:
+def _flags_of(mol: Molecule, index: int) -> int:
     atom = mol.atoms[index]
     is_carbon = (atom.element == CARBON) & (atom.aromatic == 0)
     is_round = is_methyl(atom) | has_at_least(mol, index, 1, TRIPLE_BONDS) | (is_carbon & _has_three_alike(mol, index))
@@ -59,16 +59,17 @@ def _list_chain_bonds(mol: Molecule) -> int:
 def rotatable_bonds(mol: Molecule) -> int:
     doubt_if_crowded(mol)
     count_neighbours(mol)
-    roles, chain_bonds, count = mol.roles, _list_chain_bonds(mol), 0
+    flags, chain_bonds, count = mol.rotor_flags, _list_chain_bonds(mol), 0
     for index in range(mol.atom_count):
-        roles[index] = _role(mol, index)
+        flags[index] = _flags_of(mol, index)
     for place in range(chain_bonds):
         bond = mol.bonds[mol.queue[place]]
-        both = roles[bond.first] | roles[bond.second]
-        stiffness = STIFF * (both & (ACYL | ON_ACYL) == ACYL | ON_ACYL)
-        roles[bond.first] |= stiffness
-        roles[bond.second] |= stiffness
+        at_either_end = flags[bond.first] | flags[bond.second]
+        stiffness = STIFF * ((at_either_end & ACYL != 0) & (at_either_end & ON_ACYL != 0))
+        flags[bond.first] |= stiffness
+        flags[bond.second] |= stiffness
     for place in range(chain_bonds):
         bond = mol.bonds[mol.queue[place]]
-        count += roles[bond.first] & roles[bond.second] & (TURNS | STIFF) == TURNS
+        at_both_ends = flags[bond.first] & flags[bond.second]
+        count += (at_both_ends & TURNS != 0) & (at_both_ends & STIFF == 0)
     return count

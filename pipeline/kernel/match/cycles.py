@@ -31,7 +31,7 @@ def _lengths_in(mol: Molecule, system: System) -> int:
         return _length_bit(system.size)
     if count > MOST_CYCLES_SUMMED or system.size > 64:
         return ANY_LENGTH
-    rest, parts = system.cycles, mol.roles
+    rest, parts = system.cycles, mol.cycle_bonds
     for place in range(count):
         parts[place] = _bonds_of(mol, system, lowest_bit(rest))
         rest &= rest - 1

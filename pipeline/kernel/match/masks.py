@@ -19,6 +19,8 @@ from ..layout import (
 )
 from ..toolchain.jit import compiled, lowest_bit
 
+ALL_ATOMS = -1
+
 
 @compiled
 def suits_masks(mol: Molecule, pattern: Pattern) -> bool:
@@ -57,13 +59,15 @@ def _find_neighbours(mol: Molecule, program: Program, bond_sets: int) -> None:
 @compiled
 def _start(mol: Molecule, program: Program, pattern: Pattern, root: int, base: int) -> bool:
     """Return whether each step has any atom that passes its test."""
-    allowed = -1 if root == ANY_ATOM else 1 << root if root < mol.atom_count else 0  # it may be an added hydrogen
+    if root >= mol.atom_count:  # an added hydrogen
+        return False
+    allowed = ALL_ATOMS if root == ANY_ATOM else 1 << root
     for depth in range(pattern.size):
         frame = mol.frames[base + depth]
         frame.passing = allowed & _atoms_passing(mol, program, program.steps[pattern.first_step + depth].test)
         if not frame.passing:
             return False
-        allowed = -1
+        allowed = ALL_ATOMS
     mol.frames[base].taken, mol.frames[base].untried = 0, mol.frames[base].passing
     _find_neighbours(mol, program, pattern.bond_sets)
     return True
@@ -73,7 +77,7 @@ def _start(mol: Molecule, program: Program, pattern: Pattern, root: int, base: i
 def _within_reach(mol: Molecule, program: Program, step: Step, base: int) -> int:
     """The atoms that stand to the ones already placed as the step says."""
     if step.parent < 0:
-        return -2 << mol.frames[base + step.twin].atom if step.twin >= 0 else -1
+        return ALL_ATOMS if step.twin < 0 else ALL_ATOMS << mol.frames[base + step.twin].atom << 1
     atoms = mol.neighbours_by_bond[step.bond_set, mol.frames[base + step.parent].atom]
     for index in range(step.first_closure, step.last_closure):
         closure = program.closures[index]
@@ -103,4 +107,6 @@ def match_by_masks(mol: Molecule, program: Program, pattern: Pattern, root: int,
             following.untried = following.passing & ~following.taken & _within_reach(mol, program, step, base)
             depth += following.untried != 0
     mol.steps_left = steps_left
-    return UNSURE if steps_left < 0 or (is_found and not pattern.exact) else YES if is_found else NO
+    if steps_left < 0 or (is_found and not pattern.exact):
+        return UNSURE
+    return YES if is_found else NO

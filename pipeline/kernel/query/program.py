@@ -73,6 +73,12 @@ def _bond_needs(kinds: int) -> int:
     return needs
 
 
+def _is_one_feature(graph: Graph, features: Features) -> bool:
+    is_atom_or_bond = (len(graph.atoms), len(graph.bonds)) in ((1, 0), (2, 1))
+    are_all_listed = len(features) == len(graph.atoms)  # the table of pairs can be full
+    return is_atom_or_bond and are_all_listed and graph.exact and not any(map(is_late, graph.atoms))
+
+
 class _Tables:
     def __init__(self, uses_features: bool) -> None:
         self.uses_features = uses_features
@@ -100,9 +106,7 @@ class _Tables:
                 fragments = split_fragments(graph)
                 for atoms in fragments if len(fragments) > 1 else []:
                     self.parts.append(self._pattern(subgraph(graph, atoms), is_recursive=False)[0])
-                is_small = len(graph.atoms) == len(graph.bonds) + 1 == len(features) <= 2
-                is_one_feature = is_small and graph.exact and not any(map(is_late, graph.atoms))
-                return _Entry(pattern, first_part, len(self.parts), features, is_one_feature)
+                return _Entry(pattern, first_part, len(self.parts), features, _is_one_feature(graph, features))
         return _Entry(-1, 0, 0, {(False, self._any_atom): 1.0})
 
     def _height(self, graph: Graph) -> int:

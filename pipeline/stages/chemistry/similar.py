@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 _USUAL_THRESHOLD = 0.7
 _SELECTIVE_THRESHOLD = 0.5
-_BYTES_A_HIT = 200
+_BYTES_A_HIT, _MOST_PLACES_HELD = 200, 1_000_000
 _SELECTIVE_SHARES = {"morgan": 0.005, "atom_pairs": 0.05, "rdkit": 0.05, "maccs": 0.2}  # of the pairs, that reach it
 _QUERY = "query"
 
@@ -152,9 +152,11 @@ class _BestFirst(Ranking):
 
     def added_bytes(self) -> int:
         """At a low threshold most pairs become rows, and a split must not make more than fit in memory."""
-        search = self.search
+        search, queries = self.search, len(self.search.named)
+        if search.queries is None or (search.top and search.top * queries <= _MOST_PLACES_HELD):
+            return 0
         share = 1 if search.lowest_score() < _SELECTIVE_THRESHOLD else _SELECTIVE_SHARES[search.kind]
-        return int(_BYTES_A_HIT * share * len(search.named)) if self.repeats_records() else 0
+        return int(_BYTES_A_HIT * share * queries)
 
     def operations(self) -> list[Operation[Any]]:
         return self.search.operations()

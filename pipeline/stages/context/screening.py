@@ -24,8 +24,8 @@ T = TypeVar("T")
 KernelUse = Literal["auto", "always", "never"]
 """With `auto`, RDKit does the work for as long as the kernel is being compiled."""
 
-DEFERRAL_REASONS = (*kernel.DEFERRAL_REASONS, "malformed record")
-MALFORMED = len(DEFERRAL_REASONS) - 1
+DEFERRAL_REASONS = (*kernel.DEFERRAL_REASONS, "kernel still compiling", "malformed record")
+_COMPILING, MALFORMED = range(len(kernel.DEFERRAL_REASONS), len(DEFERRAL_REASONS))
 
 
 class Step(Protocol):
@@ -69,14 +69,18 @@ class Screen:
         for scanner in self._scanners.values():
             scanner.forget()
 
-    def next_batch(self) -> None:
+    def discard_scan(self) -> None:
+        """The running best of a similarity search may have taken in a record that an earlier step then dropped."""
         if self._current and self._current.unconfirmed:
             self._current.scanner.forget()
         self._current = None
 
     def unread(self, batch: Batch, guard: Guard) -> NDArray[np.uint8] | None:
-        """For each record, 0 if RDKit is sure to accept it, or else a deferral. None if the kernel is not at work."""
-        scanned = self._scan(batch, 0, (), guard) if self._is_ready(batch, guard) else None
+        """For each record, 0 if RDKit is sure to accept it, or else a deferral. None if the kernel is off."""
+        if not self._is_ready(batch, guard):
+            is_compiling = self._use == "auto" and self._kernel is None and guard.allows_kernel
+            return np.full(len(batch), _COMPILING, np.uint8) if is_compiling else None
+        scanned = self._scan(batch, 0, (), guard)
         return scanned.scan.unread() if scanned else None
 
     def findings(
@@ -119,7 +123,7 @@ class Screen:
         return [each for each in operations if each.is_possible() and each.checked_as() not in distrusted]
 
     def _scan(self, batch: Batch, step: int, asked: Sequence[Operation[Any]], guard: Guard) -> _Scanned | None:
-        self.next_batch()
+        self.discard_scan()
         with self._in_kernel(guard):
             scanner = self._scanner(batch.records.notation, step, asked)
             guard.enter_kernel(is_loading=False)

@@ -7,7 +7,7 @@ input, which settles ties, and the number of its kind of table.
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import accumulate, chain, pairwise
 
@@ -28,10 +28,19 @@ from .shared_text import attached, detached, full_sizes
 from .stored import StoredTable, in_slices, load, load_joined, rows_of, store, store_in_chunks
 
 _GROUP, _RANK = "group:", "rank:"
+_FEW_ROWS = 1 << 17
 
 Kinds = dict[bytes, pa.Schema]
-Share = tuple[pa.Table, bool]
-"""Some rows, and whether those that have no place may be left out."""
+
+
+@dataclass(eq=False)
+class Share:
+    """The rows of a block so far. All its batches give the same one, so that later rows can push out earlier ones."""
+
+    prunes: bool
+    """Whether rows that have no place may be left out."""
+    tables: list[pa.Table] = field(default_factory=list)
+    rows_when_pruned: int = 0
 
 
 @dataclass(frozen=True)
@@ -58,11 +67,16 @@ class Contest:
             carried = carried_table(batch.keep(best), context)
         for name in keys.column_names:
             carried = carried.append_column(name, keys[name].filter(best))
-        return batch, (carried, prunes)
+        share: Share = context.totals.setdefault(context.step, Share(prunes))
+        share.tables.append(carried)
+        if prunes and self.places and sum(map(len, share.tables)) > max(2 * share.rows_when_pruned, _FEW_ROWS):
+            share.tables = list(map(self._pruned, joined(share.tables)))
+            share.rows_when_pruned = sum(map(len, share.tables))
+        return batch, share
 
     def pack(self, shares: list[Share]) -> Packed:
-        prunes = shares[0][1]
-        tables = [self._pruned(table) if prunes else table for table in joined(table for table, _ in shares)]
+        tables = joined(table for share in dict.fromkeys(shares) for table in share.tables)
+        tables = list(map(self._pruned, tables)) if shares[0].prunes else tables
         origins = np.concatenate([table["origin"].to_numpy() for table in tables])
         note = {
             "origins": int(origins.max(initial=-1)) + 1,

@@ -79,6 +79,13 @@ def test_counts_are_a_sparse_vector(folder, kernel):
         run("out.parquet", output="out.fps")
 
 
+@pytest.mark.parametrize("output", ["out.fps", "out.svmlight"])
+def test_a_function_may_stand_between_the_stage_and_its_file(folder, output):
+    write("own.py", "def same(record):", "    return record")
+    run(write("in.smi", *LINES[:5]), "fingerprint", {"map": "own.py:same"}, output=output)
+    assert sum(not line.startswith("#") for line in (folder / output).read_text().splitlines()) == 5
+
+
 def test_text_outputs_have_hex(library, tmp_path):
     assert [row[2] for row in run(library, "fingerprint").rows] == HEX
     for name in ("out.csv", "out.jsonl", "out.sdf"):

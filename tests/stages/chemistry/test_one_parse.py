@@ -81,6 +81,7 @@ def test_a_record_that_was_dropped_takes_no_place_among_the_best(misleading, mon
 def test_many_queries_give_the_same_with_and_without_the_kernel(scans, monkeypatch, kind, cut):
     """Enough for an index, in several batches, with ties, rejects and records that the kernel defers."""
     monkeypatch.setattr("molbag.engine.worker.runner._LARGEST_BATCH", 50)
+    monkeypatch.setattr("molbag.stages.whole_input.ranking._FEW_ROWS", 10)
     write("b.smi", *LINES[:60], "N->[Pt]\tdeferred", "C(\tbad", *LINES[:60], "c1ccccccc1\tdeferred too")
     write("q.smi", *(Chem.MolToSmiles(mol) for _, mol in MOLECULES[40:70]), "N->[Pt]", "[He]")
     stage = {"similar": {"queries": "q.smi", "type": kind, "metric": "cosine" if kind == "maccs" else "dice", **cut}}
