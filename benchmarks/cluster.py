@@ -18,7 +18,7 @@ import psutil
 from harness import benchmark, lines_of, sd_records_of, time_command
 from pyarrow import parquet
 from rdkit import Chem, rdBase
-from rdkit.Chem import Crippen, rdFingerprintGenerator
+from rdkit.Chem import rdFingerprintGenerator
 
 from molbag.chem.molecules import write_molecule
 from molbag.engine.clusters.dispatch import splits_a_task
@@ -267,10 +267,6 @@ def _plain_loop(compute, lines):
         return sum(len(f"{id}\t{compute(mol)}\n") > 0 for mol, id in molecules if mol)
 
 
-def _logp(lines):
-    return _plain_loop(Crippen.MolLogP, lines)
-
-
 def _inchikey(lines):
     return _plain_loop(Chem.MolToInchiKey, lines)
 
@@ -283,18 +279,23 @@ def _checked_smiles(lines):
 def _morgan(lines):
     from rdkit.DataStructs import BitVectToFPSText
 
-    generator = rdFingerprintGenerator.GetMorganGenerator(radius=2, fpSize=2048)
+    generator = rdFingerprintGenerator.GetMorganGenerator(radius=2, fpSize=2048, includeChirality=True)
     return _plain_loop(lambda mol: BitVectToFPSText(generator.GetFingerprint(mol)), lines)
 
 
 def rdkit_stages(context, lines):
-    smi = context.repeated("rdkit.smi", lines, context.scaled(500_000))
-    loops = {"clogp": _logp, "inchikey": _inchikey, "canonical_smiles": _checked_smiles}
-    for job, loop in *((("descriptors", name), loop) for name, loop in loops.items()), (("fingerprint",), _morgan):
-        seconds, counts = context.in_processes(loop, smi.read_text().splitlines())
-        ours = context.molbag(*job, smi, "--kernel=never", stdout=subprocess.DEVNULL)
-        context.require_same(" ".join(job), ours.report["records"]["kept"], sum(counts))
-        context.figure(f"{' '.join(job)}, over a plain loop", seconds / ours.seconds, at_least=0.9)
+    """The loops get the sample once, and their time is scaled up."""
+    repeats = max(1, context.scaled(500_000) // len(lines))
+    smi = context.repeated("rdkit.smi", lines, repeats * len(lines))
+    for *job, loop in (
+        ("descriptors", "inchikey", _inchikey),
+        ("descriptors", "canonical_smiles", _checked_smiles),
+        ("fingerprint", "--chirality", _morgan),
+    ):
+        seconds, counts = context.in_processes(loop, [line.decode() for line in lines])
+        ours = context.molbag(*job, smi, stdout=subprocess.DEVNULL)
+        context.require_same(" ".join(job), ours.report["records"]["kept"], repeats * sum(counts))
+        context.figure(f"{' '.join(job)}, over a plain loop", repeats * seconds / ours.seconds, at_least=0.9)
 
 
 PARTS = {

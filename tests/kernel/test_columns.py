@@ -45,6 +45,7 @@ def test_with_isotopes_charges_radicals_metals_and_drawn_hydrogens(nci: list[str
     assert_same(compare_columns(list(generators.respellings(varied, notation, random)), notation), 0.8)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("make", "notation", "count"),
     [
@@ -67,6 +68,7 @@ def test_rings_that_qed_cannot_kekulise_again() -> None:
     assert ask(Column("qed"), ["[MgH-3]1C=CC=C1", "[BeH-3]1C=CC=C1"]).undecided.all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("unit", "decided", "beyond"),
     [("C(C)(C)", 40, 90), ("C(C)", 120, 170), ("C", 400, 520), ("C(F)(F)", 40, 200), ("NC(C)C(=O)", 60, 170)],
