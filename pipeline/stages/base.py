@@ -99,8 +99,8 @@ class Stage(Settings):
 
         return seconds_outside_kernel(names)
 
-    def added_bytes(self) -> int:
-        """Roughly what it adds for a record, if that is much. Sizes splits."""
+    def added_bytes(self, record_bytes: int) -> int:
+        """Roughly what it adds for a record of this size, if that is much. Sizes splits."""
         return 0
 
     def needs_line_numbers(self) -> bool:

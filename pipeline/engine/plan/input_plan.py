@@ -272,8 +272,9 @@ def default_split_size(job: Job, sources: list[Source]) -> int:
     stops_early = any(stage.stops_early for stage in job.stages)
     smallest = KB if job.has_user_code() else min(256 * KB, bytes_a_second)  # a user's function may be slow
     largest = min(2 * MB if stops_early else _LARGEST_USUAL_SPLIT, bytes_a_second * (2 if stops_early else 30))
-    added = sum(stage.added_bytes() for stage in job.all_stages())
-    largest = min(largest, _LARGEST_GROWN_SPLIT / (1 + added / _record_bytes(sources)))
+    record_bytes = _record_bytes(sources)
+    added = sum(stage.added_bytes(record_bytes) for stage in job.all_stages())
+    largest = min(largest, _LARGEST_GROWN_SPLIT / (1 + added / record_bytes))
     if job.filtered:  # each dropped record comes back with its place and cause, which can be many times its size
         line_bytes = min((source.reader.line_bytes for source in sources if source.reader), default=0)
         largest = min(largest, _MOST_LISTED_RECORDS * max(line_bytes, 2))

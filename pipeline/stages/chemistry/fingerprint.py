@@ -71,7 +71,7 @@ class Fingerprint(Labelled, WithFingerprints):
             raise ValueError("a fingerprint of type maccs has no `counts`")
         return self
 
-    def added_bytes(self) -> int:
+    def added_bytes(self, record_bytes: int) -> int:
         return _BYTES_A_COUNT * _USUAL_COUNTS[self.kind] if self.counts else 2 * self.fingerprinter().byte_count
 
     def operations(self) -> list[Operation[Any]]:

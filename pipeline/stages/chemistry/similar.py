@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 _USUAL_THRESHOLD = 0.7
 _SELECTIVE_THRESHOLD = 0.5
-_BYTES_A_HIT, _MOST_PLACES_HELD = 200, 1_000_000
+_BYTES_A_HIT, _MOST_PLACES_HELD = 120, 1_000_000
 _SELECTIVE_SHARES = {"morgan": 0.005, "atom_pairs": 0.05, "rdkit": 0.05, "maccs": 0.2}  # of the pairs, that reach it
 _QUERY = "query"
 
@@ -150,13 +150,13 @@ class _BestFirst(Ranking):
     def rdkit_seconds(self) -> float:
         return self.search.rdkit_seconds()
 
-    def added_bytes(self) -> int:
+    def added_bytes(self, record_bytes: int) -> int:
         """At a low threshold most pairs become rows, and a split must not make more than fit in memory."""
         search, queries = self.search, len(self.search.named)
         if search.queries is None or (search.top and search.top * queries <= _MOST_PLACES_HELD):
             return 0
         share = 1 if search.lowest_score() < _SELECTIVE_THRESHOLD else _SELECTIVE_SHARES[search.kind]
-        return int(_BYTES_A_HIT * share * queries)
+        return int((record_bytes + _BYTES_A_HIT) * share * queries)
 
     def operations(self) -> list[Operation[Any]]:
         return self.search.operations()
