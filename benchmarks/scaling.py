@@ -14,7 +14,7 @@ SPLITS = 50_000
 
 LIST_SPLITS = """
 import psutil, sys
-from molbag.engine.plan.preparation import prepare
+from molbag.engine.client.preparation import prepare
 from molbag.job.model import Job
 plan = prepare(Job(input=sys.argv[1], split_size=sys.argv[2])).plan
 splits = list(plan.reads(1000, False, (), {}))
