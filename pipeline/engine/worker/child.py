@@ -85,10 +85,10 @@ def _closing_error() -> MolbagError | None:
 def _get_ready(hints: list[str], current: CurrentRecord) -> None:
     if NO_USER_CODE in hints:
         keep_arrow_from_pandas()
-    if USES_KERNEL in hints:
+    if USES_KERNEL in hints and kernel.is_compiled():
         current.write(KERNEL, KERNEL_LOADING_SECONDS)
         with suppress(kernel.KernelUnavailable):  # said again when the first split needs it
-            kernel.load_if_ready()
+            kernel.load()
         current.clear()
 
 

@@ -4,7 +4,7 @@ It is a weighted geometric mean of how desirable eight properties are.
 """
 
 import numpy as np
-from rdkit.Chem import QED
+from rdkit.Chem import QED, rdMolDescriptors
 
 from .. import deferrals as why
 from ..layout import (
@@ -40,6 +40,7 @@ ACCEPTOR_PATTERNS = len(qed_patterns()[0])
 CURVES = np.array([QED.adsParameters[name] for name in QED.QEDproperties._fields])
 WEIGHTS = np.array(QED.WEIGHT_MEAN)
 TOTAL_WEIGHT = float(np.cumsum(WEIGHTS)[-1])  # added in order, which `sum` does not promise
+IS_COMPILED_IN_RDKIT = hasattr(rdMolDescriptors, "CalcQED")  # the first releases of the series compute it in Python
 DELETED = -1
 MOST_FUSED_CYCLES = 16
 COMMON_AROMATIC = sum(1 << element for element in (CARBON, NITROGEN, OXYGEN, PHOSPHORUS, SULFUR, SELENIUM))
@@ -99,12 +100,17 @@ def _count_aromatic_rings(mol: Molecule) -> int:
 
 
 @compiled
+def _multiply_add(first: float, second: float, addend: float) -> float:
+    return multiply_add(first, second, addend) if IS_COMPILED_IN_RDKIT else first * second + addend
+
+
+@compiled
 def _desirability(value: float, curve: int) -> float:
     """An asymmetric double sigmoid."""
     floor, height, middle, width, rise, fall, peak = CURVES[curve]
     rising = 1 + exponential(-(value - middle + width / 2) / rise)
     falling = 1 + exponential(-(value - middle - width / 2) / fall)
-    return float(multiply_add(height / rising, 1 - 1 / falling, floor) / peak)
+    return float(_multiply_add(height / rising, 1 - 1 / falling, floor) / peak)
 
 
 @compiled
@@ -149,5 +155,5 @@ def qed(mol: Molecule) -> float:
     )
     total = 0.0
     for index, value in enumerate(properties):
-        total = multiply_add(WEIGHTS[index], logarithm(_desirability(value, index)), total)
+        total = _multiply_add(WEIGHTS[index], logarithm(_desirability(value, index)), total)
     return exponential(total / TOTAL_WEIGHT)
