@@ -12,11 +12,9 @@ from typing import Any
 from rdkit import Chem
 from rdkit.Chem import rdMolDescriptors
 
-from .molecules import Molecule, write_molecule
+from .molecules import PARSE_SECONDS, Molecule, write_molecule
 
 _COUNTS_SOMETHING = re.compile(r"^Num|^fr_|Count$")
-
-_PARSE_SECONDS = 150e-6
 
 
 @dataclass(frozen=True)
@@ -110,4 +108,4 @@ def is_computable(name: str) -> bool:
 def seconds_for(names: Iterable[str]) -> float:
     """Roughly what RDKit takes a molecule for those of the names that are computable."""
     slow = [each.seconds for each in map(find_descriptor, dict.fromkeys(names)) if each]
-    return sum(slow, _PARSE_SECONDS) if slow else 0.0
+    return sum(slow, PARSE_SECONDS) if slow else 0.0

@@ -80,3 +80,7 @@ def as_words(fingerprints: Sequence[bytes], byte_count: int) -> NDArray[np.uint6
     padded = byte_count + -byte_count % 8
     data = b"".join(fingerprint.ljust(padded, b"\0") for fingerprint in fingerprints)
     return np.frombuffer(data, np.uint64).reshape(len(fingerprints), padded // 8)
+
+
+def bit_counts(words: NDArray[np.uint64]) -> NDArray[np.float64]:
+    return np.asarray(np.bitwise_count(words).sum(axis=1), float)

@@ -20,6 +20,7 @@ T = TypeVar("T")
 
 ELEMENT_SYMBOLS: tuple[str, ...] = tuple(Chem.GetPeriodicTable().GetElementSymbol(number) for number in range(119))
 HYDROGEN = 1
+PARSE_SECONDS = 150e-6  # roughly, for a drug
 RDKIT_VERSION: str = rdBase.rdkitVersion
 RDKIT_ERRORS = (RuntimeError, ValueError, IndexError, OverflowError)
 without_logs = rdBase.BlockLogs

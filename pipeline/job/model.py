@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import (
     AfterValidator,
@@ -26,6 +26,7 @@ from ..secrecy.masking import MASK, public_text
 from ..settings import (
     FromCommandLine,
     JobPath,
+    KernelUse,
     PublicPath,
     Settings,
     StorageOptions,
@@ -197,7 +198,7 @@ class Job(Settings):
     """Write each record that a stage dropped here, with the cause, as JSON lines."""
     split_size: Annotated[ByteSize, Field(ge=1, le=_LARGEST_SPLIT)] | None = None
     """Bytes of input a task, such as 32MB. Results never depend on it."""
-    kernel: Literal["auto", "always", "never"] = "auto"
+    kernel: KernelUse = "auto"
     """`auto` skips the kernel where the input is too small to repay loading it, and lets RDKit start while it is being
     compiled. `always` waits for it. Results never depend on it."""
     record_timeout: Annotated[PositiveFloat, Field(le=1e7)] = 60

@@ -5,7 +5,7 @@ A function that is in doubt about a record sets `mol.doubt` to the reason, and w
 
 from typing import NamedTuple
 
-from .layout import CRIPPEN_TYPES, MACCS_KEYS, NEEDS_AROMATICITY, NEEDS_RING_SET, QED_PATTERNS
+from .layout import CRIPPEN_TYPES, MACCS_KEYS, NEEDS_AROMATICITY, NEEDS_RING_SET, QED_ALERTS
 
 _AROMATIC_RINGS = NEEDS_RING_SET | NEEDS_AROMATICITY
 
@@ -33,7 +33,7 @@ NUMBERS = {
     "tpsa": Function("compute.tpsa.polar_surface_area", _AROMATIC_RINGS),
     "clogp": Function("compute.crippen.logp", NEEDS_AROMATICITY, (CRIPPEN_TYPES,)),
     "MolMR": Function("compute.crippen.molar_refractivity", NEEDS_AROMATICITY, (CRIPPEN_TYPES,)),
-    "qed": Function("compute.qed.qed", _AROMATIC_RINGS, (CRIPPEN_TYPES, QED_PATTERNS)),
+    "qed": Function("compute.qed.qed", _AROMATIC_RINGS, (CRIPPEN_TYPES, QED_ALERTS)),
     "rings": Function("compute.ring_counts.rings", NEEDS_RING_SET),
     "NumHeterocycles": Function("compute.ring_counts.heterocycles", _AROMATIC_RINGS),
     "NumAromaticRings": Function("compute.ring_counts.aromatic_rings", _AROMATIC_RINGS),

@@ -40,8 +40,9 @@ MAX_TABLE_ROWS = 1 << 19
 MAX_OPERATIONS = 254  # in one call, so that a byte can say how far a record came
 MAX_ISOTOPE = 300  # of an atom that is weighed
 CRIPPEN_MEMO_BITS = 15
+QED_PROPERTIES, REMEMBERED_COUNTS = 8, 32
 LONGEST_NOTED_CYCLE = 14
-MAX_MASKED_ATOMS = MAX_BOND_SETS = 64  # beyond these, the slower matcher is used
+MAX_MASKED_ATOMS = MAX_BOND_SETS = 64  # beyond these, a set is not one word, and slower code is used
 MAX_CLASSES = 1 << 13
 CLASS_SLOT_BITS = 14
 MEMO_BITS = 10
@@ -73,7 +74,7 @@ REMOVED = 64
 NEEDS_RING_BONDS, NEEDS_RING_SET, NEEDS_AROMATICITY, NEEDS_HYDROGEN_ATOMS = 1, 2, 4, 8
 
 # The lists of patterns by which RDKit defines a descriptor or a fingerprint.
-CRIPPEN_TYPES, QED_PATTERNS, MACCS_KEYS = PATTERN_LISTS = range(3)
+CRIPPEN_TYPES, QED_ALERTS, MACCS_KEYS = PATTERN_LISTS = range(3)
 
 # What a query can ask of an atom. Traits before FIRST_LATE_TRAIT are the same for all atoms of a class.
 (
@@ -304,24 +305,25 @@ class Molecule(Struct):
     valence_memo: Annotated[Array[Memo], 1 << MEMO_BITS]
     electron_memo: Annotated[Array[Memo], 1 << MEMO_BITS]
     crippen_memo: Annotated[Array[CrippenMemo], 1 << CRIPPEN_MEMO_BITS]
+    qed_memo: Annotated[Array[F64], QED_PROPERTIES, REMEMBERED_COUNTS]
     programs: Annotated[Array[Address], len(PATTERN_LISTS)]  # those that an operation needs
     # Scratch.
     neighbours: Annotated[Array[I64], MAX_ATOMS]  # as `compute/neighbours.py` counts them
     roles: Annotated[Array[I64], MAX_ATOMS]  # and what each atom adds to those counts
     surroundings: Annotated[Array[I64], MAX_ATOMS]  # each atom's neighbours, as `compute/crippen.py` lists them
     as_neighbour: Annotated[Array[I32], MAX_ATOMS]  # and each atom's entry in those lists
+    distances: Annotated[Array[I16], MAX_ATOMS]  # from one atom
     rotor_flags: Annotated[Array[I8], MAX_ATOMS]
     roots: Annotated[Array[I16], MAX_ATOMS]  # of the trees that QED's count of rings joins
-    cycle_bonds: Annotated[Array[I64], MAX_FRAGMENT_CYCLES]
     hydrogen_types: Annotated[Array[I16], MAX_ATOMS * MAX_CONNECTIONS + MAX_CONNECTIONS]
     element_counts: Annotated[Array[I32], ELEMENT_COUNT]  # zero between records
     branches: Annotated[Array[I32], 2 * MAX_SMILES_LENGTH + 3]
     ring_marks: Annotated[Array[I32], MAX_SMILES_LENGTH + 1]
     open_rings: Annotated[Array[I32], 100]  # by label
     openings: Annotated[Array[I32], MAX_SMILES_LENGTH + 1]
-    ancestors: Annotated[Array[I64], 64]  # this and the next two are sets of atoms, for `perceive/quick_kekule.py`
+    ancestors: Annotated[Array[I64], MAX_MASKED_ATOMS]  # this and the next two are sets of atoms, for `quick_kekule.py`
     cycle_atoms: Annotated[Array[I64], MAX_FRAGMENT_CYCLES]
-    bond_ends: Annotated[Array[I64], 64 + MAX_FRAGMENT_CYCLES]
+    bond_ends: Annotated[Array[I64], MAX_MASKED_ATOMS + MAX_FRAGMENT_CYCLES]
     choices: Annotated[Array[I16], MAX_ATOMS]
     queue: Annotated[Array[I16], MAX_BONDS + 1]  # anyone's, so it does not last through a call that may use it
     ring_bonds: Annotated[Array[I16], MAX_BONDS + 1]
@@ -347,6 +349,7 @@ class Molecule(Struct):
 # Steps that are taken at most once a molecule, as bits of `progress`.
 TREE_ORDERED, LINKED, RING_BONDS_FOUND, COUNTED, STARS_FOUND = 1, 2, 4, 8, 16
 PERCEIVED, HYDROGENS_ADDED, NEIGHBOURS_COUNTED, CRIPPEN_SUMMED, CYCLE_LENGTHS_FOUND = 32, 64, 128, 256, 512
+CROWDING_CHECKED = 1024
 
 
 class Check(Struct):
@@ -485,15 +488,12 @@ class Call(Struct):
     """The records of one call, and what is to be done with each."""
 
     data: Address
-    data_size: I64
     starts: Address
     ends: Address
     record_count: I64
     row: I64  # the next to be taken
     is_full: I64  # an output has no room for another record
     deferrals: Address
-    reached: (
-        Address  # for each record: 0 if it could not be read, or else 1 more than its number of finished operations
-    )
+    reached: Address  # for each record: 0 if it could not be read, or else 1 more than its finished operations
     operation_count: I64
     operations: Annotated[Array[CompiledOperation], MAX_OPERATIONS]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from rdkit import RDConfig
 
-from .layout import CRIPPEN_TYPES, QED_PATTERNS
+from .layout import CRIPPEN_TYPES, QED_ALERTS
 
 # RDKit's file has the paper's spelling of two types of hydrogen. Its compiled table also rules out aromatic atoms.
 _AS_COMPILED = {"[#1]O[!C;!N;!O;!S]": "[#1]O[!#6;!#7;!#8;!#16]", "[#1][!C;!N;!O]": "[#1][!#6;!#7;!#8]"}
@@ -37,12 +37,6 @@ def crippen_types() -> list[CrippenType]:
     ]
 
 
-def qed_patterns() -> tuple[list[str], list[str]]:
-    """The acceptors, and the alerts."""
-    qed = import_module("rdkit.Chem.QED")
-    return qed.AcceptorSmarts, qed.StructuralAlertSmarts
-
-
 def maccs_keys() -> list[MaccsKey]:
     """Some bits have several, of which any sets it."""
     keys = sorted(import_module("rdkit.Chem.MACCSkeys").smartsPatts.items())
@@ -64,6 +58,6 @@ def _alternatives(key: MaccsKey) -> list[MaccsKey]:
 def smarts_of(which: int) -> list[str]:
     if which == CRIPPEN_TYPES:
         return [f"[$({each.smarts})]" for each in crippen_types()]
-    if which == QED_PATTERNS:
-        return [smarts for part in qed_patterns() for smarts in part]
+    if which == QED_ALERTS:
+        return list(import_module("rdkit.Chem.QED").StructuralAlertSmarts)
     return [key.smarts for key in maccs_keys()]

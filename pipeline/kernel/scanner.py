@@ -51,9 +51,9 @@ class Scan:
     deferrals: NDArray[np.uint8]
     """For each record, why the others are left to RDKit, or 0 if it was stopped or there are none."""
 
-    def unread(self, positions: Positions = _ALL) -> NDArray[np.uint8]:
+    def unread(self) -> NDArray[np.uint8]:
         """The deferrals of the records of which the kernel cannot even say that RDKit accepts them."""
-        return np.where(self.reached[positions], 0, self.deferrals[positions])
+        return np.where(self.reached, 0, self.deferrals)
 
     def is_done(self, operation: Operation[Any]) -> Mask:
         finished = self.operations[operation] + 1  # with those before it
@@ -147,7 +147,7 @@ class Scanner:
         _require_within(arrays["starts"], arrays["ends"], len(arrays["data"]))
         for name, array in arrays.items():
             call[name] = array.ctypes.data
-        call["data_size"], call["record_count"], call["row"] = len(arrays["data"]), count, 0
+        call["record_count"], call["row"] = count, 0
         outputs = [_new_output(slot, count) for slot in self._slots]
         self._compiled["written"] = 0
         while call["row"] < count:

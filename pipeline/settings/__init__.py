@@ -7,7 +7,7 @@ import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import (
     BaseModel,
@@ -27,6 +27,9 @@ from ..secrecy.masking import each_text, public_text
 from ..secrecy.urls import may_have_unescaped_password
 
 _STAYS_TEXT = re.compile(r"key|secret|token|pass|auth|cookie|credential|connection", re.IGNORECASE)
+
+KernelUse = Literal["auto", "always", "never"]
+"""With `auto`, RDKit does the work for as long as the kernel is being compiled."""
 
 
 class Unquoted(str):

@@ -13,8 +13,8 @@ from functools import cached_property, partial
 from ...job.monitor import Monitor
 from ...pictures.report_data import ReportData, is_page
 from ...secrecy import masking
+from ...settings import KernelUse
 from ...stages.base import Summary, WholeInput
-from ...stages.context.screening import KernelUse
 from ...storage.location import Location
 from ...waiting import note_progress
 from ..clusters.base import Executor

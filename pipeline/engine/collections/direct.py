@@ -20,7 +20,7 @@ from ...errors import MolbagError
 from ...job.report import Report
 from ...records.tables import tables_in
 from ...secrecy import masking
-from ...stages.context.screening import KernelUse
+from ...settings import KernelUse
 from ...stages.whole_input.interface import Places
 from ...storage.files import InputFile
 from ...storage.listing import find_files

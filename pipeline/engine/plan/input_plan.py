@@ -11,11 +11,12 @@ from itertools import groupby
 from pathlib import PurePosixPath
 
 from ... import formats, kernel
+from ...chem.molecules import PARSE_SECONDS
 from ...errors import UsageError
 from ...formats.names import format_named_by
 from ...job.model import Job
 from ...records.batch import Notation
-from ...stages.context.screening import KernelUse
+from ...settings import KernelUse
 from ...storage.files import Pipe, input_changed
 from ...storage.listing import find_files
 from ...storage.location import Location, StorageError
@@ -28,7 +29,6 @@ _COMPRESSED_SUFFIXES = (".gz", ".bgz", ".bz2", ".xz", ".zst", ".parquet", ".zip"
 _USUAL_COMPRESSION = 5
 _UNKNOWN_SIZE = 256 * MB
 _RECORD_BYTES = {"smiles": 80, "molblock": 3000}
-_RDKIT_PARSE_SECONDS = 150e-6
 _REPAYS_LOADING, _REPAYS_COMPILING = 1.0, 10.0  # seconds of RDKit's time
 USUAL_SPLITS = 64
 _SMALL_FILES_INSPECTED = 32
@@ -76,11 +76,15 @@ class Plan:
         notation = self.notation()
         if self.job.kernel != "auto" or notation is None:
             return self.job.kernel if notation else "never"
-        operations = {operation for stage in self.job.all_stages() for operation in stage.operations()}
-        records = _text_bytes(self.sources) / _RECORD_BYTES[notation]
-        seconds = records * sum((operation.rdkit_seconds() for operation in operations), _RDKIT_PARSE_SECONDS)
+        seconds = _text_bytes(self.sources) / _RECORD_BYTES[notation] * self._rdkit_seconds_spared
         repays = seconds > _REPAYS_COMPILING or (seconds > _REPAYS_LOADING and kernel.is_compiled())
         return "auto" if repays else "never"
+
+    @cached_property
+    def _rdkit_seconds_spared(self) -> float:
+        """For each record that the kernel decides."""
+        operations = {operation for stage in self.job.all_stages() for operation in stage.operations()}
+        return sum((operation.rdkit_seconds() for operation in operations), PARSE_SECONDS)
 
     def sources_to_index(self, cores: int, complete: Container[str]) -> list[Source]:
         """The plain files that are more than one core's work, and cannot be cut at any byte.

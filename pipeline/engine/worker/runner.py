@@ -15,10 +15,11 @@ from ...records.batch import Batch, Records
 from ...records.ledger import Ledger, Trail
 from ...records.tables import to_bytes
 from ...records.tally import added
+from ...settings import KernelUse
 from ...stages.columns.rewriting import as_molecules
 from ...stages.context.context import LIVE_MOLECULES, Molecules, StageContext
 from ...stages.context.guard import Guard
-from ...stages.context.screening import DEFERRAL_REASONS, KernelUse, Screen
+from ...stages.context.screening import DEFERRAL_REASONS, Screen
 from ...user_code.loading import UserCode
 from ..plan.passes import Pass
 from ..plan.splits import Block, Split

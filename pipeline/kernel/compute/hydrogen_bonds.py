@@ -1,11 +1,12 @@
-"""Compiled: donors and acceptors of hydrogen bonds, as Lipinski counts them and as RDKit's patterns do."""
+"""Compiled: donors and acceptors of hydrogen bonds, as Lipinski counts them and as the patterns of RDKit and QED do."""
 
-from ..layout import NITROGEN, ORDER_BITS, OXYGEN, SINGLE, Atom, Molecule
+from ..layout import CARBON, NITROGEN, ORDER_BITS, OXYGEN, SINGLE, SULFUR, Atom, Molecule
 from ..toolchain.jit import compiled
 from .match_limit import doubt_if_crowded
 from .neighbours import (
     CHAIN_DOUBLE_TO_NOPS,
     DOUBLE_TO_NOPS,
+    DOUBLE_TO_O,
     count_neighbours,
     has_at_least,
     list_polar_atoms,
@@ -85,4 +86,42 @@ def acceptors(mol: Molecule) -> int:
     count = 0
     for place in range(list_polar_atoms(mol)):
         count += _is_acceptor(mol, mol.queue[place])
+    return count
+
+
+@compiled
+def _is_acylated(mol: Molecule, index: int) -> bool:
+    """Whether it has a single bond to an aliphatic C=O or S=O."""
+    found = False
+    for slot in range(mol.atoms[index].degree):
+        link = mol.links[index, slot]
+        centre = mol.atoms[link.atom]
+        is_fit = ((centre.element == CARBON) | (centre.element == SULFUR)) & (centre.aromatic == 0)
+        found |= (
+            is_fit & (mol.bonds[link.bond].kind & ORDER_BITS == SINGLE) & has_at_least(mol, link.atom, 1, DOUBLE_TO_O)
+        )
+    return found
+
+
+@compiled
+def _qed_matches(mol: Molecule, index: int) -> int:
+    """How many of QED's patterns for acceptors an atom matches. The sulfur of C=[S-] matches two."""
+    atom = mol.atoms[index]
+    hydrogens, valence, connections = total_hydrogens(atom), atom.valence + atom.hydrogens, atom.degree + atom.hydrogens
+    if atom.aromatic:
+        return (atom.element != SULFUR) & (hydrogens == 0) & (connections == 2)
+    if atom.element != NITROGEN:
+        is_divalent = (valence == 2) & (connections <= 2) & (hydrogens <= (atom.element == OXYGEN) * (connections - 1))
+        return is_divalent + ((atom.charge == -1) & (connections == 1))
+    if connections == 3:
+        return valence == 3 and not atom.charge and not _is_acylated(mol, index)
+    return (connections == 1) & (valence == 3)
+
+
+@compiled
+def qed_acceptors(mol: Molecule) -> int:
+    count_neighbours(mol)
+    count = 0
+    for place in range(list_polar_atoms(mol)):
+        count += _qed_matches(mol, mol.queue[place])
     return count

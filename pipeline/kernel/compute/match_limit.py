@@ -11,7 +11,7 @@ has N, O, or a carbon of just that degree in the middle. One with fewer has a ma
 import numpy as np
 
 from .. import deferrals as why
-from ..layout import CARBON, HYDROGEN, MAX_CONNECTIONS, NITROGEN, OXYGEN, Molecule
+from ..layout import CARBON, CROWDING_CHECKED, HYDROGEN, MAX_CONNECTIONS, NITROGEN, OXYGEN, Molecule
 from ..toolchain.jit import compiled
 
 MATCH_LIMIT = 1000
@@ -21,8 +21,9 @@ ARRANGEMENTS = np.array([1, 1, 2, 6, 24, *[MATCH_LIMIT] * (MAX_CONNECTIONS - 4)]
 
 @compiled
 def doubt_if_crowded(mol: Molecule) -> None:
-    if mol.atom_count * ARRANGEMENTS[4] < MATCH_LIMIT:
+    if mol.atom_count * ARRANGEMENTS[4] < MATCH_LIMIT or mol.progress & CROWDING_CHECKED:
         return
+    mol.progress |= CROWDING_CHECKED
     on_chains = on_branches = on_crossings = on_others = hydrogens = 0
     for index in range(mol.atom_count):
         atom = mol.atoms[index]

@@ -11,12 +11,12 @@ from ..layout import (
     CARBON,
     DONOR,
     HYDROGEN,
-    MAX_ATOMS,
     NITROGEN,
     ORDER_BITS,
     OXYGEN,
     PHOSPHORUS,
-    QED_PATTERNS,
+    QED_ALERTS,
+    REMEMBERED_COUNTS,
     SELENIUM,
     SINGLE,
     SULFUR,
@@ -24,19 +24,17 @@ from ..layout import (
     Molecule,
     Program,
 )
-from ..match.patterns import count_matching_atoms, has_match, program_at
+from ..match.patterns import has_match, program_at
 from ..match.screens import next_hopeful_query, prepare
-from ..pattern_lists import qed_patterns
 from ..perceive.aromaticity import HAS_TRIPLE
-from ..toolchain.jit import compiled, count_bits, exponential, logarithm, multiply_add
+from ..toolchain.jit import as_int, compiled, count_bits, exponential, logarithm, multiply_add
 from .crippen import logp
-from .hydrogen_bonds import donors
+from .hydrogen_bonds import donors, qed_acceptors
 from .match_limit import doubt_if_alerts_are_crowded
 from .rotatable import rotatable_bonds
 from .tpsa import polar_surface_area
 from .weights import average_weight
 
-ACCEPTOR_PATTERNS = len(qed_patterns()[0])
 CURVES = np.array([QED.adsParameters[name] for name in QED.QEDproperties._fields])
 WEIGHTS = np.array(QED.WEIGHT_MEAN)
 TOTAL_WEIGHT = float(np.cumsum(WEIGHTS)[-1])  # added in order, which `sum` does not promise
@@ -47,16 +45,8 @@ COMMON_AROMATIC = sum(1 << element for element in (CARBON, NITROGEN, OXYGEN, PHO
 
 
 @compiled
-def _count_acceptors(mol: Molecule, program: Program) -> int:
-    count = 0
-    for index in range(ACCEPTOR_PATTERNS):
-        count += count_matching_atoms(mol, program, index, MAX_ATOMS)
-    return count
-
-
-@compiled
 def _count_alerts(mol: Molecule, program: Program) -> int:
-    count, index = 0, next_hopeful_query(mol, program, ACCEPTOR_PATTERNS, program.query_count)
+    count, index = 0, next_hopeful_query(mol, program, 0, program.query_count)
     while index < program.query_count:
         count += has_match(mol, program, index)
         index = next_hopeful_query(mol, program, index + 1, program.query_count)
@@ -114,6 +104,17 @@ def _desirability(value: float, curve: int) -> float:
 
 
 @compiled
+def _log_desirability(mol: Molecule, value: float, curve: int) -> float:
+    """Five of the properties are small counts, whose terms are remembered."""
+    count = as_int(value)
+    if count != value or not 0 <= count < REMEMBERED_COUNTS:
+        return logarithm(_desirability(value, curve))
+    if not mol.qed_memo[curve, count]:
+        mol.qed_memo[curve, count] = logarithm(_desirability(value, curve))
+    return mol.qed_memo[curve, count]
+
+
+@compiled
 def _is_plain_aromatic(atom: Atom) -> bool:
     is_benzyne = (atom.element == CARBON) & (atom.charge == 0) & (atom.multiple_bonds & HAS_TRIPLE != 0)
     is_usual = (abs(atom.charge) <= 1) & (atom.radicals == 0) & (atom.flags & DONOR == 0)
@@ -140,13 +141,13 @@ def qed(mol: Molecule) -> float:
     _doubt_if_second_reading_may_differ(mol)
     doubt_if_alerts_are_crowded(mol)
     weight, lipophilicity = average_weight(mol), logp(mol)
-    program = program_at(mol.programs[QED_PATTERNS])
+    program = program_at(mol.programs[QED_ALERTS])
     if prepare(mol, program):
         return 0.0
     properties = (
         weight,
         lipophilicity,
-        float(_count_acceptors(mol, program)),
+        float(qed_acceptors(mol)),
         float(donors(mol)),
         polar_surface_area(mol),
         float(rotatable_bonds(mol)),
@@ -155,5 +156,5 @@ def qed(mol: Molecule) -> float:
     )
     total = 0.0
     for index, value in enumerate(properties):
-        total = _multiply_add(WEIGHTS[index], logarithm(_desirability(value, index)), total)
+        total = _multiply_add(WEIGHTS[index], _log_desirability(mol, value, index), total)
     return exponential(total / TOTAL_WEIGHT)

@@ -8,12 +8,12 @@ import numpy as np
 from .. import deferrals as why
 from ..layout import DONOR, ELEMENT_COUNT, Molecule
 from ..perceive.hybridisation import IN_DOUBT, SP3, hybridisation
+from ..read.graph import measure_from
 from ..toolchain.jit import compiled
 from .bits import count_bit, folded, list_bits, mixed, set_bit
-from .layout import AtomPairs, Fingerprint
+from .layout import Fingerprint
 
 LONGEST_DISTANCE = 30
-UNSEEN = -1
 BITS_A_COUNT = 4  # as bits, a count says whether it reaches 1, 2, 4 and 8
 
 _LISTED_ELEMENTS = (5, 6, 7, 8, 9, 14, 15, 16, 17, 33, 34, 35, 51, 52, 53)
@@ -40,22 +40,6 @@ def _code(mol: Molecule, index: int) -> int:
 
 
 @compiled
-def _measure_from(mol: Molecule, own: AtomPairs, root: int) -> None:
-    for index in range(mol.atom_count):
-        own.distances[index] = UNSEEN
-    mol.queue[0], own.distances[root] = root, 0
-    head, tail = 0, 1
-    while head < tail:
-        atom = mol.queue[head]
-        head += 1
-        for slot in range(mol.atoms[atom].degree):
-            mol.queue[tail] = neighbour = mol.links[atom, slot].atom
-            is_new = own.distances[neighbour] == UNSEEN
-            own.distances[neighbour] = own.distances[atom] + 1 if is_new else own.distances[neighbour]
-            tail += is_new
-
-
-@compiled
 def _add_pair(fingerprint: Fingerprint, first: int, second: int, distance: int) -> None:
     code = mixed(mixed(mixed(0, min(first, second)), distance), max(first, second))
     width = 1 if fingerprint.wants_counts else BITS_A_COUNT
@@ -72,13 +56,13 @@ def _spell_counts_as_bits(fingerprint: Fingerprint) -> None:
 
 @compiled
 def atom_pairs(mol: Molecule, fingerprint: Fingerprint) -> None:
-    own = fingerprint.atom_pairs
+    codes = fingerprint.atom_codes
     for index in range(mol.atom_count):
-        own.codes[index] = _code(mol, index)
+        codes[index] = _code(mol, index)
     for first in range(mol.atom_count):
-        _measure_from(mol, own, first)
+        measure_from(mol, first)
         for second in range(first):
-            if 0 < own.distances[second] <= LONGEST_DISTANCE:
-                _add_pair(fingerprint, own.codes[first], own.codes[second], own.distances[second])
+            if 0 < mol.distances[second] <= LONGEST_DISTANCE:
+                _add_pair(fingerprint, codes[first], codes[second], mol.distances[second])
     if not fingerprint.wants_counts:
         _spell_counts_as_bits(fingerprint)

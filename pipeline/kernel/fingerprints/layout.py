@@ -34,11 +34,6 @@ class Morgan(Struct):
     environments: Annotated[Array[I64], MAX_ENVIRONMENTS * MAX_BONDS // 64]  # sets of bonds, by round and atom
 
 
-class AtomPairs(Struct):
-    codes: Annotated[Array[I32], MAX_ATOMS]
-    distances: Annotated[Array[I16], MAX_ATOMS]
-
-
 class Paths(Struct):
     subgraphs_left: I64
     bonds: Annotated[Array[I16], LONGEST_PATH]  # of the subgraph in hand
@@ -56,8 +51,8 @@ class Fingerprint(Struct):
     counts: Annotated[Array[I32], MAX_BITS]  # whoever reads one clears it
     # Scratch.
     listed_bits: Annotated[Array[I32], MAX_BITS]
+    atom_codes: Annotated[Array[I32], MAX_ATOMS]  # for atom pairs
     morgan: Morgan
-    atom_pairs: AtomPairs
     paths: Paths
 
 

@@ -7,6 +7,7 @@ from ..layout import MACCS_KEYS, Molecule, Program
 from ..match.patterns import count_matching_atoms, has_match, has_two_matches, program_at
 from ..match.screens import next_hopeful_query, prepare
 from ..pattern_lists import maccs_keys
+from ..read.graph import measure_from
 from ..toolchain.jit import compiled
 from .bits import has_bit, set_bit
 from .layout import Fingerprint
@@ -27,22 +28,6 @@ def _has_key(mol: Molecule, program: Program, index: int) -> bool:
 
 
 @compiled
-def _is_connected(mol: Molecule) -> bool:
-    mol.queue[0], mol.atoms[0].visits = 0, 1
-    head, tail = 0, 1
-    while head < tail:
-        atom = mol.queue[head]
-        head += 1
-        for slot in range(mol.atoms[atom].degree):
-            mol.queue[tail] = neighbour = mol.links[atom, slot].atom
-            tail += 1 - mol.atoms[neighbour].visits
-            mol.atoms[neighbour].visits = 1
-    for place in range(tail):
-        mol.atoms[mol.queue[place]].visits = 0
-    return tail == mol.atom_count
-
-
-@compiled
 def maccs(mol: Molecule, fingerprint: Fingerprint) -> None:
     program = program_at(mol.programs[MACCS_KEYS])
     if prepare(mol, program):
@@ -54,5 +39,5 @@ def maccs(mol: Molecule, fingerprint: Fingerprint) -> None:
         index = next_hopeful_query(mol, program, index + 1, len(BITS))
     if aromatic_rings(mol) > 1:
         set_bit(fingerprint, SEVERAL_AROMATIC_RINGS)
-    if not _is_connected(mol):
+    if measure_from(mol, 0) < mol.atom_count:
         set_bit(fingerprint, SEVERAL_FRAGMENTS)

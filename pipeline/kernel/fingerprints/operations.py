@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from ...chem.fingerprints import Fingerprinter, as_words
+from ...chem.fingerprints import Fingerprinter, as_words, bit_counts
 from ...records.batch import TEXT, Rows
 from ..functions import FINGERPRINTS
 from ..operations import Operation, Output, Positions, Slot
@@ -24,7 +24,7 @@ _METRICS = {"tanimoto": TANIMOTO, "dice": DICE, "cosine": COSINE}
 _EFFORT_A_SECOND = 5e5  # of RDKit's time, which keeps a batch of the slowest kind to a few seconds
 _FEWEST_INDEXED, _LARGEST_INDEX = 16, 1 << 26
 _ROW_MULTIPLE = 64
-_MOST_HEAP_PLACES = 1 << 22
+_MOST_HEAP_PLACES = 1 << 20
 _ENTRY = np.dtype([("index", np.int32), ("count", np.int32)])
 
 
@@ -95,10 +95,15 @@ class Similarity(_OfFingerprints, Operation[tuple[Rows, NDArray[np.void]]]):
     def query_words(self) -> NDArray[np.uint64]:
         return as_words(self.queries, self.fingerprinter.byte_count)
 
-    def effort(self) -> int:
-        return super().effort() + len(self.queries) * (1 if self.threshold > 0 or self._heap_size() else 4)
+    @cached_property
+    def query_bit_counts(self) -> NDArray[np.float64]:
+        return bit_counts(self.query_words)
 
-    def _heap_size(self) -> int:
+    def effort(self) -> int:
+        return super().effort() + len(self.queries) * (1 if self.threshold > 0 or self.heap_size() else 4)
+
+    def heap_size(self) -> int:
+        """For each query. It is 0 if the best so far are too many to keep track of."""
         return self.top if self.top and self.top * len(self.queries) <= _MOST_HEAP_PLACES else 0
 
     def slot(self, earlier: Mapping[Operation[Any], int]) -> Slot:
@@ -106,8 +111,8 @@ class Similarity(_OfFingerprints, Operation[tuple[Rows, NDArray[np.void]]]):
         comparison, words = state[0], self.query_words
         arrays: dict[str, NDArray[Any]] = {
             "queries": words,
-            "bit_counts": np.bitwise_count(words).sum(axis=1, dtype=float),
-            "heaps": np.empty(count * self._heap_size()),
+            "bit_counts": self.query_bit_counts,
+            "heaps": np.empty(count * self.heap_size()),
             "floors": np.empty(count),
             "shared_bits": np.zeros(row_size := count + -count % _ROW_MULTIPLE, np.uint8),
             "scores": np.empty(count),
@@ -118,7 +123,7 @@ class Similarity(_OfFingerprints, Operation[tuple[Rows, NDArray[np.void]]]):
         for name, array in arrays.items():
             comparison[name] = array.ctypes.data
         comparison["metric"], comparison["query_count"] = _METRICS[self.metric], count
-        comparison["top"], comparison["row_size"] = self._heap_size(), row_size
+        comparison["top"], comparison["row_size"] = self.heap_size(), row_size
         self._describe(comparison["fingerprint"])
 
         def forget() -> None:

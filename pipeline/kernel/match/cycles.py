@@ -4,10 +4,10 @@ Every cycle is a sum of its ring system's independent cycles, so for a small sys
 """
 
 from ..layout import CYCLE_LENGTHS_FOUND, DATIVE, LONGEST_NOTED_CYCLE, Molecule, System
-from ..toolchain.jit import compiled, count_bits, lowest_bit
+from ..perceive.rings import is_small, list_all_sums
+from ..toolchain.jit import compiled, count_bits
 
 ANY_LENGTH = (2 << LONGEST_NOTED_CYCLE) - 1
-MOST_CYCLES_SUMMED = 6
 
 
 @compiled
@@ -16,29 +16,14 @@ def _length_bit(length: int) -> int:
 
 
 @compiled
-def _bonds_of(mol: Molecule, system: System, cycle: int) -> int:
-    """A bit for each of the system's bonds that the independent cycle uses."""
-    bonds = 0
-    for place in range(system.size):
-        bonds |= (mol.bonds[mol.members[system.start + place]].cycles >> cycle & 1) << place
-    return bonds
-
-
-@compiled
 def _lengths_in(mol: Molecule, system: System) -> int:
-    count = count_bits(system.cycles)
-    if count == 1:
+    if count_bits(system.cycles) == 1:
         return _length_bit(system.size)
-    if count > MOST_CYCLES_SUMMED or system.size > 64:
+    if not is_small(system):
         return ANY_LENGTH
-    rest, parts = system.cycles, mol.cycle_bonds
-    for place in range(count):
-        parts[place] = _bonds_of(mol, system, lowest_bit(rest))
-        rest &= rest - 1
-    lengths = bonds = 0
-    for number in range(1, 1 << count):  # in Gray's order, each sum differs from the last by one cycle
-        bonds ^= parts[lowest_bit(number)]
-        lengths |= _length_bit(count_bits(bonds))
+    lengths = 0
+    for index in range(1, list_all_sums(mol, system)):
+        lengths |= _length_bit(mol.candidates[index].size)
     return lengths
 
 

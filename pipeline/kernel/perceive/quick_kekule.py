@@ -8,6 +8,7 @@ from ..layout import (
     DUMMY,
     KEKULISED,
     LOWERCASE,
+    MAX_MASKED_ATOMS,
     NEEDS_DOUBLE_BOND,
     TREE_ORDERED,
     WRITTEN_AROMATIC,
@@ -18,13 +19,12 @@ from ..read.smiles import SYMBOL_WIDTH
 from ..toolchain.jit import compiled, count_bits, lowest_bit
 from .kekule import SMALL_SYSTEM
 
-MOST_ATOMS = 64
-
 
 @compiled
 def _is_simple_smiles(mol: Molecule) -> bool:
     is_as_written = not mol.from_molfile and mol.progress & TREE_ORDERED != 0
-    return is_as_written and mol.atom_count <= MOST_ATOMS and mol.bond_count - mol.cycle_count == mol.atom_count - 1
+    is_one_fragment = mol.bond_count - mol.cycle_count == mol.atom_count - 1
+    return is_as_written and is_one_fragment and mol.atom_count <= MAX_MASKED_ATOMS
 
 
 @compiled

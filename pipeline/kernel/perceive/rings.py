@@ -119,8 +119,13 @@ def find_ring_systems(mol: Molecule) -> int:
 
 
 @compiled
-def _list_all_sums(mol: Molecule, system: System) -> int:
-    """For a small system, every sum of its independent cycles is a candidate."""
+def is_small(system: System) -> bool:
+    return count_bits(system.cycles) <= MAX_CYCLES_TO_COMBINE and system.size <= 64
+
+
+@compiled
+def list_all_sums(mol: Molecule, system: System) -> int:
+    """For a small system, make every sum of its independent cycles a candidate. The first is the empty one."""
     empty = mol.candidates[0]
     empty.cycles = empty.residue = empty.bonds = empty.size = 0
     count, rest = 1, system.cycles
@@ -280,17 +285,15 @@ def _keep_relevant(mol: Molecule, system: System, count: int) -> int:
 def find_rings(mol: Molecule, system: System) -> int:
     """Append one system's rings to the molecule's, the smallest first."""
     first_ring, first_member = mol.ring_count, mol.member_count
-    wanted = count_bits(system.cycles)
-    if wanted == 1:
+    if count_bits(system.cycles) == 1:
         if first_ring == MAX_RINGS:
             return why.TOO_LARGE
         mol.rings[first_ring].start, mol.rings[first_ring].size = system.start, system.size
         mol.ring_count += 1
         return why.DECIDED
-    is_small = wanted <= MAX_CYCLES_TO_COMBINE and system.size <= 64
     reach = FIRST_REACH
     while reach < 2 * MAX_ATOMS:
-        count = _list_all_sums(mol, system) if is_small else _list_short_cycles(mol, system, reach)
+        count = list_all_sums(mol, system) if is_small(system) else _list_short_cycles(mol, system, reach)
         lacking = OVERFLOW if count == OVERFLOW else _keep_relevant(mol, system, count)
         if not lacking:
             return why.DECIDED

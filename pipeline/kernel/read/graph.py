@@ -23,6 +23,8 @@ from ..layout import (
 )
 from ..toolchain.jit import compiled
 
+UNREACHED = -1
+
 # What a bond adds to the state of each of its atoms, by its order.
 BOND_TALLIES = np.zeros(ORDER_BITS + 1, np.int64)
 for _order in (SINGLE, DOUBLE, TRIPLE, QUADRUPLE):
@@ -80,6 +82,24 @@ def link_atoms(mol: Molecule) -> None:
             mol.atoms[atom].links += 1
             link.atom = neighbour
             link.bond = index
+
+
+@compiled
+def measure_from(mol: Molecule, root: int) -> int:
+    """Give each atom its number of bonds from the root, or UNREACHED. Return how many are reached."""
+    for index in range(mol.atom_count):
+        mol.distances[index] = UNREACHED
+    mol.queue[0], mol.distances[root] = root, 0
+    head, tail = 0, 1
+    while head < tail:
+        atom = mol.queue[head]
+        head += 1
+        for slot in range(mol.atoms[atom].degree):
+            mol.queue[tail] = neighbour = mol.links[atom, slot].atom
+            is_new = mol.distances[neighbour] == UNREACHED
+            mol.distances[neighbour] = mol.distances[atom] + 1 if is_new else mol.distances[neighbour]
+            tail += is_new
+    return tail
 
 
 @compiled

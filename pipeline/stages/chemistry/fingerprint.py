@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from ..context.context import StageContext
 
 _SETTINGS = {"morgan": ("bits", "radius", "chirality"), "atom_pairs": ("bits",), "rdkit": ("bits",), "maccs": ()}
-_PARSE_SECONDS = 150e-6
 _BYTES_A_COUNT, _USUAL_COUNTS = 8, {"morgan": 64, "atom_pairs": 300, "rdkit": 1000}
 
 
@@ -46,7 +45,9 @@ class WithFingerprints(Stage):
         return Fingerprinter(self.kind, self.bits, self.radius, self.chirality)
 
     def rdkit_seconds(self) -> float:
-        return _PARSE_SECONDS + self.fingerprinter().seconds if self.chirality else 0.0
+        from ...chem.molecules import PARSE_SECONDS
+
+        return PARSE_SECONDS + self.fingerprinter().seconds if self.chirality else 0.0
 
     def is_foreseen(self) -> bool:
         return True

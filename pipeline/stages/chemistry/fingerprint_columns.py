@@ -29,9 +29,5 @@ def counts_of(batch: Batch, context: StageContext) -> tuple[Batch, pa.Array]:
     survivors, others = context.each_molecule(batch, fingerprinter.counts, only=undecided)
     entries = np.array([entry for own in others for entry in own], np.int64).reshape(-1, 2)
     vectors = vector_column(np.cumsum([0, *map(len, others)]), *entries.T)
-    if known is None:
-        return survivors, vectors
-    left = np.arange(len(batch))[survived(batch, survivors)]
-    sources = np.where(undecided[left], len(batch) + np.cumsum(undecided[left]) - 1, left)
-    edges, own = known
-    return survivors, pa.concat_arrays([vector_column(edges, own["index"], own["count"]), vectors]).take(sources)
+    own = known and vector_column(known[0], known[1]["index"], known[1]["count"])
+    return survivors, completed(own, survived(batch, survivors), undecided, vectors)

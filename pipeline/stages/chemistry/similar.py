@@ -18,6 +18,7 @@ from .fingerprint import WithFingerprints
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from ...kernel.fingerprints.operations import Similarity
     from ...kernel.operations import Operation
     from ...records.batch import Batch, Mask
     from ..context.context import StageContext
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 
 _USUAL_THRESHOLD = 0.7
 _SELECTIVE_THRESHOLD = 0.5
-_BYTES_A_HIT, _MOST_PLACES_HELD = 120, 1_000_000
+_BYTES_A_HIT = 120
 _SELECTIVE_SHARES = {"morgan": 0.005, "atom_pairs": 0.05, "rdkit": 0.05, "maccs": 0.2}  # of the pairs, that reach it
 _QUERY = "query"
 
@@ -107,10 +108,13 @@ class Similar(Filter, WithFingerprints, _Cut):
         return (_BestFirst(search=self) if self.annotate is None else self,)
 
     def operations(self) -> list[Operation[Any]]:
+        return [self.comparison()]
+
+    def comparison(self) -> Similarity:
         from ...kernel.fingerprints.operations import Similarity
 
         threshold = self.lowest_score() if self.annotate is None else math.inf  # then only the nearest query counts
-        return [Similarity(self.fingerprinter(), self.query_fingerprints, self.metric, threshold, self.top)]
+        return Similarity(self.fingerprinter(), self.query_fingerprints, self.metric, threshold, self.top)
 
     def judge(self, batch: Batch, context: StageContext) -> tuple[Batch, Mask, Callable[[int], str]]:
         from .similarity import compare
@@ -153,7 +157,7 @@ class _BestFirst(Ranking):
     def added_bytes(self, record_bytes: int) -> int:
         """At a low threshold most pairs become rows, and a split must not make more than fit in memory."""
         search, queries = self.search, len(self.search.named)
-        if search.queries is None or (search.top and search.top * queries <= _MOST_PLACES_HELD):
+        if search.queries is None or search.comparison().heap_size():
             return 0
         share = 1 if search.lowest_score() < _SELECTIVE_THRESHOLD else _SELECTIVE_SHARES[search.kind]
         return int((record_bytes + _BYTES_A_HIT) * share * queries)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ...chem.fingerprints import as_words
+from ...chem.fingerprints import as_words, bit_counts
 from ...kernel.fingerprints.operations import Similarity
 from ...records.batch import Batch, Mask, Rows
 from ..context.context import StageContext
@@ -100,9 +100,5 @@ def _scores(search: Similarity, words: NDArray[np.uint64]) -> Scores:
     shared = np.zeros((len(words), len(search.queries)), np.uint32)
     for own, others in zip(words.T, search.query_words.T, strict=True):
         shared += np.bitwise_count(own[:, None] & others)
-    above, below = _METRICS[search.metric](shared.astype(float), _bits_in(words)[:, None], _bits_in(search.query_words))
+    above, below = _METRICS[search.metric](shared.astype(float), bit_counts(words)[:, None], search.query_bit_counts)
     return np.divide(above, below, out=np.zeros_like(above), where=below > 0)
-
-
-def _bits_in(words: NDArray[np.uint64]) -> Scores:
-    return np.asarray(np.bitwise_count(words).sum(axis=1), float)

@@ -144,4 +144,8 @@ def completed(known: pa.Array | None, left: Mask | slice, by_rdkit: Mask, values
         return values
     column = pa.nulls(len(by_rdkit), values.type) if known is None else known
     column = column if isinstance(left, slice) else column.filter(left)
-    return pc.replace_with_mask(column, pa.array(by_rdkit[left]), values) if len(values) else column
+    pieces, start = list[pa.Array](), 0
+    for number, row in enumerate(np.flatnonzero(by_rdkit[left]).tolist()):
+        pieces += column[start:row], values[number : number + 1]
+        start = row + 1
+    return pa.concat_arrays([*pieces, column[start:]]) if pieces else column

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,12 +17,10 @@ from numpy.typing import NDArray
 from ... import kernel
 from ...kernel.operations import Matching, Operation, Positions
 from ...records.batch import Batch, Notation, Rows
+from ...settings import KernelUse
 from .guard import Guard
 
 T = TypeVar("T")
-
-KernelUse = Literal["auto", "always", "never"]
-"""With `auto`, RDKit does the work for as long as the kernel is being compiled."""
 
 DEFERRAL_REASONS = (*kernel.DEFERRAL_REASONS, "kernel still compiling", "malformed record")
 _COMPILING, MALFORMED = range(len(kernel.DEFERRAL_REASONS), len(DEFERRAL_REASONS))
