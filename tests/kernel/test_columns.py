@@ -64,6 +64,11 @@ def test_every_element() -> None:
     assert_same(compare_columns([form.format(z) for z in symbols for form in ("[{}]", "c1ccccc1[{}]O")], "smiles"), 0.9)
 
 
+def test_acceptors_as_qed_counts_them() -> None:
+    smiles = "C=[S-] C=[OH+] [O-]C [OH-] O [2H]O[2H] [2H]OC CS CSC C[N+]#N [N-]=C NS(=O)C CN(C)(C)[Pt] c1cc[o+]cc1"
+    assert_same(compare_columns(smiles.split(), "smiles", {"qed": CHECKS["qed"]}), 1)
+
+
 def test_rings_that_qed_cannot_kekulise_again() -> None:
     assert ask(Column("qed"), ["[MgH-3]1C=CC=C1", "[BeH-3]1C=CC=C1"]).undecided.all()
 

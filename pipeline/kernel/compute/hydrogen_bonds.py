@@ -97,9 +97,8 @@ def _is_acylated(mol: Molecule, index: int) -> bool:
         link = mol.links[index, slot]
         centre = mol.atoms[link.atom]
         is_fit = ((centre.element == CARBON) | (centre.element == SULFUR)) & (centre.aromatic == 0)
-        found |= (
-            is_fit & (mol.bonds[link.bond].kind & ORDER_BITS == SINGLE) & has_at_least(mol, link.atom, 1, DOUBLE_TO_O)
-        )
+        is_single = mol.bonds[link.bond].kind & ORDER_BITS == SINGLE
+        found |= is_fit & is_single & has_at_least(mol, link.atom, 1, DOUBLE_TO_O)
     return found
 
 
