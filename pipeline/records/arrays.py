@@ -84,3 +84,12 @@ def holds_any(texts: pa.Array, characters: bytes) -> bool:
     """A check of the whole array at once, many times cheaper than a regular expression on each value."""
     data = concatenated(texts).tobytes()
     return any(character in data for character in characters)
+
+
+def may_start_with_any(texts: pa.Array, characters: bytes) -> bool:
+    """Like `holds_any`, of the first byte of each value. An empty value counts as the next one."""
+    if not (data := concatenated(texts)):
+        return False
+    starts = np.frombuffer(texts.buffers()[1], np.int64, len(texts), 8 * texts.offset)
+    firsts = np.frombuffer(data, np.uint8).take(starts - starts[0], mode="clip").tobytes()
+    return any(character in firsts for character in characters)
