@@ -136,7 +136,7 @@ def _of_bonds(mol: Chem.Mol) -> Iterator[Annotation]:
 
 
 def _brackets(mol: Chem.Mol) -> Iterator[Annotation]:
-    for group in Chem.GetMolSubstanceGroups(mol):
+    for group in Chem.GetMolSubstanceGroups(mol) or ():  # a loop over RDKit's empty list takes 15 µs
         if group.GetProp("TYPE") not in _NOT_PART_OF_THE_SUBSTANCE:
             kind, label, joint = (
                 group.GetProp(name) if group.HasProp(name) else "" for name in ("TYPE", "LABEL", "CONNECT")

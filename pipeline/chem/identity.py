@@ -37,9 +37,14 @@ _MOST_GROUPS_EXPANDED = 6
 _CHALCOGENS = (8, 16, 34)
 
 
+def is_simple_smiles(smiles: str) -> bool:
+    """Common atoms, ordinary bonds, no stereo and no CXSMILES block."""
+    return bool(_SIMPLE_SMILES.fullmatch(smiles))
+
+
 def is_simple(mol: Chem.Mol, smiles: str) -> bool:
     """Common atoms, ordinary bonds and no stereo, which any SMILES or 2D molblock from RDKit holds."""
-    return bool(_SIMPLE_SMILES.fullmatch(smiles)) and not (
+    return is_simple_smiles(smiles) and not (
         has_axis(mol) or has_repeats(mol) or mol.HasQuery() or has_dropped_stereo(mol)
     )
 

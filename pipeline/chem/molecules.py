@@ -9,7 +9,7 @@ from rdkit import Chem, rdBase
 
 from ..errors import RecordError
 from ..records.batch import Notation
-from .identity import substance_key
+from .identity import is_simple_smiles, substance_key
 from .logs import first_error
 from .molblock_writing import write_molblock
 from .rereading import with_stated_stereo
@@ -63,6 +63,8 @@ def read_whole(structure: bytes, notation: Notation | None) -> Molecule:
 
 def record_key(mol: Molecule, structure: bytes, notation: Notation | None) -> str:
     """Equal only for the same substance. `mol` is what RDKit has read from the structure."""
+    if notation == "smiles" and is_simple_smiles(structure.decode(errors="replace")):
+        return str(Chem.MolToSmiles(mol))  # the text has no room for what `substance_key` looks for bond by bond
     return substance_key(with_stated_stereo(mol, structure, notation))
 
 

@@ -8,6 +8,7 @@ from itertools import combinations
 from typing import NamedTuple, TypeAlias
 
 from rdkit import Chem
+from rdkit.Chem import rdqueries
 
 Labels: TypeAlias = Mapping[int, int] | Sequence[int]
 """A number for each atom that matters, by its index."""
@@ -29,6 +30,7 @@ _TETRAHEDRAL = {_Tag.CHI_TETRAHEDRAL_CW: True, _Tag.CHI_TETRAHEDRAL_CCW: False}
 _CORNERS = {_Tag.CHI_SQUAREPLANAR: 4, _Tag.CHI_TRIGONALBIPYRAMIDAL: 5, _Tag.CHI_OCTAHEDRAL: 6}
 _CIS = {_Stereo.STEREOZ: True, _Stereo.STEREOCIS: True, _Stereo.STEREOE: False, _Stereo.STEREOTRANS: False}
 _CLOCKWISE = {_Stereo.STEREOATROPCW: True, _Stereo.STEREOATROPCCW: False}
+_TAGGED = rdqueries.HasChiralTagQueryAtom()
 _PERMUTATION = "_chiralPermutation"
 # RDKit has no field for a cumulated chain. Its middle atom gets the allene tag, and the bonds from its ends say which
 # side they are on, as slashes do. Unlike atom numbers, these outlast edits.
@@ -143,7 +145,7 @@ def is_relative(group: Chem.StereoGroup) -> bool:
 
 
 def marks_of(mol: Chem.Mol) -> list[Mark]:
-    centres = (centre_mark(atom) for atom in atoms_of(mol) if atom.GetChiralTag())
+    centres = map(centre_mark, mol.GetAtomsMatchingQuery(_TAGGED))
     bonds = (_bond_mark(bond) for bond in bonds_of(mol) if bond.GetStereo() > _Stereo.STEREOANY)
     return [mark for mark in (*centres, *bonds) if mark]
 
