@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import shutil
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -34,6 +35,7 @@ RunAll = Callable[[str, Callable[[Any], None], list[Any]], None]
 OWN_NAMES = ("part-", SUCCESS, PARTS_LIST)
 _READY = ".ready"
 _PARTS_READ_AHEAD = 4
+_COPIED_AT_ONCE = 1024**2
 _MOST_VARYING_COLUMNS = 10_000
 
 
@@ -302,6 +304,10 @@ class _Assembly:
         with formats.compressing(file, self.form.compression) as sink:
             if isinstance(writer, formats.TableWriter):
                 writer.write(self.schema, tables_of(self.parts), sink)
+            elif all(part.is_local for part in self.parts):  # fresh memory for whole parts costs more than the copying
+                for part in self.parts:
+                    with part.attempt("read", partial(part.fs.open, part.path)) as source:
+                        shutil.copyfileobj(source, sink, _COPIED_AT_ONCE)
             else:
                 for data in _read_ahead(self.parts):
                     sink.write(data)
