@@ -154,8 +154,10 @@ class Session:
         if pass_.then is None:
             return Tallies(totals.tally, {str(each.pass_.branch): self._finish(each).tally for each in totals.branches})
         saves_filtered, folder = self.plan.job.filtered is not None, self._folder(pass_)
+        needs_only_smiles = pass_.ends_in_smiles() and not is_page(self.plan.job.report)
         with self._shuffler() as dispatcher:
-            following = totals.collector.regroup(StageWorkers(dispatcher, folder, saves_filtered, self.dropped, pass_))
+            workers = StageWorkers(dispatcher, folder, saves_filtered, needs_only_smiles, self.dropped, pass_)
+            following = totals.collector.regroup(workers)
         reads = (StoredRead(split_key(pass_.then.number, 0, n), each) for n, each in enumerate(following.splits))
         later = self._run_pass(
             pass_.then, (read if self._shares_files() else read.sent() for read in reads), len(following.splits)

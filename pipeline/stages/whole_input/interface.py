@@ -81,6 +81,10 @@ class Workers(Protocol):
     @property
     def saves_filtered(self) -> bool: ...
 
+    @property
+    def needs_only_smiles(self) -> bool:
+        """The next pass only writes the rows with a SMILES each, and no report draws them."""
+
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         """In the order of the items."""
 

@@ -24,7 +24,7 @@ from ..columns.values import groups_of, united
 from ..context.context import StageContext
 from .carried import carried_split, carried_table, filtered_records, is_carried_raw, joined, kind_of, of_kind, placed
 from .interface import NextPass, Order, Packed, Part, ShuffleInput, Workers, ascending
-from .shared_text import attached, detached, full_sizes
+from .shared_text import attached, detached, full_sizes, without_places
 from .stored import StoredTable, in_slices, load, load_joined, rows_of, store, store_in_chunks
 
 _GROUP, _RANK = "group:", "rank:"
@@ -100,7 +100,8 @@ class Contest:
         rows = sum(map(len, chunks))
         row_bytes = 1 << (size // max(rows, 1)).bit_length()  # a power of two, so that padding has no say in it
         slices = in_slices(chunks, workers.rows_a_split(rows, row_bytes))
-        return NextPass([carried_split(partial(_by_kind, each, kinds, workers.folder), []) for each in slices], records)
+        by_kind = partial(_by_kind, kinds, workers.folder, workers.needs_only_smiles)
+        return NextPass([carried_split(partial(by_kind, each), []) for each in slices], records)
 
     def _order(self, names: list[str]) -> Order:
         order = ascending(_named(_GROUP, names))
@@ -251,9 +252,12 @@ def _count_distinct(origins: list[StoredTable]) -> int:
     return len(pa.concat_tables(load(origins))["origin"].unique())
 
 
-def _by_kind(chunks: list[StoredTable], kinds: Kinds, folder: Location) -> Iterator[pa.Table]:
+def _by_kind(kinds: Kinds, folder: Location, needs_only_smiles: bool, chunks: list[StoredTable]) -> Iterator[pa.Table]:
     """An empty table of every kind comes first, so that the output's columns do not depend on the order."""
-    table, listed = attached(load_joined(chunks), folder), list(kinds.items())
+    table = load_joined(chunks)
+    if needs_only_smiles and "converted" in table.column_names and not table["converted"].null_count:
+        table = without_places(table, ["record", "structure"])  # no row can be rejected now, or needs its molblock
+    table, listed = attached(table, folder), list(kinds.items())
     yield from (of_kind(schema.empty_table(), kind) for kind, schema in listed)
     numbers = table["kind"].to_numpy()
     for start, end in pairwise([*np.flatnonzero(np.diff(numbers, prepend=-1)).tolist(), len(table)]):

@@ -1,6 +1,7 @@
 """Keeps text that many rows share in files while the rows are put in order, so that it is stored once."""
 
 import threading
+from collections.abc import Iterable
 from contextlib import nullcontext
 
 import numpy as np
@@ -47,6 +48,12 @@ def _detached(table: pa.Table, content: bytearray, start: int) -> pa.Table:
     return table
 
 
+def without_places(table: pa.Table, names: Iterable[str]) -> pa.Table:
+    """Without the columns that say where these texts are. Those that were not attached stay null."""
+    places = {prefix + name for name in names for prefix in (_OFFSET, _LENGTH)}
+    return table.drop_columns([name for name in table.column_names if name in places])
+
+
 def attached(table: pa.Table, folder: Location) -> pa.Table:
     """For a slice that is small enough to have its text spelled out."""
     if not (names := _detached_names(table)):
@@ -60,7 +67,7 @@ def attached(table: pa.Table, folder: Location) -> pa.Table:
         values = texts.slice(number * len(table), len(table))
         values = pc.coalesce(values, table[name].cast(TEXT)) if values.null_count else values
         table = table.set_column(table.column_names.index(name), name, values)
-    return table.drop_columns([prefix + name for name in names for prefix in (_OFFSET, _LENGTH)])
+    return without_places(table, names)
 
 
 def _texts(offsets: pa.Array, lengths: pa.Array, folder: Location) -> pa.Array:
