@@ -1,10 +1,12 @@
 """Rows that share long texts, and records with keys of their own. What they cost is in benchmarks/memory.py."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
 from pyarrow import parquet
+from rdkit import Chem
 from support import json_lines, run, write
 from support.records import results, write_json
 
@@ -61,6 +63,20 @@ def test_a_record_with_several_queries_keeps_its_tags(folder):
     assert [(row["query"], row["smiles"]) for row in found if row["score"] == 1] == [("p", "CCO"), ("q", "CCCN")]
     assert [row["note"] for row in found] == [row["id"] * 50 for row in found]
     assert len(found) == 6
+
+
+def test_hits_have_their_molblock_and_record_wherever_those_are_used(folder):
+    run(write("in.smi", "CCO a", "CCCN b"), output="in.sdf")
+    search = {"similar": {"queries": write("q.smi", "CCO p", "CCCN q"), "threshold": 0}}
+    run("in.sdf", search, output="out.sdf")
+    assert list(map(Chem.MolToSmiles, Chem.SDMolSupplier("out.sdf"))) == ["CCO", "CCCN", "CCCN", "CCO"]
+    run("in.sdf", search, {"filter": "id == 'a'"}, filtered="filtered.jsonl")
+    assert {"M  END" in row["record"] for row in json_lines("filtered.jsonl")} == {True}
+    run("in.sdf", search, output="out.csv", report="beside_csv.html")
+    run("in.sdf", search, output="again.sdf", report="beside_sd.html")
+    pages = (Path(f"beside_{name}.html").read_text() for name in ("csv", "sd"))
+    beside_csv, beside_sd = (re.findall(r'(?s)<svg class="molecule".*?</svg>', page) for page in pages)
+    assert (beside_csv, len(beside_csv)) == (beside_sd, 4)
 
 
 @pytest.mark.parametrize("fixed", [{"smiles": "CCO"}, {}])
