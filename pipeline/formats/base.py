@@ -124,6 +124,9 @@ class TableWriter(Writer, ABC):
         They are not complete where a user's function has chosen the columns: only the later stages' are known.
         """
 
+    def check_types(self, schema: pa.Schema) -> None:
+        """Raises `UsageError` if the format cannot hold what one of these columns has. More columns may follow."""
+
     @abstractmethod
     def write(self, schema: pa.Schema, tables: Iterable[pa.Table], sink: BinaryIO) -> None:
         """Stream the tables, conformed to the schema, and leave the sink open.

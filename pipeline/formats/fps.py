@@ -55,14 +55,16 @@ class FpsWriter(TableWriter):
         if is_complete and "id" not in columns and "smiles" not in columns:
             raise UsageError("an .fps file needs the column `id`")
 
+    def check_types(self, schema: pa.Schema) -> None:
+        if FINGERPRINT in schema.names and pa.types.is_struct(schema.field(FINGERPRINT).type):
+            raise UsageError("an .fps file holds bits, and not counts; write those as .svmlight or .parquet")
+
     def write(self, schema: pa.Schema, tables: Iterable[pa.Table], sink: BinaryIO) -> None:
         sink.write(b"#FPS1\n")
         if not schema.names:  # the input was empty
             return
         self.check(schema.names)
         kind = schema.field(FINGERPRINT).type
-        if pa.types.is_struct(kind):
-            raise UsageError("an .fps file holds bits, and not counts; write those as .svmlight or .parquet")
         if isinstance(kind, pa.OpaqueType) and kind.vendor_name == _VENDOR:
             sink.write("".join(f"#{key}={value}\n" for key, value in json.loads(kind.type_name).items()).encode())
         for batch, fingerprints in with_fingerprints(conformed(tables, schema)):

@@ -175,8 +175,10 @@ class _Stored(Destination):
     def widen(self, schema: pa.Schema) -> None:
         super().widen(schema)
         writer = self.form.writer
-        has_gaps = self.columns_vary and isinstance(writer, formats.TableWriter) and writer.fills_gaps
-        if has_gaps and len(self._schema) > _MOST_VARYING_COLUMNS:
+        if not isinstance(writer, formats.TableWriter):
+            return
+        writer.check_types(self._schema)
+        if self.columns_vary and writer.fills_gaps and len(self._schema) > _MOST_VARYING_COLUMNS:
             raise UsageError(
                 f"cannot write {self.name}: the records have over {_MOST_VARYING_COLUMNS:,} different keys or tags, "
                 "and each would be a column; `select` some, or write a .jsonl file"
