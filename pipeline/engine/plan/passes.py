@@ -5,11 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
+from typing import TYPE_CHECKING
 
-from ...job.model import Branch, Job
 from ...records.tally import BRANCH, READ, WRITE
 from ...stages.base import RowStage, Stage, Summary, WholeInput, expanded
 from .sinks import Sink, SummarySink, WholeInputSink
+
+if TYPE_CHECKING:  # it imports every stage, and a child process needs only its job's
+    from ...job.model import Branch, Job
 
 
 @dataclass(frozen=True, eq=False)
