@@ -107,11 +107,20 @@ class Submissions:
         submission.fetching = None
 
     async def _fetch(self, submission: _Submission, future: distributed.Future[Any]) -> None:
-        """On the client's event loop, where it costs nothing to wait for a result that was lost with its worker."""
+        """On the client's event loop, where it costs nothing to wait."""
+        try:
+            await future.exception()  # type: ignore[no-untyped-call]
+        except asyncio.CancelledError:
+            future.release()
+            raise
+        # Gathers share their requests. Cancelling one would cancel others, the user's too, and even all later ones.
+        await asyncio.shield(self._gather(submission, future))
+
+    async def _gather(self, submission: _Submission, future: distributed.Future[Any]) -> None:
         with suppress(InvalidStateError):  # the run no longer wants it
             try:
                 submission.result.set_result(await self._client.gather(future, asynchronous=True))
-            except (KilledWorker, CancelledError, CommClosedError):
+            except (KilledWorker, CancelledError, asyncio.CancelledError, CommClosedError):
                 submission.is_lost = True
             except InvalidStateError:
                 raise
