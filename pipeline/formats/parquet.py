@@ -268,7 +268,7 @@ class ParquetRecords(Records):
 
     def texts(self, rows: Rows) -> pa.Array:
         cells = [as_text(_take(column, rows)) for column in self._batch.columns]
-        return json_objects(self._batch.schema.names, cells)
+        return json_objects(self._batch.schema.names, cells) if cells else text_array(["{}"] * len(rows))
 
     def ids(self, rows: Rows) -> pa.Array:
         ids = _text(_take(self._batch["id"], rows) if "id" in self._batch.schema.names else pa.nulls(len(rows)))

@@ -95,8 +95,9 @@ def widened(values: pa.Array, kind: pa.DataType) -> pa.Array:
 
 
 def _whole_numbers_as_integers(values: pa.Array) -> pa.Array:
-    """An integer must give the same text whether or not it was widened to a float on the way."""
+    """An integer must give the same text whether or not it was widened to a float on the way. NaN stays missing."""
     values = values.cast(pa.float64())
+    values = pc.if_else(pc.is_nan(values), pa.nulls(len(values), values.type), values)
     exact = pc.less_equal(pc.abs(values), from_numpy(np.array([2.0**53]))[0])
     whole = pc.and_(exact, pc.equal(pc.floor(values), values))
     return pc.if_else(whole, values.cast(pa.int64(), safe=False).cast(TEXT), values.cast(TEXT))

@@ -5,11 +5,13 @@ from __future__ import annotations
 import json
 import sys
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import dask.bag
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet
 from dask.delayed import Delayed
 
@@ -18,7 +20,9 @@ from ...errors import MolbagError, UsageError
 from ...formats.sniff.columns import NoStructuresError
 from ...formats.sniff.names import names_structure
 from ...job.model import Job
-from ...records.unify import json_text
+from ...records.arrays import text_array
+from ...records.batch import TEXT
+from ...records.unify import json_text, widened
 from ...storage.files import InputFile
 from ...storage.location import Location
 from ..client.preparation import Preparation, prepare
@@ -156,10 +160,16 @@ def _record_of(element: Any, smiles: str, row: int) -> Mapping[Any, Any]:
 
 def _column(key: Any, values: list[Any]) -> pa.Array:
     """Values that no one type holds become text, as they do in JSON lines."""
-    try:
-        return pa.array(values)
-    except (pa.ArrowException, OverflowError, UnicodeError):
-        if odd := [type(value).__name__ for value in values if not isinstance(value, _PLAIN)]:
-            raise UsageError(f"no column can hold the values of `{key}`, such as one of the type {odd[0]}") from None
-        texts = (value if value is None or isinstance(value, str) else json_text(value) for value in values)
-        return pa.array([text and text.encode(errors="backslashreplace").decode() for text in texts], pa.string())
+    with suppress(pa.ArrowException, OverflowError, UnicodeError):
+        column = pa.array(values)
+        if not (pa.types.is_floating(column.type) and bool in map(type, values)):  # Arrow makes 1.0 of True
+            return column
+    if odd := [type(value).__name__ for value in values if not isinstance(value, _PLAIN)]:
+        raise UsageError(f"no column can hold the values of `{key}`, such as one of the type {odd[0]}")
+    floats = pa.array([value if isinstance(value, float) else None for value in values], pa.float64())
+    others = text_array([None if value is None or isinstance(value, float) else _text_of(value) for value in values])
+    return pc.coalesce(others, widened(floats, TEXT))  # spelled as if their partition had held only floats
+
+
+def _text_of(value: Any) -> str:
+    return (value if isinstance(value, str) else json_text(value)).encode(errors="backslashreplace").decode()

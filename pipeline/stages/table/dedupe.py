@@ -47,7 +47,7 @@ class Dedupe(Deduplicating):
         if self.key:
             batch = with_computed(self.key, batch, context)
             return batch, _joined([texts_of(as_key(column_of(name, batch, context))) for name in self.key])
-        if batch.records.notation is None:
+        if batch.records.notation is None and len(batch):  # an empty partition of a bag has no columns at all
             raise _needs_a_key(context.file or "the input")
         from ...chem.molecules import record_key
 
