@@ -109,7 +109,7 @@ class Submissions:
     async def _fetch(self, submission: _Submission, future: distributed.Future[Any]) -> None:
         """On the client's event loop, where it costs nothing to wait."""
         try:
-            await future.exception()  # type: ignore[no-untyped-call]
+            await future.exception()
         except asyncio.CancelledError:
             future.release()
             raise
