@@ -90,6 +90,13 @@ class Tally:
         reading, first, *others = self.stages
         return replace(self, stages=(replace(reading, entered=first.left), *others))
 
+    def with_unread(self, rows: int, limit: int) -> Tally:
+        """Of a pass that was offered so many rows. Those that it left unread count for the step that stopped it."""
+        stages, unread = list(self.stages), rows - self.stages[0].entered
+        for step in (0, limit):
+            stages[step] = replace(stages[step], entered=stages[step].entered + unread)
+        return replace(self, stages=tuple(stages))
+
     def of_at_most(self, records: int) -> Tally:
         """Ordering can scatter the rows of one input record over several splits, each of which counts it."""
         if self.read <= records:

@@ -325,7 +325,7 @@ class Ranking(WholeInput):
         raise NotImplementedError
 
     def drop_reason(self) -> str:
-        return self.objection() if self.places() else "past a later limit"
+        return self.objection()
 
     def _contest(self) -> Contest:
         from .whole_input.ranking import Contest

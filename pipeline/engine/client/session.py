@@ -15,6 +15,7 @@ from ...pictures.report_data import ReportData, is_page
 from ...secrecy import masking
 from ...settings import KernelUse
 from ...stages.base import Summary, WholeInput
+from ...stages.whole_input.interface import NextSplit
 from ...storage.location import Location
 from ...waiting import note_progress
 from ..clusters.base import Executor
@@ -158,6 +159,8 @@ class Session:
         with self._shuffler() as dispatcher:
             workers = StageWorkers(dispatcher, folder, saves_filtered, needs_only_smiles, self.dropped, pass_)
             following = totals.collector.regroup(workers)
+            may_leave_rows = pass_.then.stops_early() and not pass_.then.finishes_stage
+            rows = sum(workers.map(NextSplit.count_rows, following.splits)) if may_leave_rows else None
         reads = (StoredRead(split_key(pass_.then.number, 0, n), each) for n, each in enumerate(following.splits))
         later = self._run_pass(
             pass_.then, (read if self._shares_files() else read.sent() for read in reads), len(following.splits)
@@ -165,6 +168,7 @@ class Session:
         folder.remove(recursive=True)
         tally = later.tally.without_first_stage() if pass_.then.finishes_stage else later.tally
         tally = tally if following.records is None else tally.of_at_most(following.records)
+        tally = tally if rows is None else tally.with_unread(rows, len(pass_.then.stages) + 1)
         return replace(
             later, tally=totals.tally.followed_by(tally, isinstance(stage, WholeInput) and stage.keeps_records)
         )

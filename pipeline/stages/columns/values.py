@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,10 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...formats.bytes.scan import ByteArray
-from ...records.arrays import concatenated, from_numpy, or_empty, to_numpy
+from ...records.arrays import concatenated, from_numpy, or_empty, text_array, to_numpy
 from ...records.batch import TEXT, Batch, Rows, Spans
 from ...records.repeated_text import REPEATED, taken
-from ...records.unify import EXACT_NUMBERS, conform, unify_schemas, widened
+from ...records.unify import EXACT_NUMBERS, conform, json_text, unify_schemas, widened
 from ..context.context import StageContext
 from .packing import SHORT, eight_before, packed
 from .text_keys import is_text_without_nulls, may_repeat
@@ -53,7 +54,14 @@ def as_key(values: pa.Array) -> pa.Array:
         values = pc.add(widened(values, pa.float64()), 0.0)
         return pc.if_else(pc.is_nan(values), None, values)
     is_plain = pa.types.is_primitive(kind) or pa.types.is_decimal(kind) or pa.types.is_null(kind)
+    if pa.types.is_nested(kind):
+        return text_array([text and _with_whole_numbers(text) for text in widened(values, TEXT).to_pylist()])
     return values if is_plain else widened(values, TEXT)
+
+
+def _with_whole_numbers(json_value: str) -> str:
+    """Whether the 1 in a list has become 1.0 depends on the other lists of its batch."""
+    return json_text(json.loads(json_value, parse_float=lambda text: json.loads(text.removesuffix(".0"))))
 
 
 def united(tables: list[pa.Table], schema: pa.Schema | None = None) -> pa.Table:

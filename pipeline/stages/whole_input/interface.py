@@ -63,6 +63,9 @@ class NextSplit:
     """For messages, if the records do not know their files."""
     line: int = 0
 
+    def count_rows(self) -> int:
+        return sum(map(len, self.load()))
+
 
 @dataclass(frozen=True)
 class NextPass:

@@ -44,3 +44,9 @@ def test_keys_of_mixed_types_in_json_lines(folder, split_size):
 def test_a_bag_with_empty_partitions(folder, stage, expected):
     bag = dask.bag.from_sequence(["", "CCO", "", "OCC", "N", ""], partition_size=1).filter(None)
     assert molbag.from_bag(bag).then(stage).run(workers=0).to_arrow()["smiles"].to_pylist() == expected
+
+
+@pytest.mark.parametrize("partitions", [1, 2, 4])
+def test_whole_numbers_in_lists_are_one_key(partitions):
+    records = dask.bag.from_sequence([{"k": [1]}, {"k": [1.5]}, {"k": [1]}, {"k": [1.0]}], npartitions=partitions)
+    assert len(molbag.from_bag(records).then({"dedupe": "k"}).to_bag().compute(scheduler="sync")) == 2
