@@ -20,7 +20,6 @@ from pyarrow import parquet
 from rdkit import Chem, rdBase
 from rdkit.Chem import rdFingerprintGenerator
 
-from molbag.chem.molecules import write_molecule
 from molbag.engine.clusters.dispatch import splits_a_task
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
@@ -271,11 +270,6 @@ def _inchikey(lines):
     return _plain_loop(Chem.MolToInchiKey, lines)
 
 
-def _checked_smiles(lines):
-    """molbag reads back each SMILES that has stereo, which takes longer than writing them all. So the loop does too."""
-    return _plain_loop(lambda mol: write_molecule(mol, "smiles"), lines)
-
-
 def _morgan(lines):
     from rdkit.DataStructs import BitVectToFPSText
 
@@ -289,7 +283,6 @@ def rdkit_stages(context, lines):
     smi = context.repeated("rdkit.smi", lines, repeats * len(lines))
     for *job, loop in (
         ("descriptors", "inchikey", _inchikey),
-        ("descriptors", "canonical_smiles", _checked_smiles),
         ("fingerprint", "--chirality", _morgan),
     ):
         seconds, counts = context.in_processes(loop, [line.decode() for line in lines])

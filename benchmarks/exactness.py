@@ -4,8 +4,8 @@
     python benchmarks/exactness.py DATA --records 300 --queries 200 --targets 500   # a seeded slice
 
 Molecules are the SMILES, CSV and SD files under DATA, each also respelt and mistyped. Their descriptors and
-fingerprints are compared as written, respelt, as molblocks and with odd atoms put in. Queries are the files in
-DATA/smarts and RDKit's PAINS patterns.
+fingerprints are compared as written, respelt, as molblocks and with odd atoms put in, and so are their
+canonical SMILES and scaffolds. Queries are the files in DATA/smarts and RDKit's PAINS patterns.
 """
 
 import argparse
@@ -28,13 +28,15 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from kernel import corpus, generators
 from kernel.columns import CHECKS, compare_columns, rdkit_values
 from kernel.differential import Outcome, compare_hits, compare_molecules, read_valid
+from kernel.written import compare_written
 
 Item = TypeVar("Item")
 
 CHUNK = 2000  # live RDKit molecules are large
 MOLBLOCK_SHARE = 0.05  # of SMILES records, also respelt as molblocks, whose coordinates are slow to make
 VARIED_SHARE = 0.1  # of the molecules, also with isotopes, charges, radicals and metals put in
-PARTS = ("molecules", "columns", "queries")
+ORDERS = 5  # of the atoms, in which each molecule is spelt for its canonical SMILES
+PARTS = ("molecules", "columns", "smiles", "queries")
 MANY_FRAGMENTS = 4  # on an ordinary molecule RDKit can take minutes over such a query, so it gets the smallest ones
 LONGEST_FOR_MANY_FRAGMENTS = 16
 
@@ -92,6 +94,17 @@ def check_columns(path: Path, limit: int | None, seed: int, kept: Path | None) -
     yield from ((f"{path.name}, columns, {form}"[-50:], outcome) for form, outcome in outcomes.items())
 
 
+def check_smiles(path: Path, limit: int | None, random: Random) -> Iterator[tuple[str, Outcome]]:
+    notation, records = corpus.notation_of(path), some(corpus.read_records(path), limit, random)
+    as_written, respelt, drawn = Outcome(), Outcome(), Outcome()
+    for start in range(0, len(records), CHUNK):
+        mols = read_valid(texts := records[start : start + CHUNK], notation)
+        as_written.add(compare_written(texts, notation))
+        respelt.add(compare_written(list(generators.respellings(mols * ORDERS, "smiles", random)), "smiles"))
+        drawn.add(compare_written(list(generators.respellings(mols, "molblock", random)), "molblock"))
+    yield from ((f"{path.name}, SMILES", as_written), ("    respelt", respelt), ("    as molblocks", drawn))
+
+
 def check_queries(
     folder: Path, limit: int | None, targets: int, only: str, random: Random
 ) -> Iterator[tuple[str, Outcome]]:
@@ -137,6 +150,7 @@ def main() -> int:
     parts = {
         "molecules": [check_file(path, arguments.records, random) for path in files],
         "columns": [check_columns(path, arguments.records, arguments.seed, arguments.keep) for path in files],
+        "smiles": [check_smiles(path, arguments.records, random) for path in files],
         "queries": [check_queries(arguments.data, arguments.queries, arguments.targets, arguments.only, random)],
     }
     checks = [check for part in arguments.parts for check in parts[part]]

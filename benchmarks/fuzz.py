@@ -27,6 +27,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from kernel import corpus, generators, test_v3000
 from kernel.columns import compare_columns
 from kernel.differential import Outcome, compare_hits, compare_molecules, read, read_valid
+from kernel.written import compare_written
 
 Seeds = dict[Notation, list[str]]
 
@@ -88,6 +89,7 @@ def compare(records: list[str], notation: Notation, random: Random) -> dict[str,
         "records": compare_molecules(records, notation),
         "pairs of a record and a query": compare_hits(queries, sample, notation),
         "pairs of a record and a column": compare_columns(valid[:FOR_COLUMNS], notation),
+        "canonical SMILES and scaffolds": compare_written(valid, notation),
     }
 
 

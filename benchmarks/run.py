@@ -19,6 +19,7 @@ NAMES = (
     "cluster",
     "mapreduce",
     "compute",
+    "canonical",
     "pharmacophore",
     "library",
     "memory",

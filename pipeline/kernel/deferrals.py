@@ -23,5 +23,8 @@ AROMATICITY = _reason("unusual aromatic system")
 QUERY = _reason("stereo or rare query feature")
 BUDGET = _reason("match too long")
 ISOTOPE = _reason("unusual isotope")
+STEREO = _reason("unusual or drawn stereo")
+SYMMETRY = _reason("very symmetric rings")
+UNWRITTEN = _reason("no plain SMILES")
 
 DEFERRAL_REASONS = tuple(_phrases)

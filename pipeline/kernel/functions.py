@@ -3,8 +3,13 @@
 A function that is in doubt about a record sets `mol.doubt` to the reason, and what it gives is then not used.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
+from .canon.layout import new_canon
 from .layout import CRIPPEN_TYPES, MACCS_KEYS, NEEDS_AROMATICITY, NEEDS_RING_SET, QED_ALERTS
 
 _AROMATIC_RINGS = NEEDS_RING_SET | NEEDS_AROMATICITY
@@ -16,6 +21,8 @@ class Function(NamedTuple):
     needs: int = 0
     patterns: tuple[int, ...] = ()
     """The lists that it matches."""
+    new_state: Callable[[], NDArray[np.void] | None] = lambda: None
+    """Makes the struct that a descriptor works in, if it has one of its own."""
 
 
 NUMBERS = {
@@ -50,8 +57,10 @@ NUMBERS = {
 
 TEXTS = {
     "formula": Function("compute.formula.write_formula"),
+    "canonical_smiles": Function("canon.smiles.write_canonical_smiles", _AROMATIC_RINGS, new_state=new_canon),
+    "scaffold": Function("canon.scaffold.write_scaffold", _AROMATIC_RINGS, new_state=new_canon),
 }
-"""Descriptors that take a `Molecule` and `Bytes` to write in, and give the length."""
+"""Descriptors that take a `Molecule`, any struct of their own and `Bytes` to write in, and give the length."""
 
 WRITERS = TEXTS | {
     "bits": Function("fingerprints.columns.write_hex"),
@@ -59,7 +68,7 @@ WRITERS = TEXTS | {
     "similarity": Function("fingerprints.similarity.write_scores"),
     "pharmacophores": Function("pharmacophore.search.write_hits"),
 }
-"""The others here also take a struct of their own, before an array of any type."""
+"""The others here write in an array of any type."""
 
 FINGERPRINTS = {
     "morgan": Function("fingerprints.morgan.morgan", NEEDS_AROMATICITY),

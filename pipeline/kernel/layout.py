@@ -169,6 +169,7 @@ class Atom(Struct):
     stated_valence: I16  # molfile
     cycle_lengths: I16  # a bit for each that `match/cycles.py` finds
     in_extension: I8  # SMILES: the CXSMILES block names it
+    is_clockwise: I8  # SMILES: it has `@@`
     lowercase: I8  # SMILES: a copy of the flag, which can be read while `state` is being added to
 
 
@@ -273,6 +274,7 @@ class Molecule(Struct):
     atoms_with_hydrogens: I64
     bonds_with_hydrogens: I64
     cycle_count: I64
+    mark_pairs: I64  # SMILES: how many `openings` there are
     fragment_count: I64
     system_count: I64
     ring_count: I64
@@ -292,6 +294,10 @@ class Molecule(Struct):
     spatial: I8  # it has 3D coordinates
     has_hydrogen_atoms: I8
     has_lowercase: I8
+    has_lost_atoms: I8  # hydrogens, so that the others have new numbers
+    has_stereo_bonds: I8  # molfile: a wedge or the like
+    has_map_numbers: I8  # or may have
+    has_extension: I8  # a CXSMILES block
     atoms: Annotated[Array[Atom], ATOM_SLOTS]
     bonds: Annotated[Array[Bond], BOND_SLOTS]
     links: Annotated[Array[Link], ATOM_SLOTS, MAX_CONNECTIONS + 1]
@@ -318,9 +324,9 @@ class Molecule(Struct):
     hydrogen_types: Annotated[Array[I16], MAX_ATOMS * MAX_CONNECTIONS + MAX_CONNECTIONS]
     element_counts: Annotated[Array[I32], ELEMENT_COUNT]  # zero between records
     branches: Annotated[Array[I32], 2 * MAX_SMILES_LENGTH + 3]
-    ring_marks: Annotated[Array[I32], MAX_SMILES_LENGTH + 1]
-    open_rings: Annotated[Array[I32], 100]  # by label
-    openings: Annotated[Array[I32], MAX_SMILES_LENGTH + 1]
+    ring_marks: Annotated[Array[I64], MAX_SMILES_LENGTH + 1]
+    open_rings: Annotated[Array[I64], 100]  # by label
+    openings: Annotated[Array[I64], MAX_SMILES_LENGTH + 1]
     ancestors: Annotated[Array[I64], MAX_MASKED_ATOMS]  # this and the next two are sets of atoms, for `quick_kekule.py`
     cycle_atoms: Annotated[Array[I64], MAX_FRAGMENT_CYCLES]
     bond_ends: Annotated[Array[I64], MAX_MASKED_ATOMS + MAX_FRAGMENT_CYCLES]

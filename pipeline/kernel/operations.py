@@ -20,7 +20,7 @@ from .structs import allocate
 T_co = TypeVar("T_co", covariant=True)
 Positions = Rows | slice
 
-_LONGEST_TEXT = 1024
+_LONGEST_TEXT, _USUAL_TEXT = layout.MAX_SMILES_LENGTH + 1, 64
 _RDKIT_MATCH_SECONDS = 4e-6
 
 
@@ -141,7 +141,7 @@ class Column(Operation[pa.Array]):
 
     def slot(self, earlier: Mapping[Operation[Any], int]) -> Slot:
         if self.name in TEXTS:
-            return Slot.writing(self.name, TEXTS[self.name], None, _LONGEST_TEXT, 16)
+            return Slot.writing(self.name, runs := TEXTS[self.name], runs.new_state(), _LONGEST_TEXT, _USUAL_TEXT)
         return Slot(layout.COMPUTE_NUMBER, list(NUMBERS).index(self.name), NUMBERS[self.name])
 
     def result(self, output: Output, positions: Positions) -> pa.Array:

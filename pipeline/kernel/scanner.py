@@ -4,27 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from rdkit import Chem
 
 from ..records.batch import Mask, Notation, Spans
 from . import layout
+from .molecule import set_up
 from .operations import Matching, Operation, Output, Positions, Slot
 from .query.program import compile_gates, compile_list
-from .structs import allocate, dtype_of
+from .structs import allocate
 
 if TYPE_CHECKING:
     from .toolchain.machine import MachineCode
 
 T = TypeVar("T")
 
-_NONMETALS = {0, 1, 2, 5, 6, 7, 8, 9, 10, 14, 15, 16, 17, 18, 33, 34, 35, 36, 52, 53, 54, 85, 86}
-_LOWERCASE_SYMBOLS = ("b", "c", "n", "o", "p", "s", "si", "as", "se", "te")
-_NO_STATE = -1
 _ALL = slice(None)
 
 
@@ -71,36 +67,12 @@ class Scan:
         return Findings(deferrals, operation.result(self.outputs[self.operations[operation]], positions))
 
 
-@cache
-def _periodic_table() -> tuple[NDArray[np.void], dict[str, int]]:
-    table = Chem.GetPeriodicTable()
-    facts = np.zeros(layout.ELEMENT_COUNT, dtype_of(layout.Periodic))
-    for element in range(layout.ELEMENT_COUNT):
-        valences = list(table.GetValenceList(element))
-        allowed = sum(1 << valence for valence in valences if valence >= 0)
-        outer, isotope = table.GetNOuterElecs(element), table.GetMostCommonIsotope(element)
-        facts[element] = allowed, valences[0], valences[-1], outer, element not in _NONMETALS, isotope
-    symbols = {table.GetElementSymbol(element): element for element in range(1, layout.ELEMENT_COUNT)}
-    symbols |= {symbol: symbols[symbol.title()] for symbol in _LOWERCASE_SYMBOLS}
-    return facts, {symbol: element for symbol, element in symbols.items() if len(symbol) <= 2}
-
-
-def _new_molecule(notation: Notation) -> NDArray[np.void]:
-    memory = allocate(layout.Molecule)
-    molecule = memory[0]
-    molecule["from_molfile"] = notation == "molblock"
-    molecule["periodic"], symbols = _periodic_table()
-    for symbol, element in symbols.items():
-        molecule["symbols"][tuple(symbol.encode().ljust(2, b"\0"))] = element
-    molecule["valence_memo"]["key"] = molecule["electron_memo"]["key"] = _NO_STATE
-    return memory
-
-
 class Scanner:
     """A list of operations, with the scratch memory to run them. For one thread at a time."""
 
     def __init__(self, code: MachineCode, notation: Notation, operations: Sequence[Operation[Any]]) -> None:
-        self._code, self._molecule, self._call = code, _new_molecule(notation), allocate(layout.Call)
+        self._code, self._molecule, self._call = code, allocate(layout.Molecule), allocate(layout.Call)
+        set_up(self.molecule, notation)
         self.operations: dict[Operation[Any], int] = {}
         self._slots: list[Slot] = []
         for operation in dict.fromkeys(operations):

@@ -62,6 +62,9 @@ MORE_MOLECULES = """
     [2H]OC(=O)C([2H])([2H])[2H]  [18F]CC[15NH2]  On1cccc1
     CCCCCCCCCCCCCCCC(=O)OCC(COP(=O)([O-])OCC[N+](C)(C)C)OC(=O)CCCCCCCC=CCCCCCCCCCCCCCCCCCCCCCCCCCCC  [Gd+3].[O-]C=O  N
     O  [OH3+]  [NH2-]
+    C[C@H]1CC[C@@H](C(C)C)[C@H](O)C1  [C@@H](F)(Cl)Br  C[S@](=O)c1ccccc1  CC[P@]1CCCO1  C[S@+]1CCOC1  F[C@]1([2H])CCO1
+    C/C=C/C=C(C)\\C=C/Cl  CC/C(C)=C(/C=C/F)C=O  O/N=c1/ccsn1C  C1CCC/C=C/CCO1  C/C=C/C(C)C(C)/C=C(\\C)C=C
+    C[C@]12CC[C@H]3[C@@H](CCC4=CC(=O)CC[C@]34C)[C@@H]1CC[C@@H]2O.Cl.[Na+].O  c1ccc2cc3ccccc3cc2c1  C[Hg]Cl
 """
 
 

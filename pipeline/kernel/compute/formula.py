@@ -16,7 +16,7 @@ LETTERS = np.array([list(symbol.encode().ljust(3, b"\0")) for symbol in _SYMBOLS
 
 
 @compiled
-def _write_symbol(text: Bytes, at: int, element: int) -> int:
+def write_symbol(text: Bytes, at: int, element: int) -> int:
     """Return the position after it."""
     for letter in LETTERS[element]:
         text[at] = letter
@@ -25,16 +25,22 @@ def _write_symbol(text: Bytes, at: int, element: int) -> int:
 
 
 @compiled
-def _write_count(text: Bytes, at: int, count: int) -> int:
-    """A count of one is left out. Return the position after it."""
-    unit = 1 if count > 1 else 0
-    while unit and 10 * unit <= count:
+def write_number(text: Bytes, at: int, number: int) -> int:
+    """A zero is left out. Return the position after it."""
+    unit = 1 if number else 0
+    while unit and 10 * unit <= number:
         unit *= 10
     while unit:
-        text[at] = ZERO + count // unit % 10
+        text[at] = ZERO + number // unit % 10
         unit //= 10
         at += 1
     return at
+
+
+@compiled
+def write_count(text: Bytes, at: int, count: int) -> int:
+    """A count of one is left out."""
+    return write_number(text, at, count if count > 1 else 0)
 
 
 @compiled
@@ -45,8 +51,8 @@ def write_formula(mol: Molecule, text: Bytes) -> int:
     at = 0
     for element in ORDER:
         if mol.element_counts[element]:
-            at = _write_count(text, _write_symbol(text, at, element), mol.element_counts[element])
+            at = write_count(text, write_symbol(text, at, element), mol.element_counts[element])
             mol.element_counts[element] = 0
     charge = formal_charge(mol)
     text[at] = PLUS if charge > 0 else MINUS
-    return _write_count(text, at + 1, abs(charge)) if charge else at
+    return write_count(text, at + 1, abs(charge)) if charge else at

@@ -93,7 +93,7 @@ def _drop_removed_atoms(mol: Molecule) -> bool:
         mol.atoms[kept].notes = atom.notes
         kept += 1
     if kept < mol.atom_count:
-        mol.atom_count = kept
+        mol.atom_count, mol.has_lost_atoms = kept, True
         mol.progress &= ~TREE_ORDERED
         kept = 0
         for index in range(mol.bond_count):

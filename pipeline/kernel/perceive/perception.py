@@ -44,13 +44,15 @@ def _check_kekule_structure(mol: Molecule) -> int:
 @compiled
 def _read_molblock(mol: Molecule, text: Bytes) -> int:
     mol.transcript_size = transcribe_v3000(mol, text)
+    mol.has_map_numbers = mol.transcript_size != 0  # the transcript has no map numbers
     return read_molfile(mol, mol.transcript[: mol.transcript_size] if mol.transcript_size else text)
 
 
 @compiled
 def _read(mol: Molecule, text: Bytes) -> int:
     mol.progress = mol.doubt = mol.classified_by = 0
-    mol.has_hydrogen_atoms = mol.spatial = 0
+    mol.has_hydrogen_atoms = mol.spatial = mol.has_lost_atoms = 0
+    mol.has_stereo_bonds = mol.has_map_numbers = mol.has_extension = 0
     reason = _read_molblock(mol, text) if mol.from_molfile else read_smiles(mol, text)
     if not reason and mol.has_hydrogen_atoms:
         reason = remove_hydrogens(mol)

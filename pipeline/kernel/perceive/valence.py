@@ -91,7 +91,7 @@ def _exceeds_limit(mol: Molecule, atom: Atom, valence: int) -> bool:
 
 
 @compiled
-def _implicit_hydrogens(mol: Molecule, atom: Atom, valence: int) -> int:
+def implicit_hydrogens(mol: Molecule, atom: Atom, valence: int) -> int:
     element = isoelectronic(mol, atom)
     usual = mol.periodic[element].usual
     if usual < 0:
@@ -157,7 +157,7 @@ def _settle_lowercase(mol: Molecule, atom: Atom, total: int, implicit: int) -> b
 @compiled
 def _apply_valence_rules(mol: Molecule, atom: Atom) -> bool:
     written = _written_valence(mol, atom)
-    implicit = 0 if atom.flags & FIXED_HYDROGENS else _implicit_hydrogens(mol, atom, written)
+    implicit = 0 if atom.flags & FIXED_HYDROGENS else implicit_hydrogens(mol, atom, written)
     if implicit == INVALID or _exceeds_limit(mol, atom, written):
         return False
     if atom.flags & WRITTEN_AROMATIC and not _settle_lowercase(mol, atom, written + implicit, implicit):
@@ -167,7 +167,7 @@ def _apply_valence_rules(mol: Molecule, atom: Atom) -> bool:
         atom.radicals = _count_radicals(mol, atom)
         # When RDKit drops a needless chiral tag, it works the atom's one hydrogen out again.
         may_lose_tag = atom.flags & WRITTEN_CHIRAL and atom.hydrogens == 1 and not atom.charge
-        if may_lose_tag and _implicit_hydrogens(mol, atom, atom.valence) != 1:
+        if may_lose_tag and implicit_hydrogens(mol, atom, atom.valence) != 1:
             return False
     return bool(atom.degree + atom.hydrogens <= MAX_CONNECTIONS)
 

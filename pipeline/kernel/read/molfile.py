@@ -52,7 +52,7 @@ COORDINATE_WIDTH, Z_COORDINATE, SYMBOL, MASS, CHARGE_CODE, PARITY, QUERY_HYDROGE
     42,
     48,
 )
-ATOM_LINE_WIDTH = 69
+MAP_NUMBER, ATOM_LINE_WIDTH = 60, 69
 BOND_ORDER, BOND_STEREO, BOND_TOPOLOGY = 6, 9, 15
 ENTRY_COUNT, FIRST_ENTRY, ENTRY_WIDTH = 6, 9, 8
 
@@ -199,6 +199,7 @@ def _read_atom_fields(mol: Molecule, line: Bytes, atom: Atom) -> bool:
     atom.charge = RADICAL_CODE - code if code else 0
     atom.radicals = UNSTATED if code == RADICAL_CODE else 0
     atom.stated_valence = _small_integer(line, VALENCE)
+    mol.has_map_numbers |= _small_integer(line, MAP_NUMBER) != 0
     return bool(atom.isotope >= 0)
 
 
@@ -316,6 +317,8 @@ def _read_bond_block(mol: Molecule, text: Bytes, at: int) -> int:
             return MALFORMED
         if mol.bonds[index].mark == UNMARKED:
             model, width = at, after - at
+        else:
+            mol.has_stereo_bonds = True
         at = after
     return at
 

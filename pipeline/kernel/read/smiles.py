@@ -43,9 +43,11 @@ ZERO, NINE, SPACE, PERCENT, STAR, AT, PLUS, MINUS, COLON, COMMA, DOT, BAR, AMPER
 OPEN_BRACKET, CLOSE_BRACKET, UPPER_B, UPPER_C, UPPER_H = b"[]BCH"
 LOWER_A, LOWER_F, LOWER_L, LOWER_O, LOWER_R = b"aflor"
 
-# A bond symbol is an order, or one of these. An `origin` is an atom's index and a symbol, a ring mark adds a label.
-IMPLIED, SLASH, NO_BOND = 0, 8, 16
+# A bond symbol is an order, or one of these. An `origin` is an atom's index and a symbol. A ring mark adds a label,
+# and once it is paired its place among the marks.
+IMPLIED, SLASH, NO_BOND, BACKWARDS = 0, 8, 16, 32
 SYMBOL_WIDTH = LABEL_WIDTH = 8
+PLACE_SHIFT = 32  # in a mark without its label
 BYTE = 255
 FAILED = -1
 
@@ -74,7 +76,7 @@ def _token_table() -> np.typing.NDArray[np.void]:
     define("0123456789", ring_mark, is_ring_mark=1, label=list(range(10)))
     define("%", ring_mark, is_ring_mark=1, is_long=1)
     bond = {AFTER_ATOM: AFTER_BOND, AFTER_OPENING: WANTS_ATOM}
-    define("-=#$:/\\", bond, symbol=[SINGLE, DOUBLE, TRIPLE, QUADRUPLE, LOWERCASE, SLASH, SLASH])
+    define("-=#$:/\\", bond, symbol=[SINGLE, DOUBLE, TRIPLE, QUADRUPLE, LOWERCASE, SLASH, SLASH | BACKWARDS])
     define(".", {AFTER_ATOM: WANTS_ATOM}, symbol=NO_BOND)
     define("(", {AFTER_ATOM: AFTER_OPENING}, nesting=1)
     define(")", {AFTER_ATOM: AFTER_ATOM}, nesting=-1)
@@ -139,7 +141,8 @@ def _read_bracket_atom(mol: Molecule, text: Bytes, at: int, atom: Atom) -> int:
     mol.has_hydrogen_atoms |= element == HYDROGEN
     if _peek(text, at) == AT and element != HYDROGEN:
         flags |= WRITTEN_CHIRAL
-        at += 1 + (_peek(text, at + 1) == AT)
+        atom.is_clockwise = _peek(text, at + 1) == AT
+        at += 1 + atom.is_clockwise
     hydrogens = 0
     if _peek(text, at) == UPPER_H:
         hydrogens, at = _read_number(text, at + 1, 1)
@@ -148,6 +151,7 @@ def _read_bracket_atom(mol: Molecule, text: Bytes, at: int, atom: Atom) -> int:
     map_number = 0
     if _peek(text, at) == COLON:
         map_number, at = _read_number(text, at + 1, 6)
+        mol.has_map_numbers = True
     if element < 0 or map_number < 0 or abs(charge) > MAX_CHARGE or _peek(text, at) != CLOSE_BRACKET:
         return FAILED
     atom.state = element + (charge & BYTE) * CHARGE_UNIT + hydrogens * HYDROGEN_UNIT + flags * FLAG_UNIT
@@ -247,14 +251,14 @@ def _pair_ring_marks(mol: Molecule, marks: int) -> bool:
     """Move each mark that closes a ring to the front, and note the origin of its opening."""
     pairs = 0
     for index in range(marks):
-        mark = mol.ring_marks[index]
+        mark = mol.ring_marks[index] | index << PLACE_SHIFT + LABEL_WIDTH
         label = mark & BYTE
         opening = mol.open_rings[label]  # an origin plus one, or zero
         mol.open_rings[label] = 0 if opening else (mark >> LABEL_WIDTH) + 1
         mol.ring_marks[pairs] = mark
         mol.openings[pairs] = opening - 1
         pairs += opening != 0
-    mol.cycle_count = pairs
+    mol.cycle_count = mol.mark_pairs = pairs
     if 2 * pairs != marks:
         for label in range(len(mol.open_rings)):
             mol.open_rings[label] = 0
@@ -262,11 +266,22 @@ def _pair_ring_marks(mol: Molecule, marks: int) -> bool:
 
 
 @compiled
+def closing_of(mol: Molecule, pair: int) -> int:
+    """Without its label, as an opening is."""
+    return mol.ring_marks[pair] >> LABEL_WIDTH
+
+
+@compiled
+def atom_of(mark: int) -> int:
+    return (mark & (1 << PLACE_SHIFT) - 1) >> SYMBOL_WIDTH
+
+
+@compiled
 def _close_rings(mol: Molecule) -> bool:
     for cycle in range(mol.cycle_count):
-        opening, closing = mol.openings[cycle], mol.ring_marks[cycle] >> LABEL_WIDTH
-        first, second = opening >> SYMBOL_WIDTH, closing >> SYMBOL_WIDTH
-        first_symbol, second_symbol = opening & BYTE, closing & BYTE
+        opening, closing = mol.openings[cycle], closing_of(mol, cycle)
+        first, second = atom_of(opening), atom_of(closing)
+        first_symbol, second_symbol = opening & BYTE & ~BACKWARDS, closing & BYTE & ~BACKWARDS
         conflict = (first_symbol != second_symbol) & (first_symbol != IMPLIED) & (second_symbol != IMPLIED)
         if conflict | _are_bonded(mol, first, second):
             return False
@@ -361,6 +376,7 @@ def read_smiles(mol: Molecule, text: Bytes) -> int:
     if is_forest and mol.cycle_count <= MAX_FRAGMENT_CYCLES:  # then its fragments can be treated as one
         mol.progress, mol.fragment_count = TREE_ORDERED, 1
         mol.fragments[0].end, mol.fragments[0].cycle_count = mol.bond_count, mol.cycle_count
+    mol.has_extension = end < len(text)
     if end < len(text) and not _is_harmless_extension(mol, text, end):
         return why.EXTENSION
     return why.DECIDED

@@ -152,6 +152,14 @@ def _address_of(_typing: Any, struct: Any) -> Any:
     return numba.int64(struct), lambda context, builder, signature, args: builder.ptrtoint(args[0], ir.IntType(64))
 
 
+def _address_of_bytes(_typing: Any, text: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.ptrtoint(context.make_array(text)(context, builder, args[0]).data, ir.IntType(64))
+
+    return numba.int64(text), emit
+
+
+address_of_bytes: Callable[[Array[int]], int] = intrinsic(_address_of_bytes)
 address_of: Callable[[Struct], int] = intrinsic(_address_of)
 count_bits: Callable[[int], int] = intrinsic(_count_bits)
 lowest_bit: Callable[[int], int] = intrinsic(_lowest_bit)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ...errors import UsageError
 from ...settings import Names
@@ -12,6 +12,7 @@ from ..schema import Schema
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from ...kernel.operations import Operation
     from ...records.batch import Batch
     from ..context.context import StageContext
 
@@ -36,11 +37,12 @@ class Dedupe(Deduplicating):
             raise _needs_a_key(schema.source)
         return super().shape_after(schema)
 
-    def rdkit_seconds(self) -> float:
-        return super().rdkit_seconds() if self.key else 3e-4
+    def operations(self) -> list[Operation[Any]]:
+        from ...kernel.operations import Column
+
+        return super().operations() if self.key else [Column("canonical_smiles")]
 
     def keys(self, batch: Batch, context: StageContext) -> tuple[Batch, pa.Array]:
-        from ...records.arrays import text_array
         from ..columns.computed import with_computed
         from ..columns.values import as_key, column_of, texts_of
 
@@ -49,13 +51,24 @@ class Dedupe(Deduplicating):
             return batch, _joined([texts_of(as_key(column_of(name, batch, context))) for name in self.key])
         if batch.records.notation is None and len(batch):  # an empty partition of a bag has no columns at all
             raise _needs_a_key(context.file or "the input")
-        from ...chem.molecules import record_key
+        batch, keys = _substances(batch, context)
+        return batch, _joined([keys])
 
-        records, rows = batch.records, batch.rows
-        batch, keys = context.each_molecule_at(
-            batch, lambda at, mol: record_key(mol, records.structures[int(rows[at])], records.notation)
-        )
-        return batch, _joined([text_array(keys)])
+
+def _substances(batch: Batch, context: StageContext) -> tuple[Batch, pa.Array]:
+    """The kernel writes a canonical SMILES only where that is the key."""
+    from ...chem.molecules import record_key
+    from ...kernel.operations import Column
+    from ...records.arrays import text_array
+    from ..columns.computed import completed
+    from ..context.matching import survived
+
+    records, rows = batch.records, batch.rows
+    undecided, known = context.findings(batch, Column)
+    survivors, keys = context.each_molecule_at(
+        batch, lambda at, mol: record_key(mol, records.structures[int(rows[at])], records.notation), only=undecided
+    )
+    return survivors, completed(known, survived(batch, survivors), undecided, text_array(keys))
 
 
 def _needs_a_key(source: str) -> UsageError:

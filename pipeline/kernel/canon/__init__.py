@@ -1,0 +1,1 @@
+"""Stereo, canonical ranks and RDKit's canonical SMILES."""
