@@ -44,6 +44,18 @@ def test_centres_and_conjugated_double_bonds() -> None:
     assert_same(compare_written(texts, "smiles", ["canonical_smiles"]), 0.7)
 
 
+def test_ring_marks_after_a_branch() -> None:
+    texts = "C[C@](F)1CCCO1 C[C@H](CCO1)1 [C@H](F)1CCCO1 C[S@+](CCO1)1 C[C@](F)-1CCCO1 C[C@](F)%10CCCO%10 CC(F)1CCCO1"
+    assert_same(compare_written(texts.split(), "smiles"), 0.5)
+
+
+def test_a_linker_that_ties_with_the_atoms_of_its_cages() -> None:
+    text = "C(C1CC2CC3CC(C2)CC(C1)C3)C1CC2CC3CC(C2)CC(C1)C3"
+    respelt = generators.respellings(read_valid([text] * 20, "smiles"), "smiles", Random(7))
+    outcome = compare_written([text, *respelt, "C1C2CC3CC1CC(C2)C3"], "smiles")
+    assert (outcome.differences, outcome.decided >= 2) == ([], True)
+
+
 @pytest.mark.slow
 def test_odd_chemistry(nci: list[Chem.Mol]) -> None:
     random = Random(5)

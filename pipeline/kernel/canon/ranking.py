@@ -11,7 +11,7 @@ from ..layout import AROMATIC, BOND_KINDS, DOUBLE, ORDER_BITS, QUADRUPLE, SINGLE
 from ..toolchain.jit import compiled, lowest_bit
 from .layout import Canon
 from .ordering import hand_by_keys, has_repeats, insert_key, is_tied, sort_atoms
-from .symmetry import is_highly_symmetric, ring_surroundings_agree
+from .symmetry import ring_surroundings_agree
 
 _CODES = {SINGLE: 0, DOUBLE: 1, TRIPLE: 4, QUADRUPLE: 5, AROMATIC: 6}  # Z and E are added to that of a double bond
 BOND_CODES = np.array([_CODES.get(kind & ORDER_BITS, 0) for kind in range(BOND_KINDS)])
@@ -131,13 +131,13 @@ def _break_ties(mol: Molecule, canon: Canon) -> None:
 
 @compiled
 def rank_fragment(mol: Molecule, canon: Canon) -> bool:
-    """Give each atom in `order` a rank of its own. Return False if RDKit's rule for cages would have a say."""
+    """Give each atom in `order` a rank of its own. Return False if RDKit's rule for cages could have a say."""
     for index in canon.order[: canon.size]:
         canon.atoms[index].rank, canon.atoms[index].is_stale = 0, True
     canon.class_sizes[0] = canon.size
     _split(mol, canon, 0)
     _refine(mol, canon)
-    if is_highly_symmetric(mol, canon) and not ring_surroundings_agree(mol, canon):
+    if not ring_surroundings_agree(mol, canon):
         return False
     _break_ties(mol, canon)
     return True

@@ -28,6 +28,7 @@ from ..read.graph import partner
 from ..read.smiles_stereo import (
     CONFLICT,
     FIRST_BRANCH,
+    has_ring_mark_after_branch,
     has_stereo_symbols,
     place_in_text,
     starts_fragment,
@@ -202,6 +203,8 @@ def _label_double_bond(mol: Molecule, canon: Canon, index: int) -> bool:
 
 @compiled
 def _read_smiles_stereo(mol: Molecule, canon: Canon) -> bool:
+    if mol.has_lost_atoms or has_ring_mark_after_branch(mol):
+        return False
     for index in range(mol.atom_count):
         if mol.atoms[index].flags & WRITTEN_CHIRAL and not _read_centre(mol, canon, index):
             return False
@@ -230,4 +233,4 @@ def read_stereo(mol: Molecule, canon: Canon) -> bool:
     """Give the centres their hands, and the double bonds their labels. Return False unless all that is ordinary."""
     if mol.from_molfile:
         return _drawing_has_no_stereo(mol)
-    return not has_stereo_symbols(mol) or (not mol.has_lost_atoms and _read_smiles_stereo(mol, canon))
+    return not has_stereo_symbols(mol) or _read_smiles_stereo(mol, canon)

@@ -2,17 +2,28 @@
 
 from ..layout import Atom, Molecule
 from ..toolchain.jit import bytes_at, compiled, find_byte
-from .smiles import AT, BACKWARDS, NO_BOND, PLACE_SHIFT, SLASH, SYMBOL_WIDTH, atom_of, closing_of
+from .smiles import AT, BACKWARDS, NO_BOND, PLACE_SHIFT, SLASH, SYMBOL_WIDTH, TOKENS, atom_of, closing_of
 
 FIRST_BRANCH = 1 << 16  # the places of ring marks are below this
 CONFLICT = 2
-UP, DOWN = b"/\\"
+UP, DOWN, CLOSE_BRANCH = b"/\\)"
 
 
 @compiled
 def has_stereo_symbols(mol: Molecule) -> bool:
     text = bytes_at(mol.text, mol.text_size)
     return min(find_byte(text, AT), find_byte(text, UP), find_byte(text, DOWN)) < len(text)
+
+
+@compiled
+def has_ring_mark_after_branch(mol: Molecule) -> bool:
+    """RDKit has a rule of its own for the hand of such an atom, as in `C[C@](F)1CCCO1`."""
+    found = is_after_branch = False
+    for character in bytes_at(mol.text, mol.text_size):
+        token = TOKENS[character]
+        found |= is_after_branch & (token.is_ring_mark != 0)
+        is_after_branch = (character == CLOSE_BRANCH) | (is_after_branch & (token.symbol != 0))
+    return found
 
 
 @compiled
