@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 from rdkit import Chem
 
-from ..records.batch import Notation
 from . import layout
 from .structs import dtype_of
 
@@ -29,8 +28,8 @@ def _periodic_table() -> tuple[NDArray[np.void], dict[str, int]]:
     return facts, {symbol: element for symbol, element in symbols.items() if len(symbol) <= 2}
 
 
-def set_up(molecule: np.void, notation: Notation) -> None:
-    molecule["from_molfile"] = notation == "molblock"
+def set_up(molecule: np.void, from_molfile: bool) -> None:
+    molecule["from_molfile"] = from_molfile
     molecule["periodic"], symbols = _periodic_table()
     for symbol, element in symbols.items():
         molecule["symbols"][tuple(symbol.encode().ljust(2, b"\0"))] = element

@@ -72,7 +72,7 @@ class Scanner:
 
     def __init__(self, code: MachineCode, notation: Notation, operations: Sequence[Operation[Any]]) -> None:
         self._code, self._molecule, self._call = code, allocate(layout.Molecule), allocate(layout.Call)
-        set_up(self.molecule, notation)
+        set_up(self.molecule, from_molfile=notation == "molblock")
         self.operations: dict[Operation[Any], int] = {}
         self._slots: list[Slot] = []
         for operation in dict.fromkeys(operations):

@@ -102,6 +102,6 @@ class Canon(Struct):
 
 def new_canon() -> NDArray[np.void]:
     state = allocate(Canon)
-    set_up(state[0]["second_reading"], "smiles")
+    set_up(state[0]["second_reading"], from_molfile=False)
     state[0]["second_reading"]["needs"] = NEEDS
     return state
