@@ -40,7 +40,9 @@ PEER_SHARE = 6
 """The plain script needs minutes for the whole library, so it gets the first sixth unless told otherwise."""
 
 
-def plain_preparation(lines: list[bytes]) -> list[tuple[str, tuple[str, float, float, float, str]]]:
+def plain_preparation(
+    lines: list[bytes], with_inchikey: bool = True
+) -> list[tuple[str, tuple[str, float, float, float, str]]]:
     """Each survivor's canonical SMILES and its row, duplicates still among them."""
     survivors = []
     for line in lines:
@@ -48,7 +50,7 @@ def plain_preparation(lines: list[bytes]) -> list[tuple[str, tuple[str, float, f
         mol, _ = get_parent_mol(standardize_mol(Chem.MolFromSmiles(smiles)))
         Chem.SanitizeMol(mol)
         mw, clogp, tpsa = Descriptors.MolWt(mol), Descriptors.MolLogP(mol), Descriptors.TPSA(mol)
-        row = name, mw, clogp, tpsa, Chem.MolToInchiKey(mol)
+        row = name, mw, clogp, tpsa, Chem.MolToInchiKey(mol) if with_inchikey else ""
         violations = (mw > 500) + (clogp > 5) + (Descriptors.NHOHCount(mol) > 5) + (Descriptors.NOCount(mol) > 10)
         if mw <= 500 and tpsa < 140 and violations <= 1 and not PAINS.HasMatch(mol):
             survivors.append((Chem.MolToSmiles(mol), row))

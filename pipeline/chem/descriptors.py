@@ -35,6 +35,14 @@ def _scaffold(mol: Molecule) -> Any:
     return import_module(".scaffolds", __package__).scaffold_smiles(mol)
 
 
+def _generic_scaffold(mol: Molecule) -> Any:
+    return import_module(".scaffolds", __package__).generic_scaffold_smiles(mol)
+
+
+def _stated_stereocentres(mol: Molecule) -> Any:
+    return rdMolDescriptors.CalcNumAtomStereoCenters(mol) - rdMolDescriptors.CalcNumUnspecifiedAtomStereoCenters(mol)
+
+
 _RING_COUNTS = [
     "NumHeterocycles",
     *(
@@ -61,6 +69,10 @@ _COMMON = {
         Descriptor("inchikey", Chem.MolToInchiKey, str, 3e-4),
         Descriptor("canonical_smiles", lambda mol: write_molecule(mol, "smiles"), str, 1e-4),
         Descriptor("scaffold", _scaffold, str, 3e-4),
+        Descriptor("generic_scaffold", _generic_scaffold, str, 5e-4),
+        Descriptor("stated_stereocentres", _stated_stereocentres, int, 2e-6),
+        Descriptor("unstated_stereocentres", rdMolDescriptors.CalcNumUnspecifiedAtomStereoCenters, int, 2e-6),
+        Descriptor("NumAtomStereoCenters", rdMolDescriptors.CalcNumAtomStereoCenters, int, 2e-6),
         Descriptor("NHOHCount", rdMolDescriptors.CalcNumLipinskiHBD, int, 2e-6),
         Descriptor("NOCount", rdMolDescriptors.CalcNumLipinskiHBA, int, 2e-6),
         Descriptor("MolMR", lambda mol: rdMolDescriptors.CalcCrippenDescriptors(mol)[1], float, 3e-4),
@@ -79,6 +91,7 @@ _RDKIT_NAMES = {
     "NumRotatableBonds": "rotatable_bonds",
     "HeavyAtomCount": "heavy_atoms",
     "RingCount": "rings",
+    "NumUnspecifiedAtomStereoCenters": "unstated_stereocentres",
 }
 _COMMON |= {name: _COMMON[own_name] for name, own_name in _RDKIT_NAMES.items()}
 

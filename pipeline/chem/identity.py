@@ -25,6 +25,7 @@ from .stereo import (
     marks_of,
     symmetry_classes,
 )
+from .stereo_layers import suits_layers, with_layers
 from .tidying import with_stereo_perceived, without_idle_hydrogens
 
 _SIMPLE_SMILES = re.compile(
@@ -82,7 +83,7 @@ class Substance:
             return self._isomers()
         if not self.groups and not self.annotations and self._has_ordinary_stereo():
             return self.smiles if self.marks or "@" not in self.smiles else str(Chem.MolToSmiles(self._graph))
-        return self.search(self.groups).best().description
+        return self._description(self.groups)
 
     def without_idle_centres(self) -> Substance:
         """Without the marks that no stereoisomer differs in, and with those that follow from others in a cage.
@@ -104,12 +105,22 @@ class Substance:
         return substance
 
     def search(self, groups: list[Group], mirrored: tuple[Mark, ...] = ()) -> NumberingSearch:
-        grouped = {mark for group in groups for mark in group.marks}
-        absolute = [mark.mirrored() if mark in mirrored else mark for mark in self.marks if mark not in grouped]
-        return NumberingSearch(Chem.RWMol(self._graph), absolute, groups, self.annotations)
+        return NumberingSearch(Chem.RWMol(self._graph), self._outside(groups, mirrored), groups, self.annotations)
 
     def absolute_marks(self) -> list[Mark]:
-        return [mark for mark in self.marks if not any(mark in group.marks for group in self.groups)]
+        return self._outside(self.groups)
+
+    def _outside(self, groups: list[Group], mirrored: tuple[Mark, ...] = ()) -> list[Mark]:
+        grouped = {mark for group in groups for mark in group.marks}
+        return [mark.mirrored() if mark in mirrored else mark for mark in self.marks if mark not in grouped]
+
+    def _description(self, groups: list[Group], mirrored: tuple[Mark, ...] = ()) -> str:
+        """With stereo layers if they can say it all, which the kernel then writes too."""
+        can_be_layered = (
+            not self.annotations and not (groups and "." in self.smiles) and suits_layers(self.mol, self.marks)
+        )
+        layered = can_be_layered and with_layers(self._graph, self._ranks, self._outside(groups, mirrored), groups)
+        return layered or self.search(groups, mirrored).best().description
 
     def lost_in(self, other: Substance) -> str | None:
         """What the other has differently, or None if it is the same."""
@@ -138,7 +149,10 @@ class Substance:
 
     @cached_property
     def _has_symmetric_stereo(self) -> bool:
-        places = {tuple(mark.place(self._ranks)) for mark in self.marks}
+        """Each component is written alone, so twins in two of them matter only to stereo groups."""
+        apart = Chem.GetMolFrags(self.mol) if "." in self.smiles and not self.groups else ()
+        components = {atom: number for number, atoms in enumerate(apart) for atom in atoms}
+        places = {(components.get(mark.middle), *mark.place(self._ranks)) for mark in self.marks}
         return len(places) < len(self.marks) or not all(mark.is_settled_by(self._ranks) for mark in self.marks)
 
     def _has_ordinary_stereo(self) -> bool:
@@ -154,7 +168,7 @@ class Substance:
     def _isomers(self) -> str:
         """The mixtures of stereoisomers that it may be. On a symmetric skeleton, other groups can mean the same."""
         mixtures = {
-            frozenset(self.search([], either + both).best().description for both in self._mirrorings("&"))
+            frozenset(self._description([], either + both) for both in self._mirrorings("&"))
             for either in self._mirrorings("o")
         }
         return " or ".join(sorted(" and ".join(sorted(isomers)) for isomers in mixtures))

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
-from functools import cache
 
 from rdkit import Chem, rdBase
 
@@ -13,7 +13,6 @@ from .annotations import SEVERAL_ENDS, Annotation, without_abbreviations
 from .dropped_stereo import has_dropped_stereo
 from .identity import substance_key
 from .molecules import Molecule, write_molecule
-from .query import Gate, Query
 from .relative_flag import CHIRAL_FLAG, with_flag_of
 from .removal import has_star, only_atoms, places_of, respelled, spans_of, with_places
 from .stereo import atoms_of, bonds_of, ends_of, has_axis, is_relative
@@ -23,7 +22,7 @@ with rdBase.BlockLogs():
     from chembl_structure_pipeline import standardizer
     from chembl_structure_pipeline.exclude_flag import exclude_flag
 
-PLAIN_SMILES = r"^[][A-Za-z0-9@+()=#/\\%:-]+( \|[a&or0-9:,]*\|)?$"
+_PLAIN_SMILES = re.compile(r"[]\[A-Za-z0-9@+()=#/\\%:-]+( \|[a&or0-9:,]*\|)?")
 """One fragment with ordinary bonds, and nothing in its CXSMILES part but stereo groups."""
 
 # The pipeline leaves a plain molecule alone unless it has one of these. Each is wider than the rule that it stands for.
@@ -39,20 +38,16 @@ _SIGNS_OF_WORK = {
     "imidic acid": "[OH]-[#6]=!@[#7]",
     "tartaric acid": "[OD1]~C(~[OD1])C([OD1])C([OD1])C(~[OD1])~[OD1]",
 }
+_SIGNS = [Chem.MolFromSmarts(text) for text in _SIGNS_OF_WORK.values()]
 _HYDROGEN, _ISOTOPE = map(Chem.MolFromSmarts, ("[#1]", "[!0;!#0]"))
 _ANION = Chem.MolFromSmarts(_SIGNS_OF_WORK["anion, but not an oxide or azide"])
 _FIRST_TRACER = 1000
 
 
-@cache
-def signs_of_work() -> Gate:
-    """Lets through the molecules that the pipeline might change."""
-    return Gate(tuple(Query(text, Chem.MolFromSmarts(text), adds_hydrogens=False) for text in _SIGNS_OF_WORK.values()))
-
-
-def has_more_than_smiles_shows(mol: Molecule) -> bool:
-    """A drawing's brackets and query features."""
-    return len(Chem.GetMolSubstanceGroups(mol)) > 0 or bool(mol.HasQuery())
+def may_have_another_parent(mol: Molecule, smiles: str) -> bool:
+    """False for most molecules, which are then spared the pipeline. A drawing can have brackets and query features."""
+    is_plain = _PLAIN_SMILES.fullmatch(smiles) and not len(Chem.GetMolSubstanceGroups(mol)) and not mol.HasQuery()
+    return not is_plain or any(map(mol.HasSubstructMatch, _SIGNS))
 
 
 def parent_of(mol: Molecule, keep_isotopes: bool = False) -> Molecule:

@@ -12,7 +12,7 @@ from .chain_geometry import sense_shown
 from .dropped_stereo import atoms_in, droppable_marks, with_marks_restored
 from .geometry import is_3d, tag_shown
 from .smiles_text import SmilesText
-from .stereo import CENTRE, Mark, atoms_of, centre_mark, chain_mark
+from .stereo import CENTRE, DOUBLE_BOND, Mark, atoms_of, centre_mark, chain_mark
 
 
 def with_stated_stereo(mol: Chem.Mol, text: str | bytes, notation: Notation | None) -> Chem.Mol:
@@ -63,11 +63,12 @@ def _is_wavy_from(atom: Chem.Atom, bond: Chem.Bond) -> bool:
 
 
 def _is_left_open(raw: Chem.Mol, chain: Mark) -> bool:
-    """By a crossed bond, or a wavy one from an end."""
+    """By a crossed bond, or a wavy one from an end. As for RDKit, at a lone double bond it may point either way."""
     return any(
         bond.GetStereo() == Chem.BondStereo.STEREOANY
         or bond.GetBondDir() == Chem.BondDir.EITHERDOUBLE
         or _is_wavy_from(atom, bond)
+        or (chain.kind == DOUBLE_BOND and bond.GetBondDir() == Chem.BondDir.UNKNOWN)
         for atom in map(raw.GetAtomWithIdx, chain.atoms)
         for bond in atom.GetBonds()
     )

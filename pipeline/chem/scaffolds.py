@@ -1,4 +1,4 @@
-"""A molecule's Murcko scaffold, as a SMILES that reads back."""
+"""A molecule's Murcko scaffold and its generic form, as SMILES that read back."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from rdkit.Chem.Scaffolds import MurckoScaffold
 from .annotations import clear_repeats
 from .removal import places_of, with_places
 from .smiles_writing import write_smiles
-from .stereo import atoms_of
+from .stereo import atoms_of, bonds_of, ends_of
 
 _UNUSUAL_BOND = Chem.MolFromSmarts("*!-&!=&!#&!:*")
 
@@ -20,6 +20,17 @@ def scaffold_smiles(mol: Chem.Mol) -> str:
         if Chem.MolFromSmiles(smiles) is not None:
             return smiles
     return write_smiles(_capped_scaffold(mol))
+
+
+def generic_scaffold_smiles(mol: Chem.Mol) -> str:
+    """With only carbons and single bonds. An atom with more neighbours than a carbon can have becomes `*`."""
+    scaffold, generic = Chem.MurckoDecompose(mol), Chem.RWMol()
+    for atom in atoms_of(scaffold):
+        generic.AddAtom(Chem.Atom(6 if atom.GetDegree() <= 4 else 0))
+    for bond in bonds_of(scaffold):
+        generic.AddBond(*ends_of(bond), Chem.BondType.SINGLE)
+    Chem.SanitizeMol(generic)
+    return str(Chem.MolToSmiles(generic))
 
 
 def _capped_scaffold(mol: Chem.Mol) -> Chem.Mol:

@@ -95,6 +95,8 @@ def _require_known_rules() -> None:
         raise KernelUnavailable(f"it was compared with RDKit {series}, and this is {rdBase.rdkitVersion}")
     if Chem.GetUseLegacyRingFinding():
         raise KernelUnavailable("RDKit's legacy ring finding is switched on, and finds other rings")
+    if not Chem.GetUseLegacyStereoPerception():
+        raise KernelUnavailable("RDKit's new stereo perception is switched on, and keeps other marks")
 
 
 def _checked(build: Build) -> Kernel:

@@ -9,6 +9,7 @@ from typing import Annotated
 from .structs import F64, I8, I16, I32, I64, U8, Address, Array, Over, Struct
 
 NO, YES, UNSURE = 0, 1, 2
+NONE = -1  # in place of an atom or a bond
 ANY_ATOM, GO_ON = -1, -2  # in place of the atom from which to match
 
 # A record past any of these limits is deferred.
@@ -18,6 +19,7 @@ MAX_SMILES_LENGTH = 4000
 MAX_CONNECTIONS = 15  # neighbours and hydrogens of one atom
 MAX_VALENCE = 31
 MAX_CHARGE = 7
+MAX_RANKED_CONNECTIONS = 6  # of an atom, where stereo is perceived or a SMILES is written
 MAX_CYCLES = 512  # independent cycles
 MAX_FRAGMENT_CYCLES = 64  # each is one bit of a word
 MAX_RINGS = 16_000  # an atom's `visits` must hold twice this
@@ -59,7 +61,7 @@ IN_RING = 8
 BOND_KINDS = 16
 
 # A bond's `mark`.
-UNMARKED, DIRECTED, WEDGED, WAVY, CROSSED, KEKULISED, AROMATIC_TRIPLE = range(7)
+UNMARKED, DIRECTED, WEDGED, HASHED, WAVY, CROSSED, KEKULISED, AROMATIC_TRIPLE = range(8)
 
 # An atom's `flags`.
 WRITTEN_AROMATIC = 1
@@ -72,9 +74,19 @@ REMOVED = 64
 
 # How much of a molecule an operation looks at.
 NEEDS_RING_BONDS, NEEDS_RING_SET, NEEDS_AROMATICITY, NEEDS_HYDROGEN_ATOMS = 1, 2, 4, 8
+NEEDS_STATED_BONDS, NEEDS_CIP_LABELS, NEEDS_UNSTATED_CENTRES = 16, 32, 64
+NEEDS_AROMATIC_RINGS = NEEDS_RING_SET | NEEDS_AROMATICITY
+NEEDS_STEREO = NEEDS_AROMATIC_RINGS | NEEDS_STATED_BONDS
 
-# The lists of patterns by which RDKit defines a descriptor or a fingerprint.
-CRIPPEN_TYPES, QED_ALERTS, MACCS_KEYS = PATTERN_LISTS = range(3)
+# Stereo. RDKit ranks the values of each line in this order.
+ANTICLOCKWISE, CLOCKWISE = 1, 2  # an atom's `hand`, seen from its first link, with a hydrogen that is no atom last
+SINISTER, RECTUS = 1, 2  # its `label`
+LEFT_OPEN, CIS, TRANS = 1, 2, 3  # a double bond's, for the senior neighbours of its ends
+ABSOLUTE, EITHER, BOTH = 1, 2, 3  # the kind of an atom's `group`, to which GROUP_UNIT times its number is added
+GROUP_UNIT = 4
+
+# The lists of patterns that define a descriptor, a fingerprint or a parent.
+CRIPPEN_TYPES, QED_ALERTS, MACCS_KEYS, SALTS = PATTERN_LISTS = range(4)
 
 # What a query can ask of an atom. Traits before FIRST_LATE_TRAIT are the same for all atoms of a class.
 (
@@ -168,7 +180,7 @@ class Atom(Struct):
     fragment: I16  # SMILES: the first atom of its tree
     stated_valence: I16  # molfile
     cycle_lengths: I16  # a bit for each that `match/cycles.py` finds
-    in_extension: I8  # SMILES: the CXSMILES block names it
+    group: I16  # if the record has an extension: the stereo group that names it, or 0
     is_clockwise: I8  # SMILES: it has `@@`
     lowercase: I8  # SMILES: a copy of the flag, which can be read while `state` is being added to
 
@@ -268,6 +280,65 @@ class Frame(Struct):
     taken: I64  # and those of the steps before it
 
 
+class StatedBond(Struct):
+    """As the record has it, before hydrogen atoms are removed and bonds are put in another order."""
+
+    first: I16
+    second: I16
+    mark: I8
+
+
+class StatedNeighbour(Struct):
+    x: F64  # with the next two, the way to it
+    y: F64
+    z: F64
+    source: I16  # its number in the record
+    place: I64  # in the order for which a hand is stated
+    mark: I8  # of the bond
+    is_outward: I8  # the bond starts at the atom in hand
+
+
+class StereoAtom(Struct):
+    high: I64  # with the next, the key by which it is sorted
+    low: I64
+    rank: I64  # or a hash in its place
+    notes: Annotated[int, Over("hand")]  # zero in a new atom
+    hand: I8
+    label: I8  # of the centre
+    bond_label: I8  # of its double bond, once the ranks have settled that
+    is_dropped: I8  # RDKit does not keep the stereo that is stated for it, or for its double bond
+    group: I16
+    ring_set: I16  # shared by the centres of a ring system that are only cis or trans to each other
+    double_bond: I16  # its bond with stereo, or NONE
+    senior: I16  # for an end of that: the neighbour that the bond's label is about
+    source: I16  # its number in the record
+    stated_order: Annotated[Array[I16], 4]  # for a centre: by link, the order in which RDKit has its bonds
+
+
+class Stereo(Struct):
+    """For a SMILES without stereo symbols, only the counts are filled in."""
+
+    doubt: I64
+    centre_count: I64
+    double_count: I64
+    unstated_count: I64  # of the centres that could have a hand
+    dropped_count: I64
+    has_ring_sets: I64
+    may_be_symmetric: I64  # the bare graph may not tell apart the marks, or the neighbours of one
+    stated_bond_count: I64  # 0 for a SMILES without stereo symbols
+    rounds_left: I64  # before RDKit stops ranking
+    keys: Annotated[Array[I64], MAX_RANKED_CONNECTIONS + 1]  # anyone's, for the neighbours of one atom
+    around: Annotated[Array[StatedNeighbour], 2, MAX_CONNECTIONS + 1]  # an atom, or each end of a bond
+    atoms: Annotated[Array[StereoAtom], MAX_ATOMS]
+    bond_labels: Annotated[Array[I8], MAX_BONDS]
+    centres: Annotated[Array[I16], MAX_ATOMS]
+    doubles: Annotated[Array[I16], MAX_ATOMS]  # those that are cis or trans
+    stated_bonds: Annotated[Array[StatedBond], MAX_BONDS]
+    order: Annotated[Array[I16], MAX_ATOMS]  # the atoms by rank
+    class_sizes: Annotated[Array[I16], MAX_ATOMS]  # by rank
+    places: Annotated[Array[I64], 2 * MAX_ATOMS]  # of the centres and double bonds, by their atoms' ranks
+
+
 class Molecule(Struct):
     atom_count: I64
     bond_count: I64
@@ -276,6 +347,7 @@ class Molecule(Struct):
     cycle_count: I64
     mark_pairs: I64  # SMILES: how many `openings` there are
     fragment_count: I64
+    component_count: I64
     system_count: I64
     ring_count: I64
     member_count: I64
@@ -295,9 +367,8 @@ class Molecule(Struct):
     has_hydrogen_atoms: I8
     has_lowercase: I8
     has_lost_atoms: I8  # hydrogens, so that the others have new numbers
-    has_stereo_bonds: I8  # molfile: a wedge or the like
-    has_map_numbers: I8  # or may have
-    has_extension: I8  # a CXSMILES block
+    has_map_numbers: I8
+    has_extension: I8  # a CXSMILES block, or the stereo groups of a V3000 record
     atoms: Annotated[Array[Atom], ATOM_SLOTS]
     bonds: Annotated[Array[Bond], BOND_SLOTS]
     links: Annotated[Array[Link], ATOM_SLOTS, MAX_CONNECTIONS + 1]
@@ -305,6 +376,9 @@ class Molecule(Struct):
     systems: Annotated[Array[System], MAX_CYCLES]
     rings: Annotated[Array[Ring], MAX_RINGS]
     members: Annotated[Array[I16], MAX_RING_MEMBERS + MAX_BONDS]
+    components: Annotated[Array[I16], MAX_ATOMS]  # each atom's connected part
+    component_sizes: Annotated[Array[I16], MAX_ATOMS]
+    stereo: Stereo
     # Facts from RDKit, and outcomes of the rules for one atom, which hold for every molecule.
     periodic: Annotated[Array[Periodic], ELEMENT_COUNT]
     symbols: Annotated[Array[I8], 256, 256]  # atomic number by first and second letter
@@ -355,7 +429,7 @@ class Molecule(Struct):
 # Steps that are taken at most once a molecule, as bits of `progress`.
 TREE_ORDERED, LINKED, RING_BONDS_FOUND, COUNTED, STARS_FOUND = 1, 2, 4, 8, 16
 PERCEIVED, HYDROGENS_ADDED, NEIGHBOURS_COUNTED, CRIPPEN_SUMMED, CYCLE_LENGTHS_FOUND = 32, 64, 128, 256, 512
-CROWDING_CHECKED = 1024
+CROWDING_CHECKED, COMPONENTS_FOUND, STEREO_PERCEIVED = 1024, 2048, 4096
 
 
 class Check(Struct):
@@ -385,8 +459,18 @@ class Closure(Struct):
     bond_set: I32
 
 
+class QueryMark(Struct):
+    """A centre and its neighbours, or a double bond's ends and a neighbour of each, as places among the steps."""
+
+    steps: Annotated[Array[I16], 5]  # filled up with NONE
+    hand: I8
+    bond_label: I8
+
+
 class Pattern(Struct):
     first_step: I32
+    first_mark: I32
+    last_mark: I32
     size: I16
     exact: I8
     is_plain: I8  # classes settle its tests, it sees no added hydrogen, and its bond sets are listed
@@ -453,6 +537,7 @@ class Program(Struct):
     steps: Annotated[Array[Step], MAX_TABLE_ROWS]
     closures: Annotated[Array[Closure], MAX_TABLE_ROWS]
     checks: Annotated[Array[Check], MAX_TABLE_ROWS]
+    marks: Annotated[Array[QueryMark], MAX_TABLE_ROWS]
     parts: Annotated[Array[I32], MAX_TABLE_ROWS]
     required_features: Annotated[Array[I16], MAX_TABLE_ROWS]
     # For each class: the tests that it may pass, then the pairs that it may start, then those that it may end.

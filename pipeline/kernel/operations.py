@@ -45,6 +45,10 @@ class Slot:
         return cls(layout.WRITE_BYTES, list(WRITERS).index(name), runs, state, most, usual)
 
 
+def text_slot(name: str, state: NDArray[np.void] | None) -> Slot:
+    return Slot.writing(name, WRITERS[name], state, _LONGEST_TEXT, _USUAL_TEXT)
+
+
 @dataclass
 class Output:
     """What one call has given for one operation, by record. It is zero or empty for those that did not get so far."""
@@ -141,7 +145,7 @@ class Column(Operation[pa.Array]):
 
     def slot(self, earlier: Mapping[Operation[Any], int]) -> Slot:
         if self.name in TEXTS:
-            return Slot.writing(self.name, runs := TEXTS[self.name], runs.new_state(), _LONGEST_TEXT, _USUAL_TEXT)
+            return text_slot(self.name, TEXTS[self.name].new_state())
         return Slot(layout.COMPUTE_NUMBER, list(NUMBERS).index(self.name), NUMBERS[self.name])
 
     def result(self, output: Output, positions: Positions) -> pa.Array:
@@ -149,6 +153,23 @@ class Column(Operation[pa.Array]):
             return output.written(positions, TEXT)
         descriptor, numbers = common_descriptor(self.name), output.numbers[positions]
         return pa.array(numbers.astype(np.int64) if descriptor and descriptor.kind is int else numbers)
+
+
+@dataclass(frozen=True)
+class SubstanceKey(Operation[pa.Array]):
+    """As `chem.molecules.record_key` gives it."""
+
+    def checked_as(self) -> str:
+        return "the key of a substance"
+
+    def rdkit_seconds(self) -> float:
+        return Column("canonical_smiles").rdkit_seconds()
+
+    def slot(self, earlier: Mapping[Operation[Any], int]) -> Slot:
+        return text_slot("substance_key", WRITERS["substance_key"].new_state())
+
+    def result(self, output: Output, positions: Positions) -> pa.Array:
+        return output.written(positions, TEXT)
 
 
 class Range(NamedTuple):

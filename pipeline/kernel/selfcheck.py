@@ -12,12 +12,15 @@ from rdkit import Chem, rdBase
 
 from ..chem.descriptors import find_descriptor
 from ..chem.fingerprints import Fingerprinter
+from ..chem.identity import substance_key
+from ..chem.parents import parent_of, written_if_changed
 from ..chem.query import Gate, Query
 from ..records.batch import Notation, Spans
 from . import layout
 from .fingerprints.operations import FingerprintBits
 from .functions import FINGERPRINTS, NUMBERS, TEXTS
-from .operations import Column, Matching, Operation, Output, Positions, Slot
+from .operations import Column, Matching, Operation, Output, Positions, Slot, SubstanceKey
+from .parents.operation import Parents
 from .scanner import Kernel, Scanner
 
 _ORDER_NAMES = {
@@ -65,7 +68,12 @@ MORE_MOLECULES = """
     C[C@H]1CC[C@@H](C(C)C)[C@H](O)C1  [C@@H](F)(Cl)Br  C[S@](=O)c1ccccc1  CC[P@]1CCCO1  C[S@+]1CCOC1  F[C@]1([2H])CCO1
     C/C=C/C=C(C)\\C=C/Cl  CC/C(C)=C(/C=C/F)C=O  O/N=c1/ccsn1C  C1CCC/C=C/CCO1  C/C=C/C(C)C(C)/C=C(\\C)C=C
     C[C@]12CC[C@H]3[C@@H](CCC4=CC(=O)CC[C@]34C)[C@@H]1CC[C@@H]2O.Cl.[Na+].O  c1ccc2cc3ccccc3cc2c1  C[Hg]Cl
+    C[C@H]1CC[C@@H](O)CC1  O[C@H]1C[C@@H](O)C[C@H](O)C1  C[C@@H](O)[C@H](F)[C@H](C)O  C/C=C/C(/C=C\\C)=C/F
+    C1CN2CC[C@H]1C2  [2H]C(C)N  [13CH3]O.O  C[C@H]1CN1C
+    CN1[C@H]2CC[C@@H]1C[C@H](O)C2  C[C@]12CCC(C1)OC2=O  CN1C[C@H]2CC[C@@H]1CC2  C1/C=C/CC/C=C\\CCO1  C[C@H](C)O
+    CC(N)C(O)CS(C)=O  CC[NH3+].[Cl-]  CCN.CCN.OS(=O)(=O)O  C[N+](C)(C)CCC([O-])=O.O  [Ca+2].[O-]c1ccncc1  N.[Pt].O
 """
+WITH_GROUPS = ["C[C@H](O)[C@@H](N)C[C@@H](F)CC |&1:1,3,o1:6|", "N[C@H]1CCOC[C@@H]1[C@H](C)F |a:7,&2:1,6|"]
 
 
 @dataclass(frozen=True)
@@ -207,19 +215,25 @@ def _columns() -> Iterator[tuple[Operation[pa.Array], Callable[[Chem.Mol], objec
         descriptor = find_descriptor(name)
         assert descriptor is not None, "RDKit defines every column"
         yield Column(name), descriptor.function
-    for kind in FINGERPRINTS:
-        fingerprinter = Fingerprinter(kind)
+    yield SubstanceKey(), substance_key
+    if Parents(False).is_possible():
+        yield Parents(False), lambda mol: written_if_changed(mol, parent_of(mol), "smiles") or ""
+    for fingerprinter in (*map(Fingerprinter, FINGERPRINTS), Fingerprinter("morgan", chirality=True)):
         yield FingerprintBits(fingerprinter), fingerprinter.hex
 
 
 def wrong_columns(kernel: Kernel) -> list[str]:
     """The descriptors and fingerprints on which the kernel and RDKit differ, as floats may on another CPU."""
-    molecules = {text: mol for text in (MOLECULES + MORE_MOLECULES).split() if (mol := read_with_rdkit(text, "smiles"))}
-    structures, wrong = Spans.from_texts(list(molecules)), []
+    smiles = [*(MOLECULES + MORE_MOLECULES).split(), *WITH_GROUPS]
+    with rdBase.BlockLogs():
+        drawn = list(_molblocks([text for text in smiles if "@" in text or "/" in text]))
+        return sorted({*_wrong_columns(kernel, "smiles", smiles), *_wrong_columns(kernel, "molblock", drawn)})
+
+
+def _wrong_columns(kernel: Kernel, notation: Notation, texts: Sequence[str]) -> Iterator[str]:
+    molecules = {text: mol for text in texts if (mol := read_with_rdkit(text, notation))}
     for operation, compute in _columns():
-        findings = kernel.scanner("smiles", [operation]).scan(structures).findings(operation)
+        findings = kernel.scanner(notation, [operation]).scan(Spans.from_texts(list(molecules))).findings(operation)
         found = zip(molecules.values(), findings.result.to_pylist(), findings.undecided, strict=True)
-        with rdBase.BlockLogs():
-            if any(not is_undecided and value != compute(mol) for mol, value, is_undecided in found):
-                wrong.append(str(operation.checked_as()))
-    return wrong
+        if any(not is_undecided and value != compute(mol) for mol, value, is_undecided in found):
+            yield str(operation.checked_as())

@@ -93,3 +93,16 @@ def may_start_with_any(texts: pa.Array, characters: bytes) -> bool:
     starts = np.frombuffer(texts.buffers()[1], np.int64, len(texts), 8 * texts.offset)
     firsts = np.frombuffer(data, np.uint8).take(starts - starts[0], mode="clip").tobytes()
     return any(character in firsts for character in characters)
+
+
+def completed(known: pa.Array | None, left: Mask | slice, by_rdkit: Mask, values: pa.Array) -> pa.Array:
+    """The kernel's column, with RDKit's values in their rows, and without the rows that were rejected meanwhile."""
+    if len(values) == len(by_rdkit[left]):
+        return values
+    column = pa.nulls(len(by_rdkit), values.type) if known is None else known
+    column = column if isinstance(left, slice) else column.filter(left)
+    pieces, start = list[pa.Array](), 0
+    for number, row in enumerate(np.flatnonzero(by_rdkit[left]).tolist()):
+        pieces += column[start:row], values[number : number + 1]
+        start = row + 1
+    return pa.concat_arrays([*pieces, column[start:]]) if pieces else column

@@ -266,3 +266,8 @@ def no_structures(count: int) -> Spans:
     """For records that are not molecules."""
     nothing = np.broadcast_to(np.int64(0), count)
     return Spans(np.empty(0, np.uint8), nothing, nothing)
+
+
+def survived(before: Batch, after: Batch) -> Mask | slice:
+    """Picks from an array for a batch what belongs to the rows that were not rejected since."""
+    return slice(None) if len(after) == len(before) else np.isin(before.rows, after.rows)

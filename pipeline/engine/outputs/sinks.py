@@ -106,6 +106,9 @@ class RecordSink(Sink):
     compression: str | None
     """Only parts that are published as they are get compressed on workers."""
 
+    def __post_init__(self) -> None:
+        self.spells_smiles = self.writer.notation == "smiles"
+
     def gather(self, batch: Batch, context: StageContext) -> tuple[Batch, formats.BlockData]:
         batch = context.in_notation(as_molecules(batch, context), self.writer.notation)
         return batch, self.writer.encode(batch)

@@ -56,9 +56,11 @@ class Pass:
     def stops_early(self) -> bool:
         return self.last_stage is not None and self.last_stage.stops_early
 
+    def spells_smiles(self) -> bool:
+        return self.sink is not None and self.sink.spells_smiles
+
     def ends_in_smiles(self) -> bool:
-        then = self.then
-        return then is not None and not then.stages and then.sink is not None and then.sink.spells_smiles
+        return self.then is not None and not self.then.stages and self.then.spells_smiles()
 
 
 def passes_for(job: Job, outputs: Mapping[str | None, Sink]) -> Pass:

@@ -56,7 +56,10 @@ class Runner:
     def __init__(self, setup: Setup, user_code: UserCode) -> None:
         self.setup = setup
         self._user_code = user_code
-        self._screens = {pass_: Screen(pass_.steps(), setup.kernel_use) for pass_ in setup.pass_.with_branches()}
+        self._screens = {
+            pass_: Screen(pass_.steps(), setup.kernel_use, pass_.spells_smiles())
+            for pass_ in setup.pass_.with_branches()
+        }
         effort = sum(each.effort() for screen in self._screens.values() for own in screen.operations for each in own)
         self._largest_batch = max(1, min(_LARGEST_BATCH, _ANSWERS_IN_A_BATCH // max(effort, 1)))
         self._batch_size = min(LIVE_MOLECULES, self._largest_batch)

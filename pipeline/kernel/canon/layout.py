@@ -5,58 +5,82 @@ from typing import Annotated
 import numpy as np
 from numpy.typing import NDArray
 
-from ..layout import MAX_ATOMS, MAX_BONDS, MAX_SMILES_LENGTH, NEEDS_AROMATICITY, NEEDS_RING_SET, Molecule
+from ..layout import MAX_RANKED_CONNECTIONS, MAX_SMILES_LENGTH, NEEDS_AROMATIC_RINGS, Molecule
 from ..molecule import set_up
-from ..structs import I8, I16, I64, U8, Array, Over, Struct, allocate
+from ..structs import I8, I16, I32, I64, U8, Array, Over, Struct, allocate
 
-MAX_DEGREE = 6  # so that an atom and its neighbours fit in two words
-MAX_BRIDGES = 256
-RANK_WIDTH = 11
-TEXT_SLOTS = MAX_SMILES_LENGTH + 64  # has room for the atom that goes past the limit
-NEEDS = NEEDS_RING_SET | NEEDS_AROMATICITY
-NONE = -1
+RANK_WIDTH = 9  # of a rank, and of an atom's index
+NO_ATOM = (1 << RANK_WIDTH) - 1  # fills an atom's unused slots, and has itself as its rank
+MAX_WRITTEN_ATOMS = 448  # so that NO_ATOM is in a word of its own among a set of ranks
+MAX_WRITTEN_BONDS = MAX_WRITTEN_ATOMS * MAX_RANKED_CONNECTIONS // 2
+USUAL_SLOTS = 4  # loops over these have no branches
+MAX_BRIDGES, MAX_CAGES = 256, 64  # from one atom
+MAX_GROUPS = 16
+KEYS_AT_ONCE = 4  # that the CPU compares
+TEXT_SLOTS = MAX_SMILES_LENGTH + MAX_WRITTEN_ATOMS + 64  # has room for what goes past the limit
 
-# An atom's `hand`, seen from its first link, with a hydrogen that is no atom last. RDKit ranks them in this order.
-ANTICLOCKWISE, CLOCKWISE = 1, 2
-# A double bond's `stereo`.
-Z, E = 1, 2
+# What a text has of a molecule's stereo.
+BARE, MARKED, GROUPED, LAYERED = range(4)
 
 
 class CanonAtom(Struct):
-    high: I64  # with the next, the key by which it is sorted
-    low: I64
-    invariant: I64
+    """It takes 64 bytes, so that finding one takes no multiplication."""
+
+    key: I64  # by which it is first sorted
     notes: Annotated[int, Over("hand")]  # zero in a new atom
-    hand: I8
-    is_beside_stereo: I8  # it is bonded to an end of a double bond that has stereo
-    colour: I8
+    hand: I8  # as in `StereoAtom`, until it is settled how the atom is written
+    is_visited: I8
     closure_count: I8
     slash_count: I8
-    is_stale: I8  # a neighbour's rank has changed since its key was made
-    fragment: I16
-    double_bond: I16  # its bond with stereo, or NONE
-    senior: I16  # for an end of that: the neighbour that comes first by the CIP rules
-    rank: I16  # where its class starts in `Canon.order`
+    is_mirrored: I8  # in the text
+    is_stale: I8  # a neighbour's rank has changed since it was last sorted
+    slots: I16  # that are filled
+    usual_neighbours: Annotated[int, Over("neighbours")]
+    neighbours: Annotated[Array[I16], MAX_RANKED_CONNECTIONS]  # by link
     visit: I16  # its place in the SMILES
     parent: I16
+    usual_codes: Annotated[int, Over("codes")]
+    codes: Annotated[Array[I16], MAX_RANKED_CONNECTIONS]  # by link: how the bond ranks, above a rank's bits
     parent_bond: I16
     last_child: I16
-    nearby: I16  # its number among the atoms around a bridgehead
+    choices: Annotated[Array[I16], MAX_RANKED_CONNECTIONS]  # its neighbours and links, with the first to be taken last
+    cage: I16
+
+
+class LayerAtom(Struct):
+    symmetry_class: I16
+    image: I16
+    original: I16  # whose image it is
+    is_in_core: I8
+    is_taken: I8  # as another atom's image
 
 
 class CanonBond(Struct):
-    notes: Annotated[int, Over("stereo")]  # zero in a new bond
-    stereo: I8
     slash: I8  # 1 for `/` and -1 for `\`
     slash_count: I8  # how many double bonds rely on that
     digit: I8  # of its ring mark
     left: I16  # the atom that is written before its symbol
     visit: I16  # its place among the bonds of the SMILES
-    code: I64  # by which it ranks
+
+
+class LongKey(Struct):
+    first: I64
+    second: I64
+    third: I64
+
+
+class Step(Struct):
+    """Of the walk, to an atom from one of its neighbours."""
+
+    parent: I16
+    choice: I16
 
 
 class Bridge(Struct):
     inside: I64  # a bit for each atom between its ends
+    end_bit: I64
+    second: I16  # the atom after the one that it starts from
+    last_but_one: I16
     end: I16
 
 
@@ -66,42 +90,70 @@ class Piece(Struct):
 
 
 class Canon(Struct):
+    style: I64
+    doubt: I64
     size: I64  # of `order`
     waiting_count: I64
+    first_visit: I64  # of the component in hand
     visit_count: I64
-    fragment_count: I64
-    centre_count: I64
-    double_count: I64
+    piece_count: I64
+    written_size: I64  # of `text`
     open_digits: I64
-    is_simple: I64  # as `chem.identity.is_simple_smiles` would say of the text
-    keys: Annotated[Array[I64], MAX_DEGREE + 1]  # anyone's, for the neighbours of one atom
-    atoms: Annotated[Array[CanonAtom], MAX_ATOMS]
-    bonds: Annotated[Array[CanonBond], MAX_BONDS]
-    centres: Annotated[Array[I16], MAX_ATOMS]
-    doubles: Annotated[Array[I16], MAX_ATOMS]  # those with stereo
-    places: Annotated[Array[I64], 2 * MAX_ATOMS]  # of those two, by their atoms' ranks
-    core_degrees: Annotated[Array[I8], MAX_ATOMS]  # for a scaffold
-    bridges: Annotated[Array[Bridge], MAX_BRIDGES]
-    fragment_sizes: Annotated[Array[I16], MAX_ATOMS]
+    has_long_keys: I64
+    has_metal: I64
+    has_slashes: I64
+    has_mirrored_rings: I64  # the text has the mirror image of a ring set
+    has_symmetric_stereo: I64  # as `chem.identity` has it
+    has_common_atoms: I64  # and bonds, as `chem.identity.is_simple_smiles` has them, or carbons with a hand
+    atoms: Annotated[Array[CanonAtom], NO_ATOM + 1]
+    bonds: Annotated[Array[CanonBond], MAX_WRITTEN_BONDS]
+    is_left_out: Annotated[Array[I8], MAX_WRITTEN_ATOMS]  # by component
     # Ranking.
-    order: Annotated[Array[I16], MAX_ATOMS]  # the atoms in hand, by rank
-    class_sizes: Annotated[Array[I16], MAX_ATOMS]  # this and the next two are by rank
-    is_waiting: Annotated[Array[I8], MAX_ATOMS]
-    touched: Annotated[Array[I64], MAX_ATOMS // 64]
-    waiting: Annotated[Array[I16], MAX_ATOMS]  # a stack of the classes that may split
+    ranks: Annotated[Array[I16], NO_ATOM + 1]  # where each atom's class starts in `order`
+    order: Annotated[Array[I16], MAX_WRITTEN_ATOMS + 1]  # the atoms in hand, by rank
+    class_sizes: Annotated[Array[I16], MAX_WRITTEN_ATOMS]  # this and the next are by rank
+    is_waiting: Annotated[Array[I8], MAX_WRITTEN_ATOMS]
+    waiting: Annotated[Array[I16], MAX_WRITTEN_ATOMS]  # a stack of the classes that may split
+    keys: Annotated[Array[I64], MAX_WRITTEN_ATOMS + KEYS_AT_ONCE]  # of the class in hand, each with its atom's index
+    sorted_keys: Annotated[Array[I64], MAX_WRITTEN_ATOMS]
+    long_keys: Annotated[Array[LongKey], MAX_WRITTEN_ATOMS]
+    bond_lists: Annotated[Array[I8], MAX_WRITTEN_ATOMS, USUAL_SLOTS]  # a centre's links, as RDKit last sorted them
     # Writing.
-    visits: Annotated[Array[I16], MAX_ATOMS]  # the atoms of a fragment as they are written
-    written_bonds: Annotated[Array[I16], MAX_BONDS]  # and its bonds
-    choices: Annotated[Array[I64], MAX_ATOMS, MAX_DEGREE]
-    closures: Annotated[Array[I16], MAX_ATOMS, MAX_DEGREE]  # the bonds of each atom's ring marks
-    pieces: Annotated[Array[Piece], MAX_ATOMS]  # the fragments in `text`
-    text: Annotated[Array[U8], TEXT_SLOTS]
-    second_text: Annotated[Array[U8], TEXT_SLOTS]
+    steps: Annotated[Array[Step], 2 * MAX_WRITTEN_BONDS + 1]
+    visits: Annotated[Array[I16], MAX_WRITTEN_ATOMS]  # the atoms as they are written
+    written_bonds: Annotated[Array[I16], MAX_WRITTEN_BONDS]  # and the bonds of one component
+    closures: Annotated[Array[I16], MAX_WRITTEN_ATOMS, MAX_RANKED_CONNECTIONS]  # the bonds of each atom's ring marks
+    pieces: Annotated[Array[Piece], MAX_WRITTEN_ATOMS]  # the components in `text`
+    text: Annotated[Array[U8], TEXT_SLOTS]  # those in the order in which they were written, each with a dot after it
+    spare_text: Annotated[Array[U8], TEXT_SLOTS]
+    other_text: Annotated[Array[U8], TEXT_SLOTS]
+    mirrored_centres: Annotated[Array[U8], MAX_WRITTEN_ATOMS]
+    # A stereo layer.
+    core_size: I64
+    symmetries_left: I64
+    steps_left: I64
+    layer_atoms: Annotated[Array[LayerAtom], MAX_WRITTEN_ATOMS]
+    sequence: Annotated[Array[I16], MAX_WRITTEN_ATOMS]  # in which the atoms get their images
+    is_marked_class: Annotated[Array[I8], MAX_WRITTEN_ATOMS]
+    layer: Annotated[Array[U8], MAX_WRITTEN_ATOMS]
+    least_layer: Annotated[Array[U8], MAX_WRITTEN_ATOMS]
+    leaders: Annotated[Array[I16], MAX_GROUPS + 1]  # the first centre of each group
+    # Cages and scaffolds.
+    bridges: Annotated[Array[Bridge], MAX_BRIDGES]
+    cages: Annotated[Array[I16], MAX_CAGES, 3]  # three rigid bridges each
+    implied: Annotated[Array[I32], MAX_WRITTEN_ATOMS]  # a hand and a group
+    core_degrees: Annotated[Array[I8], MAX_WRITTEN_ATOMS]
+    renumbered: Annotated[Array[I16], MAX_WRITTEN_ATOMS]
     second_reading: Molecule  # or a scaffold
+
+
+def set_up_canon(canon: np.void) -> None:
+    canon["ranks"][NO_ATOM], canon["atoms"]["is_visited"][NO_ATOM] = NO_ATOM, True
+    set_up(canon["second_reading"], from_molfile=False)
+    canon["second_reading"]["needs"], canon["second_reading"]["keeps_hydrogens"] = NEEDS_AROMATIC_RINGS, True
 
 
 def new_canon() -> NDArray[np.void]:
     state = allocate(Canon)
-    set_up(state[0]["second_reading"], from_molfile=False)
-    state[0]["second_reading"]["needs"] = NEEDS
+    set_up_canon(state[0])
     return state

@@ -1,143 +1,208 @@
 """Compiled: RDKit's canonical ranks (Schneider, Sayle and Landrum, J. Chem. Inf. Model. 2015, 55, 2111).
 
 Atoms that nothing has told apart yet form a class, and an atom's rank is the number of atoms in earlier classes. A
-class is split by sorting it on its atoms' own traits, and then on their bonds and their neighbours' ranks. Which class
-is split next decides the ranks, so that order is RDKit's.
+class is split by sorting it on its atoms' keys. Which class is split next decides the ranks, so that order is RDKit's.
 """
 
-import numpy as np
-
-from ..layout import AROMATIC, BOND_KINDS, DOUBLE, ORDER_BITS, QUADRUPLE, SINGLE, TRIPLE, Atom, Molecule
-from ..toolchain.jit import compiled, lowest_bit
-from .layout import Canon
-from .ordering import hand_by_keys, has_repeats, insert_key, is_tied, sort_atoms
+from .. import deferrals as why
+from ..layout import Molecule
+from ..structs import Words
+from ..toolchain.jit import compiled, inlined, lowest_bit, vectorised
+from .keys import make_long_key, make_ring_key, short_key, sort_bond_list, ties_before_bonds
+from .layout import GROUPED, KEYS_AT_ONCE, MARKED, NO_ATOM, RANK_WIDTH, USUAL_SLOTS, Canon, LongKey
 from .symmetry import ring_surroundings_agree
 
-_CODES = {SINGLE: 0, DOUBLE: 1, TRIPLE: 4, QUADRUPLE: 5, AROMATIC: 6}  # Z and E are added to that of a double bond
-BOND_CODES = np.array([_CODES.get(kind & ORDER_BITS, 0) for kind in range(BOND_KINDS)])
-RANK_BITS, NEIGHBOUR_WIDTH, NEIGHBOURS_A_WORD = 10, 13, 4
+FEW_KEYS = 8
+HIGHEST_KEY = (1 << 63) - 1
+
+
+@vectorised
+def _sort_by_counting(keys: Words, sorted_keys: Words) -> None:
+    """The keys all differ. Each goes after as many as are lower, so there is no branch to foresee."""
+    for place in range(len(sorted_keys), len(keys)):
+        keys[place] = HIGHEST_KEY
+    for key in keys[: len(sorted_keys)]:
+        lower = 0
+        for place in range(len(keys)):
+            lower += keys[place] < key
+        sorted_keys[lower] = key
+
+
+@inlined
+def _sort_keys(canon: Canon, size: int) -> None:
+    if size > FEW_KEYS:
+        _sort_by_counting(canon.keys[: size + -size % KEYS_AT_ONCE], canon.sorted_keys[:size])
+        return
+    for count in range(size):
+        key = canon.keys[count]
+        for place in range(count):
+            canon.sorted_keys[place], key = min(canon.sorted_keys[place], key), max(canon.sorted_keys[place], key)
+        canon.sorted_keys[count] = key
+
+
+@inlined
+def _queue(canon: Canon, rank: int) -> None:
+    """A class that is waiting already keeps its place."""
+    is_new = (canon.class_sizes[rank] > 1) & (canon.is_waiting[rank] == 0)
+    canon.waiting[canon.waiting_count] = rank
+    canon.waiting_count += is_new
+    canon.is_waiting[rank] |= is_new
+
+
+@inlined
+def _bit_in_word(rank: int, word: int) -> int:
+    return (rank >> 6 == word) << (rank & 63)
 
 
 @compiled
-def _invariant(atom: Atom) -> int:
-    """RDKit compares charges without their sign, so negative ones come last."""
-    return (((atom.degree << 7 | atom.element) << 15 | atom.isotope) << 4 | atom.hydrogens) << 4 | atom.charge & 15
-
-
-@compiled
-def describe(mol: Molecule, canon: Canon) -> None:
-    """Note what ranks read of each atom and bond, once their stereo is known."""
-    for index in range(mol.atom_count):
-        canon.atoms[index].invariant = _invariant(mol.atoms[index]) << 2
-    for index in range(mol.bond_count):
-        canon.bonds[index].code = BOND_CODES[mol.bonds[index].kind] + canon.bonds[index].stereo << RANK_BITS
-
-
-@compiled
-def _hand_code(mol: Molecule, canon: Canon, index: int) -> int:
-    """A centre comes after an atom that is none. Its hand counts once its neighbours have different ranks."""
-    degree = mol.atoms[index].degree
-    for slot in range(degree):
-        canon.keys[slot] = canon.atoms[mol.links[index, slot].atom].rank
-    return 1 if has_repeats(canon.keys[:degree]) else 1 + hand_by_keys(canon, degree, canon.atoms[index].hand)
-
-
-@compiled
-def _make_key(mol: Molecule, canon: Canon, index: int) -> None:
-    atom, degree = canon.atoms[index], mol.atoms[index].degree
-    own = atom.invariant | (_hand_code(mol, canon, index) if atom.hand else 0)
-    for slot in range(degree):
-        link = mol.links[index, slot]
-        insert_key(canon, slot, canon.bonds[link.bond].code | canon.atoms[link.atom].rank)
-    high = low = 0
-    in_high_word = max(degree - NEIGHBOURS_A_WORD, 0)
-    for slot in range(in_high_word):
-        high = high << NEIGHBOUR_WIDTH | canon.keys[slot]
-    for slot in range(in_high_word, degree):
-        low = low << NEIGHBOUR_WIDTH | canon.keys[slot]
-    atom.high, atom.low, atom.is_stale = own << 2 * NEIGHBOUR_WIDTH | high, low, False
-
-
-@compiled
-def _touch_neighbours(mol: Molecule, canon: Canon, start: int, end: int) -> None:
-    """Of the atoms whose ranks have just changed."""
+def _touch_all_neighbours(mol: Molecule, canon: Canon, start: int, end: int, word: int) -> int:
+    """Mark them as stale, and return one word of the set of their ranks."""
+    touched = 0
     for index in canon.order[start:end]:
         for slot in range(mol.atoms[index].degree):
-            neighbour = canon.atoms[mol.links[index, slot].atom]
-            neighbour.is_stale = True
-            canon.touched[neighbour.rank >> 6] |= 1 << (neighbour.rank & 63)
+            neighbour = canon.atoms[index].neighbours[slot]
+            canon.atoms[neighbour].is_stale = True
+            touched |= _bit_in_word(canon.ranks[neighbour], word)
+    return touched
 
 
-@compiled
-def _queue_touched_classes(canon: Canon) -> None:
-    """The one of the highest rank is then on top. One that is waiting already keeps its place."""
+@inlined
+def _queue_neighbours(mol: Molecule, canon: Canon, start: int, end: int) -> None:
+    """The classes beside the atoms whose ranks have just changed. The highest is then on top."""
     for word in range(canon.size + 63 >> 6):
-        touched, canon.touched[word] = canon.touched[word], 0
+        touched = _touch_all_neighbours(mol, canon, start, end, word) if canon.has_long_keys else 0
+        for place in range(start, end):
+            for slot in range(USUAL_SLOTS):
+                touched |= _bit_in_word(canon.ranks[canon.atoms[canon.order[place]].neighbours[slot]], word)
         while touched:
-            rank = 64 * word + lowest_bit(touched)
+            _queue(canon, 64 * word + lowest_bit(touched))
             touched &= touched - 1
-            is_new = (canon.class_sizes[rank] > 1) & (canon.is_waiting[rank] == 0)
-            canon.waiting[canon.waiting_count] = rank
-            canon.waiting_count += is_new
-            canon.is_waiting[rank] |= is_new
 
 
 @compiled
+def _divide(mol: Molecule, canon: Canon, start: int) -> None:
+    """By `keys`. The index in each key keeps the atoms that tie in their order."""
+    size = canon.class_sizes[start]
+    _sort_keys(canon, size)
+    rank, previous = start, canon.sorted_keys[0]
+    for place in range(size):
+        key = canon.sorted_keys[place]
+        rank = start + place if key ^ previous > NO_ATOM else rank
+        canon.order[start + place], canon.ranks[key & NO_ATOM] = key & NO_ATOM, rank
+        canon.class_sizes[rank], previous = start + place + 1 - rank, key
+    _queue_neighbours(mol, canon, start + canon.class_sizes[start], start + size)
+
+
+@inlined
+def _single_out_last(mol: Molecule, canon: Canon, rank: int) -> None:
+    canon.class_sizes[rank] -= 1
+    last = rank + canon.class_sizes[rank]
+    canon.ranks[canon.order[last]], canon.class_sizes[last] = last, 1
+    _queue_neighbours(mol, canon, last, last + 1)
+
+
+@inlined
+def _split_pair(mol: Molecule, canon: Canon, start: int) -> None:
+    first, second = canon.order[start], canon.order[start + 1]
+    difference = short_key(mol, canon, first) - short_key(mol, canon, second)
+    if difference:
+        canon.order[start], canon.order[start + 1] = (
+            first if difference < 0 else second,
+            second if difference < 0 else first,
+        )
+        _single_out_last(mol, canon, start)
+
+
+@inlined
 def _split(mol: Molecule, canon: Canon, start: int) -> None:
-    end = start + canon.class_sizes[start]
-    for index in canon.order[start:end]:
-        if canon.atoms[index].is_stale:
-            _make_key(mol, canon, index)
-    sort_atoms(canon, start, end)
-    rank, canon.class_sizes[start] = start, 1
-    for place in range(start + 1, end):
-        atom = canon.atoms[canon.order[place]]
-        atom.rank = rank = rank if is_tied(atom, canon.atoms[canon.order[place - 1]]) else place
-        canon.class_sizes[rank] = place + 1 - rank
-    if rank != start:
-        _touch_neighbours(mol, canon, start + canon.class_sizes[start], end)
-        _queue_touched_classes(canon)
+    differences = 0
+    for place in range(canon.class_sizes[start]):
+        index = canon.order[start + place]
+        canon.keys[place] = short_key(mol, canon, index) << RANK_WIDTH | index
+        differences |= canon.keys[place] ^ canon.keys[0]
+    if differences > NO_ATOM:
+        _divide(mol, canon, start)
 
 
 @compiled
-def _refine(mol: Molecule, canon: Canon) -> None:
+def _is_lower(one: LongKey, other: LongKey) -> bool:
+    return (one.first, one.second, one.third) < (other.first, other.second, other.third)
+
+
+@compiled
+def _shorten_key(mol: Molecule, canon: Canon, start: int, place: int, is_ring_pass: bool) -> None:
+    """To the number of lower ones. RDKit takes two atoms for equal if neither is stale, and then sorts by chance."""
+    index, key, lower, is_compared = canon.order[start + place], canon.long_keys[place], 0, is_ring_pass
+    for other_place in range(canon.class_sizes[start]):
+        other = canon.long_keys[other_place]
+        is_lower = _is_lower(other, key)
+        lower += is_lower
+        is_compared |= other_place != place and ties_before_bonds(key, other)
+        if is_lower and not (canon.atoms[index].is_stale or canon.atoms[canon.order[start + other_place]].is_stale):
+            canon.doubt = why.STEREO
+    canon.keys[place] = lower << RANK_WIDTH | index
+    if is_compared and canon.atoms[index].hand and mol.stereo.may_be_symmetric:
+        sort_bond_list(mol, canon, index)
+
+
+@compiled
+def _split_by_long_keys(mol: Molecule, canon: Canon, start: int, is_ring_pass: bool) -> None:
+    size = canon.class_sizes[start]
+    for place in range(size):
+        if is_ring_pass:
+            make_ring_key(mol, canon, canon.order[start + place], canon.long_keys[place])
+        else:
+            make_long_key(mol, canon, canon.order[start + place], canon.long_keys[place])
+    for place in range(size):
+        _shorten_key(mol, canon, start, place, is_ring_pass)
+    for index in canon.order[start : start + size]:
+        canon.atoms[index].is_stale = False
+    _divide(mol, canon, start)
+
+
+@compiled
+def _refine(mol: Molecule, canon: Canon, is_ring_pass: bool) -> None:
     while canon.waiting_count:
         canon.waiting_count -= 1
         rank = canon.waiting[canon.waiting_count]
         canon.is_waiting[rank] = False
-        _split(mol, canon, rank)
+        if canon.has_long_keys:
+            _split_by_long_keys(mol, canon, rank, is_ring_pass)
+        elif canon.class_sizes[rank] == 2:
+            _split_pair(mol, canon, rank)
+        else:
+            _split(mol, canon, rank)
 
 
 @compiled
-def _single_out_last(mol: Molecule, canon: Canon, rank: int) -> None:
-    canon.class_sizes[rank] -= 1
-    last = rank + canon.class_sizes[rank]
-    canon.atoms[canon.order[last]].rank, canon.class_sizes[last] = last, 1
-    _touch_neighbours(mol, canon, last, last + 1)
-    _queue_touched_classes(canon)
+def _take_ring_pass(mol: Molecule, canon: Canon) -> None:
+    for index in canon.order[: canon.size]:
+        canon.atoms[index].is_stale = True
+        _queue(canon, canon.ranks[index])
+    _refine(mol, canon, True)
 
 
 @compiled
-def _break_ties(mol: Molecule, canon: Canon) -> None:
+def find_classes(mol: Molecule, canon: Canon) -> None:
+    """Split the atoms in `order` as far as their keys do."""
+    for place in range(canon.size):
+        canon.keys[place] = canon.atoms[canon.order[place]].key << RANK_WIDTH | canon.order[place]
+    canon.class_sizes[0] = canon.size
+    _divide(mol, canon, 0)
+    _refine(mol, canon, False)
+    if canon.style in (MARKED, GROUPED) and mol.stereo.may_be_symmetric:
+        _take_ring_pass(mol, canon)
+    if not ring_surroundings_agree(mol, canon):
+        canon.doubt = why.SYMMETRY
+
+
+@compiled
+def break_ties(mol: Molecule, canon: Canon) -> None:
     """The first atom of the lowest class is followed, wherever it goes, until it is alone."""
     place = 0
     while place < canon.size:
-        first = canon.atoms[canon.order[place]]
-        while canon.class_sizes[first.rank] > 1:
-            _single_out_last(mol, canon, first.rank)
-            _refine(mol, canon)
-        place += first.rank == place
-
-
-@compiled
-def rank_fragment(mol: Molecule, canon: Canon) -> bool:
-    """Give each atom in `order` a rank of its own. Return False if RDKit's rule for cages could have a say."""
-    for index in canon.order[: canon.size]:
-        canon.atoms[index].rank, canon.atoms[index].is_stale = 0, True
-    canon.class_sizes[0] = canon.size
-    _split(mol, canon, 0)
-    _refine(mol, canon)
-    if not ring_surroundings_agree(mol, canon):
-        return False
-    _break_ties(mol, canon)
-    return True
+        first = canon.order[place]
+        while canon.class_sizes[canon.ranks[first]] > 1:
+            _single_out_last(mol, canon, canon.ranks[first])
+            _refine(mol, canon, False)
+        place += canon.ranks[first] == place

@@ -10,12 +10,15 @@ from ..layout import (
     DONOR,
     DOUBLE,
     FIXED_HYDROGENS,
+    HYDROGEN,
     IN_RING,
     NITROGEN,
+    NONE,
     ORDER_BITS,
     OXYGEN,
     QUADRUPLE,
     SINGLE,
+    UNMARKED,
     Atom,
     Bond,
     Molecule,
@@ -26,8 +29,8 @@ from ..perceive.valence import INVALID, implicit_hydrogens
 from ..read.graph import link_atoms, set_bond
 from ..structs import Bytes
 from ..toolchain.jit import compiled
-from .layout import NONE, Canon
-from .smiles import write_smiles
+from .layout import BARE, MAX_WRITTEN_ATOMS, Canon
+from .text import write_text
 
 
 @compiled
@@ -66,8 +69,8 @@ def _copy_atoms(mol: Molecule, canon: Canon, scaffold: Molecule) -> None:
     for index in range(mol.atom_count):
         atom, copy, is_kept = mol.atoms[index], scaffold.atoms[count], _is_kept(mol, canon, index)
         copy.state, copy.notes, copy.marks = atom.state, atom.notes, 0
-        copy.isotope, copy.ring_count = 0, atom.ring_count
-        atom.renumbered = count if is_kept else NONE
+        copy.isotope, copy.ring_count, copy.smallest_ring = 0, atom.ring_count, atom.smallest_ring
+        canon.renumbered[index] = count if is_kept else NONE
         count += is_kept
     scaffold.atom_count = count
 
@@ -83,14 +86,12 @@ def _is_troublesome(mol: Molecule, bond: Bond) -> bool:
 
 
 @compiled
-def _copy_bonds(mol: Molecule, scaffold: Molecule) -> bool:
-    """The atoms lose those that are cut. Return False for a bond that only RDKit can handle."""
+def _copy_bonds(mol: Molecule, canon: Canon, scaffold: Molecule) -> None:
+    """The atoms lose those that are cut."""
     count = 0
     for index in range(mol.bond_count):
         bond = mol.bonds[index]
-        first, second = mol.atoms[bond.first].renumbered, mol.atoms[bond.second].renumbered
-        if _is_troublesome(mol, bond):
-            return False
+        first, second = canon.renumbered[bond.first], canon.renumbered[bond.second]
         if min(first, second) != NONE:
             set_bond(scaffold.bonds[count], first, second, bond.kind, bond.mark)
             count += 1
@@ -98,7 +99,6 @@ def _copy_bonds(mol: Molecule, scaffold: Molecule) -> bool:
             scaffold.atoms[max(first, second)].degree -= 1
             scaffold.atoms[max(first, second)].valence -= bond.kind
     scaffold.bond_count = count
-    return True
 
 
 @compiled
@@ -119,8 +119,8 @@ def _hydrogens_after_cut(mol: Molecule, atom: Atom, cut: Atom, is_in_core: bool)
 def _cap_cuts(mol: Molecule, canon: Canon, scaffold: Molecule) -> bool:
     for index in range(mol.atom_count):
         atom = mol.atoms[index]
-        if atom.renumbered != NONE and scaffold.atoms[atom.renumbered].degree != atom.degree:
-            cut = scaffold.atoms[atom.renumbered]
+        if canon.renumbered[index] != NONE and scaffold.atoms[canon.renumbered[index]].degree != atom.degree:
+            cut = scaffold.atoms[canon.renumbered[index]]
             cut.hydrogens = _hydrogens_after_cut(mol, atom, cut, _is_in_core(canon, index))
             if cut.hydrogens == INVALID:
                 return False
@@ -128,26 +128,57 @@ def _cap_cuts(mol: Molecule, canon: Canon, scaffold: Molecule) -> bool:
 
 
 @compiled
-def _cut_out(mol: Molecule, canon: Canon, scaffold: Molecule) -> bool:
+def _cut_out(mol: Molecule, canon: Canon) -> bool:
+    """Into the second reading. Return False if there is none, or a doubt."""
+    canon.doubt = why.TOO_LARGE if mol.atom_count > MAX_WRITTEN_ATOMS else why.DECIDED
+    if canon.doubt:
+        return False
+    scaffold = canon.second_reading
     _prune_side_chains(mol, canon)
     _copy_atoms(mol, canon, scaffold)
-    if not (_copy_bonds(mol, scaffold) and _cap_cuts(mol, canon, scaffold)):
-        return False
-    scaffold.cycle_count, scaffold.has_map_numbers = mol.cycle_count, mol.has_map_numbers
-    scaffold.progress = scaffold.has_extension = 0
+    _copy_bonds(mol, canon, scaffold)
+    scaffold.cycle_count, scaffold.has_map_numbers, scaffold.progress = mol.cycle_count, mol.has_map_numbers, 0
     link_atoms(scaffold)
-    return True
+    return scaffold.atom_count > 0
 
 
 @compiled
 def write_scaffold(mol: Molecule, canon: Canon, text: Bytes) -> int:
     """`chem.scaffolds` mends a scaffold that RDKit cannot read, so such a one is deferred."""
-    scaffold = canon.second_reading
-    if not _cut_out(mol, canon, scaffold):
-        mol.doubt = why.UNWRITTEN
-    if mol.doubt or not scaffold.atom_count:
-        return 0
-    size, mol.doubt = write_smiles(scaffold, canon, text, False)
-    if not mol.doubt and certify(scaffold, text[:size]):
-        mol.doubt = why.UNWRITTEN
+    scaffold, size, is_usual = canon.second_reading, 0, True
+    for index in range(mol.bond_count):
+        is_usual &= not _is_troublesome(mol, mol.bonds[index])
+    if _cut_out(mol, canon) and is_usual:
+        is_usual = _cap_cuts(mol, canon, scaffold)
+        size = write_text(scaffold, canon, text, BARE) if is_usual else 0
+        is_usual &= not (size and certify(scaffold, text[:size]))
+    mol.doubt = canon.doubt if is_usual else why.UNWRITTEN
+    return size
+
+
+@compiled
+def _make_generic(scaffold: Molecule) -> bool:
+    """Return False if an atom cannot become a carbon."""
+    can_be = True
+    for index in range(scaffold.atom_count):
+        atom = scaffold.atoms[index]
+        can_be &= (atom.degree <= 4) & (atom.element != HYDROGEN)
+        atom.element, atom.valence, atom.hydrogens = CARBON, atom.degree, 4 - atom.degree
+        atom.charge = atom.radicals = atom.aromatic = 0
+    for index in range(scaffold.bond_count):
+        bond = scaffold.bonds[index]
+        bond.kind, bond.mark = SINGLE | bond.kind & IN_RING, UNMARKED
+    scaffold.has_map_numbers = False
+    return can_be
+
+
+@compiled
+def write_generic_scaffold(mol: Molecule, canon: Canon, text: Bytes) -> int:
+    size, is_usual = 0, True
+    for index in range(mol.bond_count):
+        is_usual &= mol.bonds[index].kind != DATIVE
+    if _cut_out(mol, canon) and is_usual:
+        is_usual = _make_generic(canon.second_reading)
+        size = write_text(canon.second_reading, canon, text, BARE) if is_usual else 0
+    mol.doubt = canon.doubt if is_usual else why.UNWRITTEN
     return size

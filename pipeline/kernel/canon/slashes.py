@@ -1,22 +1,22 @@
-"""Compiled: the slashes by which RDKit spells the double bonds of a fragment.
+"""Compiled: the slashes by which RDKit spells the double bonds of a component.
 
 Every bond beside such a double bond first gets one. Conjugated double bonds share slashes, so one choice settles them
 all. Then the slashes that say nothing new are taken away.
 """
 
-from ..layout import MAX_BONDS, Molecule
+from ..layout import CIS, MAX_BONDS, MAX_RANKED_CONNECTIONS, NONE, Molecule
 from ..read.graph import partner
 from ..toolchain.jit import compiled
-from .layout import MAX_DEGREE, NONE, Canon, Z
+from .layout import Canon
 from .traversal import list_written_bonds
 
-REACHED = 2 * MAX_DEGREE  # outweighs any number of conjugated neighbours
+REACHED = 2 * MAX_RANKED_CONNECTIONS  # outweighs any number of conjugated neighbours
 
 
 @compiled
 def _sign(mol: Molecule, canon: Canon, end: int, bond: int) -> int:
     """Turns a bond's slash into the side of the end on which its senior neighbour is, and back."""
-    is_left, is_senior = canon.bonds[bond].left == end, partner(mol.bonds[bond], end) == canon.atoms[end].senior
+    is_left, is_senior = canon.bonds[bond].left == end, partner(mol.bonds[bond], end) == mol.stereo.atoms[end].senior
     return 1 if is_left == is_senior else -1
 
 
@@ -36,7 +36,9 @@ def _first_bond(mol: Molecule, canon: Canon, end: int) -> int:
     first = NONE
     for slot in range(mol.atoms[end].degree):
         bond = mol.links[end, slot].bond
-        if not canon.bonds[bond].stereo and (first == NONE or canon.bonds[bond].visit < canon.bonds[first].visit):
+        if bond != mol.stereo.atoms[end].double_bond and (
+            first == NONE or canon.bonds[bond].visit < canon.bonds[first].visit
+        ):
             first = bond
     return first
 
@@ -45,7 +47,7 @@ def _first_bond(mol: Molecule, canon: Canon, end: int) -> int:
 def _set_lean(mol: Molecule, canon: Canon, end: int, lean: int) -> None:
     for slot in range(mol.atoms[end].degree):
         bond = mol.links[end, slot].bond
-        if not canon.bonds[bond].stereo:
+        if bond != mol.stereo.atoms[end].double_bond:
             canon.bonds[bond].slash = lean * _sign(mol, canon, end, bond)
             canon.bonds[bond].slash_count += 1
             canon.atoms[end].slash_count += 1
@@ -54,7 +56,7 @@ def _set_lean(mol: Molecule, canon: Canon, end: int, lean: int) -> None:
 @compiled
 def _spell(mol: Molecule, canon: Canon, index: int) -> bool:
     """Return False if a ring has led back to this double bond."""
-    bond, across = mol.bonds[index], 1 if canon.bonds[index].stereo == Z else -1
+    bond, across = mol.bonds[index], 1 if mol.stereo.bond_labels[index] == CIS else -1
     early = bond.first if canon.atoms[bond.first].visit < canon.atoms[bond.second].visit else bond.second
     late = partner(bond, early)
     (early_lean, early_count), (late_lean, late_count) = _known_lean(mol, canon, early), _known_lean(mol, canon, late)
@@ -71,7 +73,7 @@ def _priority(mol: Molecule, canon: Canon, index: int) -> int:
     for end in (bond.first, bond.second):
         for slot in range(mol.atoms[end].degree):
             link = mol.links[end, slot]
-            weight += link.bond != index and canon.atoms[link.atom].double_bond != NONE
+            weight += link.bond != index and mol.stereo.atoms[link.atom].double_bond != NONE
             weight += REACHED * (canon.bonds[link.bond].slash != 0)
     return weight * MAX_BONDS - canon.bonds[index].visit
 
@@ -79,9 +81,9 @@ def _priority(mol: Molecule, canon: Canon, index: int) -> int:
 @compiled
 def _next_double_bond(mol: Molecule, canon: Canon) -> int:
     chosen, highest = NONE, 0
-    for index in canon.doubles[: canon.double_count]:
-        end = canon.atoms[mol.bonds[index].first]
-        if end.fragment == canon.atoms[canon.visits[0]].fragment and not end.slash_count:
+    for index in mol.stereo.doubles[: mol.stereo.double_count]:
+        end = mol.bonds[index].first
+        if mol.components[end] == mol.components[canon.order[0]] and not canon.atoms[end].slash_count:
             priority = _priority(mol, canon, index)
             if priority > highest:
                 chosen, highest = index, priority
@@ -110,7 +112,7 @@ def _thin_out(mol: Molecule, canon: Canon, index: int, end: int) -> None:
     """If an end has two slashes, give up the other one, or else this one."""
     for slot in range(mol.atoms[end].degree if canon.atoms[end].slash_count > 1 else 0):
         other = mol.links[end, slot].bond
-        if other != index and not canon.bonds[other].stereo:
+        if other != index and other != mol.stereo.atoms[end].double_bond:
             if canon.bonds[other].slash_count >= canon.bonds[index].slash_count and _is_spare(mol, canon, other):
                 _release(mol, canon, other, end)
             elif _is_spare(mol, canon, index):
@@ -119,7 +121,7 @@ def _thin_out(mol: Molecule, canon: Canon, index: int, end: int) -> None:
 
 @compiled
 def place_slashes(mol: Molecule, canon: Canon) -> bool:
-    """For the fragment that has just been traversed. Return False if its double bonds are conjugated in a ring."""
+    """For the component that has just been traversed. Return False if its double bonds are conjugated in a ring."""
     bond_count, double = list_written_bonds(canon), _next_double_bond(mol, canon)
     while double != NONE:
         if not _spell(mol, canon, double):

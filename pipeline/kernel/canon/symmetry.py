@@ -51,14 +51,27 @@ def _ring_surroundings(mol: Molecule, root: int) -> int:
 
 
 @compiled
+def _ties_only_in_simple_rings(mol: Molecule, canon: Canon) -> bool:
+    """Atoms that tie are alike if each is in at most one ring, and those are of one size."""
+    is_simple = True
+    for index in canon.order[: canon.size]:
+        atom, first = mol.atoms[index], mol.atoms[canon.order[canon.ranks[index]]]
+        is_alone = canon.class_sizes[canon.ranks[index]] == 1
+        is_simple &= is_alone | ((atom.ring_count < 2) & (atom.smallest_ring == first.smallest_ring))
+    return is_simple
+
+
+@compiled
 def ring_surroundings_agree(mol: Molecule, canon: Canon) -> bool:
     """Within each class."""
+    if _ties_only_in_simple_rings(mol, canon):
+        return True
     for index in canon.order[: canon.size]:
         mol.distances[index] = UNREACHED
     of_first = 0
     for place in range(canon.size):
         index = canon.order[place]
-        rank = canon.atoms[index].rank
+        rank = canon.ranks[index]
         own = _ring_surroundings(mol, index) if canon.class_sizes[rank] > 1 and mol.atoms[index].ring_count else 0
         of_first = own if rank == place else of_first
         if own != of_first:

@@ -1,15 +1,18 @@
-"""Compiled: the text of a fragment that has been traversed."""
+"""Compiled: the text of a component that has been traversed."""
 
 import numpy as np
 
-from ..compute.formula import write_count, write_number, write_symbol
+from ..compute.formula import LETTERS, write_count, write_number
 from ..layout import (
     AROMATIC,
     BOND_KINDS,
+    CARBON,
+    CLOCKWISE,
     DOUBLE,
     ELEMENT_COUNT,
     MAX_SMILES_LENGTH,
     NITROGEN,
+    NONE,
     ORDER_BITS,
     OXYGEN,
     PHOSPHORUS,
@@ -22,17 +25,18 @@ from ..layout import (
 )
 from ..structs import Bytes
 from ..toolchain.jit import compiled, lowest_bit
-from .layout import CLOCKWISE, MAX_DEGREE, NONE, Canon
-from .ordering import hand_by_keys, mirrored
-from .stereo import is_written_mirrored
+from .layout import Canon
 
 OPEN_BRACKET, CLOSE_BRACKET, OPEN_BRANCH, CLOSE_BRANCH, AT, PLUS, MINUS, PERCENT, SLASH, BACKSLASH = b"[]()@+-%/\\"
-UPPER_H, TO_LOWER_CASE = ord("H"), ord("a") - ord("A")
+UPPER_H = ord("H")
 MAX_DIGIT = 62
 FAILED = -1
 
-_SYMBOLS = {DOUBLE: "=", TRIPLE: "#", QUADRUPLE: "$"}
-BOND_SYMBOLS = np.array([ord(_SYMBOLS.get(kind & ORDER_BITS, "\0")) for kind in range(BOND_KINDS)])
+_BOND_SYMBOLS = {DOUBLE: "=", TRIPLE: "#", QUADRUPLE: "$"}
+BOND_SYMBOLS = np.array([ord(_BOND_SYMBOLS.get(kind & ORDER_BITS, "\0")) for kind in range(BOND_KINDS)])
+SYMBOLS = np.array([LETTERS[:, :2], LETTERS[:, :2]])
+"""By whether the atom is aromatic. Only some elements then have a small letter."""
+SYMBOLS[1, [5, 6, 7, 8, 14, 15, 16, 33, 34, 52], 0] += ord("a") - ord("A")
 IS_ORGANIC = np.isin(np.arange(ELEMENT_COUNT), (5, 6, 7, 8, 9, 15, 16, 17, 35, 53))
 COMMON_CHARGES = np.zeros(ELEMENT_COUNT, np.int64)
 COMMON_CHARGES[[3, 11, 19]], COMMON_CHARGES[[OXYGEN, SULFUR, 9, 17, 35, 53]] = 1, -1
@@ -60,13 +64,15 @@ def _needs_brackets(mol: Molecule, canon: Canon, index: int) -> bool:
     is_pyrrole_like = (atom.aromatic != 0) & ((atom.element == NITROGEN) | (atom.element == PHOSPHORUS))
     is_unusual = atom.valence + atom.hydrogens != mol.periodic[atom.element].usual
     shows_hydrogens = (atom.hydrogens != 0) & (is_pyrrole_like | is_unusual)
-    return is_marked | shows_hydrogens | (not IS_ORGANIC[atom.element]) or _is_on_metal(mol, index)
+    return is_marked | shows_hydrogens | (not IS_ORGANIC[atom.element]) or (
+        canon.has_metal != 0 and _is_on_metal(mol, index)
+    )
 
 
 @compiled
-def _is_common_in_brackets(atom: Atom) -> bool:
-    if atom.isotope:
-        return False
+def _is_common_in_brackets(atom: Atom, is_centre: bool) -> bool:
+    if atom.isotope or is_centre:
+        return not atom.isotope and atom.element == CARBON
     if atom.element == NITROGEN:
         is_pyrrole = atom.charge == 0 and atom.hydrogens == 1 and atom.aromatic != 0
         return is_pyrrole or (atom.charge == 1 and atom.hydrogens <= 3) or (atom.charge == -1 and not atom.hydrogens)
@@ -75,32 +81,17 @@ def _is_common_in_brackets(atom: Atom) -> bool:
 
 
 @compiled
-def _written_hand(mol: Molecule, canon: Canon, index: int) -> int:
-    """The atom before it comes first, then its ring marks, and then its branches."""
-    atom, degree = canon.atoms[index], mol.atoms[index].degree
-    for slot in range(degree):
-        link = mol.links[index, slot]
-        canon.keys[slot] = NONE if link.atom == atom.parent else MAX_DEGREE + canon.atoms[link.atom].visit
-        for place in range(atom.closure_count):
-            canon.keys[slot] = place if canon.closures[index, place] == link.bond else canon.keys[slot]
-    hand = hand_by_keys(canon, degree, atom.hand)
-    return mirrored(hand) if is_written_mirrored(mol.atoms[index], atom.parent == NONE, atom.closure_count) else hand
-
-
-@compiled
 def _write_element(text: Bytes, at: int, atom: Atom) -> int:
-    end = write_symbol(text, at, atom.element)
-    text[at] += TO_LOWER_CASE * atom.aromatic
-    return end
+    return _put(text, _put(text, at, SYMBOLS[atom.aromatic, atom.element, 0]), SYMBOLS[atom.aromatic, atom.element, 1])
 
 
 @compiled
 def _write_bracket_atom(mol: Molecule, canon: Canon, index: int, text: Bytes, at: int) -> int:
     atom = mol.atoms[index]
-    canon.is_simple &= _is_common_in_brackets(atom)
+    canon.has_common_atoms &= _is_common_in_brackets(atom, canon.atoms[index].hand != 0)
     at = _write_element(text, write_number(text, _put(text, at, OPEN_BRACKET), atom.isotope), atom)
     if canon.atoms[index].hand:
-        at = _put(text, _put(text, at, AT), AT * (_written_hand(mol, canon, index) == CLOCKWISE))
+        at = _put(text, _put(text, at, AT), AT * (canon.atoms[index].hand == CLOCKWISE))
     if atom.hydrogens:
         at = write_count(text, _put(text, at, UPPER_H), atom.hydrogens)
     if atom.charge:
@@ -110,10 +101,10 @@ def _write_bracket_atom(mol: Molecule, canon: Canon, index: int, text: Bytes, at
 
 @compiled
 def _bond_symbol(mol: Molecule, canon: Canon, index: int) -> int:
-    bond, slash = mol.bonds[index], canon.bonds[index].slash
+    bond, slash = mol.bonds[index], canon.bonds[index].slash * canon.has_slashes
     if slash:
         return SLASH if slash > 0 else BACKSLASH
-    canon.is_simple &= bond.kind & ORDER_BITS != QUADRUPLE
+    canon.has_common_atoms &= bond.kind & ORDER_BITS != QUADRUPLE
     joins_aromatic_atoms = (mol.atoms[bond.first].aromatic & mol.atoms[bond.second].aromatic) != 0
     return int(BOND_SYMBOLS[bond.kind]) or MINUS * (joins_aromatic_atoms & (bond.kind & ORDER_BITS != AROMATIC))
 
@@ -148,10 +139,10 @@ def _write_way_to(mol: Molecule, canon: Canon, index: int, text: Bytes, at: int)
 
 
 @compiled
-def write_fragment(mol: Molecule, canon: Canon, text: Bytes, at: int) -> int:
+def write_component(mol: Molecule, canon: Canon, text: Bytes, at: int) -> int:
     """Return the position after it, or FAILED if it is beyond the limits."""
     canon.open_digits = 1  # there is no ring 0
-    for index in canon.visits[: canon.visit_count]:
+    for index in canon.visits[canon.first_visit : canon.visit_count]:
         if canon.atoms[index].parent != NONE:
             at = _write_way_to(mol, canon, index, text, at)
         if _needs_brackets(mol, canon, index):
@@ -159,6 +150,6 @@ def write_fragment(mol: Molecule, canon: Canon, text: Bytes, at: int) -> int:
         else:
             at = _write_element(text, at, mol.atoms[index])
         at = _write_ring_marks(mol, canon, index, text, at)
-        if not 0 <= at <= MAX_SMILES_LENGTH - canon.fragment_count:
+        if not 0 <= at <= MAX_SMILES_LENGTH:
             return FAILED
     return at

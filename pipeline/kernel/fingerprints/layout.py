@@ -18,6 +18,7 @@ TANIMOTO, DICE, COSINE = range(3)
 class MorganAtom(Struct):
     code: I64
     next_code: I64
+    is_chiral: I8  # its neighbours' codes have all differed in some round
     is_alive: I8  # its environment has been new in every round
 
 
@@ -26,6 +27,7 @@ class Morgan(Struct):
     slot_bits: I64
     first_ticket: I64  # slots with a lower ticket are left from earlier molecules
     highest_degree: I64
+    has_stereo: I64
     degree_counts: Annotated[Array[I64], MAX_CONNECTIONS + 1]
     keys: Annotated[Array[I64], MAX_CONNECTIONS]
     atoms: Annotated[Array[MorganAtom], MAX_ATOMS]
@@ -47,6 +49,7 @@ class Fingerprint(Struct):
     function: I64  # its place in `functions.FINGERPRINTS`
     size: I64
     radius: I64
+    chirality: I64
     wants_counts: I64
     counts: Annotated[Array[I32], MAX_BITS]  # whoever reads one clears it
     # Scratch.

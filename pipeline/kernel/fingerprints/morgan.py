@@ -6,12 +6,15 @@ An environment counts once. Of the atoms that first have it, the one with the lo
 
 from ..compute.neighbours import total_hydrogens
 from ..compute.weights import AVERAGE_WEIGHTS, isotope_mass
-from ..layout import Atom, Molecule
+from ..layout import SINGLE, Atom, Molecule
+from ..stereo.hands import count_repeats, insert_key
+from ..stereo.perception import perceive_stereo
 from ..toolchain.jit import as_int, compiled, hash_slot, inlined
 from .bits import HASH_BITS, RDKIT_ORDERS, add_hash, mixed
 from .layout import MAX_ENVIRONMENTS, Fingerprint, Morgan
 
 SMALLEST_SLOT_BITS = 10
+LABELLED_DOUBLE_BOND = 120  # its number, less its label
 
 
 @compiled
@@ -49,6 +52,34 @@ def _next_code(mol: Molecule, own: Morgan, index: int, degree: int, layer: int) 
     for slot in range(degree):
         code = mixed(code, mixed(mixed(0, own.keys[slot] >> 32), own.keys[slot] & HASH_BITS))
     return code
+
+
+@compiled
+def _next_code_with_stereo(mol: Molecule, own: Morgan, index: int, layer: int) -> int:
+    """A centre adds its label once its bonds are all single, and its neighbours' codes differ."""
+    atom, keys, degree = own.atoms[index], mol.stereo.keys, mol.atoms[index].degree
+    for slot in range(degree):
+        link = mol.links[index, slot]
+        label = mol.stereo.bond_labels[link.bond]
+        number = LABELLED_DOUBLE_BOND + label if label else RDKIT_ORDERS[mol.bonds[link.bond].kind]
+        insert_key(mol, slot, number << 32 | own.atoms[link.atom].code)
+    code = mixed(layer, atom.code)
+    for slot in range(degree - 1, -1, -1):
+        code = mixed(code, mixed(mixed(0, keys[slot] >> 32), keys[slot] & HASH_BITS))
+    if mol.stereo.atoms[index].hand:
+        atom.is_chiral |= keys[0] >> 32 == SINGLE and not count_repeats(keys[:degree])
+    return mixed(code, 1 + mol.stereo.atoms[index].label) if atom.is_chiral else code
+
+
+@compiled
+def _add_stereo(mol: Molecule, own: Morgan, layer: int) -> None:
+    """Give other codes to the centres, and to the ends of double bonds that have a label."""
+    for index in mol.stereo.centres[: mol.stereo.centre_count]:
+        own.atoms[index].next_code = own.atoms[index].is_alive * _next_code_with_stereo(mol, own, index, layer)
+    for index in range(mol.bond_count):
+        for end in (mol.bonds[index].first, mol.bonds[index].second):
+            if mol.stereo.bond_labels[index]:
+                own.atoms[end].next_code = own.atoms[end].is_alive * _next_code_with_stereo(mol, own, end, layer)
 
 
 @inlined
@@ -114,6 +145,8 @@ def _advance(mol: Molecule, own: Morgan, layer: int, words: int) -> None:
     _grow_group(mol, own, 3, layer, words)
     for degree in range(4, own.highest_degree + 1):
         _grow_group(mol, own, degree, layer, words)
+    if own.has_stereo:
+        _add_stereo(mol, own, layer)
     claimants = 0
     for index in range(mol.atom_count):
         # A lone atom has no environment. After the first round, a terminal one has just what its neighbour had.
@@ -146,15 +179,18 @@ def _start(mol: Molecule, fingerprint: Fingerprint) -> None:
         own.environments[place] = 0
     for index in range(mol.atom_count):
         own.atoms[index].next_code = _first_code(mol, mol.atoms[index])
-        own.atoms[index].is_alive = True
+        own.atoms[index].is_alive, own.atoms[index].is_chiral = True, False
     _group_by_degree(mol, own)
 
 
 @compiled
 def morgan(mol: Molecule, fingerprint: Fingerprint) -> None:
+    own = fingerprint.morgan
+    if fingerprint.chirality:
+        mol.doubt = perceive_stereo(mol)
+    own.has_stereo = fingerprint.chirality and not mol.doubt and mol.stereo.stated_bond_count
     _start(mol, fingerprint)
     _add_living_codes(mol, fingerprint)
-    own = fingerprint.morgan
     for layer in range(fingerprint.radius):
         if own.words == 1:  # as in nearly all molecules, so that this copy has no loops over words
             _advance(mol, own, layer, 1)

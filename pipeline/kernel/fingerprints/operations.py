@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from ...chem.fingerprints import Fingerprinter, as_words, bit_counts
 from ...records.batch import TEXT, Rows
 from ..functions import FINGERPRINTS
+from ..layout import NEEDS_CIP_LABELS, NEEDS_STEREO
 from ..operations import Operation, Output, Positions, Slot
 from ..structs import allocate, dtype_of
 from .layout import COSINE, DICE, TANIMOTO, Comparison, Fingerprint, Score
@@ -32,11 +33,8 @@ _ENTRY = np.dtype([("index", np.int32), ("count", np.int32)])
 class _OfFingerprints:
     fingerprinter: Fingerprinter
 
-    def is_possible(self) -> bool:
-        return not self.fingerprinter.chirality
-
     def checked_as(self) -> str:
-        return self.fingerprinter.kind
+        return f"{self.fingerprinter.kind} with chirality" if self.fingerprinter.chirality else self.fingerprinter.kind
 
     def rdkit_seconds(self) -> float:
         return self.fingerprinter.seconds
@@ -47,9 +45,12 @@ class _OfFingerprints:
     def _describe(self, fingerprint: np.void) -> None:
         fingerprint["function"] = list(FINGERPRINTS).index(self.fingerprinter.kind)
         fingerprint["size"], fingerprint["radius"] = self.fingerprinter.bits, self.fingerprinter.radius
+        fingerprint["chirality"] = self.fingerprinter.chirality
 
     def _writing(self, name: str, state: NDArray[np.void], most: int, usual: int) -> Slot:
-        return Slot.writing(name, FINGERPRINTS[self.fingerprinter.kind], state, most, usual)
+        runs = FINGERPRINTS[self.fingerprinter.kind]
+        needs = runs.needs | (NEEDS_STEREO | NEEDS_CIP_LABELS if self.fingerprinter.chirality else 0)
+        return Slot.writing(name, runs._replace(needs=needs), state, most, usual)
 
 
 class FingerprintBits(_OfFingerprints, Operation[pa.Array]):

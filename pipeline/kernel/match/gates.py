@@ -1,11 +1,24 @@
 """Compiled: whether a molecule passes a gate, which is a list of queries."""
 
 from .. import deferrals as why
-from ..layout import NO, PERCEIVED, UNSURE, YES, CompiledGate, Molecule, Program
+from ..layout import GO_ON, NO, PERCEIVED, UNSURE, YES, CompiledGate, Molecule, Program
+from ..stereo.perception import perceive_stereo
 from ..structs import Bytes
 from ..toolchain.jit import compiled
-from .matching import match_query
+from .marks import has_query_marks, lacks_centres, marks_fit
+from .matching import match, match_query
 from .screens import has_features, next_hopeful_query, passes_quick_screen, prepare
+
+
+@compiled
+def _answer_with_stereo(mol: Molecule, program: Program, pattern: int) -> int:
+    """Go on from a first match to one that has the query's stereo."""
+    if perceive_stereo(mol):
+        return UNSURE
+    answer = NO if lacks_centres(mol, program, pattern) else YES
+    while answer == YES and not marks_fit(mol, program, pattern):
+        answer = match(mol, program, pattern, GO_ON, 0)
+    return answer
 
 
 @compiled
@@ -21,7 +34,10 @@ def _answer(mol: Molecule, program: Program, index: int) -> int:
         return UNSURE
     if not has_features(mol, program, index):
         return NO
-    return YES if query.features_decide else match_query(mol, program, query)
+    answer = YES if query.features_decide else match_query(mol, program, query)
+    if answer == YES and has_query_marks(program, query.pattern):
+        return _answer_with_stereo(mol, program, query.pattern)
+    return answer
 
 
 @compiled

@@ -5,12 +5,13 @@ from ..layout import (
     NEEDS_AROMATICITY,
     NEEDS_RING_BONDS,
     NEEDS_RING_SET,
+    NEEDS_STATED_BONDS,
     PERCEIVED,
     Molecule,
 )
 from ..read.graph import link_atoms, order_as_tree
 from ..read.molfile import read_molfile
-from ..read.smiles import read_smiles
+from ..read.smiles import has_stereo_symbols, read_smiles
 from ..read.v3000 import transcribe_v3000
 from ..structs import Bytes
 from ..toolchain.jit import compiled, count_bits
@@ -44,16 +45,26 @@ def _check_kekule_structure(mol: Molecule) -> int:
 @compiled
 def _read_molblock(mol: Molecule, text: Bytes) -> int:
     mol.transcript_size = transcribe_v3000(mol, text)
-    mol.has_map_numbers = mol.transcript_size != 0  # the transcript has no map numbers
     return read_molfile(mol, mol.transcript[: mol.transcript_size] if mol.transcript_size else text)
+
+
+@compiled
+def _keep_stated_bonds(mol: Molecule, text: Bytes) -> None:
+    """Stereo is read from them later, and only if an operation gets so far."""
+    mol.stereo.stated_bond_count = mol.bond_count if mol.from_molfile or has_stereo_symbols(text) else 0
+    for index in range(mol.stereo.stated_bond_count):
+        bond, stated = mol.bonds[index], mol.stereo.stated_bonds[index]
+        stated.first, stated.second, stated.mark = bond.first, bond.second, bond.mark
 
 
 @compiled
 def _read(mol: Molecule, text: Bytes) -> int:
     mol.progress = mol.doubt = mol.classified_by = 0
     mol.has_hydrogen_atoms = mol.spatial = mol.has_lost_atoms = 0
-    mol.has_stereo_bonds = mol.has_map_numbers = mol.has_extension = 0
+    mol.has_map_numbers = mol.has_extension = 0
     reason = _read_molblock(mol, text) if mol.from_molfile else read_smiles(mol, text)
+    if not reason and mol.needs & NEEDS_STATED_BONDS:
+        _keep_stated_bonds(mol, text)
     if not reason and mol.has_hydrogen_atoms:
         reason = remove_hydrogens(mol)
     return reason or settle_valences(mol)

@@ -2,6 +2,7 @@
 
 from .. import deferrals as why
 from ..layout import ANY_ATOM, GO_ON, MAX_MATCH_STEPS, UNSURE, YES, Molecule, Program
+from ..match.marks import has_query_marks
 from ..match.matching import match
 from ..match.screens import has_features
 from ..toolchain.jit import compiled
@@ -48,6 +49,8 @@ def _add_feature(mol: Molecule, search: Search, group: Group, size: int) -> None
 @compiled
 def _add_matches(mol: Molecule, program: Program, search: Search, group: Group, pattern: int) -> None:
     answer = match(mol, program, pattern, ANY_ATOM, 0)
+    if answer == YES and has_query_marks(program, pattern):
+        answer = UNSURE
     while answer == YES and not search.reason:
         _add_feature(mol, search, group, program.patterns[pattern].size)
         answer = match(mol, program, pattern, GO_ON, 0)

@@ -132,7 +132,7 @@ def split_fragments(graph: Graph) -> list[list[int]]:
 def subgraph(graph: Graph, atoms: list[int]) -> Graph:
     places = {atom: place for place, atom in enumerate(atoms)}
     bonds = tuple((places[first], places[second], kinds) for first, second, kinds in graph.bonds if first in places)
-    return replace(graph, atoms=tuple(graph.atoms[atom] for atom in atoms), bonds=bonds)
+    return replace(graph, atoms=tuple(graph.atoms[atom] for atom in atoms), bonds=bonds, marks=())
 
 
 def _order_steps(graph: Graph, from_first_atom: bool) -> list[PlannedStep]:
@@ -275,5 +275,6 @@ def plan(graph: Graph, from_first_atom: bool, with_cycles: bool) -> list[Planned
         ring_bonds = max(ring_bonds, 2) if ring_bonds else 0  # a ring that reaches an atom also leaves it
         degree = max(len(bonds), ring_bonds + chain_bonds)
         step.expression = _refined(step.expression, degree, ring_bonds, tuple(sorted(step.cycle_lengths)))
-    _order_twins(steps, from_first_atom)
+    if not graph.marks:
+        _order_twins(steps, from_first_atom)
     return steps

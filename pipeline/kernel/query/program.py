@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from rdkit import Chem
 
 from ...chem.query import Gate, Query
+from ...chem.stereo import CENTRE, Mark
 from .. import layout
 from ..errors import KernelUnavailable, unavailable_on_error
 from ..layout import ACCEPT, AROMATIC, DOUBLE, IN_RING, REFUSE, SINGLE
@@ -76,7 +77,16 @@ def _bond_needs(kinds: int) -> int:
 def _is_one_feature(graph: Graph, features: Features) -> bool:
     is_atom_or_bond = (len(graph.atoms), len(graph.bonds)) in ((1, 0), (2, 1))
     are_all_listed = len(features) == len(graph.atoms)  # the table of pairs can be full
-    return is_atom_or_bond and are_all_listed and graph.exact and not any(map(is_late, graph.atoms))
+    return is_atom_or_bond and are_all_listed and graph.exact and not graph.marks and not any(map(is_late, graph.atoms))
+
+
+def _mark_row(mark: Mark, places: dict[int, int]) -> Row:
+    is_centre = mark.kind == CENTRE
+    beside = mark.sides[0] if is_centre else [side[0] for side in mark.sides]
+    steps = [*(places[atom] for atom in (*mark.atoms, *beside)), *[layout.NONE] * 4][:5]
+    if is_centre:
+        return steps, layout.CLOCKWISE if mark.sense else layout.ANTICLOCKWISE, 0
+    return steps, 0, layout.CIS if mark.sense else layout.TRANS
 
 
 class _Tables:
@@ -85,6 +95,7 @@ class _Tables:
         self.checks: list[Row] = []
         self.steps: list[Row] = []
         self.closures: list[Row] = []
+        self.marks: list[Row] = []
         self.patterns: list[Row] = []
         self.parts: list[int] = []
         self.first_checks: list[int] = []
@@ -177,7 +188,10 @@ class _Tables:
         used = {self.bond_sets[kinds] for step in bonded for kinds in (step.kinds, *step.closures.values())}
         is_plain = all(are_plain) and max(used, default=0) < layout.MAX_BOND_SETS
         bond_sets = np.uint64(sum(1 << number for number in used) if is_plain else 0).astype(np.int64)
-        row = first_step, len(steps), graph.exact, is_plain, bond_sets
+        first_mark, places = len(self.marks), {step.atom: place for place, step in enumerate(steps)}
+        for mark in graph.marks:
+            self._append(self.marks, _mark_row(mark, places))
+        row = first_step, first_mark, len(self.marks), len(steps), graph.exact, is_plain, bond_sets
         self._patterns[graph] = self._append(self.patterns, row), features
         return self._patterns[graph]
 
@@ -194,7 +208,7 @@ class _Tables:
         return not is_late(step.expression) and not sees_hydrogens
 
     def needs(self) -> int:
-        needs = layout.NEEDS_HYDROGEN_ATOMS if self.adds_hydrogens else 0
+        needs = layout.NEEDS_HYDROGEN_ATOMS * self.adds_hydrogens | layout.NEEDS_STEREO * bool(self.marks)
         for need in (*(_NEEDS.get(trait, 0) for trait in self.traits), *map(_bond_needs, self.bond_sets)):
             needs |= need
         return needs
@@ -273,7 +287,7 @@ def compile_gates(gates: Sequence[Gate]) -> NDArray[np.void]:
     _fill(program, "bond_sets", list(tables.bond_sets)[: layout.MAX_BOND_SETS])
     _fill(program, "gates", gate_rows)
     _fill(program, "tests", tables.first_checks)
-    for table in ("checks", "steps", "closures", "patterns", "parts"):
+    for table in ("checks", "steps", "closures", "marks", "patterns", "parts"):
         _fill(program, table, getattr(tables, table))
     _write_quick_screen(program, quickly_screened)
     if tables.uses_features:

@@ -7,7 +7,8 @@ graph inexact, so that the graph matches whatever the query does, and a match th
 from __future__ import annotations
 
 import json
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 from functools import lru_cache, reduce
 from operator import and_, or_
 from typing import Any
@@ -15,6 +16,7 @@ from typing import Any
 from rdkit import Chem, rdBase
 
 from ...chem.query import Query
+from ...chem.stereo import CENTRE, DOUBLE_BOND, Mark, marks_of
 from .. import layout
 from ..layout import AROMATIC, DATIVE, DOUBLE, IN_RING, QUADRUPLE, SINGLE, TRIPLE
 
@@ -52,6 +54,8 @@ class Graph:
     """Two atoms, and a bit for each kind of bond that may join them."""
     exact: bool
     adds_hydrogens: bool
+    marks: tuple[Mark, ...] = ()
+    """The stereo that a match must have."""
 
 
 def bond_kinds(*orders: int) -> int:
@@ -96,6 +100,7 @@ _AT_LEAST_ONE = {
 # The tags by which RDKit's JSON names its comparisons.
 _EQUAL, _AT_MOST, _AT_LEAST, _BETWEEN, _RING_EQUAL = 33, 35, 37, 38, 41
 _AROMATIC_TYPE = 1000
+_STEREO_SYMBOL = re.compile(r"[@/\\|]")
 
 
 @remembered
@@ -177,22 +182,27 @@ class _JsonReader:
         self._adds_hydrogens = adds_hydrogens
         self._known: dict[str, Expression] = {}
 
-    def graph(self, molecule: Node) -> Graph:
+    def graph(self, molecule: Node, is_marked: bool = False) -> Graph:
+        """`is_marked` says that the caller gives the graph its stereo, which otherwise leaves a match in doubt."""
         (trees,) = (part for part in molecule["extensions"] if part["name"] == "rdkitQueries")
-        atoms = tuple(self._atom(*pair) for pair in zip(molecule["atoms"], trees["atomQueries"], strict=True))
+        stated = zip(molecule["atoms"], trees["atomQueries"], strict=True)
+        atoms = tuple(
+            _with_chirality(self._atom(tree), not is_marked and atom.get("stereo") in ("cw", "ccw"))
+            for atom, tree in stated
+        )
         bonds, exact = [], True
         for bond, tree in zip(molecule["bonds"], trees.get("bondQueries", []), strict=True):
             kinds = _bond_set(tree)
             # RDKit also compares the direction of a dative bond.
-            exact &= kinds is not None and "stereo" not in bond and _ORDERS.get(bond.get("bo")) != DATIVE
+            exact &= kinds is not None and (is_marked or "stereo" not in bond) and _ORDERS.get(bond.get("bo")) != DATIVE
             bonds.append((bond["atoms"][0], bond["atoms"][1], ANY_BOND if kinds is None else kinds))
         return Graph(atoms, tuple(bonds), exact, self._adds_hydrogens)
 
-    def _atom(self, atom: Node, tree: Node) -> Expression:
+    def _atom(self, tree: Node) -> Expression:
         key = repr(tree)
         if key not in self._known:
             self._known[key] = self._expression(tree, False)
-        return _with_chirality(self._known[key], atom.get("stereo") in ("cw", "ccw"))
+        return self._known[key]
 
     def _expression(self, node: Node, negated: bool) -> Expression:
         name = node["descr"]
@@ -224,17 +234,26 @@ def _plain_atom(atom: Chem.Atom) -> Expression:
         parts += [_equals(trait, value) for trait, value in stated.items() if value]
     elif atom.GetIsotope():
         parts.append(join(False, _equals(layout.ISOTOPE, 0), _equals(layout.ISOTOPE, atom.GetIsotope())))
-    tetrahedral = (Chem.ChiralType.CHI_TETRAHEDRAL_CW, Chem.ChiralType.CHI_TETRAHEDRAL_CCW)
-    return _with_chirality(join(True, *parts), atom.GetChiralTag() in tetrahedral)
+    return join(True, *parts)
 
 
 def _plain_graph(query: Query) -> Graph:
     bonds, exact = [], True
     for bond in query.pattern.GetBonds():
         order = None if bond.HasQuery() else _ORDERS.get(int(bond.GetBondType()))
-        exact &= order not in (None, DATIVE) and bond.GetStereo() <= Chem.BondStereo.STEREOANY
+        exact &= order not in (None, DATIVE)
         bonds.append((bond.GetBeginAtomIdx(), bond.GetEndAtomIdx(), ANY_BOND if order is None else bond_kinds(order)))
     return Graph(tuple(map(_plain_atom, query.pattern.GetAtoms())), tuple(bonds), exact, query.adds_hydrogens)
+
+
+def _with_marks(graph: Graph, query: Query) -> Graph:
+    """Added hydrogens have no stereo in the kernel, and a bond may be cis or trans without saying of which atoms."""
+    marks = tuple(mark for mark in marks_of(query.pattern) if mark.kind in (CENTRE, DOUBLE_BOND))
+    doubles = sum(bond.GetStereo() > Chem.BondStereo.STEREOANY for bond in query.pattern.GetBonds())
+    are_all_known = doubles == sum(mark.kind == DOUBLE_BOND for mark in marks)
+    if not are_all_known or (marks and query.adds_hydrogens) or any(len(mark.sides[0]) > 4 for mark in marks):
+        return replace(graph, exact=False)
+    return replace(graph, marks=marks)
 
 
 class QueryReader:
@@ -243,6 +262,10 @@ class QueryReader:
 
     def read(self, query: Query) -> Graph | None:
         """None if RDKit's JSON cannot be trusted to say what the query means."""
+        graph = self._without_stereo(query)
+        return _with_marks(graph, query) if graph and _STEREO_SYMBOL.search(query.text) else graph
+
+    def _without_stereo(self, query: Query) -> Graph | None:
         if not query.pattern.GetAtomWithIdx(0).HasQuery():
             return _plain_graph(query)
         if ")_" in query.text:  # recursive SMARTS that share a number share one answer, and the JSON omits the number
@@ -250,6 +273,6 @@ class QueryReader:
         try:
             with rdBase.BlockLogs():
                 (molecule,) = json.loads(Chem.MolToJSON(query.pattern))["molecules"]
-            return self._readers[query.adds_hydrogens].graph(molecule)
+            return self._readers[query.adds_hydrogens].graph(molecule, is_marked=True)
         except (KeyError, RuntimeError, ValueError):  # some atoms or bonds have no query, or RDKit cannot write one
             return _plain_graph(query)

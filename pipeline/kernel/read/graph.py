@@ -4,6 +4,7 @@ import numpy as np
 
 from .. import deferrals as why
 from ..layout import (
+    COMPONENTS_FOUND,
     DATIVE,
     DEGREE_UNIT,
     DOUBLE,
@@ -12,6 +13,7 @@ from ..layout import (
     LOWERCASE_UNIT,
     MAX_CYCLES,
     MAX_FRAGMENT_CYCLES,
+    NONE,
     ORDER_BITS,
     QUADRUPLE,
     SINGLE,
@@ -100,6 +102,33 @@ def measure_from(mol: Molecule, root: int) -> int:
             mol.distances[neighbour] = mol.distances[atom] + 1 if is_new else mol.distances[neighbour]
             tail += is_new
     return tail
+
+
+@compiled
+def find_components(mol: Molecule) -> None:
+    """The connected parts, which a SMILES has between its dots."""
+    if mol.progress & COMPONENTS_FOUND:
+        return
+    mol.progress |= COMPONENTS_FOUND
+    is_connected = mol.bond_count - mol.cycle_count == mol.atom_count - 1
+    mol.component_count, mol.component_sizes[0] = is_connected, mol.atom_count
+    for index in range(mol.atom_count):
+        mol.components[index] = 0 if is_connected else NONE
+    for root in range(0 if is_connected else mol.atom_count):
+        if mol.components[root] == NONE:
+            mol.component_sizes[mol.component_count] = size = measure_from(mol, root)
+            for index in mol.queue[:size]:
+                mol.components[index] = mol.component_count
+            mol.component_count += 1
+
+
+@compiled
+def bond_between(mol: Molecule, atom: int, other: int) -> int:
+    """Or NONE."""
+    found = NONE
+    for slot in range(mol.atoms[atom].degree):
+        found = mol.links[atom, slot].bond if mol.links[atom, slot].atom == other else found
+    return found
 
 
 @compiled

@@ -11,6 +11,7 @@ from ..layout import (
     DIRECTED,
     DOUBLE,
     FIXED_HYDROGENS,
+    HASHED,
     HYDROGEN,
     LOWERCASE,
     MAX_CHARGE,
@@ -257,7 +258,7 @@ def _read_atom_block(mol: Molecule, text: Bytes, at: int) -> int:
 @compiled
 def _bond_mark(order: int, stereo: int) -> int:
     if order == SINGLE and (stereo == 1 or stereo == 6):
-        return WEDGED
+        return WEDGED if stereo == 1 else HASHED
     if order == SINGLE and stereo == 4:
         return WAVY
     if order == DOUBLE and stereo == 3:
@@ -317,8 +318,6 @@ def _read_bond_block(mol: Molecule, text: Bytes, at: int) -> int:
             return MALFORMED
         if mol.bonds[index].mark == UNMARKED:
             model, width = at, after - at
-        else:
-            mol.has_stereo_bonds = True
         at = after
     return at
 
@@ -423,8 +422,9 @@ def _check_geometry(mol: Molecule, text: Bytes, hydrogens: int) -> int:
         bond = mol.bonds[index]
         first, second = mol.atoms[bond.first], mol.atoms[bond.second]
         # RDKit's stereo perception fails on a bond of no length.
-        if bond.mark == WEDGED or (mol.spatial and max(first.element, second.element) >= PHOSPHORUS):
-            axes = 2 if bond.mark == WEDGED else 3
+        is_wedge = bond.mark in (WEDGED, HASHED)
+        if is_wedge or (mol.spatial and max(first.element, second.element) >= PHOSPHORUS):
+            axes = 2 if is_wedge else 3
             if not _dot_product(text, first, second, second, axes) > SHORTEST_BOND_SQUARED:
                 return why.GEOMETRY
         ends = _may_be_imine(first, hydrogens) | _may_be_imine(second, hydrogens)

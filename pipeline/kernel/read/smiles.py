@@ -8,14 +8,18 @@ import numpy as np
 
 from .. import deferrals as why
 from ..layout import (
+    ABSOLUTE,
+    BOTH,
     BROMINE,
     CHARGE_UNIT,
     CHLORINE,
     DIRECTED,
     DOUBLE,
     DUMMY,
+    EITHER,
     FIXED_HYDROGENS,
     FLAG_UNIT,
+    GROUP_UNIT,
     HYDROGEN,
     HYDROGEN_UNIT,
     LOWERCASE,
@@ -36,11 +40,11 @@ from ..layout import (
     Molecule,
 )
 from ..structs import Bytes
-from ..toolchain.jit import compiled
+from ..toolchain.jit import compiled, find_byte
 from .graph import add_bond, make_closure
 
 ZERO, NINE, SPACE, PERCENT, STAR, AT, PLUS, MINUS, COLON, COMMA, DOT, BAR, AMPERSAND, CARET = b"09 %*@+-:,.|&^"
-OPEN_BRACKET, CLOSE_BRACKET, UPPER_B, UPPER_C, UPPER_H = b"[]BCH"
+OPEN_BRACKET, CLOSE_BRACKET, UP, DOWN, UPPER_B, UPPER_C, UPPER_H = b"[]/\\BCH"
 LOWER_A, LOWER_F, LOWER_L, LOWER_O, LOWER_R = b"aflor"
 
 # A bond symbol is an order, or one of these. An `origin` is an atom's index and a symbol. A ring mark adds a label,
@@ -50,6 +54,7 @@ SYMBOL_WIDTH = LABEL_WIDTH = 8
 PLACE_SHIFT = 32  # in a mark without its label
 BYTE = 255
 FAILED = -1
+RADICALS = -1  # in place of a stereo group
 
 # The grammar's states. Each is the position of its successor in a token's `grammar`.
 INVALID, WANTS_ATOM, AFTER_ATOM, AFTER_BOND, AFTER_OPENING = 0, 6, 12, 18, 24
@@ -312,7 +317,7 @@ def _is_harmless_radical(atom: Atom) -> bool:
 
 
 @compiled
-def _read_atom_list(mol: Molecule, text: Bytes, at: int, of_radicals: bool) -> int:
+def _read_atom_list(mol: Molecule, text: Bytes, at: int, group: int) -> int:
     """Read `:3,5`, naming radicals, or chiral atoms that are in no other group. Return the position after it."""
     if _peek(text, at) != COLON:
         return FAILED
@@ -321,9 +326,9 @@ def _read_atom_list(mol: Molecule, text: Bytes, at: int, of_radicals: bool) -> i
         if not 0 <= index < mol.atom_count:
             return FAILED
         atom = mol.atoms[index]
-        if atom.in_extension or not (_is_harmless_radical(atom) if of_radicals else atom.flags & WRITTEN_CHIRAL != 0):
+        if atom.group or not (_is_harmless_radical(atom) if group == RADICALS else atom.flags & WRITTEN_CHIRAL != 0):
             return FAILED
-        atom.in_extension = 1
+        atom.group = group
         if _peek(text, at) != COMMA or not _is_digit(_peek(text, at + 1)):
             return at
 
@@ -340,9 +345,10 @@ def _read_extension_field(mol: Molecule, text: Bytes, at: int) -> int:
         while number >= 0 and _peek(text, at) in (DOT, COMMA) and _is_digit(_peek(text, at + 1)):
             number, at = _read_number(text, at + 1, 4)
         return at
-    is_stereo_group = (kind == LOWER_A and number < 0) or (kind in (AMPERSAND, LOWER_O) and number > 0)
-    is_radical = kind == CARET and 1 <= number <= 7
-    return _read_atom_list(mol, text, after, is_radical) if is_stereo_group or is_radical else FAILED
+    group = RADICALS if kind == CARET and 1 <= number <= 7 else ABSOLUTE if kind == LOWER_A and number < 0 else 0
+    if kind in (AMPERSAND, LOWER_O) and number > 0:
+        group = number * GROUP_UNIT + (BOTH if kind == AMPERSAND else EITHER)
+    return _read_atom_list(mol, text, after, group) if group else FAILED
 
 
 @compiled
@@ -351,13 +357,18 @@ def _is_harmless_extension(mol: Molecule, text: Bytes, at: int) -> bool:
     if _peek(text, at + 1) != BAR:
         return False
     for index in range(mol.atom_count):
-        mol.atoms[index].in_extension = 0
+        mol.atoms[index].group = 0
         if mol.atoms[index].element == DUMMY:  # any block makes it a query atom
             return False
     at = _read_extension_field(mol, text, at + 2)
     while at != FAILED and _peek(text, at) == COMMA:
         at = _read_extension_field(mol, text, at + 1)
     return at + 1 == len(text) and _peek(text, at) == BAR
+
+
+@compiled
+def has_stereo_symbols(text: Bytes) -> bool:
+    return min(find_byte(text, AT), find_byte(text, UP), find_byte(text, DOWN)) < len(text)
 
 
 @compiled

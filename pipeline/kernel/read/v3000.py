@@ -5,7 +5,7 @@ The text is read at `mol.cursor`. Anything unexpected moves that past the end, w
 
 import numpy as np
 
-from ..layout import DOUBLE, SINGLE, TRIPLE, Molecule
+from ..layout import ABSOLUTE, BOTH, DOUBLE, EITHER, GROUP_UNIT, SINGLE, TRIPLE, Molecule
 from ..structs import Bytes
 from ..toolchain.jit import compiled
 from .molfile import (
@@ -43,7 +43,7 @@ BEGIN_CTAB, BEGIN_ATOM, BEGIN_BOND, BEGIN_COLLECTION, END_CTAB, END_ATOM, END_BO
     for edge in (b"BEGIN", b"END")
     for block in (b"CTAB", b"ATOM", b"BOND", b"COLLECTION")
 )
-ABSOLUTE, RELATIVE, RACEMIC = (_phrase(b"M  V30 MDLV30/STE" + kind) for kind in (b"ABS", b"REL", b"RAC"))
+STEABS, STEREL, STERAC = (_phrase(b"M  V30 MDLV30/STE" + kind) for kind in (b"ABS", b"REL", b"RAC"))
 ATOMS, CLOSE, CFG, VAL, END = map(_phrase, (b" ATOMS=(", b")", b" CFG=", b" VAL=", b"M  END"))
 PROPERTIES = tuple(
     (_phrase(b" %s=" % key), _phrase(b"M  %s  1" % line))
@@ -209,23 +209,26 @@ def _transcribe_bond(mol: Molecule, text: Bytes, line: Bytes) -> None:
 
 
 @compiled
-def _check_stereo_groups(mol: Molecule, text: Bytes, atoms: int) -> None:
-    """They change no atom or bond. RDKit refuses a repeated atom, and a second absolute group."""
+def _read_stereo_groups(mol: Molecule, text: Bytes, atoms: int) -> None:
+    """V2000 has no line for them, so the atoms get them. RDKit refuses a repeated atom, and a second absolute group."""
     for index in range(atoms):
-        mol.atoms[index].visits = 0
-    has_absolute = False
+        mol.atoms[index].group = 0
+    mol.has_extension, has_absolute, count = True, False, 0
     while mol.cursor <= len(text) and not _accept(mol, text, END_COLLECTION):
-        if not has_absolute and _accept(mol, text, ABSOLUTE):
+        group, count = ABSOLUTE, count + 1
+        if not has_absolute and _accept(mol, text, STEABS):
             has_absolute = True
         else:
-            _require(mol, text, _accept(mol, text, RELATIVE) or _accept(mol, text, RACEMIC))
+            is_racemic = _accept(mol, text, STERAC)
+            _require(mol, text, is_racemic or _accept(mol, text, STEREL))
             _number(mol, text, 1, MOST)
+            group = count * GROUP_UNIT + (BOTH if is_racemic else EITHER)
         _expect(mol, text, ATOMS)
         for _ in range(_number(mol, text, 1, atoms)):
             _expect(mol, text, BLANK)
             atom = mol.atoms[_number(mol, text, 1, atoms) - 1]
-            _require(mol, text, not atom.visits)
-            atom.visits = 1
+            _require(mol, text, not atom.group)
+            atom.group = group
         _expect_line(mol, text, CLOSE)
     _end_line(mol, text)
 
@@ -258,7 +261,7 @@ def _transcribe_table(mol: Molecule, text: Bytes) -> int:
         _expect_line(mol, text, END_BOND)
     if _accept(mol, text, BEGIN_COLLECTION):
         _end_line(mol, text)
-        _check_stereo_groups(mol, text, atoms)
+        _read_stereo_groups(mol, text, atoms)
     _expect_line(mol, text, END_CTAB)
     _expect(mol, text, END)
     line, end = _new_line(mol, end, PROPERTY_LINE)

@@ -4,6 +4,7 @@ numba only translates here. LLVM then links and optimises the whole kernel once,
 every caller of a function. Loading the result needs no numba, which saves each worker most of a second.
 """
 
+import gc
 import re
 import sys
 from pathlib import Path
@@ -14,17 +15,18 @@ import llvmlite.binding as llvm
 from .machine import ENTRY, LANDMARKS_ENTRY, MachineCode, target_machine
 
 # Anything else that the code called would be missing from the processes that load it.
-_ALWAYS_AVAILABLE = re.compile(r"llvm\.|mem(chr|set|cpy|move)$")
+_ALWAYS_AVAILABLE = re.compile(r"llvm\.|(mem(chr|set|cpy|move)|strlen)$")
 
 
 def _only_translate() -> None:
-    from numba.core import codegen
+    from numba.core import codegen, types
     from numba.cpython import slicing
 
     # No index in the kernel counts from the end. This spares each a test, and lets bounds checks catch negative ones.
     slicing.fix_index = lambda builder, index, size: index
     codegen.JITCodeLibrary.finalize = lambda library: setattr(library, "_finalized", True)
     codegen.JITCodeLibrary._optimize_functions = lambda library, module: None
+    types.Record.__repr__ = lambda record: "Record"  # numba spells out all its fields for errors that it never raises
     codegen.JITCPUCodegen.set_env = lambda self, name, environment: None
 
 
@@ -90,4 +92,5 @@ def build(portable: bool) -> bytes:
 
 
 if __name__ == "__main__":
+    gc.disable()  # numba keeps nearly all that it makes, so collections would only take time
     Path(sys.argv[1]).write_bytes(build(portable="--portable" in sys.argv))

@@ -89,7 +89,8 @@ class Alerts(WithQueries, Filter):
     def judge(self, batch: Batch, context: StageContext) -> tuple[Batch, Mask, Callable[[int], str]]:
         import numpy as np
 
-        from ..context.matching import match, survived
+        from ...records.batch import survived
+        from ..context.matching import match
 
         alerts = self._alerts()
         counted = [index for index, alert in enumerate(alerts) if alert.least > 1]

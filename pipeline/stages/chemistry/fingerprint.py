@@ -44,11 +44,6 @@ class WithFingerprints(Stage):
 
         return Fingerprinter(self.kind, self.bits, self.radius, self.chirality)
 
-    def rdkit_seconds(self) -> float:
-        from ...chem.molecules import PARSE_SECONDS
-
-        return PARSE_SECONDS + self.fingerprinter().seconds if self.chirality else 0.0
-
     def is_foreseen(self) -> bool:
         return True
 

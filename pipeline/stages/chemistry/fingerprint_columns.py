@@ -8,11 +8,9 @@ import pyarrow as pa
 from ...formats.fps import fingerprint_column
 from ...formats.svmlight import vector_column
 from ...kernel.fingerprints.operations import FingerprintBits, FingerprintCounts
-from ...records.arrays import text_array
-from ...records.batch import Batch
-from ..columns.computed import completed
+from ...records.arrays import completed, text_array
+from ...records.batch import Batch, survived
 from ..context.context import StageContext
-from ..context.matching import survived
 
 
 def bits_of(batch: Batch, context: StageContext) -> tuple[Batch, pa.Array]:

@@ -90,7 +90,7 @@ class Rules(Filter):
     def judge(self, batch: Batch, context: StageContext) -> tuple[Batch, Mask, Callable[[int], str]]:
         import numpy as np
 
-        from ..context.matching import survived
+        from ...records.batch import survived
 
         values: dict[str, NDArray[np.float64]] = {}
         for name in self.names:
@@ -112,8 +112,8 @@ class Rules(Filter):
         """A row of values for each limit. The last means nothing for molecules that pass whatever it is."""
         import numpy as np
 
+        from ...records.batch import survived
         from ..columns.computed import compute
-        from ..context.matching import survived
 
         *quick, slow = (limit.descriptor for limit in rule.limits)
         batch, columns = compute(quick, batch, context)

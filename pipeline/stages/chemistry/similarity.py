@@ -10,9 +10,8 @@ from numpy.typing import NDArray
 
 from ...chem.fingerprints import as_words, bit_counts
 from ...kernel.fingerprints.operations import Similarity
-from ...records.batch import Batch, Mask, Rows
+from ...records.batch import Batch, Mask, Rows, survived
 from ..context.context import StageContext
-from ..context.matching import survived
 
 Scores = NDArray[np.float64]
 

@@ -9,9 +9,11 @@ from ..base import Restructuring
 from ..schema import Schema
 
 if TYPE_CHECKING:
+    import pyarrow as pa
+
     from ...chem.molecules import Molecule
     from ...kernel.operations import Operation
-    from ...records.batch import Batch, Mask, Notation
+    from ...records.batch import Batch, Notation
     from ..context.context import StageContext
 
 
@@ -44,40 +46,25 @@ class Standardize(Restructuring):
         return schema.with_columns(*free)
 
     def rdkit_seconds(self) -> float:
-        return 5e-3 if self.tautomers else 1e-3
+        return 5e-3 if self.tautomers else 1e-4
 
     def operations(self) -> list[Operation[Any]]:
-        from ...chem.parents import signs_of_work
-        from ...kernel.operations import Matching
+        from ...kernel.parents.operation import Parents
 
-        return [Matching(signs_of_work())]
+        return [Parents(self.keep_isotopes)]
 
     def apply(self, batch: Batch, context: StageContext) -> Batch:
-        import pyarrow as pa
         import pyarrow.compute as pc
 
         from ...records.batch import Spans
         from ...records.derived import bare_structures, with_structures
         from ..columns.stale import has_ragged_columns, refreshed, set_aside
-        from ..context.matching import survived
 
         notation = batch.records.notation
         assert notation is not None, "the stage needs molecules"
-        batch, may_change = self._screen(context.in_notation(batch, "smiles"), context)
-
-        structures = batch.structures()
-
-        def rewrite(at: int, mol: Molecule) -> str | None:
-            return self._rewritten(mol, structures[at], notation, bool(may_change[at]))
-
-        worked_on = may_change | self.tautomers
-        survivors, texts = context.each_molecule_at(batch, rewrite, only=worked_on)
+        survivors, parents = self._parents(context.in_notation(batch, "smiles"), context, notation)
         unchanged = bare_structures(survivors).to_arrow()
-        parents = pc.replace_with_mask(
-            pa.nulls(len(survivors), unchanged.type),
-            pa.array(worked_on[survived(batch, survivors)]),
-            pa.array(texts, unchanged.type),
-        )
+        parents = parents.cast(unchanged.type)
         originals = survivors.structures_as("smiles").to_arrow()
         for name, values in set_aside("smiles", originals, survivors.column, has_ragged_columns(survivors)).items():
             survivors = survivors.with_column(name, values)
@@ -100,21 +87,27 @@ class Standardize(Restructuring):
         batch, redrawn = context.each(batch, redraw)
         return replace(batch, drawings=text_array(redrawn))
 
-    def _screen(self, batch: Batch, context: StageContext) -> tuple[Batch, Mask]:
-        """The batch less any rejects, and the molecules that the pipeline might change. It takes 5 ms for each."""
-        import numpy as np
+    def _parents(self, batch: Batch, context: StageContext, notation: Notation) -> tuple[Batch, pa.Array]:
+        """The batch less any rejects, and the text of each parent. It is null for a molecule that is its own."""
         import pyarrow.compute as pc
 
-        from ...chem.parents import PLAIN_SMILES, has_more_than_smiles_shows
-        from ..context.matching import match, survived
+        from ...chem.parents import may_have_another_parent
+        from ...kernel.parents.operation import Parents
+        from ...records.arrays import completed, text_array
+        from ...records.batch import survived
 
-        batch, has_sign, _ = match(batch, context)
-        is_plain = pc.match_substring_regex(batch.structures_as("smiles").to_arrow(), PLAIN_SMILES)
-        may_change = has_sign | ~is_plain.to_numpy(zero_copy_only=False)
-        if batch.records.notation == "smiles":
-            return batch, may_change
-        survivors, has_more = context.each_molecule(batch, has_more_than_smiles_shows)
-        return survivors, may_change[survived(batch, survivors)] | np.array(has_more, bool)
+        structures, smiles = batch.structures(), batch.structures_as("smiles")
+        by_rdkit, known = context.findings(batch, Parents)
+        by_rdkit = by_rdkit | self.tautomers
+        if self.largest_fragment:
+            by_rdkit |= pc.match_substring(smiles.to_arrow(), ".").to_numpy(zero_copy_only=False)
+
+        def rewrite(at: int, mol: Molecule) -> str | None:
+            return self._rewritten(mol, structures[at], notation, may_have_another_parent(mol, smiles[at].decode()))
+
+        survivors, texts = context.each_molecule_at(batch, rewrite, only=by_rdkit)
+        parents = completed(known, survived(batch, survivors), by_rdkit, text_array(texts))
+        return survivors, pc.if_else(pc.equal(parents, ""), None, parents)
 
     def _rewritten(self, mol: Molecule, structure: bytes, notation: Notation, may_change: bool) -> str | None:
         from ...chem import parents

@@ -14,10 +14,10 @@ from ...chem.molecules import Molecule
 from ...errors import RecordError
 from ...formats.numbers import NUMBER, is_bound, with_points
 from ...kernel.operations import Column
-from ...records.batch import TEXT, Batch, Mask
+from ...records.arrays import completed
+from ...records.batch import TEXT, Batch, Mask, survived
 from ...records.unify import widened
 from ..context.context import StageContext
-from ..context.matching import survived
 
 _TYPES = {int: pa.int64(), float: pa.float64(), str: TEXT}
 
@@ -136,16 +136,3 @@ def compute(
         known = from_kernel[name].result if name in from_kernel else None
         columns[name] = completed(known, left, wanted if name in lacking else deferred, values)
     return survivors, columns
-
-
-def completed(known: pa.Array | None, left: Mask | slice, by_rdkit: Mask, values: pa.Array) -> pa.Array:
-    """The kernel's column, with RDKit's values in their rows, and without the rows that were rejected meanwhile."""
-    if len(values) == len(by_rdkit[left]):
-        return values
-    column = pa.nulls(len(by_rdkit), values.type) if known is None else known
-    column = column if isinstance(left, slice) else column.filter(left)
-    pieces, start = list[pa.Array](), 0
-    for number, row in enumerate(np.flatnonzero(by_rdkit[left]).tolist()):
-        pieces += column[start:row], values[number : number + 1]
-        start = row + 1
-    return pa.concat_arrays([*pieces, column[start:]]) if pieces else column

@@ -16,11 +16,10 @@ from ...chem.identity import substance_key
 from ...chem.molecules import quietly
 from ...formats import unify_schemas
 from ...records.arrays import to_mask
-from ...records.batch import TEXT, Batch, DecimalMark, Mask, Rows
+from ...records.batch import TEXT, Batch, DecimalMark, Mask, Rows, survived
 from ...records.derived import Columns, with_own_columns
 from ...records.unify import as_text, widened
 from ..context.context import StageContext
-from ..context.matching import survived
 from .computed import compute
 from .numbers import as_numbers
 

@@ -24,12 +24,13 @@ from ...chem.molecules import (
 from ...errors import RecordError
 from ...kernel import Findings
 from ...kernel.operations import Operation
-from ...records.batch import Batch, Dialect, Mask, Notation, Records, Rows, Spans
+from ...records.arrays import completed, text_array
+from ...records.batch import Batch, Dialect, Mask, Notation, Records, Rows, Spans, survived
 from ...records.derived import with_structures
 from ...records.ledger import Ledger
 from ...user_code.loading import UserCode
 from .guard import Guard
-from .screening import MALFORMED, Screen
+from .screening import MALFORMED, SMILES, Screen
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -244,6 +245,8 @@ class StageContext:
         """Make `batch.structures_as(notation)` work; `batch.table()` needs SMILES."""
         if batch.records.notation in (None, notation) or batch.converted is not None:
             return batch
+        found = self.ask_kernel(batch, [SMILES] if notation == "smiles" else []).get(SMILES)
+        by_rdkit = found.undecided if found else np.ones(len(batch), bool)
         structures = batch.structures()
         last: dict[bytes, str] = {}
 
@@ -256,8 +259,9 @@ class StageContext:
             return last[structure]
 
         with self.timing("rdkit"):
-            survivors, texts = self.each(batch, lambda position: batch.drawing(position) or written(position))
-        return replace(survivors, converted=Spans.from_texts(texts))
+            survivors, texts = self.each(batch, lambda at: batch.drawing(at) or written(at), by_rdkit)
+        converted = completed(found.result if found else None, survived(batch, survivors), by_rdkit, text_array(texts))
+        return replace(survivors, converted=Spans.from_arrow(converted))
 
     def places(self, batch: Batch) -> tuple[pa.Array | Sequence[str], Rows]:
         """The file and line of each row's input record. They do not depend on the splits."""

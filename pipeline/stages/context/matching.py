@@ -15,7 +15,7 @@ from ...chem.query import Gate, Query, QueryLanguage
 from ...kernel import NO, UNSURE, YES
 from ...kernel.operations import Matching
 from ...records.arrays import text_array
-from ...records.batch import TEXT, Batch, Mask
+from ...records.batch import TEXT, Batch, Mask, survived
 from .context import StageContext
 
 Answers = NDArray[np.uint8]
@@ -38,11 +38,6 @@ def match(batch: Batch, context: StageContext) -> tuple[Batch, Mask, Mask]:
     survivors, _ = context.each_molecule_at(batch, decide, only=undecided)
     left = survived(batch, survivors)
     return survivors, passes[left], answers[left] == YES
-
-
-def survived(before: Batch, after: Batch) -> Mask | slice:
-    """Picks from an array for a batch what belongs to the rows that were not rejected since."""
-    return slice(None) if len(after) == len(before) else np.isin(before.rows, after.rows)
 
 
 def _decide(gate: Gate, mol: Molecule, answers: Answers) -> bool:

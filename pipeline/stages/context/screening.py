@@ -15,13 +15,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ... import kernel
-from ...kernel.operations import Matching, Operation, Positions
+from ...kernel.operations import Column, Matching, Operation, Positions
 from ...records.batch import Batch, Notation, Rows
 from ...settings import KernelUse
 from .guard import Guard
 
 T = TypeVar("T")
 
+SMILES = Column("canonical_smiles")
 DEFERRAL_REASONS = (*kernel.DEFERRAL_REASONS, "kernel still compiling", "malformed record")
 _COMPILING, MALFORMED = range(len(kernel.DEFERRAL_REASONS), len(DEFERRAL_REASONS))
 
@@ -51,13 +52,13 @@ class _Scanned:
 
 
 class Screen:
-    """`steps` has None for each step that is not a stage."""
+    """`steps` has None for each that is not a stage. `spells_smiles` says that the last needs each row's SMILES."""
 
-    def __init__(self, steps: Sequence[Step | None], use: KernelUse) -> None:
+    def __init__(self, steps: Sequence[Step | None], use: KernelUse, spells_smiles: bool) -> None:
         self.operations = [step.operations() if step else [] for step in steps]
         self.trouble: str | None = None
         """Why the kernel is off, wholly or for some columns."""
-        self._use = use
+        self._use, self._spells_smiles = use, spells_smiles
         self._is_foreseen = [step is None or step.is_foreseen() for step in steps]
         self._kernel: kernel.Kernel | None = None
         self._scanners: dict[object, kernel.Scanner] = {}
@@ -133,14 +134,15 @@ class Screen:
         assert self._kernel is not None and notation is not None, "the kernel is ready, and the records are molecules"
         key = notation, step, tuple(asked)
         if key not in self._scanners:
-            self._scanners[key] = self._kernel.scanner(notation, self._trusted(self._run_from(step, asked)))
+            self._scanners[key] = self._kernel.scanner(notation, self._trusted(self._run_from(step, asked, notation)))
         return self._scanners[key]
 
-    def _run_from(self, first: int, asked: Sequence[Operation[Any]]) -> list[Operation[Any]]:
+    def _run_from(self, first: int, asked: Sequence[Operation[Any]], notation: Notation) -> list[Operation[Any]]:
         """What is asked for comes first, so that nothing can stop a record before it."""
         run = list(asked)
         for step in range(first, len(self.operations)):
-            longer = list(dict.fromkeys((*run, *self.operations[step])))
+            converts = self._spells_smiles and notation == "molblock" and step == len(self.operations) - 1
+            longer = list(dict.fromkeys((*run, *self.operations[step], *[SMILES] * converts)))
             queries = sum(len(each.gate.queries) for each in longer if isinstance(each, Matching))
             if len(longer) > kernel.MAX_OPERATIONS or queries > kernel.MAX_QUERIES:
                 break

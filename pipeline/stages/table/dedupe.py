@@ -38,9 +38,9 @@ class Dedupe(Deduplicating):
         return super().shape_after(schema)
 
     def operations(self) -> list[Operation[Any]]:
-        from ...kernel.operations import Column
+        from ...kernel.operations import SubstanceKey
 
-        return super().operations() if self.key else [Column("canonical_smiles")]
+        return super().operations() if self.key else [SubstanceKey()]
 
     def keys(self, batch: Batch, context: StageContext) -> tuple[Batch, pa.Array]:
         from ..columns.computed import with_computed
@@ -56,15 +56,13 @@ class Dedupe(Deduplicating):
 
 
 def _substances(batch: Batch, context: StageContext) -> tuple[Batch, pa.Array]:
-    """The kernel writes a canonical SMILES only where that is the key."""
     from ...chem.molecules import record_key
-    from ...kernel.operations import Column
-    from ...records.arrays import text_array
-    from ..columns.computed import completed
-    from ..context.matching import survived
+    from ...kernel.operations import SubstanceKey
+    from ...records.arrays import completed, text_array
+    from ...records.batch import survived
 
     records, rows = batch.records, batch.rows
-    undecided, known = context.findings(batch, Column)
+    undecided, known = context.findings(batch, SubstanceKey)
     survivors, keys = context.each_molecule_at(
         batch, lambda at, mol: record_key(mol, records.structures[int(rows[at])], records.notation), only=undecided
     )

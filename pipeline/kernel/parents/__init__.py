@@ -1,0 +1,1 @@
+"""The commonest changes that the ChEMBL Structure Pipeline makes, as `chem.parents` applies it."""
