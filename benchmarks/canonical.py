@@ -38,7 +38,8 @@ def _cores(path):
 def varied(path, count):
     """A sample's molecules, each with each of some groups on its first atom. Past 5 million, groups have two links."""
     groups = chain(*(product(ENDS.split(), *[LINKS.split()] * links) for links in (1, 2, 3)))
-    return islice((group + core for group in map("".join, groups) for core in _cores(path)), count)
+    distinct = {Chem.CanonSmiles(f"{group}*"): group for group in islice(map("".join, groups), count // 10_000 + 300)}
+    return islice((group + core for group in distinct.values() for core in _cores(path)), count)
 
 
 class Library:

@@ -5,17 +5,20 @@
 
 Molecules are the SMILES, CSV and SD files under DATA, each also respelt and mistyped. Their descriptors and
 fingerprints are compared as written, respelt, as molblocks and with odd atoms put in, and so are their
-canonical SMILES and scaffolds. Queries are the files in DATA/smarts and RDKit's PAINS patterns.
+canonical SMILES, keys, scaffolds and parents. Queries are the files in DATA/smarts and RDKit's PAINS patterns.
 """
 
 import argparse
 import gzip
+import multiprocessing
 import pickle
+import re
 import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from random import Random
 from typing import TypeVar
@@ -25,10 +28,11 @@ from rdkit import Chem, rdBase
 from molbag.records.batch import Notation
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from kernel import corpus, generators
+from kernel import corpus, generators, skeletons
 from kernel.columns import CHECKS, compare_columns, rdkit_values
 from kernel.differential import Outcome, compare_hits, compare_molecules, read_valid
-from kernel.written import compare_written
+from kernel.mixtures import mixture
+from kernel.written import OF_STEREO, compare_written, with_random_stereo, with_stray_marks
 
 Item = TypeVar("Item")
 
@@ -36,7 +40,9 @@ CHUNK = 2000  # live RDKit molecules are large
 MOLBLOCK_SHARE = 0.05  # of SMILES records, also respelt as molblocks, whose coordinates are slow to make
 VARIED_SHARE = 0.1  # of the molecules, also with isotopes, charges, radicals and metals put in
 ORDERS = 5  # of the atoms, in which each molecule is spelt for its canonical SMILES
-PARTS = ("molecules", "columns", "smiles", "queries")
+FEW = 0.1  # of the molecules, also with marks put on at random
+_MAY_CHANGE = re.compile(r"[.+]|\[\d|-]|S\(=O\)")
+PARTS = ("molecules", "columns", "smiles", "generated", "queries")
 MANY_FRAGMENTS = 4  # on an ordinary molecule RDKit can take minutes over such a query, so it gets the smallest ones
 LONGEST_FOR_MANY_FRAGMENTS = 16
 
@@ -94,15 +100,75 @@ def check_columns(path: Path, limit: int | None, seed: int, kept: Path | None) -
     yield from ((f"{path.name}, columns, {form}"[-50:], outcome) for form, outcome in outcomes.items())
 
 
-def check_smiles(path: Path, limit: int | None, random: Random) -> Iterator[tuple[str, Outcome]]:
-    notation, records = corpus.notation_of(path), some(corpus.read_records(path), limit, random)
-    as_written, respelt, drawn = Outcome(), Outcome(), Outcome()
-    for start in range(0, len(records), CHUNK):
-        mols = read_valid(texts := records[start : start + CHUNK], notation)
-        as_written.add(compare_written(texts, notation))
-        respelt.add(compare_written(list(generators.respellings(mols * ORDERS, "smiles", random)), "smiles"))
-        drawn.add(compare_written(list(generators.respellings(mols, "molblock", random)), "molblock"))
-    yield from ((f"{path.name}, SMILES", as_written), ("    respelt", respelt), ("    as molblocks", drawn))
+def _in_orders(mols: list[Chem.Mol], random: Random, kekule: bool) -> list[str]:
+    seeds = (random.randrange(1, 1 << 30) for _ in mols)
+    spelt = (
+        Chem.MolToRandomSmilesVect(mol, 1, seed, kekuleSmiles=kekule) for mol, seed in zip(mols, seeds, strict=True)
+    )
+    return list(chain(*spelt))
+
+
+def smiles_of_chunk(chunk: tuple[list[str], Notation, int]) -> dict[str, Outcome]:
+    """RDKit's strings are asked for in every form, and the slower answers without the kernel in some."""
+    texts, notation, random = *chunk[:2], Random(chunk[2])
+    mols, strings = read_valid(texts, notation), partial(compare_written, only_rdkit=True)
+    flat, lifted = skeletons.flat_and_lifted(mols, random)
+    few = random.sample(mols, round(FEW * len(mols)))
+    with rdBase.BlockLogs():
+        embedded = [
+            block for mol in few[::10] if mol.GetNumAtoms() <= 40 and (block := skeletons.in_space(mol, random))
+        ]
+        return {
+            "as written": compare_written(texts, notation, (*OF_STEREO, "scaffold", "generic")),
+            "in random orders": strings(_in_orders(mols * (ORDERS - 1), random, False), "smiles", ["smiles"]),
+            "respelt": compare_written(list(generators.respellings(mols, "smiles", random)), "smiles"),
+            "in Kekulé form": strings(_in_orders(mols, random, True), "smiles", ["smiles"]),
+            "as 2D molblocks": strings(flat, "molblock", ["smiles"]),
+            "as 3D molblocks": strings(lifted + embedded, "molblock", ["smiles"]),
+            "with random stereo": compare_written(list(with_random_stereo(few, random)), "smiles", OF_STEREO),
+            "drawn with random stereo": compare_written(
+                list(skeletons.drawings(few, random, 0)), "molblock", OF_STEREO
+            ),
+            "parents": compare_written(
+                [text for text in texts if _MAY_CHANGE.search(text) and random.random() < 2 * FEW], notation, ["parent"]
+            ),
+        }
+
+
+def generated_chunk(seed: int) -> dict[str, Outcome]:
+    random = Random(seed)
+    mols = [skeletons.skeleton(random) for _ in range(CHUNK)]
+    texts = list(with_random_stereo(mols * 2, random))
+    return {
+        "as SMILES": compare_written(
+            [*texts, *(with_stray_marks(text, random) for text in texts[::4])], "smiles", OF_STEREO
+        ),
+        "as molblocks": compare_written(list(skeletons.drawings(mols, random)), "molblock", OF_STEREO),
+        "parents": compare_written(
+            [mixture(random) for _ in range(CHUNK // 10)], "smiles", ["parent", "labelled parent"]
+        ),
+    }
+
+
+def in_processes(
+    name: str, check: Callable[[Item], dict[str, Outcome]], chunks: Sequence[Item], workers: int
+) -> Iterator[tuple[str, Outcome]]:
+    totals = defaultdict(Outcome)
+    with multiprocessing.get_context("fork").Pool(workers) as pool:
+        for outcomes in pool.imap_unordered(check, chunks):
+            for form, outcome in outcomes.items():
+                totals[form].add(outcome)
+    yield from ((f"{name}, {form}", outcome) for form, outcome in totals.items())
+
+
+def check_smiles(paths: list[Path], limit: int | None, random: Random, workers: int) -> Iterator[tuple[str, Outcome]]:
+    files = [(some(corpus.read_records(path), limit, random), corpus.notation_of(path)) for path in paths]
+    chunks = [
+        (records[start : start + CHUNK], notation, random.randrange(1 << 30))
+        for records, notation in files
+        for start in range(0, len(records), CHUNK)
+    ]
+    yield from in_processes("SMILES and stereo", smiles_of_chunk, chunks, workers)
 
 
 def check_queries(
@@ -141,16 +207,20 @@ def main() -> int:
     parser.add_argument("--only", default="", help="only the files that have this in their name")
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--keep", type=Path, help="a folder of your own in which to keep RDKit's columns")
+    parser.add_argument("--generated", type=int, default=60_000, help="how many molecules with hard stereo to make")
+    parser.add_argument("--workers", type=int, default=2, help="for the parts `smiles` and `generated`")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     random, started, differences, decided = Random(arguments.seed), time.monotonic(), 0, 0
     if not (files := corpus.molecule_files(arguments.data)):
         parser.error(f"no molecules under {arguments.data}")
     files = [path for path in files if arguments.only in path.name]
+    seeds = [random.randrange(1 << 30) for _ in range(0, arguments.generated, CHUNK)]
     parts = {
         "molecules": [check_file(path, arguments.records, random) for path in files],
         "columns": [check_columns(path, arguments.records, arguments.seed, arguments.keep) for path in files],
-        "smiles": [check_smiles(path, arguments.records, random) for path in files],
+        "smiles": [check_smiles(files, arguments.records, random, arguments.workers)],
+        "generated": [in_processes("generated", generated_chunk, seeds, arguments.workers)],
         "queries": [check_queries(arguments.data, arguments.queries, arguments.targets, arguments.only, random)],
     }
     checks = [check for part in arguments.parts for check in parts[part]]
@@ -162,7 +232,7 @@ def main() -> int:
                 print("   ", difference)
             differences += len(outcome.differences)
             decided += outcome.decided
-    print(f"{differences} differences in {time.monotonic() - started:.0f} s")
+    print(f"{differences} differences among {decided:,} answers in {time.monotonic() - started:.0f} s")
     return 1 if differences or not decided else 0
 
 

@@ -5,8 +5,8 @@
     python benchmarks/fuzz.py v3000 --minutes 15 [--data DATA]
 
 Records are real molecules and random odd chemistry, respelt and then mangled. Each is compared atom by atom. Some are
-matched against random SMARTS, and some have their descriptors and fingerprints compared. A difference, an index out of
-bounds or a hang fails the run.
+matched against random SMARTS, and some have their descriptors, fingerprints, texts and stereo compared. A difference,
+an index out of bounds or a hang fails the run.
 """
 
 import argparse
@@ -24,10 +24,10 @@ from molbag import kernel
 from molbag.records.batch import Notation
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from kernel import corpus, generators, test_v3000
+from kernel import corpus, generators, skeletons, test_v3000
 from kernel.columns import compare_columns
 from kernel.differential import Outcome, compare_hits, compare_molecules, read, read_valid
-from kernel.written import compare_written
+from kernel.written import CHECKS, compare_written, with_random_stereo
 
 Seeds = dict[Notation, list[str]]
 
@@ -42,9 +42,14 @@ def some_smiles(seeds: Seeds, random: Random) -> list[str]:
     return [make(random) for make in makers for _ in range(ROUND)]
 
 
+def some_skeletons(random: Random) -> list[Chem.Mol]:
+    return [skeletons.skeleton(random) for _ in range(ROUND)]
+
+
 def smiles_records(seeds: Seeds, random: Random) -> list[str]:
     smiles = some_smiles(seeds, random)
-    return [*generators.respellings(read_valid(smiles, "smiles"), "smiles", random), *smiles]
+    marked = with_random_stereo(some_skeletons(random), random)
+    return [*generators.respellings(read_valid(smiles, "smiles"), "smiles", random), *smiles, *marked]
 
 
 def v2000_records(seeds: Seeds, random: Random) -> list[str]:
@@ -52,6 +57,7 @@ def v2000_records(seeds: Seeds, random: Random) -> list[str]:
         *generators.respellings(read_valid(some_smiles(seeds, random), "smiles"), "molblock", random),
         *random.choices(seeds["molblock"], k=ROUND),
         *(generators.odd_molblock(random) for _ in range(ROUND)),
+        *skeletons.drawings(some_skeletons(random), random),
     ]
 
 
@@ -83,13 +89,14 @@ def read_seeds(folder: Path) -> Seeds:
 def compare(records: list[str], notation: Notation, random: Random) -> dict[str, Outcome]:
     """By what is counted."""
     queries = list(corpus.parse_queries(generators.random_smarts(random) for _ in range(60)))
+    queries += corpus.parse_queries(skeletons.stereo_queries(some_skeletons(random)[:30], "smarts", random))
     sample = random.sample(records, 2 * ROUND)
     valid = [record for record in sample if read(record, notation)]
     return {
         "records": compare_molecules(records, notation),
         "pairs of a record and a query": compare_hits(queries, sample, notation),
         "pairs of a record and a column": compare_columns(valid[:FOR_COLUMNS], notation),
-        "canonical SMILES and scaffolds": compare_written(valid, notation),
+        "texts and stereo": compare_written(valid, notation, list(CHECKS)),
     }
 
 

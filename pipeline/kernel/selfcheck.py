@@ -69,7 +69,7 @@ MORE_MOLECULES = """
     C/C=C/C=C(C)\\C=C/Cl  CC/C(C)=C(/C=C/F)C=O  O/N=c1/ccsn1C  C1CCC/C=C/CCO1  C/C=C/C(C)C(C)/C=C(\\C)C=C
     C[C@]12CC[C@H]3[C@@H](CCC4=CC(=O)CC[C@]34C)[C@@H]1CC[C@@H]2O.Cl.[Na+].O  c1ccc2cc3ccccc3cc2c1  C[Hg]Cl
     C[C@H]1CC[C@@H](O)CC1  O[C@H]1C[C@@H](O)C[C@H](O)C1  C[C@@H](O)[C@H](F)[C@H](C)O  C/C=C/C(/C=C\\C)=C/F
-    C1CN2CC[C@H]1C2  [2H]C(C)N  [13CH3]O.O  C[C@H]1CN1C
+    C1CN2CC[C@H]1C2  [2H]C(C)N  O=C1CC[C@H]2C[C@@H]12  [13CH3]O.O  C[C@H]1CN1C
     CN1[C@H]2CC[C@@H]1C[C@H](O)C2  C[C@]12CCC(C1)OC2=O  CN1C[C@H]2CC[C@@H]1CC2  C1/C=C/CC/C=C\\CCO1  C[C@H](C)O
     CC(N)C(O)CS(C)=O  CC[NH3+].[Cl-]  CCN.CCN.OS(=O)(=O)O  C[N+](C)(C)CCC([O-])=O.O  [Ca+2].[O-]c1ccncc1  N.[Pt].O
 """

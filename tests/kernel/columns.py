@@ -50,12 +50,17 @@ _RINGS = [
     for rings in ("Rings", "Carbocycles", "Heterocycles")
 ]
 _NAMED_BY_RDKIT = """MolWt ExactMolWt HeavyAtomCount NumHeteroatoms FractionCSP3 NOCount NHOHCount NumHDonors
-    NumHAcceptors NumRotatableBonds TPSA MolLogP MolMR qed RingCount NumHeterocycles"""
+    NumHAcceptors NumRotatableBonds TPSA MolLogP MolMR qed RingCount NumHeterocycles NumAtomStereoCenters
+    NumUnspecifiedAtomStereoCenters"""
 _MORGAN, _PAIRS = generators.GetMorganGenerator, generators.GetAtomPairGenerator
 
 CHECKS = {
     **{name: Check(Column.named(name), getattr(Descriptors, name)) for name in (*_NAMED_BY_RDKIT.split(), *_RINGS)},
     "formal_charge": Check(Column.named("formal_charge"), Chem.GetFormalCharge),
+    "stated_stereocentres": Check(
+        Column.named("stated_stereocentres"),
+        lambda mol: sum(atom.HasProp("_CIPCode") for atom in mol.GetAtoms()),
+    ),
     "formula": Check(Column.named("formula"), rdMolDescriptors.CalcMolFormula),
     "morgan": bits(_MORGAN(radius=2, fpSize=2048).GetFingerprint, "morgan", 2048, 2),
     "morgan counts": counts(_MORGAN(radius=4, fpSize=65521), "morgan", 65521, 4),

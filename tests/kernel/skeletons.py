@@ -1,6 +1,7 @@
 """Generated molecules whose stereo is hard: symmetric rings, cages, spiro atoms, meso forms and conjugated bonds."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from random import Random
 
 from kernel.written import marked_at_random
@@ -19,7 +20,8 @@ _PIECES = """
     C%CCC&(CC%)OCC({})O& C%CC&CCC%C& C%CC&CCC(C%)N&{} C%CN&CCC%CC& C%&CCC({})(CC%)CC& C%&CC({})(C%)C& C%CC&C=CC%C&{}
     N%CC&CN({})CC&C% N%CC&C({})C&C% C%CCC&CC({})CCC&C% C%&CC9CC(C%)CC({})(C9)C& C%C&CC9CC%CC({})(C9)C& C%CC&CCCC(C%)C&{}
     c%ccc({})cc% c%cccc({})c% c%cc({})cc({})c% c%sc(=N{})n(C)c% C%CCC=CCCC%{} C%CC=CCCC=CCC({})C% C%C=CC=CCCOCCC%{}
-    C%=CC=CC=CC=C%{} C%=CC(=N{})C=CC%=NO
+    C%({})CC&(N%)CC({})N& C%CC&(OC%=O)CCC(=O)O& C%(=C{})CC(=C{})C% N%&CC({})(CC%)CC& P%&OCC({})(CO%)CO& C%=CC=CC=CC=C%{}
+    C%=CC(=N{})C=CC%=NO
 """
 _ENDS = ["C", "C", "C", "O", "N", "F", "Cl", "CC", "C(=O)O", "c8ccccc8"]
 _COMPANIONS = ["Cl", "O", "[Na+]", "OC(=O)C(O)C(O)C(=O)O", "OC(=O)C=CC(=O)O", "CC(O)C(=O)[O-]"]
@@ -84,6 +86,21 @@ def in_space(mol: Chem.Mol, random: Random) -> str | None:
     return Chem.MolToMolBlock(mol if random.random() < 0.7 else Chem.RemoveHs(mol))
 
 
+def flat_and_lifted(mols: list[Chem.Mol], random: Random) -> tuple[list[str], list[str]]:
+    """RDKit's drawing of each, and the same with each atom at a height of chance. A true embedding takes far longer."""
+    flat, lifted = [], []
+    for mol in map(Chem.Mol, mols):
+        with suppress(RuntimeError, ValueError), rdBase.BlockLogs():
+            rdDepictor.Compute2DCoords(mol)
+            flat.append(Chem.MolToMolBlock(mol))
+            positions = mol.GetConformer().GetPositions()
+            positions[:, 2] = [random.gauss(0, 0.4) for _ in positions]
+            mol.GetConformer().SetPositions(positions)
+            mol.GetConformer().Set3D(True)
+            lifted.append(Chem.MolToMolBlock(mol))
+    return flat, lifted
+
+
 def drawings(mols: list[Chem.Mol], random: Random, share_in_space: float = 0.1) -> Iterator[str]:
     for mol in mols:
         try:
@@ -94,3 +111,21 @@ def drawings(mols: list[Chem.Mol], random: Random, share_in_space: float = 0.1) 
             continue
         if block:
             yield block
+
+
+def stereo_queries(mols: list[Chem.Mol], language: str, random: Random) -> Iterator[str]:
+    """The surroundings of an atom in some stereoisomer of each molecule, where those have a mark."""
+    for mol in (marked_at_random(mol, random) for mol in mols):
+        bonds = Chem.FindAtomEnvironmentOfRadiusN(
+            mol, random.choice([1, 2, 2, 3]), random.randrange(mol.GetNumAtoms()), enforceSize=False
+        )
+        piece, options = Chem.PathToSubmol(mol, bonds), Chem.SmilesWriteParams()
+        options.cleanStereo = False
+        with rdBase.BlockLogs():
+            text = (
+                Chem.MolToSmarts(piece)
+                if language == "smarts" and random.random() < 0.5
+                else Chem.MolToSmiles(piece, options)
+            )
+        if "@" in text or "/" in text:
+            yield text

@@ -1,25 +1,18 @@
-"""The kernel's canonical SMILES and scaffolds are RDKit's very strings, or are deferred."""
+"""The kernel's canonical SMILES, keys and scaffolds are RDKit's very strings, or are deferred."""
 
 from pathlib import Path
 from random import Random
 
 import pytest
-from kernel import corpus, generators
+from kernel import corpus, generators, skeletons
 from kernel.differential import ask, assert_same, read_valid
-from kernel.written import compare_written, with_random_stereo, with_stray_marks
+from kernel.written import OF_STEREO, compare_written, with_random_stereo, with_stray_marks
 from rdkit import Chem
 from support import needs_shared, run, write
 
 from molbag import kernel
 from molbag.kernel import selfcheck
-from molbag.kernel.operations import Column
-
-SKELETONS = """
-    CC=CC=C(C)C=CCl  CC=C(C=CC)C(=CF)C=CC=NO  OC(=O)C=CC(C)=CC=CC1=C(C)CCCC1O  CC=C1C(=CCl)CCC1=NN  C1CCCC=CCCOC1
-    CN=c1sc(=CC)c(=O)n1C  CC1CC2CCC1C2O  CC12CCC(CC1=O)C2(C)C  CN1C2CCC1C(F)C(O)C2  OC1C2CC12C  CC1CCC2(CCCO2)OC1
-    CS(=O)CC(N)C  CP(=O)(OC)Oc1ccccc1  C[S+]1CCCC1C  CP1CCCC1C  C[N+]1(CC)CCOC1  C[Si]1(F)CCCC1C
-    CC1CC2C(C)CCC2C2CCC(O)CC12  FC(Cl)C(F)Br.CC=CO
-"""
+from molbag.kernel.operations import Column, SubstanceKey
 
 
 @pytest.fixture(scope="module")
@@ -37,11 +30,44 @@ def test_cages_ions_and_metals() -> None:
     assert_same(compare_written(list(generators.respellings(mols * 2, "smiles", Random(3))), "smiles"), 0.8)
 
 
-def test_centres_and_conjugated_double_bonds() -> None:
+def test_symmetric_rings_cages_and_conjugated_double_bonds() -> None:
     random = Random(4)
-    texts = list(with_random_stereo(read_valid(SKELETONS.split(), "smiles") * 20, random))
-    texts += [with_stray_marks(text, random) for text in texts]
-    assert_same(compare_written(texts, "smiles", ["canonical_smiles"]), 0.7)
+    texts = list(with_random_stereo([skeletons.skeleton(random) for _ in range(500)], random))
+    texts += [with_stray_marks(text, random) for text in texts[::2]]
+    assert_same(compare_written(texts, "smiles", OF_STEREO), 0.9)
+
+
+def test_wedges_and_coordinates() -> None:
+    random = Random(8)
+    blocks = list(skeletons.drawings([skeletons.skeleton(random) for _ in range(400)], random))
+    assert_same(compare_written(blocks, "molblock", OF_STEREO), 0.65)
+
+
+@pytest.mark.parametrize(
+    "smiles",
+    [
+        "C[C@H]1CC[C@@H](O)CC1",
+        "C[C@H](O)[C@H](F)[C@@H](C)O",
+        "O[C@H]1[C@H](O)[C@@H](O)[C@H](O)[C@@H](O)[C@@H]1O",
+        "C[C@H]1CC[C@H]2CC1C2",
+        "CC(=O)N1[C@@H]2CC[C@H]1CC2",
+        "C=C[C@H]1CN2CC[C@H]1C[C@H]2CO",
+        "CO[P@](=O)(O)OCC",
+        "C[C@H](N)[C@@H](O)C[C@H](C)F |&1:1,3,a:6|",
+        "C1/C=C/CC/C=C\\CCO1",
+        "C/C=C1\\CCCC(/C=C/C)=C1",
+        "[H]/N=C(/C)N",
+        "C/C=C/C(=O)[O-].C/C=C/C(=O)[O-].[Ca+2]",
+    ],
+)
+def test_stereo_that_is_decided_in_any_order(smiles: str) -> None:
+    random, mol = Random(9), Chem.MolFromSmiles(smiles)
+    orders = (Chem.RenumberAtoms(mol, random.sample(range(mol.GetNumAtoms()), mol.GetNumAtoms())) for _ in range(12))
+    options = Chem.SmilesWriteParams()
+    options.canonical = False
+    texts = [Chem.MolToCXSmiles(each, options, Chem.CXSmilesFields.CX_ENHANCEDSTEREO) for each in orders]
+    assert_same(compare_written(texts, "smiles", OF_STEREO), 1)
+    assert len(set(ask(SubstanceKey(), texts).result.to_pylist())) == 1
 
 
 def test_ring_marks_after_a_branch() -> None:
@@ -67,13 +93,13 @@ def test_odd_chemistry(nci: list[Chem.Mol]) -> None:
 @pytest.mark.parametrize(
     ("smiles", "reason"),
     [
-        ("C[C@H]1CC[C@@H](O)CC1", "unusual or drawn stereo"),
-        ("C[C@H](O)[C@@H](C)O", "unusual or drawn stereo"),
-        ("C(/S)(=C1C(C)=C\\1)O", "unusual or drawn stereo"),
-        ("C/C=C=C=C/C", "unusual or drawn stereo"),
-        ("C[C@H]1CC[C@H]2CC1C2", "unusual or drawn stereo"),
-        ("CO[P@](=O)(O)OCC", "unusual or drawn stereo"),
-        ("C[C@H](N)O |&1:1|", "no plain SMILES"),
+        ("C(/S)(=C1C(C)=C\\1)O", "unusual stereo"),
+        ("C/C=C=C=C/C", "unusual stereo"),
+        ("CC=[C@]=CC", "unusual stereo"),
+        ("O=C1CC[C@]2(CCC(=O)N2)N1", "unusual stereo"),
+        ("C/C=C1/CC[C@H](C)CC1", "unusual stereo"),
+        ("C[C@H](O)[C@@H](C)O |&1:1,3|", "unusual stereo"),
+        ("C[C@H](N)O.Cl |&1:1|", "unusual stereo"),
         ("[CH3:1]O", "no plain SMILES"),
         ("*CO", "no plain SMILES"),
         ("C12C3C1C1C4C2C2C3C1C42", "very symmetric rings"),
@@ -91,11 +117,37 @@ def test_the_longest_text_and_the_most_open_rings() -> None:
 
 def test_dedupe_has_one_key_whoever_decides(folder: Path) -> None:
     """The kernel decides the first of each pair, and defers the second."""
-    pairs = [("C[C@H](N)O", "[H][C@](C)(O)N"), ("CCO", "[CH3:1]CO"), ("C/C=C/Cl", "[H]/C(C)=C\\Cl")]
-    lines = [f"{smiles} {number}" for number, smiles in enumerate([*sum(pairs, ()), "C[C@@H](N)O", "C/C=C\\Cl"])]
+    pairs = [
+        ("C[C@H](N)O", "[CH3:1][C@H](N)O"),
+        ("CCO", "[CH3:1]CO"),
+        ("C[C@H]1CC[C@@H](O)CC1", "O[C@H]1CC[C@@H]([CH3:1])CC1"),
+        ("C[C@H](N)O |&1:1|", "[CH3:1][C@@H](N)O |&3:1|"),
+    ]
+    others = ["C[C@@H](N)O", "C[C@H]1CC[C@H](O)CC1", "C[C@H](N)O |o1:1|"]
+    lines = [f"{smiles}\t{number}" for number, smiles in enumerate([*sum(pairs, ()), *others])]
     ran = run(write("in.smi", *lines), "dedupe", kernel="always")
-    assert [row[1] for row in ran.rows] == ["0", "2", "4", "6", "7"]
-    assert (ran.report["kernel"]["decided"], ran.report["kernel"]["deferred"]) == (5, 3)
+    assert [row[1] for row in ran.rows] == ["0", "2", "4", "6", "8", "9", "10"]
+    assert (ran.report["kernel"]["decided"], ran.report["kernel"]["deferred"]) == (7, 4)
+
+
+def test_sd_records_become_smiles_in_the_kernel(folder: Path) -> None:
+    """The allene is left to RDKit."""
+    smiles = ["C[C@H](N)C(=O)O", "C/C=C\\CO", "CC=C=CC", "C[C@H]1CC[C@@H](O)CC1"]
+    mols = [Chem.MolFromSmiles(text) for text in smiles]
+    Path("in.sdf").write_text("".join(f"{Chem.MolToMolBlock(Chem.AddHs(mol))}$$$$\n" for mol in mols))
+    ran = run("in.sdf", kernel="always")
+    assert [row[0] for row in ran.rows] == [Chem.MolToSmiles(mol) for mol in mols]
+    assert (ran.report["kernel"]["decided"], ran.report["kernel"]["deferred"]) == (3, 1)
+
+
+def test_a_generic_scaffold_has_a_star_for_a_crowded_atom(folder: Path) -> None:
+    ran = run(
+        write("in.smi", "O=C1CCN(c2ccccc2)C1", "C1CO[P]2(OCCO2)(O1)c1ccccc1", "CCO"),
+        {"descriptors": "generic_scaffold"},
+        kernel="always",
+    )
+    wanted = ["CC1CCC(C2CCCCC2)C1", "C1CC*2(CCCC2)(C1)C1CCCCC1", ""]
+    assert [row[-1] for row in ran.rows] == [Chem.CanonSmiles(text) for text in wanted]
 
 
 @needs_shared
@@ -109,3 +161,4 @@ def test_shared_data(folder: str) -> None:
         assert_same(compare_written(texts, notation), 0.5)
         respelt = generators.respellings(read_valid(texts, notation), "smiles", random)
         assert_same(compare_written(list(respelt), "smiles"), 0.5)
+        assert_same(compare_written(texts, notation, OF_STEREO), 0.5)

@@ -26,7 +26,7 @@ from .layout import GROUPED, MARKED, NO_ATOM, RANK_WIDTH, USUAL_SLOTS, Canon
 _CODES = {SINGLE: 0, DOUBLE: 1, TRIPLE: 4, QUADRUPLE: 5, AROMATIC: 6}  # 2 and 3 are for cis and trans
 BOND_CODES = np.array([_CODES.get(kind & ORDER_BITS, 0) for kind in range(BOND_KINDS)])
 NO_NEIGHBOURS = sum(NO_ATOM << 16 * slot for slot in range(USUAL_SLOTS))
-MAX_ISOTOPE = 999
+MAX_ISOTOPE = 511
 # The low fields of a first key, which leaves room for an index.
 # A count of the bonds with each code sorts as the list of those codes would.
 COUNT_WIDTH = 3
@@ -37,7 +37,7 @@ TRAITS_SHIFT = 7 * COUNT_WIDTH + 6
 @compiled
 def _traits(atom: Atom) -> int:
     """RDKit compares charges without their sign, so negative ones come last."""
-    return (((atom.degree << 7 | atom.element) << 10 | atom.isotope) << 3 | atom.hydrogens) << 4 | atom.charge & 15
+    return (((atom.degree << 7 | atom.element) << 9 | atom.isotope) << 3 | atom.hydrogens) << 4 | atom.charge & 15
 
 
 @compiled

@@ -1,8 +1,22 @@
 """Compiled: the stereo for which molbag, without the kernel, does more than take RDKit's molecule and its SMILES."""
 
-from ..layout import ARSENIC, CARBON, DOUBLE, IN_RING, NITROGEN, NO, ORDER_BITS, PHOSPHORUS, UNSURE, YES, Molecule
+from ..layout import (
+    ARSENIC,
+    CARBON,
+    DOUBLE,
+    IN_RING,
+    NITROGEN,
+    NO,
+    ORDER_BITS,
+    PHOSPHORUS,
+    UNSURE,
+    WRITTEN_CHIRAL,
+    YES,
+    Molecule,
+)
 from ..read.graph import partner
 from ..stereo.places import is_cumulated, is_in_small_ring
+from ..stereo.ties import ties_around
 from ..toolchain.jit import compiled
 from .cages import list_cages, opposite_bridgehead
 from .layout import Canon
@@ -10,10 +24,13 @@ from .layout import Canon
 
 @compiled
 def _is_inside_a_chain(mol: Molecule, index: int) -> bool:
-    """Of double bonds, between two carbons."""
+    """Of double bonds, between two carbons. In a SMILES, an allene has stereo only if this atom has a mark."""
     if not is_cumulated(mol.atoms[index]) or mol.atoms[index].element != CARBON:
         return False
     first, second = mol.links[index, 0], mol.links[index, 1]
+    is_longer = is_cumulated(mol.atoms[first.atom]) or is_cumulated(mol.atoms[second.atom])
+    if not (mol.from_molfile or is_longer or mol.atoms[index].flags & WRITTEN_CHIRAL):
+        return False
     is_between_carbons = mol.atoms[first.atom].element == CARBON == mol.atoms[second.atom].element
     has_sides = min(mol.atoms[first.atom].degree, mol.atoms[second.atom].degree) > 1
     return (
@@ -58,8 +75,8 @@ def _has_twin_ends(mol: Molecule, index: int) -> bool:
 
 @compiled
 def may_have_dropped_stereo(mol: Molecule, canon: Canon) -> bool:
-    """Whether `chem.dropped_stereo` could put a mark back. An axis through rings takes two that ties leave open."""
-    stereo, open_marks, has_axis = mol.stereo, 0, False
+    """Whether `chem.dropped_stereo` could put a mark back. An axis through rings takes two pairs of atoms that tie."""
+    stereo, open_ties, has_axis = mol.stereo, 0, False
     if not stereo.stated_bond_count:
         return False
     for index in range(mol.atom_count):
@@ -71,9 +88,9 @@ def may_have_dropped_stereo(mol: Molecule, canon: Canon) -> bool:
         if is_pyramid and (atom.is_dropped or (mol.spatial and not atom.hand)):
             return True
         is_open = atom.is_dropped and mol.atoms[index].ring_bonds and not _has_twin_ends(mol, index)
-        open_marks += is_open != 0
+        open_ties += max(ties_around(mol, index, index), 1) if is_open else 0
         has_axis |= is_pyramid or _may_be_on_an_axis(mol, index)
-    return has_axis and open_marks > 0 and open_marks + stereo.has_ring_sets > 1
+    return has_axis and open_ties > 0 and open_ties + stereo.has_ring_sets > 1
 
 
 @compiled
@@ -93,11 +110,11 @@ def has_flanked_double_bond(mol: Molecule) -> int:
         bond = mol.bonds[index]
         if bond.kind & ORDER_BITS != DOUBLE or mol.stereo.atoms[bond.first].double_bond == index:
             continue
-        beside = _is_beside_stereo(mol, bond.first) + _is_beside_stereo(mol, bond.second)
-        is_in_chain = is_cumulated(mol.atoms[bond.first]) or is_cumulated(mol.atoms[bond.second])
-        if (beside and is_in_chain) or (beside == 2 and mol.stereo.double_count == 1):
+        is_flanked = _is_beside_stereo(mol, bond.first) and _is_beside_stereo(mol, bond.second)
+        is_in_cumulene = is_cumulated(mol.atoms[bond.first]) and is_cumulated(mol.atoms[bond.second])
+        if is_in_cumulene or (is_flanked and mol.stereo.double_count == 1):
             return UNSURE
-        answer = YES if beside == 2 else answer
+        answer = YES if is_flanked else answer
     return answer
 
 

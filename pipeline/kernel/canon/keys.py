@@ -11,8 +11,8 @@ from ..toolchain.jit import compiled, inlined
 from .layout import GROUPED, MARKED, NO_ATOM, RANK_WIDTH, USUAL_SLOTS, Canon, LongKey
 
 BOND_WIDTH = RANK_WIDTH + 3
-RANKS_A_WORD = 7
-SUM_WIDTH, HAND_WIDTH = 12, 2
+RANKS_A_WORD = 6
+SUM_WIDTH, HAND_WIDTH = 13, 2
 
 
 @compiled
@@ -32,7 +32,7 @@ def _ranked_bond(canon: Canon, index: int, slot: int) -> int:
 @inlined
 def short_key(mol: Molecule, canon: Canon, index: int) -> int:
     """The atoms of a class have as many unused slots, so those change no order."""
-    key = _hand_by_ranks(mol, canon, index) if canon.atoms[index].hand else 0
+    key = (_hand_by_ranks(mol, canon, index) if canon.atoms[index].hand else 0) - 1  # with an index it fills the word
     for slot in range(USUAL_SLOTS):
         insert_key(mol, slot, _ranked_bond(canon, index, slot))
     for slot in range(USUAL_SLOTS):

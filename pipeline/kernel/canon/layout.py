@@ -9,9 +9,9 @@ from ..layout import MAX_RANKED_CONNECTIONS, MAX_SMILES_LENGTH, NEEDS_AROMATIC_R
 from ..molecule import set_up
 from ..structs import I8, I16, I32, I64, U8, Array, Over, Struct, allocate
 
-RANK_WIDTH = 9  # of a rank, and of an atom's index
+RANK_WIDTH = 10  # of a rank, and of an atom's index
 NO_ATOM = (1 << RANK_WIDTH) - 1  # fills an atom's unused slots, and has itself as its rank
-MAX_WRITTEN_ATOMS = 448  # so that NO_ATOM is in a word of its own among a set of ranks
+MAX_WRITTEN_ATOMS = 960  # so that NO_ATOM is in a word of its own among a set of ranks
 MAX_WRITTEN_BONDS = MAX_WRITTEN_ATOMS * MAX_RANKED_CONNECTIONS // 2
 USUAL_SLOTS = 4  # loops over these have no branches
 MAX_BRIDGES, MAX_CAGES = 256, 64  # from one atom
@@ -94,6 +94,7 @@ class Canon(Struct):
     doubt: I64
     size: I64  # of `order`
     waiting_count: I64
+    tie_count: I64
     first_visit: I64  # of the component in hand
     visit_count: I64
     piece_count: I64
@@ -114,6 +115,7 @@ class Canon(Struct):
     class_sizes: Annotated[Array[I16], MAX_WRITTEN_ATOMS]  # this and the next are by rank
     is_waiting: Annotated[Array[I8], MAX_WRITTEN_ATOMS]
     waiting: Annotated[Array[I16], MAX_WRITTEN_ATOMS]  # a stack of the classes that may split
+    ties: Annotated[Array[I16], MAX_WRITTEN_ATOMS]  # the places in `order` of the atoms that no key tells apart
     keys: Annotated[Array[I64], MAX_WRITTEN_ATOMS + KEYS_AT_ONCE]  # of the class in hand, each with its atom's index
     sorted_keys: Annotated[Array[I64], MAX_WRITTEN_ATOMS]
     long_keys: Annotated[Array[LongKey], MAX_WRITTEN_ATOMS]

@@ -87,7 +87,7 @@ def _divide(mol: Molecule, canon: Canon, start: int) -> None:
     rank, previous = start, canon.sorted_keys[0]
     for place in range(size):
         key = canon.sorted_keys[place]
-        rank = start + place if key ^ previous > NO_ATOM else rank
+        rank = start + place if (key ^ previous) >> RANK_WIDTH else rank
         canon.order[start + place], canon.ranks[key & NO_ATOM] = key & NO_ATOM, rank
         canon.class_sizes[rank], previous = start + place + 1 - rank, key
     _queue_neighbours(mol, canon, start + canon.class_sizes[start], start + size)
@@ -120,7 +120,7 @@ def _split(mol: Molecule, canon: Canon, start: int) -> None:
         index = canon.order[start + place]
         canon.keys[place] = short_key(mol, canon, index) << RANK_WIDTH | index
         differences |= canon.keys[place] ^ canon.keys[0]
-    if differences > NO_ATOM:
+    if differences >> RANK_WIDTH:
         _divide(mol, canon, start)
 
 
@@ -183,6 +183,15 @@ def _take_ring_pass(mol: Molecule, canon: Canon) -> None:
 
 
 @compiled
+def _list_ties(canon: Canon) -> None:
+    count = 0
+    for place in range(canon.size):
+        canon.ties[count] = place
+        count += canon.class_sizes[canon.ranks[canon.order[place]]] > 1
+    canon.tie_count = count
+
+
+@compiled
 def find_classes(mol: Molecule, canon: Canon) -> None:
     """Split the atoms in `order` as far as their keys do."""
     for place in range(canon.size):
@@ -192,6 +201,7 @@ def find_classes(mol: Molecule, canon: Canon) -> None:
     _refine(mol, canon, False)
     if canon.style in (MARKED, GROUPED) and mol.stereo.may_be_symmetric:
         _take_ring_pass(mol, canon)
+    _list_ties(canon)
     if not ring_surroundings_agree(mol, canon):
         canon.doubt = why.SYMMETRY
 
@@ -199,10 +209,10 @@ def find_classes(mol: Molecule, canon: Canon) -> None:
 @compiled
 def break_ties(mol: Molecule, canon: Canon) -> None:
     """The first atom of the lowest class is followed, wherever it goes, until it is alone."""
-    place = 0
-    while place < canon.size:
-        first = canon.order[place]
+    done = 0
+    while done < canon.tie_count:
+        first = canon.order[canon.ties[done]]
         while canon.class_sizes[canon.ranks[first]] > 1:
             _single_out_last(mol, canon, canon.ranks[first])
             _refine(mol, canon, False)
-        place += canon.ranks[first] == place
+        done += canon.ranks[first] == canon.ties[done]

@@ -4,8 +4,9 @@ Every bond beside such a double bond first gets one. Conjugated double bonds sha
 all. Then the slashes that say nothing new are taken away.
 """
 
-from ..layout import CIS, MAX_BONDS, MAX_RANKED_CONNECTIONS, NONE, Molecule
+from ..layout import CIS, DOUBLE, MAX_BONDS, MAX_RANKED_CONNECTIONS, NONE, ORDER_BITS, Molecule
 from ..read.graph import partner
+from ..stereo.places import is_in_small_ring
 from ..toolchain.jit import compiled
 from .layout import Canon
 from .traversal import list_written_bonds
@@ -120,16 +121,62 @@ def _thin_out(mol: Molecule, canon: Canon, index: int, end: int) -> None:
 
 
 @compiled
+def _has_slash(mol: Molecule, canon: Canon, end: int) -> bool:
+    found = False
+    for slot in range(mol.atoms[end].degree):
+        found |= canon.bonds[mol.links[end, slot].bond].slash_count != 0
+    return found
+
+
+@compiled
+def _is_flanked(mol: Molecule, canon: Canon, index: int) -> bool:
+    """Whether it is a double bond without stereo, with a slash at both ends."""
+    bond = mol.bonds[index]
+    is_open = bond.kind & ORDER_BITS == DOUBLE and mol.stereo.atoms[bond.first].double_bond != index
+    return is_open and _has_slash(mol, canon, bond.first) and _has_slash(mol, canon, bond.second)
+
+
+@compiled
+def _free_flanked_bond(mol: Molecule, canon: Canon, index: int) -> None:
+    """Give up the first slash beside it that the double bond with stereo can spare."""
+    chosen = owner = NONE
+    for end in (mol.bonds[index].first, mol.bonds[index].second):
+        for slot in range(mol.atoms[end].degree):
+            link = mol.links[end, slot]
+            is_first = chosen == NONE or canon.bonds[link.bond].visit < canon.bonds[chosen].visit
+            if is_first and canon.bonds[link.bond].slash_count and canon.atoms[link.atom].slash_count == 2:
+                chosen, owner = link.bond, link.atom
+    if chosen != NONE:
+        canon.bonds[chosen].slash = canon.bonds[chosen].slash_count = 0
+        canon.atoms[owner].slash_count -= 1
+
+
+@compiled
+def _reads_as_meant(mol: Molecule, canon: Canon, index: int) -> bool:
+    """Whether a bond has slashes at both ends if it has stereo, and otherwise only where they say nothing."""
+    bond = mol.bonds[index]
+    if mol.stereo.atoms[bond.first].double_bond == index:
+        return _has_slash(mol, canon, bond.first) and _has_slash(mol, canon, bond.second)
+    return not _is_flanked(mol, canon, index) or is_in_small_ring(mol, index)
+
+
+@compiled
 def place_slashes(mol: Molecule, canon: Canon) -> bool:
-    """For the component that has just been traversed. Return False if its double bonds are conjugated in a ring."""
+    """For the component that has just been traversed. Return False if they may not say what is meant."""
     bond_count, double = list_written_bonds(canon), _next_double_bond(mol, canon)
     while double != NONE:
         if not _spell(mol, canon, double):
             return False
         double = _next_double_bond(mol, canon)
     for index in canon.written_bonds[:bond_count]:
+        if _is_flanked(mol, canon, index):
+            _free_flanked_bond(mol, canon, index)
+    for index in canon.written_bonds[:bond_count]:
         bond = canon.bonds[index]
         if bond.slash_count:
             _thin_out(mol, canon, index, bond.left)
             _thin_out(mol, canon, index, partner(mol.bonds[index], bond.left))
-    return True
+    are_right = True
+    for index in canon.written_bonds[:bond_count]:
+        are_right = are_right and _reads_as_meant(mol, canon, index)
+    return are_right

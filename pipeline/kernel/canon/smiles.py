@@ -1,7 +1,7 @@
 """Compiled: RDKit's canonical SMILES, where that is also what `chem.smiles_writing` gives."""
 
 from .. import deferrals as why
-from ..layout import CARBON, NITROGEN, NO, OXYGEN, SULFUR, Molecule
+from ..layout import CARBON, NITROGEN, OXYGEN, SULFUR, UNSURE, Molecule
 from ..perceive.perception import certify, perceive
 from ..read.graph import find_components
 from ..stereo.hands import mirrored
@@ -75,7 +75,9 @@ def _check_symmetric_stereo(mol: Molecule, canon: Canon) -> None:
 def write_smiles(mol: Molecule, canon: Canon, text: Bytes) -> int:
     """After `start`. Return its length, unless there is a doubt."""
     has_groups = has_relative_groups(mol)
-    if has_flanked_double_bond(mol) != NO or (has_groups and (mol.component_count > 1 or mol.stereo.may_be_symmetric)):
+    if has_flanked_double_bond(mol) == UNSURE or (
+        has_groups and (mol.component_count > 1 or mol.stereo.may_be_symmetric)
+    ):
         canon.doubt = why.STEREO
     size = write_text(mol, canon, text, GROUPED if has_groups else MARKED)
     if not (canon.doubt or _needs_no_reading(mol, canon) or _reads_back(mol, canon)):

@@ -54,10 +54,10 @@ def _ring_surroundings(mol: Molecule, root: int) -> int:
 def _ties_only_in_simple_rings(mol: Molecule, canon: Canon) -> bool:
     """Atoms that tie are alike if each is in at most one ring, and those are of one size."""
     is_simple = True
-    for index in canon.order[: canon.size]:
+    for place in canon.ties[: canon.tie_count]:
+        index = canon.order[place]
         atom, first = mol.atoms[index], mol.atoms[canon.order[canon.ranks[index]]]
-        is_alone = canon.class_sizes[canon.ranks[index]] == 1
-        is_simple &= is_alone | ((atom.ring_count < 2) & (atom.smallest_ring == first.smallest_ring))
+        is_simple &= (atom.ring_count < 2) & (atom.smallest_ring == first.smallest_ring)
     return is_simple
 
 
@@ -69,10 +69,10 @@ def ring_surroundings_agree(mol: Molecule, canon: Canon) -> bool:
     for index in canon.order[: canon.size]:
         mol.distances[index] = UNREACHED
     of_first = 0
-    for place in range(canon.size):
+    for place in canon.ties[: canon.tie_count]:
         index = canon.order[place]
         rank = canon.ranks[index]
-        own = _ring_surroundings(mol, index) if canon.class_sizes[rank] > 1 and mol.atoms[index].ring_count else 0
+        own = _ring_surroundings(mol, index) if mol.atoms[index].ring_count else 0
         of_first = own if rank == place else of_first
         if own != of_first:
             return False

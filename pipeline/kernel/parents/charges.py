@@ -1,6 +1,7 @@
 """Compiled: the protons that RDKit's uncharger adds and takes away, where it has no choice to make."""
 
 from ..layout import (
+    BORON,
     BROMINE,
     CARBON,
     CHLORINE,
@@ -16,7 +17,7 @@ from ..toolchain.jit import compiled
 from .layout import Parent
 
 # What the uncharger takes a charged atom for. It leaves alone one whose charge is balanced by a neighbour's.
-LEFT_ALONE, ANION, PROTONATED, CATION, UNUSUAL = range(5)
+LEFT_ALONE, ANION, BORATE, PROTONATED, CATION, UNUSUAL = range(6)
 HIGHEST_CHARGE = 4
 
 
@@ -27,10 +28,11 @@ def _anion_role(mol: Molecule, index: int, cations: int) -> int:
         return UNUSUAL if atom.degree else LEFT_ALONE
     if cations:
         return LEFT_ALONE
+    if atom.element == BORON and atom.degree == 4:
+        return BORATE
     is_halide = atom.element in (FLUORINE, CHLORINE, BROMINE, IODINE) and not atom.degree + atom.hydrogens
-    takes_proton = atom.element in (CARBON, NITROGEN, OXYGEN, SULFUR) and (
-        atom.element == NITROGEN or not atom.aromatic
-    )
+    keeps_its_ring = not atom.aromatic or atom.element == NITROGEN or atom.valence > atom.degree
+    takes_proton = atom.element in (CARBON, NITROGEN, OXYGEN, SULFUR) and keeps_its_ring
     is_usual = atom.valence + atom.hydrogens + 1 == mol.periodic[atom.element].usual and not atom.radicals
     return ANION if is_halide or (takes_proton and is_usual) else UNUSUAL
 
@@ -90,8 +92,9 @@ def _neutralise(mol: Molecule, parent: Parent, role: int) -> None:
 def uncharge(mol: Molecule, parent: Parent) -> None:
     """Of the components that are kept. As many anions stay as there are cations that cannot lose a proton."""
     anions, cations = _tally(mol, parent, ANION), _tally(mol, parent, CATION)
-    parent.is_unusual |= 0 < cations < anions
-    if anions != cations:
+    surplus = anions + _tally(mol, parent, BORATE) - cations
+    parent.is_unusual |= 0 < surplus < anions
+    if surplus:
         _neutralise(mol, parent, ANION)
     net = 0
     for index in range(mol.atom_count):

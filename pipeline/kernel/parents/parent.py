@@ -22,6 +22,7 @@ from ..layout import (
     OXYGEN,
     SINGLE,
     SULFUR,
+    WRITTEN_CHIRAL,
     Molecule,
 )
 from ..perceive.perception import certify, perceive
@@ -78,6 +79,8 @@ def _is_on_imidic_acid(mol: Molecule, index: int) -> bool:
 def _signs_at(mol: Molecule, index: int) -> int:
     atom = mol.atoms[index]
     signs = ISOTOPE * (atom.isotope != 0)
+    if atom.radicals and atom.flags & WRITTEN_CHIRAL:  # with its mark it lost its count of hydrogens
+        return RARITY
     if atom.charge:
         role = role_of(mol, index)
         signs |= RARITY if role == UNUSUAL else ION * (role != LEFT_ALONE)
@@ -100,29 +103,29 @@ def _signs_of_work(mol: Molecule) -> int:
     signs = borons = 0
     for index in range(mol.atom_count):
         atom = mol.atoms[index]
-        if (atom.element not in (CARBON, NITROGEN)) | (atom.charge | atom.isotope != 0):
+        if (atom.element not in (CARBON, NITROGEN)) | (atom.charge | atom.isotope | atom.radicals != 0):
             signs |= _signs_at(mol, index)
             borons += atom.element == BORON
     return signs | RARITY * (borons > MOST_BORONS)
 
 
 @compiled
-def _has_stereo_beside(mol: Molecule, index: int) -> bool:
+def _has_double_bond_beside(mol: Molecule, index: int) -> bool:
+    """One with stereo."""
     found = False
-    for slot in range(mol.atoms[index].degree if mol.stereo.stated_bond_count else 0):
-        for atom in (mol.stereo.atoms[index], mol.stereo.atoms[mol.links[index, slot].atom]):
-            found |= atom.hand != 0 or atom.double_bond != NONE
+    for slot in range(mol.atoms[index].degree if mol.stereo.double_count else 0):
+        found |= mol.stereo.atoms[mol.links[index, slot].atom].double_bond != NONE
     return found
 
 
 @compiled
 def _separate_sulfoxides(mol: Molecule, parent: Parent) -> None:
-    """The pipeline redraws them by a reaction, which can change the stereo beside them."""
+    """The pipeline redraws them by a reaction, which can lose the slashes beside them."""
     for index in range(mol.atom_count):
         if mol.atoms[index].element == SULFUR and _sign_at_sulfur(mol, index) == SULFOXIDE:
             bond = mol.bonds[_bond_to(mol, index, DOUBLE, OXYGEN)]
             sulfur, oxygen = mol.atoms[index], mol.atoms[bond.first + bond.second - index]
-            parent.is_unusual |= _has_stereo_beside(mol, index) or oxygen.degree > 1 or oxygen.charge != 0
+            parent.is_unusual |= _has_double_bond_beside(mol, index) or oxygen.degree > 1 or oxygen.charge != 0
             sulfur.charge, sulfur.valence, oxygen.charge, oxygen.valence = 1, 3, -1, 1
             bond.kind, parent.is_changed = SINGLE, True
 
@@ -155,15 +158,24 @@ def _change(mol: Molecule, parent: Parent, signs: int) -> None:
         for index in range(mol.atom_count):
             mol.atoms[index].isotope = 0
     if mol.component_count > 1:
-        leave_out_salts(mol, parent)
+        leave_out_salts(mol, parent, signs & ION != 0 or parent.is_changed != 0)
     if signs & ION:
         uncharge(mol, parent)
 
 
 @compiled
+def _count_charged(mol: Molecule, parent: Parent) -> int:
+    """Among the atoms that are kept."""
+    count = 0
+    for index in range(mol.atom_count):
+        count += mol.atoms[index].charge != 0 and not parent.canon.is_left_out[mol.components[index]]
+    return count
+
+
+@compiled
 def _write_changed(mol: Molecule, parent: Parent, text: Bytes) -> int:
     """Where a SMILES depends on the order of the atoms, the parent's would have to be RDKit's."""
-    canon, reread = parent.canon, parent.reread
+    canon, reread, charges = parent.canon, parent.reread, _count_charged(mol, parent)
     changed = parent.text[: write_text(mol, canon, parent.text[:], MARKED)]
     for component in range(mol.component_count):
         canon.is_left_out[component] = False
@@ -172,7 +184,9 @@ def _write_changed(mol: Molecule, parent: Parent, text: Bytes) -> int:
         parent.is_unusual = True
         return 0
     size = write_smiles(reread, canon, text)
-    parent.is_unusual |= canon.doubt or reread.stereo.may_be_symmetric
+    may_lose_double_bond = reread.stereo.dropped_count and mol.stereo.double_count
+    parent.is_unusual |= canon.doubt or reread.stereo.may_be_symmetric or may_lose_double_bond
+    parent.is_unusual |= _count_charged(reread, parent) != charges  # RDKit's reader has redrawn an oxide
     return size
 
 

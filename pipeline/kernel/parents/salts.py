@@ -48,8 +48,8 @@ def _leave_out(mol: Molecule, parent: Parent, lists: int) -> int:
 
 
 @compiled
-def _leave_out_copies(mol: Molecule, parent: Parent) -> None:
-    """If all that are kept are the same, one stays. Isomers are deferred, as they may be the same once neutral."""
+def _leave_out_copies(mol: Molecule, parent: Parent, is_unsettled: bool) -> None:
+    """If all that are kept are the same, one stays."""
     canon, first = parent.canon, 0
     while canon.is_left_out[first]:
         first += 1
@@ -57,16 +57,20 @@ def _leave_out_copies(mol: Molecule, parent: Parent) -> None:
         if not canon.is_left_out[component] and parent.formulas[component] != parent.formulas[first]:
             return
     write_text(mol, canon, parent.text[:], MARKED)
-    parent.is_unusual |= (
-        canon.doubt or compare_piece(canon, canon.piece_count - 1, canon.pieces[0].start, canon.pieces[0].end) != 0
+    are_same = not canon.doubt and not compare_piece(
+        canon, canon.piece_count - 1, canon.pieces[0].start, canon.pieces[0].end
     )
-    for component in range(first + 1, mol.component_count):
+    parent.is_unusual |= canon.doubt or (is_unsettled and not are_same)
+    for component in range(first + 1, mol.component_count if are_same else 0):
         canon.is_left_out[component] = True
 
 
 @compiled
-def leave_out_salts(mol: Molecule, parent: Parent) -> None:
-    """A list that would leave nothing is not used. A molecule that is excluded loses only its solvents."""
+def leave_out_salts(mol: Molecule, parent: Parent, is_unsettled: bool) -> None:
+    """A list that would leave nothing is not used. A molecule that is excluded loses only its solvents.
+
+    `is_unsettled` says that components which differ now could be the same once they are neutral and perceived again.
+    """
     _look_up_components(mol, parent)
     solvents, both = 1 << SOLVENT_LIST, 1 << SOLVENT_LIST | 1 << SALT_LIST
     if not _leave_out(mol, parent, solvents):
@@ -76,6 +80,6 @@ def leave_out_salts(mol: Molecule, parent: Parent) -> None:
     if is_excluded(mol, parent):
         _leave_out(mol, parent, solvents)
     elif kept > 1:
-        _leave_out_copies(mol, parent)
+        _leave_out_copies(mol, parent, is_unsettled)
     for component in range(mol.component_count):
         parent.is_changed |= parent.canon.is_left_out[component]
