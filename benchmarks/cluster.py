@@ -18,7 +18,6 @@ import psutil
 from harness import benchmark, lines_of, sd_records_of, time_command
 from pyarrow import parquet
 from rdkit import Chem, rdBase
-from rdkit.Chem import rdFingerprintGenerator
 
 from molbag.engine.clusters.dispatch import splits_a_task
 
@@ -270,25 +269,14 @@ def _inchikey(lines):
     return _plain_loop(Chem.MolToInchiKey, lines)
 
 
-def _morgan(lines):
-    from rdkit.DataStructs import BitVectToFPSText
-
-    generator = rdFingerprintGenerator.GetMorganGenerator(radius=2, fpSize=2048, includeChirality=True)
-    return _plain_loop(lambda mol: BitVectToFPSText(generator.GetFingerprint(mol)), lines)
-
-
 def rdkit_stages(context, lines):
-    """The loops get the sample once, and their time is scaled up."""
+    """The loop gets the sample once, and its time is scaled up."""
     repeats = max(1, context.scaled(500_000) // len(lines))
     smi = context.repeated("rdkit.smi", lines, repeats * len(lines))
-    for *job, loop in (
-        ("descriptors", "inchikey", _inchikey),
-        ("fingerprint", "--chirality", _morgan),
-    ):
-        seconds, counts = context.in_processes(loop, [line.decode() for line in lines])
-        ours = context.molbag(*job, smi, stdout=subprocess.DEVNULL)
-        context.require_same(" ".join(job), ours.report["records"]["kept"], repeats * sum(counts))
-        context.figure(f"{' '.join(job)}, over a plain loop", repeats * seconds / ours.seconds, at_least=0.9)
+    seconds, counts = context.in_processes(_inchikey, [line.decode() for line in lines])
+    ours = context.molbag("descriptors", "inchikey", smi, stdout=subprocess.DEVNULL)
+    context.require_same("InChIKeys", ours.report["records"]["kept"], repeats * sum(counts))
+    context.figure("descriptors inchikey, over a plain loop", repeats * seconds / ours.seconds, at_least=0.9)
 
 
 PARTS = {

@@ -35,6 +35,7 @@ _NOT_AS_READ = re.compile(r":\d+\]|\[H\]|\*")
 _MAY_BE_ANNOTATED = re.compile(r":\d+\]|\[H|[*~]")
 _MARKED_HETEROATOM = re.compile(r"[^C@]@")
 _MOST_GROUPS_EXPANDED = 6
+_AMINE = Chem.MolFromSmarts("[NX3;R]")
 _CHALCOGENS = (8, 16, 34)
 
 
@@ -46,8 +47,17 @@ def is_simple_smiles(smiles: str) -> bool:
 def is_simple(mol: Chem.Mol, smiles: str) -> bool:
     """Common atoms, ordinary bonds and no stereo, which any SMILES or 2D molblock from RDKit holds."""
     return is_simple_smiles(smiles) and not (
-        has_axis(mol) or has_repeats(mol) or mol.HasQuery() or has_dropped_stereo(mol)
+        has_axis(mol)
+        or has_repeats(mol)
+        or mol.HasQuery()
+        or has_dropped_stereo(mol)
+        or _may_lose_a_centre(mol, smiles)
     )
+
+
+def _may_lose_a_centre(mol: Chem.Mol, smiles: str) -> bool:
+    """RDKit writes each component of a mixture with roughly found rings, and may then overlook an amine's centre."""
+    return "." in smiles and any(mol.GetAtomWithIdx(atom).GetChiralTag() for (atom,) in mol.GetSubstructMatches(_AMINE))
 
 
 def substance_key(mol: Chem.Mol) -> str:
@@ -163,6 +173,7 @@ class Substance:
             and not self._has_symmetric_stereo
             and not (len(doubles) > 1 and any(bond.IsInRing() for bond in doubles))
             and not flanked_double_bonds(self.mol, self.marks)
+            and not _may_lose_a_centre(self.mol, self.smiles)
         )
 
     def _isomers(self) -> str:

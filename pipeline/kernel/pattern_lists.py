@@ -1,13 +1,12 @@
-"""The installed lists of patterns: RDKit's for Crippen's atom types, QED and the MACCS keys, and ChEMBL's salts."""
+"""The patterns by which the installed RDKit defines Crippen's atom types, QED and the MACCS keys."""
 
 from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple
 
-from rdkit import Chem, RDConfig
+from rdkit import RDConfig
 
-from ..chem.salts import listed_patterns
-from .layout import CRIPPEN_TYPES, QED_ALERTS, SALTS
+from .layout import CRIPPEN_TYPES, QED_ALERTS
 
 # RDKit's file has the paper's spelling of two types of hydrogen. Its compiled table also rules out aromatic atoms.
 _AS_COMPILED = {"[#1]O[!C;!N;!O;!S]": "[#1]O[!#6;!#7;!#8;!#16]", "[#1][!C;!N;!O]": "[#1][!#6;!#7;!#8]"}
@@ -56,17 +55,7 @@ def _alternatives(key: MaccsKey) -> list[MaccsKey]:
     return [MaccsKey(key.bit, chain, 1), key._replace(smarts=f"[$({ring})]")]
 
 
-def _whole_components(file_name: str) -> str:
-    """An atom of a component that is on one of the ChEMBL pipeline's lists. With all its degrees, a match is whole."""
-    options = Chem.AdjustQueryParameters.NoAdjustments()
-    options.adjustDegree, options.adjustDegreeFlags = True, Chem.AdjustQueryWhichFlags.ADJUST_IGNORENONE
-    patterns = (Chem.AdjustQueryProperties(pattern, options) for pattern in listed_patterns(file_name))
-    return f"[{','.join(f'$({Chem.MolToSmarts(pattern)})' for pattern in patterns)}]"
-
-
 def smarts_of(which: int) -> list[str]:
-    if which == SALTS:
-        return [_whole_components(name) for name in ("solvents", "salts")]
     if which == CRIPPEN_TYPES:
         return [f"[$({each.smarts})]" for each in crippen_types()]
     if which == QED_ALERTS:

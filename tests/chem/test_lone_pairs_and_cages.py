@@ -8,6 +8,9 @@ from rdkit import Chem
 from rdkit.Chem import rdDistGeom
 from support import json_lines, run, write
 
+from molbag.chem.identity import substance_key
+from molbag.chem.molecules import write_molecule
+
 TROEGER = "Cc1ccc2c(c1)C[N{}]1C[N{}]2Cc2cc({})ccc21"
 PHOSPHINES = [
     "COc1ccccc1[P{}](C)c1ccccc1",
@@ -150,3 +153,12 @@ def test_any_bridgeheads_of_a_cage_give_its_hand(folder, flat):
 def test_a_bridgehead_joins_the_stereo_group_of_the_one_that_is_marked(folder):
     whole, half = "CC1(C)[C@@H]2CC[C@@]1(C)C(=O)C2", "CC1(C)C2CC[C@]1(C)C(=O)C2"
     assert ids_kept(write("in.smi", *named([f"{whole} |&1:3,6|", f"{half} |&1:6|", whole, half]))) == ["0", "2", "3"]
+
+
+def test_an_aziridine_in_a_salt_keeps_its_centre_in_any_order():
+    """RDKit's own SMILES of the salt lacks it for some orders of the atoms."""
+    isomers = [Chem.MolFromSmiles(f"C[N{tag}]1C2CCCC21F") for tag in ("@", "@@", "")]
+    salts = [[Chem.MolFromSmiles(f"{text}.Cl") for text in Chem.MolToRandomSmilesVect(mol, 20, 1)] for mol in isomers]
+    keys = [set(map(substance_key, each)) for each in salts]
+    assert ([len(each) for each in keys], len(set().union(*keys))) == ([1, 1, 1], 3)
+    assert all("@" in write_molecule(mol, "smiles") for mol in salts[0])

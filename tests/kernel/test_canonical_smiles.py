@@ -70,6 +70,14 @@ def test_stereo_that_is_decided_in_any_order(smiles: str) -> None:
     assert len(set(ask(SubstanceKey(), texts).result.to_pylist())) == 1
 
 
+def test_mixtures_that_rdkit_writes_with_roughly_found_rings() -> None:
+    """It may lose the centre of an aziridine, or give stereo to a double bond in a small ring."""
+    ligand = r"CCC1=C(CC)/C2=C/C3=N/C(=C\C4=NC(=C/C5=NC(=C\C1=N2)/C(CC)=C5CC)/C(CC)=C4CC)c1ccccc13"
+    for smiles in ("C[N@]1C2CCCC21F", ligand):
+        texts = [f"{text}.Cl" for text in Chem.MolToRandomSmilesVect(Chem.MolFromSmiles(smiles), 30, 1)]
+        assert_same(compare_written(texts, "smiles", ["smiles", "key"]), 0.5)
+
+
 def test_ring_marks_after_a_branch() -> None:
     texts = "C[C@](F)1CCCO1 C[C@H](CCO1)1 [C@H](F)1CCCO1 C[S@+](CCO1)1 C[C@](F)-1CCCO1 C[C@](F)%10CCCO%10 CC(F)1CCCO1"
     assert_same(compare_written(texts.split(), "smiles"), 0.5)

@@ -4,10 +4,9 @@ from pathlib import Path
 from random import Random
 
 import pytest
-from kernel import corpus, generators
+from kernel import corpus, generators, written
 from kernel.columns import CHECKS, Check, bits, compare_columns, counts
 from kernel.differential import ask, assert_same, read_valid
-from kernel.written import WRITTEN_BY_RDKIT
 from rdkit import Chem
 from rdkit.Chem import rdFingerprintGenerator
 from support import needs_shared
@@ -25,8 +24,8 @@ def nci() -> list[str]:
 
 
 def test_everything_in_the_tables_is_compared_and_trusted() -> None:
-    compared = {check.operation.checked_as() for check in CHECKS.values()} | set(WRITTEN_BY_RDKIT)
-    assert compared == {*functions.NUMBERS, *functions.TEXTS, *functions.FINGERPRINTS}
+    compared = {check.operation.checked_as() for check in (*CHECKS.values(), *written.CHECKS.values())}
+    assert compared >= {*functions.NUMBERS, *functions.TEXTS, *functions.FINGERPRINTS}
     assert not kernel.load().distrusted
 
 

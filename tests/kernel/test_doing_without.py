@@ -117,9 +117,9 @@ def test_more_queries_in_one_stage_than_it_takes(monkeypatch):
     assert "the kernel is off" in ran.report["warnings"][0]
 
 
-@pytest.mark.parametrize("stages", [[], [{"search": "[C@H](N)(O)F"}]], ids=["descriptors", "a later search"])
+@pytest.mark.parametrize("stages", [[], [{"search": "[$([C@H](N)(O)F)]"}]], ids=["descriptors", "a later search"])
 def test_the_deferrals_of_every_stage_are_counted(stages):
-    """The kernel has no mass for carbon-300, and leaves stereo to RDKit."""
+    """The kernel has no mass for carbon-300, and leaves stereo in a recursive SMARTS to RDKit."""
     write("b.smi", "CCO a", "[300CH4] b", "[C@H](N)(O)F c")
     counts = run("b.smi", {"descriptors": "mw"}, *stages, kernel="always").report["kernel"]
     assert (counts["decided"], counts["deferred"]) == (2 - len(stages), 1 + len(stages))

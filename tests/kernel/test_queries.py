@@ -98,10 +98,11 @@ def test_shared_queries(path: Path) -> None:
 @pytest.mark.parametrize(
     ("smarts", "smiles", "answer"),
     [
-        ("C[C@H](N)O", "C[C@H](N)O", UNSURE),
+        ("C[C@H](N)O", "C[C@H](N)O", YES),
+        ("C[C@H](N)O", "[CH3:1][C@H](N)O", UNSURE),
         ("C[C@H](N)O", "CC(N)O", NO),
         ("C[C@H](N)O", "C[C@H](N)F", NO),
-        ("C/C=C/C", "CC=CC", UNSURE),
+        ("C/C=C/C", "CC=CC", NO),
         ("C/C=C/C", "CCCC", NO),
         ("[C;!$([C@H](C)(N)O)]N", "C[C@H](N)O", UNSURE),
         ("[C;!$([C@H](C)(N)O)]N", "CCN", YES),
@@ -142,7 +143,7 @@ def test_gates(molecules: list[str], needs_all: bool, inverted: bool, exhaustive
 
 
 def test_a_sure_answer_settles_a_gate_unless_all_are_wanted() -> None:
-    pair = queries("C[C@H](N)O", "N")
+    pair = queries("[$(C[C@H](N)O)]", "N")
     settled, wanted = (scan(Gate(pair, exhaustive=every), "C[C@H](N)O") for every in (False, True))
     assert (settled.deferrals[0], settled.result.passes[0]) == (0, 1)
     assert kernel.DEFERRAL_REASONS[wanted.deferrals[0]] == "stereo or rare query feature"

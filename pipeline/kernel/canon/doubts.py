@@ -119,6 +119,15 @@ def has_flanked_double_bond(mol: Molecule) -> int:
 
 
 @compiled
+def may_lose_a_centre(mol: Molecule) -> bool:
+    """RDKit writes each component of a mixture with roughly found rings, and may then overlook an amine's centre."""
+    found = False
+    for index in mol.stereo.centres[: mol.stereo.centre_count * (mol.component_count > 1)]:
+        found |= mol.atoms[index].element == NITROGEN and mol.atoms[index].degree + mol.atoms[index].hydrogens == 3
+    return found
+
+
+@compiled
 def has_double_bonds_around_a_ring(mol: Molecule) -> bool:
     """Their slashes may contradict each other."""
     found = False

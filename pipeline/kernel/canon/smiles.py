@@ -1,7 +1,7 @@
 """Compiled: RDKit's canonical SMILES, where that is also what `chem.smiles_writing` gives."""
 
 from .. import deferrals as why
-from ..layout import CARBON, NITROGEN, OXYGEN, SULFUR, UNSURE, Molecule
+from ..layout import CARBON, NITROGEN, NO, OXYGEN, SULFUR, UNSURE, Molecule
 from ..perceive.perception import certify, perceive
 from ..read.graph import find_components
 from ..stereo.hands import mirrored
@@ -9,7 +9,7 @@ from ..stereo.perception import perceive_stereo
 from ..structs import Bytes
 from ..toolchain.jit import compiled
 from .describing import first_key
-from .doubts import has_flanked_double_bond, may_have_dropped_stereo
+from .doubts import has_flanked_double_bond, may_have_dropped_stereo, may_lose_a_centre
 from .groups import has_relative_groups
 from .layout import GROUPED, LAYERED, MARKED, MAX_WRITTEN_ATOMS, Canon
 from .text import compare, write_text
@@ -74,10 +74,9 @@ def _check_symmetric_stereo(mol: Molecule, canon: Canon) -> None:
 @compiled
 def write_smiles(mol: Molecule, canon: Canon, text: Bytes) -> int:
     """After `start`. Return its length, unless there is a doubt."""
-    has_groups = has_relative_groups(mol)
-    if has_flanked_double_bond(mol) == UNSURE or (
-        has_groups and (mol.component_count > 1 or mol.stereo.may_be_symmetric)
-    ):
+    has_groups, flanking = has_relative_groups(mol), has_flanked_double_bond(mol)
+    is_unsure_mixture = mol.component_count > 1 and (has_groups or flanking != NO or may_lose_a_centre(mol))
+    if is_unsure_mixture or flanking == UNSURE or (has_groups and mol.stereo.may_be_symmetric):
         canon.doubt = why.STEREO
     size = write_text(mol, canon, text, GROUPED if has_groups else MARKED)
     if not (canon.doubt or _needs_no_reading(mol, canon) or _reads_back(mol, canon)):

@@ -7,7 +7,7 @@ from ..stereo.perception import perceive_again
 from ..structs import Bytes
 from ..toolchain.jit import compiled
 from .cages import complete_cages, find_cages
-from .doubts import has_double_bonds_around_a_ring, has_flanked_double_bond, may_have_dropped_stereo
+from .doubts import has_double_bonds_around_a_ring, has_flanked_double_bond, may_have_dropped_stereo, may_lose_a_centre
 from .groups import has_relative_groups
 from .layout import LAYERED, MARKED, Canon
 from .smiles import start
@@ -122,7 +122,7 @@ def _write_key(mol: Molecule, canon: Canon, text: Bytes) -> int:
     has_groups, flanking = has_relative_groups(mol), has_flanked_double_bond(mol)
     if flanking == UNSURE or (has_groups and mol.component_count > 1):
         canon.doubt = why.STEREO
-    needs_layers = has_groups or flanking != NO or has_double_bonds_around_a_ring(mol)
+    needs_layers = has_groups or flanking != NO or has_double_bonds_around_a_ring(mol) or may_lose_a_centre(mol)
     if needs_layers or mol.stereo.may_be_symmetric:
         size = write_text(mol, canon, text, LAYERED)
         if needs_layers or canon.has_symmetric_stereo:

@@ -8,7 +8,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from ...chem.salts import excluded_metals, listed_patterns, pipeline_version
+from ...chem.salts import LISTS, excluded_metals, listed_patterns, pipeline_version
 from ...records.batch import TEXT
 from ..canon.layout import set_up_canon
 from ..layout import NEEDS_STEREO
@@ -41,9 +41,7 @@ class Parents(Operation[pa.Array]):
         set_up_canon(parent["canon"])
         set_up(parent["reread"], from_molfile=False)
         parent["reread"]["needs"], parent["keeps_isotopes"] = NEEDS_STEREO, self.keep_isotopes
-        parent["largest_salt"] = max(
-            each.GetNumAtoms() for name in ("solvents", "salts") for each in listed_patterns(name)
-        )
+        parent["largest_salt"] = max(each.GetNumAtoms() for name in LISTS for each in listed_patterns(name))
         parent["is_excluded_metal"][excluded_metals()] = True
         return text_slot("parent", state)
 

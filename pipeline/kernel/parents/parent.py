@@ -4,7 +4,7 @@ The molecule itself is changed, written, and read again, so that its aromaticity
 """
 
 from .. import deferrals as why
-from ..canon.doubts import has_flanked_double_bond
+from ..canon.doubts import has_flanked_double_bond, may_lose_a_centre
 from ..canon.layout import MARKED
 from ..canon.smiles import start, write_smiles
 from ..canon.text import write_text
@@ -194,6 +194,7 @@ def _write_changed(mol: Molecule, parent: Parent, text: Bytes) -> int:
 def _is_plain(mol: Molecule, parent: Parent) -> bool:
     """Whether its own SMILES is sure to hold all of it, in any order."""
     is_plain = start(mol, parent.canon) and not mol.stereo.may_be_symmetric and has_flanked_double_bond(mol) == NO
+    is_plain = is_plain and not may_lose_a_centre(mol)
     for index in range(mol.bond_count):
         is_plain &= mol.bonds[index].kind != DATIVE
     return is_plain and not (mol.has_extension or mol.has_map_numbers)

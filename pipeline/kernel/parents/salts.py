@@ -8,7 +8,7 @@ from ..match.screens import prepare
 from ..toolchain.jit import compiled, hash_slot
 from .layout import Parent
 
-SOLVENT_LIST, SALT_LIST = range(2)
+SOLVENT_LIST, SALT_LIST = range(2)  # as in `chem.salts.LISTS`
 HASH_WIDTH = 50
 
 

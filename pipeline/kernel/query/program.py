@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from rdkit import Chem
 
+from ...chem import salts
 from ...chem.query import Gate, Query
 from ...chem.stereo import CENTRE, Mark
 from .. import layout
@@ -296,7 +297,8 @@ def compile_gates(gates: Sequence[Gate]) -> NDArray[np.void]:
 
 
 def compile_list(which: int) -> NDArray[np.void]:
-    """Return an array of one `Program`, whose queries are the patterns of one of RDKit's own lists."""
+    """Return an array of one `Program`, whose queries are the patterns of one of the installed lists."""
     adds_hydrogens = which == layout.CRIPPEN_TYPES
-    queries = (Query(text, Chem.MolFromSmarts(text), adds_hydrogens) for text in smarts_of(which))
+    texts = map(salts.whole_component_smarts, salts.LISTS) if which == layout.SALTS else smarts_of(which)
+    queries = (Query(text, Chem.MolFromSmarts(text), adds_hydrogens) for text in texts)
     return compile_gates([Gate(tuple(queries))])

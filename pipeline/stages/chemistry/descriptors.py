@@ -27,7 +27,8 @@ class Descriptors(RowStage):
 
     names: Names = Field(min_length=1)
     """Any of mw, clogp, hbd, hba, tpsa, rotatable_bonds, heavy_atoms, rings, formal_charge, formula, qed, inchi,
-    inchikey, canonical_smiles and scaffold, or of RDKit's descriptors by their own names, such as FractionCSP3."""
+    inchikey, canonical_smiles, scaffold, generic_scaffold, stated_stereocentres and unstated_stereocentres, or of
+    RDKit's descriptors by their own names, such as FractionCSP3."""
 
     @field_validator("names")
     @classmethod
