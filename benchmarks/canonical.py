@@ -1,8 +1,10 @@
 """Canonical SMILES, duplicates, scaffolds and library preparation: the whole command against plain RDKit."""
 
+import argparse
 import json
 import shutil
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache, partial
 from importlib.util import find_spec
 from itertools import chain, islice, product
@@ -16,7 +18,7 @@ from rdkit.Chem.Scaffolds import MurckoScaffold
 
 ENDS = "C O N F Cl Br N#C CO CN CS FC(F) OC CC(C) CC(=O) NC(=O) CS(=O)(=O) C1CC1 c1ccccc1 c1ccncc1 C1COCCN1"
 LINKS = "C CC CCC COC CNC CSC C(C)C C(O)C C(F)C CC(=O) CC(=O)NC CCN(C)C CC#CC CC1(CC1) Cc1ccc(cc1)C"
-COUNT, PEER_COUNT, SLOW_PEER_COUNT = 5_000_000, 25_000, 3_000
+COUNT, WHOLE_COUNT, PEER_COUNT, SLOW_PEER_COUNT = 5_000_000, 124_000_000, 25_000, 3_000
 SAMPLES = {"PubChem": "pubchem/CID-SMILES.gz", "ChEMBL": "libraries/chembl.smi.gz"}
 PREPARATION = [
     "standardize",
@@ -172,15 +174,39 @@ def preparation(sample, at_least, context):
     context.figure("  of the script's survivors, which still have duplicates", kept, "%", at_least=98)
 
 
+def whole_dedupe(context):
+    """As many as PubChem has. The disk is watched from outside, so nothing else should write to it."""
+    library, folder = Library(context, "PubChem", WHOLE_COUNT, PEER_COUNT), context.scratch / "out.smi"
+    before = most = shutil.disk_usage(context.scratch).used
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(context.molbag, "dedupe", library.path, "-o", f"{folder}/")
+        while not wait([running], timeout=1).done:
+            most = max(most, shutil.disk_usage(context.scratch).used)
+    timed = running.result()
+    report(context, "dedupe of a whole dump", timed, library.peer(rdkit_smiles)[0], 20)
+    context.figure("  time", timed.seconds / 60, "min", at_most=15, detail=f"{timed.report['records']['kept']:,} kept")
+    context.figure(
+        "  disk, with the output",
+        (most - before) / 1e9,
+        "GB",
+        detail=f"the input has {library.path.stat().st_size / 1e9:.1f} GB",
+    )
+
+
 def main():
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--whole", action="store_true", help="only remove the duplicates of 124 million lines")
     on_pubchem = {each.__name__: each for each in (smiles, dedupe, scaffolds)}
     others = {
         "conversion": conversion,
         "prepare-pubchem": partial(preparation, "PubChem", 30),
         "prepare-chembl": partial(preparation, "ChEMBL", 60),
     }
-    with benchmark(__doc__, parts=(*on_pubchem, *others)) as context:
+    with benchmark(__doc__, parser, parts=(*on_pubchem, *others)) as context:
         context.molbag("count", context.data(SAMPLES["PubChem"]), "--kernel", "always")  # warms the kernel's cache
+        if context.options.whole:
+            whole_dedupe(context)
+            return
         if wanted := list(filter(context.wants, on_pubchem)):
             library = Library(context, "PubChem", COUNT, PEER_COUNT)
             for name in wanted:

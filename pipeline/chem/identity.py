@@ -214,6 +214,8 @@ def _is_inverted_by_a_proton(centre: Chem.Atom) -> bool:
     """As a phosphorus with =O and OH is: the two differ only in where a proton or a charge is drawn."""
     if centre.GetAtomicNum() == 6:
         return False
+    if centre.GetTotalNumHs() > 1:  # RDKit keeps the mark of such a phosphorus
+        return True
     ends = [
         (atom.GetAtomicNum(), atom.GetIsotope())
         for atom in centre.GetNeighbors()

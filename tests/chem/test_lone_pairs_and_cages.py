@@ -162,3 +162,7 @@ def test_an_aziridine_in_a_salt_keeps_its_centre_in_any_order():
     keys = [set(map(substance_key, each)) for each in salts]
     assert ([len(each) for each in keys], len(set().union(*keys))) == ([1, 1, 1], 3)
     assert all("@" in write_molecule(mol, "smiles") for mol in salts[0])
+
+
+def test_a_phosphorus_with_two_hydrogens_is_no_centre():
+    assert len({substance_key(Chem.MolFromSmiles(f"O=[P{tag}]([H])([H])Cl")) for tag in ("@", "@@", "")}) == 1

@@ -10,18 +10,18 @@ from rdkit.Chem import rdDepictor, rdDistGeom
 
 # Each `{}` takes a further piece, and `%` and `&` become ring labels.
 _PIECES = """
-    C{} CC{} O{} N{} C({}){} C(O){} C(C){} C({})({}){} N({}){} C(=O){} C(=O)N{} C=C{} C=CC=C{} C({})=C{} C=C({}){}
-    C=N{} N=C({}){} C=NO{} C(=N){} C=C=C{} N=C=O C=C(C)C=C{} C(=C{})C=C{} S(=O){} [S+]([O-]){} [S+](C){} S(=O)(=N){}
+    C{} CC{} O{} N{} C({}){} C(O){} C(C){} C({})({}){} N({}){} C(=O){} C(=O)N{} C=C{} C=CC=C{} C({})=C{} C=C({}){} C=N{}
+    N=C({}){} C=NO{} C(=N){} C=C=C{} N=C=O C=C(C)C=C{} C(=C{})C=C{} S(=O){} [S+]([O-]){} [S+](C){} S(=O)(=N){}
     S(=O)(=O){} P({}){} P(=O)(O){} P(=O)({}){} P(=S)(O){} [P+](C)({}){} [N+](C)({}){} [NH+]({}){} [Si](C)({}){}
     C([2H]){} C%CC%{} C%C({})C%{} C%CC({})C% C%C({})C({})C%{} C%CC({})C({})C% C%CCC({})CC% C%CCC({})({})CC%
-    C%CC({})CC({})C%
-    C%C({})C({})C({})C({})C%{} C%CCCCC%{} N%CC({})OC({})C% C%CCN({})CC% C%OCC({})CO% C%CC[NH+]({})CC% C%CCS(=O)CC%
-    C%CCP({})CC% C%CCC(=C{})CC% C%CCC(=NO)CC% C%C(=C{})CCC%=C{} N%C({})C%{} C%CC&(C%)CC({})C& C%CCC&(CC%)CC({})C&
-    C%CCC&(CC%)OCC({})O& C%CC&CCC%C& C%CC&CCC(C%)N&{} C%CN&CCC%CC& C%&CCC({})(CC%)CC& C%&CC({})(C%)C& C%CC&C=CC%C&{}
-    N%CC&CN({})CC&C% N%CC&C({})C&C% C%CCC&CC({})CCC&C% C%&CC9CC(C%)CC({})(C9)C& C%C&CC9CC%CC({})(C9)C& C%CC&CCCC(C%)C&{}
-    c%ccc({})cc% c%cccc({})c% c%cc({})cc({})c% c%sc(=N{})n(C)c% C%CCC=CCCC%{} C%CC=CCCC=CCC({})C% C%C=CC=CCCOCCC%{}
-    C%({})CC&(N%)CC({})N& C%CC&(OC%=O)CCC(=O)O& C%(=C{})CC(=C{})C% N%&CC({})(CC%)CC& P%&OCC({})(CO%)CO& C%=CC=CC=CC=C%{}
-    C%=CC(=N{})C=CC%=NO
+    C%CC({})CC({})C% C%C({})C({})C({})C({})C%{} C%CCCCC%{} N%CC({})OC({})C% C%CCN({})CC% C%OCC({})CO% C%CC[NH+]({})CC%
+    C%CCS(=O)CC% C%CCP({})CC% C%CCC(=C{})CC% C%CCC(=NO)CC% C%C(=C{})CCC%=C{} N%C({})C%{} C%CC&(C%)CC({})C&
+    C%CCC&(CC%)CC({})C& C%CCC&(CC%)OCC({})O& C%CC&CCC%C& C%CC&CCC(C%)N&{} C%CN&CCC%CC& C%&CCC({})(CC%)CC&
+    C%&CC({})(C%)C& C%CC&C=CC%C&{} N%CC&CN({})CC&C% N%CC&C({})C&C% C%CCC&CC({})CCC&C% C%&CC9CC(C%)CC({})(C9)C&
+    C%C&CC9CC%CC({})(C9)C& C%CC&CCCC(C%)C&{} c%ccc({})cc% c%cccc({})c% c%cc({})cc({})c% c%sc(=N{})n(C)c% C%CCC=CCCC%{}
+    C%CC=CCCC=CCC({})C% C%C=CC=CCCOCCC%{} C%({})CC&(N%)CC({})N& C%CC&(OC%=O)CCC(=O)O& C%(=C{})CC(=C{})C%
+    N%&CC({})(CC%)CC& P%&OCC({})(CO%)CO& C%=CC=CC=CC=C%{} C%C&C%C&{} C%CC&CCC%C9CCC&CC9 C%&C9C%C&9 C=C=C=C{}
+    C=C=[N+]=C{} C%=CC(=N{})C=CC%=NO
 """
 _ENDS = ["C", "C", "C", "O", "N", "F", "Cl", "CC", "C(=O)O", "c8ccccc8"]
 _COMPANIONS = ["Cl", "O", "[Na+]", "OC(=O)C(O)C(O)C(=O)O", "OC(=O)C=CC(=O)O", "CC(O)C(=O)[O-]"]
@@ -38,9 +38,32 @@ def _piece(random: Random, depth: int) -> str:
     return template.format(*further)
 
 
+def _in_a_circle(random: Random) -> Chem.Mol | None:
+    """Copies of one small tree, each bonded in the same way to the others. Most are cages."""
+    copies, mol = random.choice([2, 2, 2, 3, 3, 4, 6]), Chem.RWMol()
+    size = random.randint(1, 14 // copies)
+    for element in random.choices([6, 7, 8, 14], [12, 1, 1, 1], k=size) * copies:
+        mol.AddAtom(Chem.Atom(element))
+    bonds = [(random.randrange(max(0, atom - 2), atom), atom, 0) for atom in range(1, size)]
+    bonds += [
+        (random.randrange(size), random.randrange(size), random.randrange(1, copies))
+        for _ in range(random.randint(1, 3))
+    ]
+    for first, second, shift in bonds:
+        order = Chem.BondType.DOUBLE if random.random() < 0.1 else Chem.BondType.SINGLE
+        for copy in range(copies):
+            ends = copy * size + first, (copy + shift) % copies * size + second
+            if not mol.GetBondBetweenAtoms(*ends):
+                mol.AddBond(*ends, order)
+    with rdBase.BlockLogs():
+        return Chem.MolFromSmiles(Chem.MolToSmiles(mol)) if mol.GetNumBonds() - mol.GetNumAtoms() < 6 else None
+
+
 def skeleton(random: Random) -> Chem.Mol:
     """Without stereo."""
     while True:
+        if random.random() < 0.2 and (cage := _in_a_circle(random)):
+            return cage
         text = _piece(random, 0)
         text = random.choice([f"C{text}", f"C{text}", f"O{text}", f"C({text}){text}", f"FC({text}){text}"])
         if random.random() < 0.1:

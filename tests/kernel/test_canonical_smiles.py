@@ -78,6 +78,12 @@ def test_mixtures_that_rdkit_writes_with_roughly_found_rings() -> None:
         assert_same(compare_written(texts, "smiles", ["smiles", "key"]), 0.5)
 
 
+def test_cages_whose_bonded_centres_tie() -> None:
+    random, cages = Random(10), ["CC1(F)C2C1C2(C)F", "C1CC2CCC1C1CCC2CC1", "C1C2CC3CC1C1CC3CC2C1"]
+    texts = list(with_random_stereo(read_valid(cages * 80, "smiles"), random))
+    assert_same(compare_written([*texts, "C[C@]1(F)[C@@H]2[C@@H]1[C@@]2(C)F"], "smiles", ["smiles", "key"]), 0.3)
+
+
 def test_ring_marks_after_a_branch() -> None:
     texts = "C[C@](F)1CCCO1 C[C@H](CCO1)1 [C@H](F)1CCCO1 C[S@+](CCO1)1 C[C@](F)-1CCCO1 C[C@](F)%10CCCO%10 CC(F)1CCCO1"
     assert_same(compare_written(texts.split(), "smiles"), 0.5)
@@ -104,6 +110,7 @@ def test_odd_chemistry(nci: list[Chem.Mol]) -> None:
         ("C(/S)(=C1C(C)=C\\1)O", "unusual stereo"),
         ("C/C=C=C=C/C", "unusual stereo"),
         ("CC=[C@]=CC", "unusual stereo"),
+        ("C/C=C=[N+]=C/C", "unusual stereo"),
         ("O=C1CC[C@]2(CCC(=O)N2)N1", "unusual stereo"),
         ("C/C=C1/CC[C@H](C)CC1", "unusual stereo"),
         ("C[C@H](O)[C@@H](C)O |&1:1,3|", "unusual stereo"),

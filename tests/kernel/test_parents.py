@@ -47,7 +47,13 @@ def test_mixtures() -> None:
 
 
 def test_odd_chemistry() -> None:
-    known = ["I=O.CS(C)=O", "[C@H]([N+]#N)S(=N)[CH2-]", "C1CS=[O+]C1", "O[C@@H](C(=O)O)[C@H](O)C(=O)O"]
+    known = [
+        "I=O.CS(C)=O",
+        "B1(=O)CC=[Al]1.Cl",
+        "[C@H]([N+]#N)S(=N)[CH2-]",
+        "C1CS=[O+]C1",
+        "O[C@@H](C(=O)O)[C@H](O)C(=O)O",
+    ]
     assert_same(compare_written([*known, *odd_smiles(400, 2)], "smiles", BOTH), 0.4)
 
 

@@ -112,6 +112,9 @@ def marked_at_random(mol: Chem.Mol, random: Random) -> Chem.Mol:
     for place in Chem.FindPotentialStereo(mol) if random.random() < 0.8 else ():
         if place.type == Chem.StereoType.Atom_Tetrahedral and random.random() < 0.85:
             mol.GetAtomWithIdx(place.centeredOn).SetChiralTag(random.choice(_TAGS))
+    for atom in mol.GetAtoms() if random.random() < 0.2 else ():
+        if atom.GetDegree() > 2 and atom.GetTotalDegree() == 4:
+            atom.SetChiralTag(random.choice(_TAGS))
     for bond in mol.GetBonds():
         ends = (bond.GetBeginAtom(), bond.GetEndAtom())
         is_beside_double = any(each.GetBondTypeAsDouble() == 2 for end in ends for each in end.GetBonds())

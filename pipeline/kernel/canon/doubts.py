@@ -24,12 +24,13 @@ from .layout import Canon
 
 @compiled
 def _is_inside_a_chain(mol: Molecule, index: int) -> bool:
-    """Of double bonds, between two carbons. In a SMILES, an allene has stereo only if this atom has a mark."""
+    """Of a cumulene, or of an allene between carbons. In a SMILES, that has stereo only if this atom has a mark."""
     if not is_cumulated(mol.atoms[index]) or mol.atoms[index].element != CARBON:
         return False
     first, second = mol.links[index, 0], mol.links[index, 1]
-    is_longer = is_cumulated(mol.atoms[first.atom]) or is_cumulated(mol.atoms[second.atom])
-    if not (mol.from_molfile or is_longer or mol.atoms[index].flags & WRITTEN_CHIRAL):
+    if is_cumulated(mol.atoms[first.atom]) or is_cumulated(mol.atoms[second.atom]):
+        return True
+    if not (mol.from_molfile or mol.atoms[index].flags & WRITTEN_CHIRAL):
         return False
     is_between_carbons = mol.atoms[first.atom].element == CARBON == mol.atoms[second.atom].element
     has_sides = min(mol.atoms[first.atom].degree, mol.atoms[second.atom].degree) > 1

@@ -96,8 +96,9 @@ def ties_before_bonds(one: LongKey, other: LongKey) -> bool:
 
 
 @compiled
-def sort_bond_list(mol: Molecule, canon: Canon, index: int) -> None:
-    """RDKit does so whenever it compares a centre's bonds with another's. Those that tie keep their order."""
+def sort_bond_list(mol: Molecule, canon: Canon, index: int) -> bool:
+    """RDKit does so whenever it compares a centre's bonds with another's. Return whether any has moved."""
+    has_moved = False
     for unsorted in range(1, mol.atoms[index].degree):
         slot, place = canon.bond_lists[index, unsorted], unsorted
         while place and _ranked_bond(canon, index, slot) > _ranked_bond(
@@ -105,7 +106,8 @@ def sort_bond_list(mol: Molecule, canon: Canon, index: int) -> None:
         ):
             canon.bond_lists[index, place] = canon.bond_lists[index, place - 1]
             place -= 1
-        canon.bond_lists[index, place] = slot
+        canon.bond_lists[index, place], has_moved = slot, has_moved or place != unsorted
+    return has_moved
 
 
 @compiled

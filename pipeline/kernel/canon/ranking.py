@@ -130,6 +130,15 @@ def _is_lower(one: LongKey, other: LongKey) -> bool:
 
 
 @compiled
+def _sort_bond_list(mol: Molecule, canon: Canon, index: int, is_ring_pass: bool) -> None:
+    """A neighbour in the centre's own class may see its list before or after that, as the steps of the sort fall."""
+    has_moved = sort_bond_list(mol, canon, index)
+    for slot in range(mol.atoms[index].degree if has_moved and is_ring_pass else 0):
+        if canon.ranks[canon.atoms[index].neighbours[slot]] == canon.ranks[index]:
+            canon.doubt = why.STEREO
+
+
+@compiled
 def _shorten_key(mol: Molecule, canon: Canon, start: int, place: int, is_ring_pass: bool) -> None:
     """To the number of lower ones. RDKit takes two atoms for equal if neither is stale, and then sorts by chance."""
     index, key, lower, is_compared = canon.order[start + place], canon.long_keys[place], 0, is_ring_pass
@@ -142,7 +151,7 @@ def _shorten_key(mol: Molecule, canon: Canon, start: int, place: int, is_ring_pa
             canon.doubt = why.STEREO
     canon.keys[place] = lower << RANK_WIDTH | index
     if is_compared and canon.atoms[index].hand and mol.stereo.may_be_symmetric:
-        sort_bond_list(mol, canon, index)
+        _sort_bond_list(mol, canon, index, is_ring_pass)
 
 
 @compiled

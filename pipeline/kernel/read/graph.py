@@ -106,11 +106,12 @@ def measure_from(mol: Molecule, root: int) -> int:
 
 @compiled
 def find_components(mol: Molecule) -> None:
-    """The connected parts, which a SMILES has between its dots."""
+    """The connected parts, which a SMILES has between its dots. The bonds must be in the order of a tree."""
     if mol.progress & COMPONENTS_FOUND:
         return
     mol.progress |= COMPONENTS_FOUND
-    is_connected = mol.bond_count - mol.cycle_count == mol.atom_count - 1
+    has_dative_bonds = mol.bond_count > 0 and mol.bonds[mol.bond_count - 1].kind == DATIVE  # which close no cycle
+    is_connected = mol.bond_count - mol.cycle_count == mol.atom_count - 1 and not has_dative_bonds
     mol.component_count, mol.component_sizes[0] = is_connected, mol.atom_count
     for index in range(mol.atom_count):
         mol.components[index] = 0 if is_connected else NONE
