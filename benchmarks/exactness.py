@@ -113,15 +113,18 @@ def smiles_of_chunk(chunk: tuple[list[str], Notation, int]) -> dict[str, Outcome
     texts, notation, random = *chunk[:2], Random(chunk[2])
     mols, strings = read_valid(texts, notation), partial(compare_written, only_rdkit=True)
     flat, lifted = skeletons.flat_and_lifted(mols, random)
+    respelt = list(generators.respellings(mols, "smiles", random))
     few = random.sample(mols, round(FEW * len(mols)))
     with rdBase.BlockLogs():
         embedded = [
             block for mol in few[::10] if mol.GetNumAtoms() <= 40 and (block := skeletons.in_space(mol, random))
         ]
         return {
-            "as written": compare_written(texts, notation, (*OF_STEREO, "scaffold", "generic")),
+            "as written": compare_written(texts, notation, OF_STEREO),
+            "scaffolds": strings(texts, notation, ["scaffold", "generic"]),
             "in random orders": strings(_in_orders(mols * (ORDERS - 1), random, False), "smiles", ["smiles"]),
-            "respelt": compare_written(list(generators.respellings(mols, "smiles", random)), "smiles"),
+            "respelt": strings(respelt, "smiles", ["smiles", "scaffold", "generic"]),
+            "keys, respelt": compare_written(respelt, "smiles", ["key"]),
             "in Kekulé form": strings(_in_orders(mols, random, True), "smiles", ["smiles"]),
             "as 2D molblocks": strings(flat, "molblock", ["smiles"]),
             "as 3D molblocks": strings(lifted + embedded, "molblock", ["smiles"]),

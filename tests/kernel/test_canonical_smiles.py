@@ -57,6 +57,8 @@ def test_wedges_and_coordinates() -> None:
         "C1/C=C/CC/C=C\\CCO1",
         "C/C=C1\\CCCC(/C=C/C)=C1",
         "[H]/N=C(/C)N",
+        "C1=C\\C=C/C=C\\C=C/1",
+        "CC#CC[C@H](O)C=C=CC",
         "C/C=C/C(=O)[O-].C/C=C/C(=O)[O-].[Ca+2]",
     ],
 )
@@ -82,6 +84,14 @@ def test_cages_whose_bonded_centres_tie() -> None:
     random, cages = Random(10), ["CC1(F)C2C1C2(C)F", "C1CC2CCC1C1CCC2CC1", "C1C2CC3CC1C1CC3CC2C1"]
     texts = list(with_random_stereo(read_valid(cages * 80, "smiles"), random))
     assert_same(compare_written([*texts, "C[C@]1(F)[C@@H]2[C@@H]1[C@@]2(C)F"], "smiles", ["smiles", "key"]), 0.3)
+
+
+def test_the_hydrogen_of_an_imine_without_stereo() -> None:
+    """A drawing keeps it as an atom, and the key leaves it out."""
+    mols = read_valid(["N=C(N)N", "C[C@H](N)CC(=N)CC(N)C", "N=C(N)C/C=C/C"], "smiles")
+    blocks = [Chem.MolToMolBlock(Chem.AddHs(mol)).replace("  2  3\n", "  2  0\n") for mol in mols]
+    assert_same(compare_written(blocks, "molblock", ["smiles", "key"]), 1)
+    assert ask(SubstanceKey(), blocks[:1], "molblock").result.to_pylist() == [Chem.CanonSmiles("N=C(N)N")]
 
 
 def test_ring_marks_after_a_branch() -> None:
@@ -110,6 +120,7 @@ def test_odd_chemistry(nci: list[Chem.Mol]) -> None:
         ("C(/S)(=C1C(C)=C\\1)O", "unusual stereo"),
         ("C/C=C=C=C/C", "unusual stereo"),
         ("CC=[C@]=CC", "unusual stereo"),
+        ("O[Si@@H]1CC23CC[C@]4(C[Si@@H](O)[C@H](F)C24F)C3(F)[C@H]1F", "unusual stereo"),
         ("C/C=C=[N+]=C/C", "unusual stereo"),
         ("O=C1CC[C@]2(CCC(=O)N2)N1", "unusual stereo"),
         ("C/C=C1/CC[C@H](C)CC1", "unusual stereo"),

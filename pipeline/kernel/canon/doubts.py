@@ -25,21 +25,14 @@ from .layout import Canon
 @compiled
 def _is_inside_a_chain(mol: Molecule, index: int) -> bool:
     """Of a cumulene, or of an allene between carbons. In a SMILES, that has stereo only if this atom has a mark."""
-    if not is_cumulated(mol.atoms[index]) or mol.atoms[index].element != CARBON:
+    atom, first, second = mol.atoms[index], mol.links[index, 0], mol.links[index, 1]
+    if not is_cumulated(atom) or atom.element != CARBON or mol.bonds[first.bond].kind & ORDER_BITS != DOUBLE:
         return False
-    first, second = mol.links[index, 0], mol.links[index, 1]
-    if is_cumulated(mol.atoms[first.atom]) or is_cumulated(mol.atoms[second.atom]):
-        return True
-    if not (mol.from_molfile or mol.atoms[index].flags & WRITTEN_CHIRAL):
-        return False
-    is_between_carbons = mol.atoms[first.atom].element == CARBON == mol.atoms[second.atom].element
-    has_sides = min(mol.atoms[first.atom].degree, mol.atoms[second.atom].degree) > 1
-    return (
-        is_between_carbons
-        and has_sides
-        and mol.bonds[first.bond].kind & ORDER_BITS == DOUBLE
-        and not is_in_small_ring(mol, first.bond)
-    )
+    one, other = mol.atoms[first.atom], mol.atoms[second.atom]
+    is_allene = one.element == CARBON == other.element and min(one.degree, other.degree) > 1
+    may_be_stated = mol.from_molfile != 0 or atom.flags & WRITTEN_CHIRAL != 0
+    is_inside = is_cumulated(one) or is_cumulated(other) or (is_allene and may_be_stated)
+    return is_inside and not is_in_small_ring(mol, first.bond)
 
 
 @compiled
@@ -76,7 +69,7 @@ def _has_twin_ends(mol: Molecule, index: int) -> bool:
 
 @compiled
 def may_have_dropped_stereo(mol: Molecule, canon: Canon) -> bool:
-    """Whether `chem.dropped_stereo` could put a mark back. An axis through rings takes two pairs of atoms that tie."""
+    """Whether `chem.dropped_stereo` could put a mark back. One on an axis takes a second tie, or symmetric stereo."""
     stereo, open_ties, has_axis = mol.stereo, 0, False
     if not stereo.stated_bond_count:
         return False
@@ -91,7 +84,7 @@ def may_have_dropped_stereo(mol: Molecule, canon: Canon) -> bool:
         is_open = atom.is_dropped and mol.atoms[index].ring_bonds and not _has_twin_ends(mol, index)
         open_ties += max(ties_around(mol, index, index), 1) if is_open else 0
         has_axis |= is_pyramid or _may_be_on_an_axis(mol, index)
-    return has_axis and open_ties > 0 and open_ties + stereo.has_ring_sets > 1
+    return has_axis and open_ties > 0 and open_ties + stereo.may_be_symmetric > 1
 
 
 @compiled

@@ -5,7 +5,7 @@ from typing import Annotated
 import numpy as np
 from numpy.typing import NDArray
 
-from ..layout import MAX_RANKED_CONNECTIONS, MAX_SMILES_LENGTH, NEEDS_AROMATIC_RINGS, Molecule
+from ..layout import MAX_RANKED_CONNECTIONS, MAX_SMILES_LENGTH, NEEDS_STEREO, Molecule
 from ..molecule import set_up
 from ..structs import I8, I16, I32, I64, U8, Array, Over, Struct, allocate
 
@@ -152,7 +152,7 @@ class Canon(Struct):
 def set_up_canon(canon: np.void) -> None:
     canon["ranks"][NO_ATOM], canon["atoms"]["is_visited"][NO_ATOM] = NO_ATOM, True
     set_up(canon["second_reading"], from_molfile=False)
-    canon["second_reading"]["needs"], canon["second_reading"]["keeps_hydrogens"] = NEEDS_AROMATIC_RINGS, True
+    canon["second_reading"]["needs"] = NEEDS_STEREO
 
 
 def new_canon() -> NDArray[np.void]:

@@ -56,15 +56,16 @@ def _set_lean(mol: Molecule, canon: Canon, end: int, lean: int) -> None:
 
 @compiled
 def _spell(mol: Molecule, canon: Canon, index: int) -> bool:
-    """Return False if a ring has led back to this double bond."""
+    """Return False if a ring has led back to this double bond with slashes that do not suit it."""
     bond, across = mol.bonds[index], 1 if mol.stereo.bond_labels[index] == CIS else -1
     early = bond.first if canon.atoms[bond.first].visit < canon.atoms[bond.second].visit else bond.second
     late = partner(bond, early)
     (early_lean, early_count), (late_lean, late_count) = _known_lean(mol, canon, early), _known_lean(mol, canon, late)
     lean = early_lean or late_lean * across or _sign(mol, canon, early, _first_bond(mol, canon, early))
+    lean = max(-1, min(lean, 1))
     _set_lean(mol, canon, early, lean)
     _set_lean(mol, canon, late, lean * across)
-    return early_count + late_count <= 1
+    return early_lean == lean * early_count and late_lean == lean * across * late_count
 
 
 @compiled

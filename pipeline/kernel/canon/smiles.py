@@ -7,7 +7,7 @@ from ..read.graph import find_components
 from ..stereo.hands import mirrored
 from ..stereo.perception import perceive_stereo
 from ..structs import Bytes
-from ..toolchain.jit import compiled
+from ..toolchain.jit import address_of_bytes, compiled
 from .describing import first_key
 from .doubts import has_flanked_double_bond, may_have_dropped_stereo, may_lose_a_centre
 from .groups import has_relative_groups
@@ -26,6 +26,13 @@ def start(mol: Molecule, canon: Canon) -> bool:
 
 
 @compiled
+def read_again(mol: Molecule, text: Bytes, keeps_hydrogens: bool) -> bool:
+    """A SMILES that the kernel has written. Return whether it is decided."""
+    mol.text, mol.text_size, mol.keeps_hydrogens = address_of_bytes(text), len(text), keeps_hydrogens
+    return not (certify(mol, text) or perceive(mol))
+
+
+@compiled
 def _needs_no_reading(mol: Molecule, canon: Canon) -> bool:
     """`chem.smiles_writing` reads no simple text back. One with centres passes if its aromatic atoms are plain."""
     is_plain = canon.has_common_atoms != 0 and not canon.has_slashes
@@ -41,7 +48,7 @@ def _needs_no_reading(mol: Molecule, canon: Canon) -> bool:
 def _reads_back(mol: Molecule, canon: Canon) -> bool:
     """Whether the text that was last written gives the same atoms and bonds. Odd aromatic rings do not."""
     back = canon.second_reading
-    if certify(back, canon.text[: canon.written_size - 1]) or perceive(back):
+    if not read_again(back, canon.text[: canon.written_size - 1], True):
         return False
     is_same = True
     for place, index in enumerate(canon.visits[: canon.visit_count]):

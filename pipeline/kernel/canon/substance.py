@@ -10,7 +10,7 @@ from .cages import complete_cages, find_cages
 from .doubts import has_double_bonds_around_a_ring, has_flanked_double_bond, may_have_dropped_stereo, may_lose_a_centre
 from .groups import has_relative_groups
 from .layout import LAYERED, MARKED, Canon
-from .smiles import start
+from .smiles import read_again, start
 from .text import compare, write_text
 
 
@@ -131,11 +131,34 @@ def _write_key(mol: Molecule, canon: Canon, text: Bytes) -> int:
 
 
 @compiled
-def write_substance_key(mol: Molecule, canon: Canon, text: Bytes) -> int:
-    if start(mol, canon) and _has_idle_hydrogen(mol):
+def _summary(mol: Molecule) -> tuple[int, int, int]:
+    """What RDKit's reader could change in an odd molecule: its double bonds with stereo, charges and aromatic atoms."""
+    charged = aromatic = 0
+    for index in range(mol.atom_count):
+        charged, aromatic = charged + (mol.atoms[index].charge != 0), aromatic + mol.atoms[index].aromatic
+    return mol.stereo.double_count, charged, aromatic
+
+
+@compiled
+def _read_without_hydrogens(mol: Molecule, canon: Canon) -> None:
+    """From its SMILES into the second reading, if that text is sure to hold all its stereo."""
+    back = canon.second_reading
+    if mol.stereo.may_be_symmetric or mol.has_extension or has_flanked_double_bond(mol) != NO or may_lose_a_centre(mol):
         canon.doubt = why.HYDROGENS
-    if mol.stereo.centre_count and not canon.doubt:
-        _settle_centres(mol, canon)
-    size = 0 if canon.doubt else _write_key(mol, canon, text)
+    text = canon.spare_text[: write_text(mol, canon, canon.spare_text[:], MARKED)]
+    is_read = not canon.doubt and read_again(back, text, False) and start(back, canon)
+    if not is_read or _has_idle_hydrogen(back) or _summary(back) != _summary(mol):
+        canon.doubt = why.HYDROGENS
+
+
+@compiled
+def write_substance_key(mol: Molecule, canon: Canon, text: Bytes) -> int:
+    substance = mol
+    if start(mol, canon) and _has_idle_hydrogen(mol):
+        _read_without_hydrogens(mol, canon)
+        substance = canon.second_reading
+    if substance.stereo.centre_count and not canon.doubt:
+        _settle_centres(substance, canon)
+    size = 0 if canon.doubt else _write_key(substance, canon, text)
     mol.doubt = canon.doubt
     return size

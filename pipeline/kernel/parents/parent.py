@@ -6,7 +6,7 @@ The molecule itself is changed, written, and read again, so that its aromaticity
 from .. import deferrals as why
 from ..canon.doubts import has_flanked_double_bond, may_lose_a_centre
 from ..canon.layout import MARKED
-from ..canon.smiles import start, write_smiles
+from ..canon.smiles import read_again, start, write_smiles
 from ..canon.text import write_text
 from ..layout import (
     BORON,
@@ -25,10 +25,10 @@ from ..layout import (
     WRITTEN_CHIRAL,
     Molecule,
 )
-from ..perceive.perception import certify, perceive
+from ..perceive.perception import certify
 from ..read.graph import find_components
 from ..structs import Bytes
-from ..toolchain.jit import address_of_bytes, bytes_at, compiled
+from ..toolchain.jit import bytes_at, compiled
 from .charges import LEFT_ALONE, UNUSUAL, role_of, uncharge
 from .layout import Parent
 from .salts import is_excluded, leave_out_salts
@@ -179,8 +179,7 @@ def _write_changed(mol: Molecule, parent: Parent, text: Bytes) -> int:
     changed = parent.text[: write_text(mol, canon, parent.text[:], MARKED)]
     for component in range(mol.component_count):
         canon.is_left_out[component] = False
-    reread.text, reread.text_size = address_of_bytes(changed), len(changed)
-    if canon.doubt or certify(reread, changed) or perceive(reread) or not start(reread, canon):
+    if canon.doubt or not (read_again(reread, changed, False) and start(reread, canon)):
         parent.is_unusual = True
         return 0
     size = write_smiles(reread, canon, text)
