@@ -207,7 +207,7 @@ def main() -> int:
     parser.add_argument("--records", type=int, help="at most this many from each file of molecules")
     parser.add_argument("--queries", type=int, help="at most this many from each file of queries")
     parser.add_argument("--targets", type=int, default=20_000, help="real molecules that each query is matched against")
-    parser.add_argument("--only", default="", help="only the files that have this in their name")
+    parser.add_argument("--only", default="", help="only the files that have this in their name, and nothing generated")
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--keep", type=Path, help="a folder of your own in which to keep RDKit's columns")
     parser.add_argument("--generated", type=int, default=60_000, help="how many molecules with hard stereo to make")
@@ -218,7 +218,7 @@ def main() -> int:
     if not (files := corpus.molecule_files(arguments.data)):
         parser.error(f"no molecules under {arguments.data}")
     files = [path for path in files if arguments.only in path.name]
-    seeds = [random.randrange(1 << 30) for _ in range(0, arguments.generated, CHUNK)]
+    seeds = [random.randrange(1 << 30) for _ in range(0, 0 if arguments.only else arguments.generated, CHUNK)]
     parts = {
         "molecules": [check_file(path, arguments.records, random) for path in files],
         "columns": [check_columns(path, arguments.records, arguments.seed, arguments.keep) for path in files],
