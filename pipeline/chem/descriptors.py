@@ -96,12 +96,16 @@ _RDKIT_NAMES = {
 _COMMON |= {name: _COMMON[own_name] for name, own_name in _RDKIT_NAMES.items()}
 
 
+def listed_by_rdkit() -> dict[str, Callable[[Molecule], Any]]:
+    """Those of `CalcMolDescriptors`, in its order."""
+    return dict(import_module("rdkit.Chem.Descriptors").descList)
+
+
 @cache
 def all_descriptors() -> dict[str, Descriptor]:
-    listed = import_module("rdkit.Chem.Descriptors").descList
     return {
         name: Descriptor(name, function, int if _COUNTS_SOMETHING.search(name) else float, 2e-4)
-        for name, function in listed
+        for name, function in listed_by_rdkit().items()
     } | _COMMON
 
 

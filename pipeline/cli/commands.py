@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import click
@@ -26,7 +27,7 @@ class _Command(click.Command):
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, is_common in (("Options", False), ("Common options", True)):
-            shared = {*COMMON_NAMES, "assignments", "help"}
+            shared = {*COMMON_NAMES, "then", "assignments", "help"}
             options = (flag for flag in self.get_params(ctx) if isinstance(flag, click.Option))
             flags = [flag for flag in options if (flag.name in shared) == is_common]
             if rows := list(filter(None, (flag.get_help_record(ctx) for flag in flags))):
@@ -115,9 +116,13 @@ def _job_of(inputs: tuple[str, ...], stages: list[Any], flags: dict[str, Any]) -
 
     if not inputs:
         raise click.UsageError("Missing argument 'INPUT...'.")
-    settings = {"input": {"path": list(map(typed, inputs))}, "stages": stages}
+    settings: dict[str, Any] = {"input": {"path": list(map(typed, inputs))}, "stages": stages}
     for key, value in common_changes(flags):
         apply_change(settings, key, value)
+    if flags.get("then_limit") is not None:
+        settings["stages"].append({"limit": {"records": flags["then_limit"]}})
+    if flags.get("then_count"):
+        settings["stages"].append("count")
     return validate_job(settings, place=lambda _: "", spell=spelled)
 
 
@@ -129,7 +134,8 @@ def _stage_command(stage: type[Stage]) -> click.Command:
     main = None if stage.main_is_flag else stage.main
     fields = sorted(stage.model_fields.items(), key=lambda item: item[0] in Filter.model_fields)
     own = [flag_for(name, field) for name, field in fields if name != main]
-    words = click.Argument(["words"], nargs=-1, metavar=f"{(main or '').upper()} INPUT...".strip(), type=click.Path())
+    first = f"[{main}]" if stage.main_is_optional else main or ""
+    words = click.Argument(["words"], nargs=-1, metavar=f"{first.upper()} INPUT...".strip(), type=click.Path())
     summary = inspect.cleandoc(stage.__doc__ or "")
     if main:
         summary += f"\n\n{main.upper()}: {help_of(stage.model_fields[main])}"
@@ -137,13 +143,13 @@ def _stage_command(stage: type[Stage]) -> click.Command:
     return _Command(
         command,
         callback=partial(_run_stage, stage),
-        params=[words, *own, *(_FILTER_FLAGS if issubclass(stage, Filter) else ()), *common_flags()],
+        params=[words, *own, *(_DROPPING_FLAGS if stage.drops_records else ()), *common_flags()],
         help=summary,
         epilog=example(f"{command} {stage.example}"),
     )
 
 
-_FILTER_FLAGS = (
+_DROPPING_FLAGS = (
     click.Option(["--count", "then_count"], is_flag=True, help="Print only the number of records kept."),
     click.Option(["--limit", "then_limit"], metavar="N", help="Stop after this many records are kept."),
 )
@@ -151,16 +157,21 @@ _FILTER_FLAGS = (
 
 def _run_stage(stage: type[Stage], /, words: tuple[str, ...], **flags: Any) -> None:
     settings = {
-        name: setting_from(name, flags[name]) for name in stage.model_fields if flags.get(name) not in (None, ())
+        field.alias or name: setting_from(name, flags[name])
+        for name, field in stage.model_fields.items()
+        if flags.get(name) not in (None, ())
     }
     if stage.main and not stage.main_is_flag and stage.instead_of_main not in settings:
-        if not words:
+        if not words and not stage.main_is_optional:
             raise click.UsageError(f"Missing argument '{stage.main.upper()}'.")
-        settings[stage.main], words = typed(words[0]), words[1:]
-    stages: list[Any] = [{stage.name: settings}]
-    if flags.get("then_limit") is not None:
-        stages.append({"limit": {"records": flags["then_limit"]}})
-    _run(_job_of(words, [*stages, "count"] if flags.get("then_count") else stages, flags))
+        if not (stage.main_is_optional and _are_all_inputs(words)):
+            settings[stage.main], words = typed(words[0]), words[1:]
+    _run(_job_of(words, [{stage.name: settings}], flags))
+
+
+def _are_all_inputs(words: tuple[str, ...]) -> bool:
+    """A column may be called `a.b`, or share its name with a file, but hardly both."""
+    return len(words) < 2 or "://" in words[0] or ("." in words[0] and Path(words[0]).exists())
 
 
 molbag.add_command(

@@ -110,7 +110,13 @@ def common_flags() -> tuple[click.Parameter, ...]:
         metavar="KEY=VALUE",
         help="Change any setting of the job, such as cluster.workers=4 or search.smarts=c1ccncc1.",
     )
-    return (*flags, assignments)
+    then = click.Option(
+        ["--then"],
+        multiple=True,
+        metavar="STAGE",
+        help="Add a stage, in a job file's words, such as 'top: {by: count, count: 20}'. Give the flag once for each.",
+    )
+    return (*flags, then, assignments)
 
 
 def typed(value: Any) -> Any:
@@ -128,10 +134,11 @@ def setting_from(flag: str, given: Any) -> Any:
 
 def common_changes(values: Mapping[str, Any]) -> list[tuple[str, Any]]:
     """The flags that were given, as dotted keys of a job."""
-    from ..job.loading import parse_change
+    from ..job.loading import parse_change, parse_stage
 
     places = [spelled(name) for name in ("workers", "scheduler", "scheduler_file") if values[name] is not None]
     if len(places) > 1:
         raise click.UsageError(f"give only one of {' and '.join(places)}")
     given = [(key, typed(values[name])) for name, key, _, _ in _COMMON if values[name] is not None]
-    return [*map(parse_change, values["assignments"]), *given]
+    added = [("stages", parse_stage(text, "--then")) for text in values["then"]]
+    return [*map(parse_change, values["assignments"]), *given, *added]

@@ -10,18 +10,19 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from ..errors import UsageError
-from ..settings import FromCommandLine, Settings, Unquoted
+from ..settings import FromCommandLine, Settings, Unquoted, as_list
 from ..settings.yaml_text import QUOTE_IT, KeyPath, compose, line_of, plain
+from ..stages.base import Stage
 from ..stages.registry import STAGES
 from .inputs import Input
-from .model import Job, Output
+from .model import Branch, Job, Output
 
 _NULLS = ("null", "~")
 _BARE_SETTINGS: dict[str, type[Settings]] = {"input": Input, "output": Output, **STAGES}
 
 
 def load_job(path: str, changes: Sequence[tuple[str, Any]] = ()) -> Job:
-    """`changes` are dotted keys with the values that replace the file's."""
+    """`changes` are dotted keys with the values that replace the file's. A value that is a stage is added."""
     from ..stages.chemistry.query_files import read_small_file
     from ..storage.location import Location
 
@@ -73,6 +74,17 @@ def _complaint(error: ErrorDetails, spell: Callable[[str], str]) -> str:
     return f"{key}: {error['msg'][0].lower()}{error['msg'][1:]}".replace("input should", "should")
 
 
+def parse_stage(text: str, flag: str) -> Stage:
+    """One stage in a job file's words. Its paths start from the current folder."""
+    given = plain(compose(text, flag), flag)
+    try:
+        return Branch.model_validate({"stages": [given]}).stages[0]
+    except ValidationError as invalid:
+        raise UsageError(
+            f"{flag}: {_complaint(invalid.errors()[0], '`{}`'.format).removeprefix('`stages`: ')}"
+        ) from None
+
+
 def parse_change(assignment: str) -> tuple[str, Any]:
     key, is_assignment, value = assignment.partition("=")
     if not is_assignment or not key:
@@ -81,6 +93,8 @@ def parse_change(assignment: str) -> tuple[str, Any]:
 
 
 def apply_change(settings: dict[str, Any], dotted: str, value: Any) -> None:
+    if isinstance(value, Stage):
+        return _append_stage(settings, value)
     keys = dotted.split(".")
     if keys[0] in STAGES and keys[0] not in Job.model_fields:
         keys.insert(0, "stages")
@@ -92,7 +106,13 @@ def apply_change(settings: dict[str, Any], dotted: str, value: Any) -> None:
         settings["cluster"] = {key: cluster[key] for key in ("workers", "wait") if key in cluster}
     if dotted == "output.path" and isinstance(settings.get("output"), dict) and "database" in settings["output"]:
         del settings["output"]
-    _assign(settings, keys, value, dotted)
+    return _assign(settings, keys, value, dotted)
+
+
+def _append_stage(settings: dict[str, Any], stage: Stage) -> None:
+    if settings.get("branches"):
+        raise UsageError("--then cannot tell which of the job's branches is meant; add the stage in the job file")
+    settings["stages"] = [*as_list(settings.get("stages") or []), stage]
 
 
 def _assign(holder: Any, keys: list[str], value: Any, dotted: str) -> None:

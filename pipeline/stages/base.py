@@ -47,6 +47,10 @@ class Stage(Settings):
     """The command can do without the main setting, so it is a flag there and not the first argument."""
     instead_of_main: ClassVar[str | None] = None
     """A flag with which the command takes no main argument."""
+    main_is_optional: ClassVar[bool] = False
+    """The command takes its first argument for an input if it can be nothing else."""
+    drops_records: ClassVar[bool] = False
+    """The command has `--count` and `--limit`."""
     needs_molecules: ClassVar[bool] = False
     makes_coordinates: ClassVar[bool] = False
     uses_coordinates: ClassVar[bool] = False
@@ -142,6 +146,8 @@ class RowStage(Stage):
 class Restructuring(RowStage):
     """May give a record another molecule, which the descriptors that earlier stages named must then follow."""
 
+    drops_records = True
+
     _implied: tuple[str, ...] = PrivateAttr(default=())
 
     def for_run(self, schema: Schema) -> Self:
@@ -151,6 +157,8 @@ class Restructuring(RowStage):
 
 
 class Filter(RowStage):
+    drops_records = True
+
     annotate: str | None = None
     """Keep every record, and say in this column why it would have been dropped; empty if it passes."""
 
@@ -260,6 +268,8 @@ class WholeInput(Stage):
 
 class ByKey(WholeInput):
     """Keeps or drops each record by a key, knowing how many records of the whole input have it."""
+
+    drops_records = True
 
     def keys(self, batch: Batch, context: StageContext) -> tuple[Batch, pa.Array]:
         """The batch less any rejects, and a text or binary key for each of its rows. A row with a null is kept."""

@@ -11,6 +11,7 @@ from .chemistry.search import CountMatches, Search
 from .chemistry.similar import Similar
 from .chemistry.standardize import Standardize
 from .pharmacophore.search import Pharmacophore
+from .table.compute import Compute
 from .table.counts import Count
 from .table.dedupe import Dedupe
 from .table.filter import FilterByExpression
@@ -27,6 +28,7 @@ from .user.functions import Aggregate, FlatMap, Keep, Map, MapBatches
 __all__ = [
     "Aggregate",
     "Alerts",
+    "Compute",
     "Conformers",
     "Count",
     "CountAtoms",

@@ -34,6 +34,10 @@ class Schema:
             raise UsageError(f"`{stage}` cannot put its values in place of a molecule's `smiles`")
         return self.with_columns(name)
 
+    def stating(self, *names: str) -> Schema:
+        """These columns are now there because the job asks for them."""
+        return replace(self, implied=tuple(name for name in self.implied if name not in names)).with_columns(*names)
+
     def naming(self, stage: str, names: Iterable[str]) -> Schema:
         """Refuse the names that cannot be columns. Those that the stage will compute are columns afterwards."""
         if not (new := [name for name in names if name not in self.columns]):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from pydantic import Field, field_validator
@@ -28,13 +27,15 @@ class Descriptors(RowStage):
     names: Names = Field(min_length=1)
     """Any of mw, clogp, hbd, hba, tpsa, rotatable_bonds, heavy_atoms, rings, formal_charge, formula, qed, inchi,
     inchikey, canonical_smiles, scaffold, generic_scaffold, stated_stereocentres and unstated_stereocentres, or of
-    RDKit's descriptors by their own names, such as FractionCSP3."""
+    RDKit's descriptors by their own names, such as FractionCSP3. `all` stands for RDKit's whole list of over 200."""
 
     @field_validator("names")
     @classmethod
     def _are_known(cls, names: tuple[str, ...]) -> tuple[str, ...]:
-        from ...chem.descriptors import all_descriptors, find_descriptor
+        from ...chem.descriptors import all_descriptors, find_descriptor, listed_by_rdkit
 
+        groups = (listed_by_rdkit() if name.lower() == "all" else [name] for name in names)
+        names = tuple(dict.fromkeys(name for group in groups for name in group))
         for name in names:
             if find_descriptor(name) is None:
                 same_letters = [known for known in all_descriptors() if known.lower() == name.lower()]
@@ -44,8 +45,7 @@ class Descriptors(RowStage):
         return names
 
     def shape_after(self, schema: Schema) -> Schema:
-        implied = tuple(name for name in schema.implied if name not in self.names)
-        return replace(schema, implied=implied).with_columns(*self.names)
+        return schema.stating(*self.names)
 
     def rdkit_seconds(self) -> float:
         from ..columns.computed import seconds_outside_kernel

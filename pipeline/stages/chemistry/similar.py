@@ -43,6 +43,8 @@ class _Cut(Stage):
     """Keep only this many of the best, for each query."""
     threshold: Annotated[float, Field(ge=0, le=1)] | None = None
     """The lowest score that is kept. The default is 0.7, or 0 with `top`."""
+    invert: bool = False
+    """Keep instead the molecules that are below the threshold for every query, in input order."""
 
 
 class Similar(Filter, WithFingerprints, _Cut):
@@ -64,6 +66,8 @@ class Similar(Filter, WithFingerprints, _Cut):
             raise ValueError("give either `smiles` or `queries`; in a job file, put a SMILES in quotes")
         if self.top and self.annotate is not None:
             raise ValueError("`annotate` keeps every record in input order, so it does not go with `top`")
+        if self.top and self.invert:
+            raise ValueError("`invert` goes with `threshold`, not with `top`")
         if self.into in ("smiles", "id", self.queries and _QUERY, self.annotate):
             raise ValueError(f"the score cannot go `into` the column `{self.into}`, which holds something else")
         return self
@@ -85,6 +89,10 @@ class Similar(Filter, WithFingerprints, _Cut):
     def lowest_score(self) -> float:
         return self.threshold if self.threshold is not None else 0.0 if self.top else _USUAL_THRESHOLD
 
+    def ranks_hits(self) -> bool:
+        """If not, the records stay in input order, and only the nearest query of each counts."""
+        return self.annotate is None and not self.invert
+
     def check(self) -> list[str]:
         from ...chem.query import Query
         from ...formats.names import format_named_by, split_suffixes
@@ -105,7 +113,7 @@ class Similar(Filter, WithFingerprints, _Cut):
         return super().shape_after(schema.adding(self.name, self.into).with_columns(self.queries and _QUERY))
 
     def steps(self) -> tuple[Stage, ...]:
-        return (_BestFirst(search=self) if self.annotate is None else self,)
+        return (_BestFirst(search=self) if self.ranks_hits() else self,)
 
     def operations(self) -> list[Operation[Any]]:
         return [self.comparison()]
@@ -113,14 +121,15 @@ class Similar(Filter, WithFingerprints, _Cut):
     def comparison(self) -> Similarity:
         from ...kernel.fingerprints.operations import Similarity
 
-        threshold = self.lowest_score() if self.annotate is None else math.inf  # then only the nearest query counts
+        threshold = self.lowest_score() if self.ranks_hits() else math.inf
         return Similarity(self.fingerprinter(), self.query_fingerprints, self.metric, threshold, self.top)
 
     def judge(self, batch: Batch, context: StageContext) -> tuple[Batch, Mask, Callable[[int], str]]:
         from .similarity import compare
 
         batch, _, best = compare(batch, context)
-        return self.with_scores(batch, best), best.scores >= self.lowest_score(), lambda at: self.too_low(best, at)
+        passes = (best.scores >= self.lowest_score()) ^ self.invert
+        return self.with_scores(batch, best), passes, lambda position: self.objection(best, position)
 
     def with_scores(self, batch: Batch, pairs: Pairs) -> Batch:
         from ...records.arrays import from_numpy, text_array
@@ -131,10 +140,10 @@ class Similar(Filter, WithFingerprints, _Cut):
         names = text_array([query.name for query in self.named])
         return batch.with_column(_QUERY, names.take(from_numpy(pairs.queries)))
 
-    def too_low(self, best: Pairs, position: int) -> str:
+    def objection(self, best: Pairs, position: int) -> str:
         score, query = float(best.scores[position]), self.named[best.queries[position]]
         subject = f"the best score, {score} with {query.name}," if self.queries else f"the score {score}"
-        return f"{subject} is below {self.lowest_score()}"
+        return f"{subject} is {'not ' * self.invert}below {self.lowest_score()}"
 
 
 class _BestFirst(Ranking):
@@ -175,7 +184,7 @@ class _BestFirst(Ranking):
         # A loser must still go on if it is to be listed as filtered, or has a say in the output's columns.
         if context.ledger.saves_filtered or batch.records.columns_vary:
             found = Pairs.joined([found, best.take((best.scores >= threshold) & ~found.mask(len(batch)))])
-        context.drop(batch, best.scores >= threshold, lambda position: search.too_low(best, position))
+        context.drop(batch, best.scores >= threshold, lambda position: search.objection(best, position))
         batch = (
             repeated(batch, found.positions, found.queries) if search.queries else batch.keep(found.mask(len(batch)))
         )

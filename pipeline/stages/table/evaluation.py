@@ -7,7 +7,7 @@ import operator
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from functools import cache
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import pyarrow as pa
@@ -16,9 +16,10 @@ import pyarrow.compute as pc
 from ...errors import UsageError
 from ...formats.declared import quoted
 from ...records.arrays import to_mask
-from ...records.batch import TEXT, Dialect, Mask
+from ...records.batch import TEXT, Batch, Dialect, Mask
 from ..columns.numbers import Floats, Numbers, as_numbers, is_time
-from ..columns.values import texts_of
+from ..columns.values import column_of, texts_of
+from ..context.context import StageContext
 from .expression import Expression, Kind, items_of, spelled
 from .intervals import Operand, combined, settled
 
@@ -41,22 +42,61 @@ _TESTS: dict[type[ast.cmpop], tuple[_Compare, str]] = {
     ast.GtE: (operator.ge, "greater_equal"),
 }
 _Why = Callable[[int], str]
+T = TypeVar("T")
+
+
+def evaluated(
+    expression: Expression, result: Callable[[Evaluation], T], batch: Batch, context: StageContext
+) -> tuple[Batch, T]:
+    """The batch less any rejects, and the expression's result for it. Call `with_computed` first."""
+    while True:  # once more without the rejects, so that positions are those of the batch that is returned
+        columns = {name: column_of(name, batch, context) for name in expression.columns}
+        evaluation = Evaluation(expression, columns, len(batch), context.dialect)
+        found = result(evaluation)
+        if not evaluation.faults:
+            return batch, found
+        batch = context.reject(batch, dict(sorted(evaluation.faults.items())))
 
 
 class Evaluation:
     """A row is `live` while the answer still depends on the part in hand. Only then can that part reject it."""
 
     def __init__(self, expression: Expression, columns: Mapping[str, pa.Array], rows: int, dialect: Dialect) -> None:
-        self._kinds, self._columns, self._rows = expression.kinds, columns, rows
+        self._tree, self._kinds, self._columns, self._rows = expression.tree, expression.kinds, columns, rows
         self._numbers_of = cache(lambda name, times: as_numbers(columns[name], dialect.decimal_mark(name), times=times))
         self._texts_of = cache(lambda name: texts_of(columns[name]))
         self.faults: dict[int, str] = {}
-        with np.errstate(all="ignore"):
-            self.passes, self.objection = self._condition(expression.tree, np.ones(rows, np.bool_))
+        self._unknown = np.zeros(rows, np.bool_)
+        self._makes_column = False
+
+    @np.errstate(all="ignore")
+    def verdicts(self) -> tuple[Mask, _Why]:
+        """Of a filter: where it holds, and what to say of a row where it does not."""
+        return self._condition(self._tree, np.ones(self._rows, np.bool_))
+
+    @np.errstate(all="ignore")
+    def values(self) -> pa.Array:
+        """Of a new column: null where an empty cell stands in place of a number or of true or false."""
+        self._makes_column = True
+        if isinstance(self._tree, ast.Name):
+            return self._columns[self._tree.id]
+        if self._kinds[self._tree] is Kind.TEXT:
+            return self._each(self._text(self._tree))
+        if self._kinds[self._tree] is Kind.TRUTH:
+            return pa.array(self.verdicts()[0], mask=self._unknown)
+        number, shown = self._number(self._tree, np.ones(self._rows, np.bool_)), self._values_in(self._tree)
+        if number.bounds:
+            self._fault(number.bounds.given, lambda row: f"a bound is no number to compute with: {shown(row)}")
+        return pa.array(number.values + 0.0, mask=self._unknown)  # with no minus zero
 
     def _fault(self, rows: Mask, why: _Why) -> None:
-        for position in np.flatnonzero(rows).tolist():
+        for position in np.flatnonzero(rows & ~self._unknown).tolist():
             self.faults.setdefault(position, why(position))
+
+    def _unreadable(self, name: str, rows: Mask, why: _Why) -> None:
+        if self._makes_column:
+            self._unknown |= rows & self._is_empty(name)
+        self._fault(rows, why)
 
     def _condition(self, node: ast.expr, live: Mask) -> tuple[Mask, _Why]:
         """Where it holds, and what to say of a row where it does not."""
@@ -97,7 +137,8 @@ class Evaluation:
         texts = self._texts_of(name)
         words = pc.ascii_lower(pc.utf8_trim_whitespace(texts))
         true, false = (to_mask(pc.is_in(words, pa.array(each, TEXT))) for each in (["true", "1"], ["false", "0"]))
-        self._fault(live & ~true & ~false, lambda row: f"`{name}` is not true or false: {quoted(texts[row].as_py())}")
+        neither = live & ~true & ~false
+        self._unreadable(name, neither, lambda row: f"`{name}` is not true or false: {quoted(texts[row].as_py())}")
         return true
 
     def _comparison(
@@ -192,7 +233,7 @@ class Evaluation:
             case ast.Name(name):
                 numbers: Numbers = self._numbers_of(name, times)
                 is_known = numbers.present | (numbers.bounds.given if numbers.bounds else False)
-                self._fault(live & ~is_known, lambda row: numbers.fault(name, row))
+                self._unreadable(name, live & ~is_known, lambda row: numbers.fault(name, row))
                 return Operand(numbers.values, numbers.excess, numbers.bounds)
             case ast.UnaryOp(sign, operand):
                 inner = self._number(operand, live)
@@ -266,5 +307,7 @@ def _microseconds(node: ast.expr) -> int:
     try:
         time = datetime.fromisoformat(_constant(node) if isinstance(node, ast.Constant) else "")
     except ValueError:
-        raise UsageError(f"`filter` compares a time with {spelled(node)}; write it as '2015-05-17 10:05'") from None
+        raise UsageError(
+            f"an expression compares a time with {spelled(node)}; write it as '2015-05-17 10:05'"
+        ) from None
     return int(pa.scalar(time if time.tzinfo else time.replace(tzinfo=UTC), pa.timestamp("us", "UTC")).value)

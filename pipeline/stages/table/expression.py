@@ -1,4 +1,4 @@
-"""A filter's expression: Python's syntax, parsed and held to a short list of forms. It is never compiled or run."""
+"""An expression: Python's syntax, parsed and held to a short list of forms. It is never compiled or run."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ class Expression:
 
 
 @lru_cache(maxsize=64)
-def parse(text: str) -> Expression:
+def parse(text: str, is_condition: bool = True) -> Expression:
     """Raises `ValueError` with what is wrong."""
     if len(text) > LONGEST:
         raise ValueError(f"an expression may have at most {LONGEST:,} characters")
@@ -52,8 +52,22 @@ def parse(text: str) -> Expression:
 
     checker = _Checker(quoted)
     tree = checker.named(_syntax_tree(_STRING_OR_QUOTED_NAME.sub(stand_in, text)), depth=0)
-    checker.require(tree, Kind.TRUTH)
+    if is_condition:
+        checker.require(tree, Kind.TRUTH)
+    elif checker.kind(tree) is Kind.NOTHING:
+        raise ValueError("None is no value for a column")
     return Expression(tree, tuple(checker.columns), checker.kinds)
+
+
+def split_at_commas(text: str) -> list[str]:
+    """At those that are outside brackets and quotes."""
+    parts, start, depth = [], 0, 0
+    for place, letter in enumerate(_STRING_OR_QUOTED_NAME.sub(lambda match: "_" * len(match[0]), text)):
+        depth += (letter in "([{") - (letter in ")]}")
+        if letter == "," and not depth:
+            parts.append(text[start:place])
+            start = place + 1
+    return [part.strip() for part in (*parts, text[start:]) if part.strip()]
 
 
 def _syntax_tree(text: str) -> ast.expr:

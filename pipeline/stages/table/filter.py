@@ -48,14 +48,9 @@ class FilterByExpression(Filter):
 
     def judge(self, batch: Batch, context: StageContext) -> tuple[Batch, Mask, Callable[[int], str]]:
         from ..columns.computed import with_computed
-        from ..columns.values import column_of
-        from .evaluation import Evaluation
+        from .evaluation import Evaluation, evaluated
 
         expression = parse(self.expression)
         batch = with_computed(expression.columns, batch, context)
-        while True:  # once more without the rejects, so that positions are those of the batch that is returned
-            columns = {name: column_of(name, batch, context) for name in expression.columns}
-            evaluation = Evaluation(expression, columns, len(batch), context.dialect)
-            if not evaluation.faults:
-                return batch, evaluation.passes, evaluation.objection
-            batch = context.reject(batch, dict(sorted(evaluation.faults.items())))
+        batch, (passes, objection) = evaluated(expression, Evaluation.verdicts, batch, context)
+        return batch, passes, objection

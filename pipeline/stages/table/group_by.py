@@ -23,6 +23,7 @@ class GroupBy(Summary):
 
     name = "group_by"
     main = "keys"
+    main_is_optional = True
     example = "status access.log --sum bytes"
 
     keys: Names = ()

@@ -24,6 +24,7 @@ class Limit(WholeInput):
     main = "records"
     example = "1000 CID-SMILES.gz -o first.smi"
     stops_early = True
+    drops_records = True
 
     records: NonNegativeInt
     """How many to keep."""

@@ -101,3 +101,14 @@ def test_rdkit_weighs_only_what_the_kernel_defers(folder, monkeypatch):
     computed(write(folder / "in.smi", "CCCCN amine", "[300CH3]CCC heavy"), ["mw"], kernel="always")
     assert "CCC[300CH3]" in weighed
     assert "CCCCN" not in weighed
+
+
+def test_all_is_rdkits_whole_list(tmp_path):
+    lines = [*nci_lines()[:20], "[Na+].[Cl-] salt", "C[Se]C selenide", "[HH] hydrogen"]
+    run(write(tmp_path / "in.smi", *lines), {"descriptors": "formula,all"}, output=str(tmp_path / "out.parquet"))
+    table = pq.read_table(tmp_path / "out.parquet")
+    with rdBase.BlockLogs():
+        wanted = [Descriptors.CalcMolDescriptors(mol) for _, mol in rdkit_molecules(lines)]
+    assert table.column_names == ["smiles", "id", "formula", *wanted[0]]
+    for name in wanted[0]:
+        np.testing.assert_array_equal(np.array(table[name].to_pylist(), float), [row[name] for row in wanted], name)

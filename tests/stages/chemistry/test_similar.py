@@ -208,3 +208,19 @@ def test_columns_that_vary_by_record_do_not_depend_on_the_splits(queries, tmp_pa
 def test_a_later_uuid_does_not_depend_on_the_splits(library, queries):
     stages = {"similar": {"queries": queries, "top": 30}}, "uuid"
     assert run(library, *stages, split_size=1500).printed == run(library, *stages).printed
+
+
+@pytest.mark.parametrize("split_size", [1500, "1MB"])
+def test_invert_keeps_what_is_below_the_threshold_for_every_query_in_input_order(library, queries, split_size):
+    nearest = [max(rows, key=lambda row: row[2]) for rows in zip(*(scored(text) for text, _ in QUERIES), strict=True)]
+    threshold = sorted(row[2] for row in nearest)[300]  # some record scores just this
+    ran = run(
+        library, {"similar": {"queries": str(queries), "threshold": threshold, "invert": True}}, split_size=split_size
+    )
+    assert [row[:3] for row in parsed(ran)] == [row for row in nearest if row[2] < threshold]
+    assert ran.records["filtered"] == sum(row[2] >= threshold for row in nearest)
+
+
+def test_invert_does_not_go_with_top(library):
+    with pytest.raises(ValidationError, match="not with `top`"):
+        run(library, {"similar": {"smiles": ASPIRIN, "top": 3, "invert": True}})

@@ -1,0 +1,2 @@
+input: in.smi
+branches: {all: {stages: [count]}}
