@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 import zlib
+from typing import NamedTuple
 
 from rdkit import Chem
-from rdkit.Chem import rdDistGeom
+from rdkit.Chem import rdDistGeom, rdForceFieldHelpers
 
 from ..errors import RecordError
 from .cages import fixed_by_a_carbon
@@ -19,13 +20,25 @@ NOTE = re.compile(rb"[^\n]*\n[^\n]*\nmolbag conformer (?P<number>\d{1,9}) of (?P
 """Matches the start of a molblock from `embed`. In the comment line it survives any SD file, whatever the titles."""
 
 
-def embed(mol: Molecule, count: int, seed: int, min_rmsd: float) -> list[str]:
-    """Up to `count` molblocks, with all hydrogens and no title."""
+_MOST_STEPS = 10_000
+
+
+class Conformer(NamedTuple):
+    molblock: str
+    """With all hydrogens and no title."""
+    energy: float | None
+    """By MMFF94 in kcal/mol, if it has been minimised."""
+
+
+def embed(mol: Molecule, count: int, seed: int, min_rmsd: float, minimize: bool = False) -> list[Conformer]:
+    """Up to `count` of them."""
     if not mol.GetNumAtoms():
         raise RecordError("it has no atoms")
     if len(Chem.GetMolFrags(mol)) > 1:  # RDKit would put them on top of each other
         raise RecordError("it has several fragments, which have no one shape; put the `standardize` stage first")
     whole = Chem.AddHs(mol)
+    if minimize and not rdForceFieldHelpers.MMFFHasAllMoleculeParams(whole):
+        raise RecordError("MMFF94 has no parameters for some of its atoms")
     _free_cage_nitrogens(whole)
     model = _with_nitrogens_held(whole)
     options = rdDistGeom.ETKDGv3()
@@ -42,19 +55,31 @@ def embed(mol: Molecule, count: int, seed: int, min_rmsd: float) -> list[str]:
         own.SetId(conformer.GetId())
         whole.AddConformer(own)
     twist_chains(whole)
-    molblocks, reason = [], "RDKit cannot embed it in 3D; its stereo may be impossible"
+    written, reason = [], "RDKit cannot embed it in 3D; its stereo may be impossible"
     for conformer in made:
         try:
-            molblocks.append(write_molblock(Chem.Mol(whole, confId=conformer)))
+            shaped = Chem.Mol(whole, confId=conformer)
+            energy = _minimize(shaped) if minimize else None
+            written.append((write_molblock(shaped), energy))
         except RecordError as error:  # RDKit's own check lets a few with the wrong stereo through
             reason = f"RDKit embeds it, but {error}" if options.enforceChirality else reason
-    if not molblocks:
+    if not written:
         raise RecordError(reason)
     parent = zlib.crc32(Chem.MolToSmiles(mol).encode())
     return [
-        with_header_line(molblock, 2, f"molbag conformer {number} of {parent:08x}")
-        for number, molblock in enumerate(molblocks, 1)
+        Conformer(with_header_line(molblock, 2, f"molbag conformer {number} of {parent:08x}"), energy)
+        for number, (molblock, energy) in enumerate(written, 1)
     ]
+
+
+def _minimize(mol: Molecule) -> float:
+    """Moves the atoms of its one conformer, and returns the energy."""
+    model = Chem.Mol(mol)  # MMFF94 gives the molecule an aromaticity of its own
+    ((is_unfinished, energy),) = rdForceFieldHelpers.MMFFOptimizeMoleculeConfs(model, maxIters=_MOST_STEPS)
+    if is_unfinished:
+        raise RecordError(f"MMFF94 finds no minimum in {_MOST_STEPS:,} steps")
+    mol.GetConformer().SetPositions(model.GetConformer().GetPositions())
+    return float(energy)
 
 
 def _free_cage_nitrogens(mol: Molecule) -> None:

@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from ..settings import PublicPath, Settings, StorageOptions, as_list, unknown_name
 from ..stages.base import Stage, Summary
+from ..stages.schema import SOURCE_COLUMNS
 
 if TYPE_CHECKING:
     from ..formats import ReadOptions
@@ -70,6 +71,7 @@ def _named_by(stages: Sequence[Stage]) -> tuple[str, ...]:
         names |= dict.fromkeys(stage.named_columns())
         if isinstance(stage, Summary):
             break
+    names = dict.fromkeys(name for name in names if name not in SOURCE_COLUMNS)
     if names.keys() <= {"text"}:  # spares a word count the import of RDKit's descriptors
         return tuple(names)
     from ..chem.descriptors import is_computable

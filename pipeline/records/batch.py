@@ -98,6 +98,8 @@ class Records(ABC):
     dialect = Dialect()
     file_number = 0
     """The file's place among the job's inputs. Set only if a stage needs line numbers."""
+    source_file: str | None = None
+    """The file's name, as that column gives it. Set only if a stage names the column."""
 
     def __len__(self) -> int:
         return len(self.structures)
@@ -139,6 +141,9 @@ class Records(ABC):
 
     def file_numbers(self, rows: Rows) -> Rows:
         return np.full(len(rows), self.file_number)
+
+    def source_files(self, rows: Rows) -> pa.Array:
+        return pa.repeat(pa.scalar(self.source_file, TEXT), len(rows))
 
     def origins(self, rows: Rows) -> Rows:
         """Which input record of the block each one came of. A stage can make several of one."""

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 from pydantic import PrivateAttr
 
 from ..settings import Settings
-from .schema import Schema
+from .schema import SOURCE_COLUMNS, Schema
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -109,7 +109,7 @@ class Stage(Settings):
 
     def needs_line_numbers(self) -> bool:
         """Whether the stage calls `StageContext.places`."""
-        return False
+        return any(name in SOURCE_COLUMNS for name in self.named_columns())
 
     def operations(self) -> list[Operation[Any]]:
         """What it will ask of the kernel. The default is the descriptors that it names."""

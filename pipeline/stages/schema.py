@@ -8,6 +8,8 @@ from dataclasses import dataclass, replace
 
 from ..errors import UsageError
 
+SOURCE_FILE, SOURCE_LINE = SOURCE_COLUMNS = "source_file", "source_line"
+
 
 @dataclass(frozen=True)
 class Schema:
@@ -25,6 +27,8 @@ class Schema:
     """Many rows may share one long text."""
     aliases: tuple[str, ...] = ()
     """The input's own names for `smiles` and `id`."""
+    is_summed_up: bool = False
+    """The rows are totals, or have come of totals, so they have no place in the input."""
 
     def with_columns(self, *names: str | None) -> Schema:
         return replace(self, columns=tuple(dict.fromkeys((*self.columns, *filter(None, names)))))
@@ -45,10 +49,12 @@ class Schema:
         from ..chem.descriptors import all_descriptors, is_computable
 
         computed = [name for name in new if self.has_molecules and is_computable(name)]
-        if not self.is_open and (unknown := [name for name in new if name not in (*computed, *self.aliases)]):
+        sources = [name for name in new if name in SOURCE_COLUMNS and not self.is_summed_up]
+        unknown = [name for name in new if name not in (*computed, *sources, *self.aliases)]
+        if unknown and not self.is_open:
             known = (*(all_descriptors() if self.has_molecules else ()), *self.columns, *self.aliases)
             folded = {name.casefold(): name for name in known}
             nearest = difflib.get_close_matches(unknown[0].casefold(), folded, n=1)
             advice = f"did you mean `{folded[nearest[0]]}`?" if nearest else f"it has {', '.join(self.columns[:50])}"
             raise UsageError(f"`{stage}` names the column `{unknown[0]}`, which {self.source} lacks; {advice}")
-        return replace(self, implied=(*self.implied, *computed)).with_columns(*computed)
+        return replace(self, implied=(*self.implied, *computed)).with_columns(*computed, *sources)

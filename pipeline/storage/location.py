@@ -81,10 +81,14 @@ class Location:
     @property
     def name(self) -> str:
         """For users: free of secrets, and short if the file is below the current folder."""
-        name = public_name(self.url)
         with suppress(ValueError, OSError):
-            name = str(Path(self.url).relative_to(Path.cwd()))
-        return masked(name).encode(errors="backslashreplace").decode()
+            return _printable(str(Path(self.url).relative_to(Path.cwd())))
+        return self.full_name
+
+    @property
+    def full_name(self) -> str:
+        """Free of secrets, and the same from any current folder."""
+        return _printable(public_name(self.url))
 
     def __repr__(self) -> str:
         return f"Location({self.name!r})"
@@ -388,3 +392,7 @@ def _close_together(places: Sequence[tuple[int, memoryview]]) -> list[list[tuple
             groups.append([])
         groups[-1].append((start, buffer))
     return groups
+
+
+def _printable(name: str) -> str:
+    return masked(name).encode(errors="backslashreplace").decode()

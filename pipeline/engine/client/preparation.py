@@ -145,7 +145,7 @@ def schemas(plan: Plan, stages: Iterable[Stage]) -> list[Schema]:
         for step in stage.steps():
             if step.needs_molecules and not _may_be_molecules(schema):
                 raise UsageError(f"`{stage.name}` needs molecules, and {schema.source} has none")
-            schema = step.shape_after(schema)
+            schema = replace(step.shape_after(schema), is_summed_up=schema.is_summed_up or step.sums_up)
         found.append(schema)
     return found
 

@@ -7,7 +7,7 @@ from collections.abc import Container, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from itertools import groupby
+from itertools import groupby, takewhile
 from pathlib import PurePosixPath
 
 from ... import formats, kernel
@@ -17,6 +17,7 @@ from ...formats.names import format_named_by
 from ...job.model import Job
 from ...records.batch import Notation
 from ...settings import KernelUse
+from ...stages.schema import SOURCE_FILE
 from ...storage.files import Pipe, input_changed
 from ...storage.listing import find_files
 from ...storage.location import Location, StorageError
@@ -188,6 +189,8 @@ def make_plan(job: Job) -> Plan:
             f"{', '.join(left_out[:3])} left out of the folder's input ({len(left_out)} in all); name any that is data"
         )
     sources = _without_saved_drops(sources)
+    if any(SOURCE_FILE in stage.named_columns() for stage in job.all_stages()):
+        sources = _with_short_names(sources)
     split_size = int(job.split_size or default_split_size(job, sources))
     typical = _typical(sources)
     _inspect_all([source for source in sources if source.index in typical or not _is_small(source, split_size)])
@@ -201,6 +204,14 @@ def _without_saved_drops(sources: list[Source]) -> list[Source]:
     if not data:
         raise UsageError(f"{sources[0].file.name} holds the records that a run dropped; to read those, name the file")
     return [replace(source, index=index) for index, source in enumerate(data)]
+
+
+def _with_short_names(sources: list[Source]) -> list[Source]:
+    """From the deepest folder that holds them all, so that a job gives the same bytes wherever it is started."""
+    names = [source.file.location.full_name for source in sources]
+    levels = zip(*(name.split("/")[:-1] for name in names), strict=False)
+    start = sum(len(level[0]) + 1 for level in takewhile(lambda level: len(set(level)) == 1, levels))
+    return [replace(source, short_name=name[start:]) for source, name in zip(sources, names, strict=True)]
 
 
 def _inspect_all(sources: list[Source]) -> None:

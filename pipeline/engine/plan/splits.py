@@ -105,6 +105,8 @@ class Source:
     options: formats.ReadOptions
     reader: formats.Reader | None = None
     """Small files are inspected by the worker that reads them."""
+    short_name: str | None = None
+    """For the column `source_file`, if a stage names that."""
 
 
 @dataclass(frozen=True)
@@ -236,7 +238,7 @@ class IndexedRead(Read):
         (start, end, line), file, reader = self.block, self.source.file, self.source.reader
         assert reader is not None, "only inspected files are indexed"
         started = time.perf_counter()
-        parser = reader if line is None else _Numbered(reader, self.source.index)
+        parser = reader if line is None else _Numbered(reader, self.source.index, self.source.short_name)
         block = Block(file.name, parser, file.read_range(start, end), self.source.index, line)
         yield Split(self.key(), [block], end - start, time.perf_counter() - started, self.is_last)
 
@@ -300,9 +302,11 @@ class StreamRead(Read):
         outer = source.reader or formats.inspect(source.file, source.options)
         for number, (file, reader) in enumerate(formats.contents_of(source.file, outer, source.options)):
             line = reader.first_line if self.numbers_lines else None
-            parser = _Numbered(reader, source.index + (number << 32)) if self.numbers_lines else reader
+            member = file.name.removeprefix(source.file.name)
+            short_name = source.short_name and source.short_name + member
+            parser = _Numbered(reader, source.index + (number << 32), short_name) if self.numbers_lines else reader
             for data in _at_least_one(reader.stream_blocks(file, self.split_size)):
-                yield Block(file.name, parser, data, source.index, line, file.name.removeprefix(source.file.name))
+                yield Block(file.name, parser, data, source.index, line, member)
                 if line is not None:
                     line += reader.line_count(data)
 
@@ -313,6 +317,7 @@ class _Numbered:
 
     reader: formats.Reader
     file_number: int
+    source_file: str | None
 
     @property
     def first_line(self) -> int:
@@ -320,7 +325,7 @@ class _Numbered:
 
     def parse(self, block: formats.BlockData) -> Records:
         records = self.reader.parse(block)
-        records.file_number = self.file_number
+        records.file_number, records.source_file = self.file_number, self.source_file
         return records
 
 

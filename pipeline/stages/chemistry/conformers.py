@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from itertools import chain
 from typing import TYPE_CHECKING
 
 from pydantic import Field
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
     from ...records.batch import Batch
     from ..context.context import StageContext
 
-_NUMBER_COLUMN = "conformer"
+_NUMBER_COLUMN, _ENERGY_COLUMN = "conformer", "energy"
 
 
 class Conformers(RowStage):
@@ -33,12 +34,16 @@ class Conformers(RowStage):
     """The same seed gives the same conformers."""
     min_rmsd: float = Field(0, ge=0, allow_inf_nan=False)
     """Leave out a conformer whose heavy atoms are within this RMSD, in Å, of an earlier one's."""
+    minimize: bool = False
+    """Then minimise each with MMFF94, and give its energy in kcal/mol in the column `energy`."""
 
     def shape_after(self, schema: Schema) -> Schema:
-        return replace(schema, has_molecules=True).with_columns(_NUMBER_COLUMN)
+        return replace(schema, has_molecules=True).with_columns(
+            _NUMBER_COLUMN, _ENERGY_COLUMN if self.minimize else None
+        )
 
     def rdkit_seconds(self) -> float:
-        return 0.03 * self.count
+        return (0.08 if self.minimize else 0.03) * self.count
 
     def apply(self, batch: Batch, context: StageContext) -> Batch:
         import numpy as np
@@ -50,12 +55,15 @@ class Conformers(RowStage):
         from ...records.derived import repeated, with_structures
 
         given, notation = batch.structures(), batch.records.notation
+        settings = self.count, self.seed, self.min_rmsd, self.minimize
         batch, made = context.each_molecule_at(
-            batch,
-            lambda at, mol: embed(with_stated_stereo(mol, given[at], notation), self.count, self.seed, self.min_rmsd),
+            batch, lambda at, mol: embed(with_stated_stereo(mol, given[at], notation), *settings)
         )
-        counts = np.array([len(molblocks) for molblocks in made], np.int64)
-        structures = Spans.from_texts([molblock for molblocks in made for molblock in molblocks])
+        counts, conformers = np.array(list(map(len, made)), np.int64), list(chain.from_iterable(made))
+        structures = Spans.from_texts([conformer.molblock for conformer in conformers])
         numbers = pa.array([number for count in counts for number in range(1, count + 1)], pa.int64())
         batch = repeated(batch, np.arange(len(batch)).repeat(counts))
-        return with_structures(batch, structures, "molblock").with_column(_NUMBER_COLUMN, numbers)
+        batch = with_structures(batch, structures, "molblock").with_column(_NUMBER_COLUMN, numbers)
+        if not self.minimize:
+            return batch
+        return batch.with_column(_ENERGY_COLUMN, pa.array([each.energy for each in conformers], pa.float64()))

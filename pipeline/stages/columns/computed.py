@@ -18,6 +18,7 @@ from ...records.arrays import completed
 from ...records.batch import TEXT, Batch, Mask, survived
 from ...records.unify import widened
 from ..context.context import StageContext
+from .sources import with_sources
 
 _TYPES = {int: pa.int64(), float: pa.float64(), str: TEXT}
 
@@ -37,6 +38,7 @@ def seconds_outside_kernel(names: Iterable[str]) -> float:
 def with_computed(names: Iterable[str], batch: Batch, context: StageContext) -> Batch:
     """Add those of the names that are computable and not yet columns. Returns the batch less any rejects."""
     names = list(names)
+    batch = with_sources(names, batch, context)
     if batch.records.notation is None:
         return batch
     if "smiles" in (context.dialect.aliases.get(name, name) for name in names):

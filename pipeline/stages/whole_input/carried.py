@@ -37,13 +37,14 @@ def is_carried_raw(records: Records) -> bool:
 def carried_table(batch: Batch, context: StageContext) -> pa.Table:
     """Tables with the same metadata are of one kind, and can be joined."""
     source, records, origins = context.ledger.source, batch.records, batch.origins()
-    files = source.files(origins)
+    files, source_files = source.files(origins), source.source_files(origins)
     numbers = {"file_number": source.file_numbers(origins), "copy": batch.copies()}
     columns = {
         "origin": origins + context.first_origin,
         "block": np.full(len(batch), context.block, np.int32),
         "line": source.lines(origins),
         **({} if files is None else {"file": files}),
+        **({} if source_files.null_count == len(batch) else {"source_file": source_files}),
         **{name: values for name, values in numbers.items() if values.any()},
         **({} if batch.converted is None else {"converted": batch.converted.to_arrow()}),
         **({} if batch.drawings is None else {"drawing": batch.drawings}),
@@ -176,6 +177,10 @@ class _Carried(Records):
 
     def file_numbers(self, rows: Rows) -> Rows:
         return self._integers("file_number", rows)
+
+    def source_files(self, rows: Rows) -> pa.Array:
+        is_carried = "source_file" in self.carried.column_names
+        return self._taken("source_file", rows) if is_carried else super().source_files(rows)
 
     def files(self, rows: Rows) -> pa.Array:
         return self._taken("file", rows)

@@ -2,7 +2,7 @@
 
 import pytest
 from rdkit import Chem
-from rdkit.Chem import rdDistGeom
+from rdkit.Chem import rdDistGeom, rdForceFieldHelpers
 from stages.pharmacophore.oracle import distance, read_sd
 from support import json_lines, run, write
 
@@ -31,6 +31,21 @@ def test_coordinates_are_rdkits(tmp_path):
         assert mol.GetConformer().GetPositions() == pytest.approx(conformer.GetPositions(), abs=1e-4)
         assert mol.GetProp("_Name") == "amine"
         assert f"<conformer>\n{number}\n" in record
+
+
+def test_minimised_coordinates_and_energies_are_rdkits(tmp_path):
+    smiles = "N[C@@H](Cc1c[nH]c(=O)cc1)C(=O)O"
+    expected, options = Chem.AddHs(Chem.MolFromSmiles(smiles)), rdDistGeom.ETKDGv3()
+    options.randomSeed = 42
+    rdDistGeom.EmbedMultipleConfs(expected, 2, options)
+    results = rdForceFieldHelpers.MMFFOptimizeMoleculeConfs(expected, maxIters=10_000)
+    records = conformers_of(tmp_path, f"{smiles} a", "OB(O)C b", settings={"count": 2, "minimize": True})
+    for record, conformer, (_, energy) in zip(records, expected.GetConformers(), results, strict=True):
+        mol = Chem.MolFromMolBlock(record, removeHs=False)
+        assert mol.GetConformer().GetPositions() == pytest.approx(conformer.GetPositions(), abs=1e-3)
+        assert Chem.MolToSmiles(Chem.RemoveHs(mol)) == Chem.CanonSmiles(smiles)
+        assert float(record.partition("<energy>\n")[2].split()[0]) == pytest.approx(energy)
+    assert "MMFF94 has no parameters" in (tmp_path / "out.sdf.rejects.jsonl").read_text()
 
 
 def test_a_molecules_place_does_not_matter(tmp_path):
