@@ -184,3 +184,9 @@ assert state() == before
     done = subprocess.run([sys.executable, write("script.py", script)], capture_output=True, text=True, check=False)
     assert (done.returncode, done.stderr) == (0, "")
     assert Path("closed").exists()
+
+
+def test_a_bags_records_have_their_partition_and_row_as_their_source():
+    bag = dask.bag.from_sequence([{"smiles": "C" * n} for n in range(1, 5)], npartitions=2)
+    rows = molbag.from_bag(bag).then(molbag.Select("source_file, source_line")).to_bag().compute()
+    assert [tuple(row.values()) for row in rows] == [(f"partition {n}", row) for n in (0, 1) for row in (1, 2)]

@@ -2,12 +2,10 @@
 
 import zipfile
 
-import dask.bag
 import pytest
 from support import run, write
 from support.records import write_json
 
-import molbag
 from molbag.errors import UsageError
 
 CHOSEN = {"select": "id, source_file, source_line"}
@@ -57,9 +55,3 @@ def test_totals_have_neither(vendors):
     assert run(vendors[0], {"group_by": "source_file"}).rows == [["a.smi", "300"], ["b/a.csv", "40"]]
     with pytest.raises(UsageError, match="names the column `source_line`"):
         run(vendors[0], {"group_by": "mw"}, {"select": "mw"}, {"filter": "source_line > 1"})
-
-
-def test_a_bags_records_have_their_partition_and_row():
-    bag = dask.bag.from_sequence([{"smiles": "C" * n} for n in range(1, 5)], npartitions=2)
-    rows = molbag.from_bag(bag).then(molbag.Select("source_file, source_line")).to_bag().compute(scheduler="sync")
-    assert [tuple(row.values()) for row in rows] == [(f"partition {n}", row) for n in (0, 1) for row in (1, 2)]
