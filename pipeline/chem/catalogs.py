@@ -1,4 +1,4 @@
-"""RDKit's catalogues of structural alerts, as queries that the kernel can run."""
+"""RDKit's catalogues of structural alerts and functional groups, as queries that the kernel can run."""
 
 from __future__ import annotations
 
@@ -13,7 +13,9 @@ from ..errors import MolbagError
 from .molecules import Molecule
 from .query import Query
 
-CATALOGS = {name.lower(): value for name, value in FilterCatalog.FilterCatalogParams.FilterCatalogs.names.items()}
+_CATALOGS = {name.lower(): value for name, value in FilterCatalog.FilterCatalogParams.FilterCatalogs.names.items()}
+_FUNCTIONAL_GROUPS = "functional_groups"
+CATALOG_NAMES = (*_CATALOGS, _FUNCTIONAL_GROUPS)
 
 # An entry shows its pattern only when serialised: the size of a pickle, the pickle, then the least and most counts.
 _SIZE_OF_PICKLE = re.compile(rb" (\d+) (?=\xef\xbe\xad\xde)")
@@ -33,7 +35,10 @@ class Alert:
 
 @cache
 def catalog_alerts(name: str) -> tuple[Alert, ...]:
-    catalog = FilterCatalog.FilterCatalog(CATALOGS[name])
+    if name == _FUNCTIONAL_GROUPS:
+        groups = sorted(FilterCatalog.GetFlattenedFunctionalGroupHierarchy().items())
+        return tuple(Alert(group, _query(Chem.Mol(pattern))) for group, pattern in groups)
+    catalog = FilterCatalog.FilterCatalog(_CATALOGS[name])
     return tuple(_alert(name, catalog.GetEntry(index)) for index in range(catalog.GetNumEntries()))
 
 
@@ -43,7 +48,10 @@ def _alert(catalog: str, entry: FilterCatalog.FilterCatalogEntry) -> Alert:
     counts = size and _COUNTS.match(serialised, size.end() + int(size[1]))
     if not size or not counts:
         raise MolbagError(f"cannot read the catalogue `{catalog}` of RDKit {rdBase.rdkitVersion}")
-    pattern = Chem.Mol(serialised[size.end() : counts.start()])
-    Chem.RemoveStereochemistry(pattern)  # a catalogue ignores it, and adds no hydrogens
-    query = Query(Chem.MolToSmarts(pattern), pattern, adds_hydrogens=False)
+    query = _query(Chem.Mol(serialised[size.end() : counts.start()]))
     return Alert(f"{catalog}: {entry.GetDescription()}", query, int(counts[1]))
+
+
+def _query(pattern: Molecule) -> Query:
+    Chem.RemoveStereochemistry(pattern)  # a catalogue ignores it, and adds no hydrogens
+    return Query(Chem.MolToSmarts(pattern), pattern, adds_hydrogens=False)

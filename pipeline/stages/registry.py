@@ -4,10 +4,11 @@ from .base import Stage
 from .chemistry.alerts import Alerts
 from .chemistry.conformers import Conformers
 from .chemistry.count_atoms import CountAtoms
+from .chemistry.count_matches import CountMatches
 from .chemistry.descriptors import Descriptors
 from .chemistry.fingerprint import Fingerprint
 from .chemistry.rules import Rules
-from .chemistry.search import CountMatches, Search
+from .chemistry.search import Search
 from .chemistry.similar import Similar
 from .chemistry.standardize import Standardize
 from .pharmacophore.search import Pharmacophore

@@ -3,25 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
-from pydantic import field_validator, model_validator
+from pydantic import model_validator
 
-from ...settings import JobPath, Names, unknown_name
+from ...settings import JobPath, Names
 from ..base import Filter, Highlights
-from .search import WithQueries, queries_listed
+from .catalogs import WithCatalogs
+from .search import queries_listed
 
 if TYPE_CHECKING:
-    from ...chem.catalogs import Alert
-    from ...chem.molecules import Molecule
     from ...kernel.operations import Operation
     from ...records.batch import Batch, Mask
     from ..context.context import StageContext
-    from .query_files import NamedQuery
 
 
-class Alerts(WithQueries, Filter):
+class Alerts(WithCatalogs, Filter):
     """Drop the molecules that have a structural alert, such as one of PAINS."""
 
     name = "alerts"
@@ -47,36 +44,11 @@ class Alerts(WithQueries, Filter):
             raise ValueError("name a catalogue, such as `pains`, or a file of alerts")
         return alerts
 
-    @field_validator("catalogs")
-    @classmethod
-    def _are_known(cls, names: tuple[str, ...]) -> tuple[str, ...]:
-        from ...chem.catalogs import CATALOGS
-
-        for name in names:
-            if name.lower() not in CATALOGS:
-                raise unknown_name("catalogue", name, CATALOGS)
-        return tuple(dict.fromkeys(name.lower() for name in names))
-
-    @cached_property
-    def named(self) -> tuple[NamedQuery, ...]:
-        from .query_files import read_queries
-
-        return read_queries(self.queries) if self.queries else ()
-
-    def check(self) -> list[str]:
-        return super().check() if self.queries else []
-
-    def _alerts(self) -> list[Alert]:
-        from ...chem.catalogs import Alert, catalog_alerts
-
-        own = map(Alert, (query.name for query in self.named), self.parsed())
-        return [*(alert for catalog in self.catalogs for alert in catalog_alerts(catalog)), *own]
-
     def operations(self) -> list[Operation[Any]]:
         from ...chem.query import Gate
         from ...kernel.operations import Matching
 
-        gate = Gate(tuple(alert.query for alert in self._alerts()), inverted=True, exhaustive=True)
+        gate = Gate(tuple(alert.query for alert in self.entries()), inverted=True, exhaustive=True)
         return [Matching(gate, stops=self.annotate is None)]
 
     def is_foreseen(self) -> bool:
@@ -84,26 +56,15 @@ class Alerts(WithQueries, Filter):
 
     def highlights(self, cells: Mapping[str, str], objection: str | None = None) -> Highlights:
         raised = objection or cells.get(self.annotate or "", "")
-        return queries_listed(raised, ((alert.name, alert.query) for alert in self._alerts()))
+        return queries_listed(raised, ((alert.name, alert.query) for alert in self.entries()))
 
     def judge(self, batch: Batch, context: StageContext) -> tuple[Batch, Mask, Callable[[int], str]]:
         import numpy as np
 
-        from ...records.batch import survived
-        from ..context.matching import match
-
-        alerts = self._alerts()
-        counted = [index for index, alert in enumerate(alerts) if alert.least > 1]
-        batch, _, hits = match(batch, context)
-
-        def count(at: int, mol: Molecule) -> None:
-            for index in counted:
-                hits[at, index] = hits[at, index] and alerts[index].occurs_often_enough(mol)
-
-        survivors, _ = context.each_molecule_at(batch, count, only=hits[:, counted].sum(axis=1) > 0)
-        raised = hits[survived(batch, survivors)]
+        names = self.entry_names()
+        batch, raised = self.hits(batch, context)
 
         def objection(at: int) -> str:
-            return "; ".join(alerts[index].name for index in raised[at].nonzero()[0])
+            return "; ".join(names[index] for index in raised[at].nonzero()[0])
 
-        return survivors, np.logical_not(raised.any(axis=1)), objection
+        return batch, np.logical_not(raised.any(axis=1)), objection

@@ -12,11 +12,8 @@ from ...errors import UsageError
 from ...settings import JobPath
 from ..base import Filter, Highlights, Stage
 from ..schema import Schema
-from ..table.counts import Counting
 
 if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
-
     from ...chem.query import Query
     from ...kernel.operations import Operation
     from ...records.batch import Batch, Mask
@@ -143,29 +140,3 @@ class Search(WithQueries, Filter):
         if self.queries is None or matched is None:
             return Highlights(self.parsed())
         return queries_listed(matched, zip((query.name for query in self.named), self.parsed(), strict=True))
-
-
-class CountMatches(WithQueries, Counting):
-    """Count the molecules that match each query of a file."""
-
-    name = "count_matches"
-    main = "queries"
-    example = "alerts.smarts library.sdf.gz"
-
-    queries: JobPath
-    """A file with `SMARTS [name]` a line, or a CSV with a `smarts` column."""
-
-    def operations(self) -> list[Operation[Any]]:
-        from ...chem.query import Gate
-        from ...kernel.operations import Matching
-
-        return [Matching(Gate(self.parsed(), exhaustive=True))]
-
-    def count(self, batch: Batch, context: StageContext) -> tuple[Batch, ArrayLike]:
-        from ..context.matching import match
-
-        batch, _, hits = match(batch, context)
-        return batch, hits.sum(axis=0, dtype="int32")
-
-    def columns(self, totals: list[int]) -> dict[str, list[Any]]:
-        return {"name": [query.name for query in self.named], "count": totals or [0] * len(self.named)}
