@@ -135,6 +135,24 @@ def test_what_is_deferred(smiles: str, reason: str) -> None:
     assert kernel.DEFERRAL_REASONS[ask(Column("canonical_smiles"), [smiles]).deferrals[0]] == reason
 
 
+def test_molblocks_with_a_radical_that_no_smiles_holds() -> None:
+    blocks = [
+        Chem.MolToMolBlock(Chem.MolFromSmiles(smiles)).replace("M  END", f"M  RAD  1   1   {kind}\nM  END")
+        for smiles in ("S=CC", "OCC", "CCO", "[O-]C(=O)[C@H](C)N", "S=C[C@H](C)N")
+        for kind in (1, 2, 3)
+    ]
+    outcome = compare_written(blocks, "molblock", OF_STEREO)
+    assert (outcome.differences, outcome.decided > 0) == ([], True)
+
+
+def test_molblocks_that_spell_the_lack_of_a_map_number_in_another_way() -> None:
+    lines = Chem.MolToMolBlock(Chem.MolFromSmiles("C1CC1O")).split("\n")
+    tails = [field + rest for field in ("", " ", "   ", "000", "0  ", " 0 ", "  0") for rest in ("", "  0  0")]
+    blocks = [end.join([*lines[:4], lines[4][:60] + tail, *lines[5:]]) for tail in tails for end in ("\n", "\r\n")]
+    outcome = compare_written(blocks, "molblock", OF_STEREO)
+    assert (outcome.differences, outcome.decided > 0) == ([], True)
+
+
 def test_the_longest_text_and_the_most_open_rings() -> None:
     ladder = "C1" + "".join(f"C%{ring}C" for ring in range(10, 40)) + "".join(f"C%{ring}" for ring in range(39, 9, -1))
     assert_same(compare_written(["[13CH2]" * 570, ladder + "C1", ".".join("CNO" * 300)], "smiles"), 1)

@@ -54,6 +54,7 @@ def _reads_back(mol: Molecule, canon: Canon) -> bool:
     for place, index in enumerate(canon.visits[: canon.visit_count]):
         is_same &= first_key(back, place) == first_key(mol, index)
         is_same &= back.atoms[place].aromatic == mol.atoms[index].aromatic
+        is_same &= back.atoms[place].radicals == mol.atoms[index].radicals
     return is_same
 
 

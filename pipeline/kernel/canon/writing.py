@@ -88,7 +88,7 @@ def _write_element(text: Bytes, at: int, atom: Atom) -> int:
 @compiled
 def _write_bracket_atom(mol: Molecule, canon: Canon, index: int, text: Bytes, at: int) -> int:
     atom = mol.atoms[index]
-    canon.has_common_atoms &= _is_common_in_brackets(atom, canon.atoms[index].hand != 0)
+    canon.has_common_atoms &= _is_common_in_brackets(atom, canon.atoms[index].hand != 0) and not atom.radicals
     at = _write_element(text, write_number(text, _put(text, at, OPEN_BRACKET), atom.isotope), atom)
     if canon.atoms[index].hand:
         at = _put(text, _put(text, at, AT), AT * (canon.atoms[index].hand == CLOCKWISE))

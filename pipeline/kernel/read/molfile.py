@@ -187,6 +187,14 @@ def _read_symbol(mol: Molecule, line: Bytes, atom: Atom) -> bool:
 
 
 @compiled
+def _has_map_number(line: Bytes) -> bool:
+    """RDKit gives the atom one, if only a 0, unless the field is spelt in the usual way."""
+    is_whole = len(line) >= MAP_NUMBER + 3
+    is_odd = is_whole and (line[MAP_NUMBER] != SPACE or line[MAP_NUMBER + 1] != SPACE or line[MAP_NUMBER + 2] != ZERO)
+    return bool(is_odd or _small_integer(line, MAP_NUMBER) != 0)
+
+
+@compiled
 def _read_atom_fields(mol: Molecule, line: Bytes, atom: Atom) -> bool:
     """The columns after the symbol."""
     for column in range(PARITY, ATOM_LINE_WIDTH, 3):
@@ -200,7 +208,7 @@ def _read_atom_fields(mol: Molecule, line: Bytes, atom: Atom) -> bool:
     atom.charge = RADICAL_CODE - code if code else 0
     atom.radicals = UNSTATED if code == RADICAL_CODE else 0
     atom.stated_valence = _small_integer(line, VALENCE)
-    mol.has_map_numbers |= _small_integer(line, MAP_NUMBER) != 0
+    mol.has_map_numbers |= _has_map_number(line)
     return bool(atom.isotope >= 0)
 
 
