@@ -45,7 +45,7 @@ def _generic_scaffold(mol: Chem.Mol) -> str | None:
     """RDKit leaves radicals, map numbers and the stereo of double bonds on it."""
     scaffold = MurckoScaffold.GetScaffoldForMol(mol)
     Chem.RemoveStereochemistry(scaffold)
-    if any(atom.GetNumRadicalElectrons() or atom.GetAtomMapNum() for atom in scaffold.GetAtoms()):
+    if any(atom.GetNumRadicalElectrons() or atom.HasProp("molAtomMapNumber") for atom in scaffold.GetAtoms()):
         return None
     return Chem.MolToSmiles(MurckoScaffold.MakeScaffoldGeneric(scaffold))
 
