@@ -35,7 +35,7 @@ def test_count_limit_invert_and_standard_input(nci):
     assert molbag("search", "N", "nci.smi", "--limit", 3, "-j0").stdout.splitlines() == rdkit_hits(nci, "N")[:3]
 
 
-def test_then_adds_stages_in_order_and_count_and_limit_come_last():
+def test_then_adds_stages_in_order_and_count_and_limit_come_last(folder):
     write("in.smi", "OCC a", "c1ccccc1C b", "CCO c", "c1ccccc1O d", "C1CC1 e")
     commonest = molbag("group-by", "scaffold", "in.smi", "--then", "filter: scaffold != ''", "--then", "top: count")
     assert commonest.stdout == "c1ccccc1\t2\nC1CC1\t1\n"
@@ -44,7 +44,7 @@ def test_then_adds_stages_in_order_and_count_and_limit_come_last():
     assert "--then: unknown stage `topp`" in molbag("convert", "in.smi", "--then", "topp: mw", status=2).stderr
 
 
-def test_then_follows_a_job_files_stages_and_finds_its_files_from_the_current_folder():
+def test_then_follows_a_job_files_stages_and_finds_its_files_from_the_current_folder(folder):
     Path("jobs").mkdir()
     write("jobs/in.smi", "CCO a", "CCN b", "NO c")
     write("jobs/job.yaml", "input: in.smi", "stages: {search: C}")
@@ -54,7 +54,7 @@ def test_then_follows_a_job_files_stages_and_finds_its_files_from_the_current_fo
     assert "branches" in molbag("run", "jobs/job.yaml", "--then", "dedupe", status=2).stderr
 
 
-def test_group_by_needs_no_keys_and_a_key_may_share_its_name_with_a_file():
+def test_group_by_needs_no_keys_and_a_key_may_share_its_name_with_a_file(folder):
     write("a.csv", "kind,x", "p,1", "q,2")
     write("b.csv", "kind,x", "p,4")
     write("kind", "not an input")
@@ -63,7 +63,7 @@ def test_group_by_needs_no_keys_and_a_key_may_share_its_name_with_a_file():
     assert molbag("group-by", "kind", "a.csv", "b.csv", "--sum", "x").stdout == "p\t2\t5\nq\t1\t2\n"
 
 
-def test_an_error_names_the_flag_that_was_typed():
+def test_an_error_names_the_flag_that_was_typed(folder):
     assert "--type: should be" in molbag("fingerprint", "in.smi", "--type", "ecfp", status=2).stderr
 
 

@@ -34,7 +34,7 @@ class Compute(RowStage):
 
     name = "compute"
     main = "columns"
-    example = "'tpsa / heavy_atoms as polarity, mw < 300 as is_fragment' library.smi -o table.csv"
+    example = "'tpsa / heavy_atoms as polarity, mw < 300 as is_fragment' library.smi -o ratios.csv"
 
     columns: Annotated[tuple[str, ...], BeforeValidator(_formulas), Field(min_length=1)]
     """Each as `EXPRESSION as NAME`, in the words of `filter`. An expression can use the names before it."""

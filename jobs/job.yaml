@@ -1,2 +1,0 @@
-input: in.smi
-branches: {all: {stages: [count]}}
