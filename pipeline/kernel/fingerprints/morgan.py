@@ -76,9 +76,9 @@ def _add_stereo(mol: Molecule, own: Morgan, layer: int) -> None:
     """Give other codes to the centres, and to the ends of double bonds that have a label."""
     for index in mol.stereo.centres[: mol.stereo.centre_count]:
         own.atoms[index].next_code = own.atoms[index].is_alive * _next_code_with_stereo(mol, own, index, layer)
-    for index in range(mol.bond_count):
-        for end in (mol.bonds[index].first, mol.bonds[index].second):
-            if mol.stereo.bond_labels[index]:
+    for index in range(mol.bond_count):  # a crossed bond has a label too, and is not among `stereo.doubles`
+        if mol.stereo.bond_labels[index]:
+            for end in (mol.bonds[index].first, mol.bonds[index].second):
                 own.atoms[end].next_code = own.atoms[end].is_alive * _next_code_with_stereo(mol, own, end, layer)
 
 
