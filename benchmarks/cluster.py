@@ -79,6 +79,12 @@ def cluster_of(context, *threads):
     return closing(cluster)
 
 
+def bytes_through_client(cluster, *command):
+    with Relay(int(cluster.address.rpartition(":")[2])) as relay:
+        took = molbag(*command, "--scheduler", relay.url.replace("http", "tcp"))
+    return relay.bytes_out + relay.bytes_back, took
+
+
 def through_the_client(context, lines):
     """All that the client sends to the scheduler or gets from it, over the size of the input."""
     chance, table = random.Random(1), context.scratch / "table.csv"
@@ -89,10 +95,8 @@ def through_the_client(context, lines):
     jobs = (("dedupe", "--key=id"), ("sort", "price"), ("group-by", "id"), ("sample", "0.5"), ("uuid",))
     with cluster_of(context, 1, 1) as cluster:
         for job in jobs:
-            with Relay(int(cluster.address.rpartition(":")[2])) as relay:
-                output = f"{context.scratch}/out.parquet/"
-                took = molbag(*job, table, "-o", output, "--scheduler", relay.url.replace("http", "tcp"))
-            share = 100 * (relay.bytes_out + relay.bytes_back) / table.stat().st_size
+            passed, took = bytes_through_client(cluster, *job, table, "-o", f"{context.scratch}/out.parquet/")
+            share = 100 * passed / table.stat().st_size
             context.figure(f"bytes through the client, {job[0]}", share, "%", at_most=2, detail=f"{took.seconds:.0f} s")
 
 

@@ -15,6 +15,7 @@ import os
 import sys
 import time
 from collections import defaultdict
+from contextlib import suppress
 from pathlib import Path
 from random import Random
 
@@ -65,7 +66,11 @@ def v3000_records(seeds: Seeds, random: Random) -> list[str]:
     """Read with no clean-up, so that they keep their hydrogen atoms and their faults."""
     with rdBase.BlockLogs():
         drawn = [Chem.MolFromMolBlock(block, sanitize=False, removeHs=False) for block in v2000_records(seeds, random)]
-    return [test_v3000.as_v3000(mol) for mol in drawn if mol]
+    records = []
+    for mol in filter(None, drawn):
+        with suppress(RuntimeError):  # RDKit reads atomic numbers that it cannot write
+            records.append(test_v3000.as_v3000(mol))
+    return records
 
 
 # The notation, what makes a round's records, and what mangles one.

@@ -20,6 +20,7 @@ NAMES = (
     "mapreduce",
     "compute",
     "canonical",
+    "whole_jobs",
     "pharmacophore",
     "library",
     "memory",

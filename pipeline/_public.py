@@ -4,10 +4,10 @@ from .api import Pipeline, Result, from_bag, from_smiles, from_table, load, read
 from .engine.collections.in_tasks import RejectWarning
 from .engine.collections.lazy import Lazy
 from .errors import MolbagError, UsageError
-from .job.inputs import Input
 from .job.model import Branch, Cluster, Job, Output, Slurm, Tls
 from .job.report import Report
 from .stages import registry
+from .stages.inputs import Input
 from .stages.registry import *  # noqa: F403
 from .stages.user.records import Record
 

@@ -12,8 +12,11 @@ from functools import cached_property
 from os import PathLike, fspath
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
 
+import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
+from .chem.given import structures_of
 from .cli.progress import Progress, summary
 from .engine.client.preview import preview
 from .engine.client.run import run_job
@@ -21,10 +24,10 @@ from .engine.collections import inputs
 from .engine.collections.bags import bag_of_records
 from .engine.collections.finished import Partitions, held_result, stored_result
 from .engine.collections.lazy import Lazy, why_not_lazy
+from .engine.collections.matrices import array_of
 from .engine.collections.staged import run_on_collection
-from .engine.outputs.sinks import ArrowSink, joined_table
+from .engine.outputs.sinks import LINE, ArrowSink, NumberingSink, joined_table
 from .errors import MolbagError, UsageError
-from .job.inputs import Input
 from .job.loading import load_job, validate_job
 from .job.model import Cluster, Job, Output
 from .job.monitor import Monitor
@@ -33,7 +36,8 @@ from .pictures.report_data import KEPT_SHOWN, is_picture
 from .pictures.result_sample import ResultSample
 from .records.tables import tables_in
 from .secrecy.masking import each_text, public_text
-from .stages.base import Stage
+from .stages.base import Stage, expanded
+from .stages.inputs import Input
 from .storage.location import Location
 
 if TYPE_CHECKING:
@@ -41,6 +45,8 @@ if TYPE_CHECKING:
     from dask.bag import Bag
     from dask.dataframe import DataFrame
     from distributed import Client
+
+    from .chem.molecules import Molecule
 
 Path = str | PathLike[str]
 StageLike = Stage | str | dict[str, Any]
@@ -87,6 +93,8 @@ class Pipeline:
     _file: str | None = field(default=None, repr=False)
     _collection: Bag | DataFrame | None = field(default=None, repr=False, compare=False)
     """The real input. What is held then only stands in for it while the job is planned."""
+    _index: pandas.Index | None = field(default=None, repr=False, compare=False)
+    """That of the pandas DataFrame which is held."""
 
     def then(self, *stages: StageLike) -> Pipeline:
         if self._settings.get("branches"):
@@ -132,14 +140,22 @@ class Pipeline:
         job = job.model_copy(update={"rejects": rejects.location.url}) if rejects else job
         progress = Progress(shows_bar=sys.stderr.isatty() or "ipykernel" in sys.modules)
         streams: list[bytes] = []
+        printed = (stage for end in job.branches.values() if not end.output for stage in end.stages)
+        index = None if any(stage.sums_up for stage in expanded((*job.stages, *printed))) else self._index
         try:
             if self._collection is None:
-                report = run_job(job, streams.append, progress, ArrowSink(), client)
+                report = run_job(
+                    job, streams.append, progress, ArrowSink() if index is None else NumberingSink(), client
+                )
             else:
                 report = run_on_collection(job, self._collection, folder, streams.append, progress, client)
         finally:
             progress.hide_bar()
-        return Result(report, job, [table for stream in streams for table in tables_in(stream)], rejects)
+        tables = [table for stream in streams for table in tables_in(stream)]
+        if index is None or not tables:
+            return Result(report, job, tables, rejects)
+        rows = np.concatenate([table[LINE].to_numpy() for table in tables]) - 1
+        return Result(report, job, [table.drop_columns(LINE) for table in tables], rejects, index.take(rows))
 
     def _job_with(self, settings: Mapping[str, Any]) -> tuple[Job, Location | None]:
         """And the work folder."""
@@ -169,6 +185,7 @@ class Result:
     _job: Job
     _tables: list[pa.Table]
     _held_rejects: _InMemory | None
+    _index: pandas.Index | None = None
 
     def __repr__(self) -> str:
         return "\n".join(summary(self.report))
@@ -204,8 +221,16 @@ class Result:
         return joined_table(self._tables)
 
     def to_pandas(self) -> pandas.DataFrame:
+        """If the input was a pandas DataFrame and the result has no output, each row has its record's index."""
         frame: pandas.DataFrame = self.to_arrow().to_pandas()
+        if self._index is not None:  # pandas refuses to group or merge by a name that both the index and a column have
+            frame.index = self._index.set_names([None if name in frame else name for name in self._index.names])
         return frame
+
+    def to_numpy(self, column: str = "fingerprint") -> NDArray[Any]:
+        """Fingerprints as a matrix of 0 and 1, counts and lists as a matrix too, and any other column as a vector."""
+        widths = {name: width for stage in self._job.all_stages() for name, width in stage.vector_widths().items()}
+        return array_of(self.to_arrow(), column, widths.get(column))
 
     def to_bag(self) -> Bag:
         """A `dask.bag.Bag` of dicts. From a `.parquet/` folder, each partition reads its own part when it is needed."""
@@ -220,7 +245,7 @@ class Result:
 
     def _partitions(self) -> Partitions:
         output = self._job.output
-        if output and output.path and output.path.lower().endswith(".parquet/"):
+        if output and output.path and output.path.lower().endswith(".parquet/") and not output.partition_by:
             return stored_result(Location.of(output.path, output.storage_options or self._job.storage_options))
         return held_result(self.to_arrow())
 
@@ -243,7 +268,13 @@ def from_table(table: pandas.DataFrame | DataFrame | pa.Table, **options: Any) -
     """Start from a pandas or Dask DataFrame, or any table that Arrow takes. A reject's `line` is its row, from 1."""
     if inputs.is_dask_dataframe(table):
         return replace(_holding("frame.parquet", inputs.stand_in_for_frame(table), options), _collection=table)
-    return _holding("table.parquet", inputs.parquet_of(table), options)
+    if (index := inputs.index_of(table)) is None:
+        return _holding("table.parquet", inputs.parquet_of(table), options)
+    table, molecules = inputs.with_molecules_spelled(table)
+    if len(molecules) > 1 and "smiles_column" not in options:
+        raise UsageError(f"the columns {' and '.join(molecules)} both hold molecules; give `smiles_column=`")
+    options = {"smiles_column": molecules[0], **options} if molecules else options
+    return replace(_holding("table.parquet", inputs.parquet_of(table), options), _index=index)
 
 
 def from_bag(bag: Bag, **options: Any) -> Pipeline:
@@ -259,16 +290,17 @@ def _holding(name: str, data: bytes, options: dict[str, Any]) -> Pipeline:
     return replace(read(held.location.url, **options), _held=held)
 
 
-def from_smiles(smiles: Iterable[str | None], ids: Iterable[object] | None = None) -> Pipeline:
-    """Start from a list of SMILES."""
+def from_smiles(smiles: Iterable[str | Molecule | None], ids: Iterable[object] | None = None) -> Pipeline:
+    """Start from a list of SMILES, or of RDKit molecules."""
     if isinstance(smiles, str):
         raise UsageError("from_smiles takes a list of SMILES")
     try:
-        columns = {"smiles": pa.array(smiles, pa.string(), from_pandas=True)}
+        columns = {"smiles": pa.array(structures_of(list(smiles)), pa.string(), from_pandas=True)}
         table = pa.table(columns if ids is None else {**columns, "id": list(map(str, ids))})
     except pa.ArrowException as error:
         raise UsageError(f"from_smiles takes texts, and as many ids: {error}") from None
-    return from_table(table, smiles_column="smiles")
+    index = inputs.index_of(smiles)
+    return replace(from_table(table, smiles_column="smiles"), _index=index)
 
 
 def load(job: Path | Job) -> Pipeline:

@@ -35,7 +35,8 @@ def embed(mol: Molecule, count: int, seed: int, min_rmsd: float, minimize: bool 
     if not mol.GetNumAtoms():
         raise RecordError("it has no atoms")
     if len(Chem.GetMolFrags(mol)) > 1:  # RDKit would put them on top of each other
-        raise RecordError("it has several fragments, which have no one shape; put the `standardize` stage first")
+        advice = "put the `standardize` stage first, with `largest_fragment` for mixtures"
+        raise RecordError(f"it has several fragments, which have no one shape; {advice}")
     whole = Chem.AddHs(mol)
     if minimize and not rdForceFieldHelpers.MMFFHasAllMoleculeParams(whole):
         raise RecordError("MMFF94 has no parameters for some of its atoms")

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,17 @@ from rdkit.Chem import rdFingerprintGenerator, rdMolDescriptors
 
 from .molecules import RDKIT_VERSION, Molecule
 
+Metric = Literal["tanimoto", "dice", "cosine"]
+Words = NDArray[np.uint64]
+"""A row for each fingerprint."""
+Scores = NDArray[np.float64]
+
+# Numerator and denominator, from the bits in common and the bits in each.
+_METRICS: dict[Metric, Callable[[Scores, Scores, Scores], tuple[Scores, Scores]]] = {
+    "tanimoto": lambda both, one, other: (both, one + other - both),
+    "dice": lambda both, one, other: (2 * both, one + other),
+    "cosine": lambda both, one, other: (both, np.sqrt(one * other)),
+}
 _MACCS_BITS = 167  # key `n` is bit `n`, so bit 0 is never set
 _SECONDS = {"morgan": 5e-5, "atom_pairs": 2e-4, "rdkit": 1.5e-3, "maccs": 1e-3}
 
@@ -33,6 +44,10 @@ class Fingerprinter:
     @property
     def byte_count(self) -> int:
         return -(-self.bits // 8)
+
+    @property
+    def word_count(self) -> int:
+        return -(-self.bits // 64)
 
     @property
     def seconds(self) -> float:
@@ -75,12 +90,20 @@ def _generator(kind: str, size: int, radius: int, chirality: bool) -> Any:
     return rdFingerprintGenerator.GetRDKitFPGenerator(fpSize=size)
 
 
-def as_words(fingerprints: Sequence[bytes], byte_count: int) -> NDArray[np.uint64]:
-    """A row for each."""
+def as_words(fingerprints: Sequence[bytes], byte_count: int) -> Words:
     padded = byte_count + -byte_count % 8
     data = b"".join(fingerprint.ljust(padded, b"\0") for fingerprint in fingerprints)
     return np.frombuffer(data, np.uint64).reshape(len(fingerprints), padded // 8)
 
 
-def bit_counts(words: NDArray[np.uint64]) -> NDArray[np.float64]:
+def bit_counts(words: Words) -> NDArray[np.float64]:
     return np.asarray(np.bitwise_count(words).sum(axis=1), float)
+
+
+def scores_of(metric: Metric, words: Words, queries: Words) -> Scores:
+    """By fingerprint and query, in the very arithmetic that RDKit uses."""
+    shared = np.zeros((len(words), len(queries)), np.uint32)
+    for own, others in zip(words.T, queries.T, strict=True):
+        shared += np.bitwise_count(own[:, None] & others)
+    above, below = _METRICS[metric](shared.astype(float), bit_counts(words)[:, None], bit_counts(queries))
+    return np.divide(above, below, out=np.zeros_like(above), where=below > 0)

@@ -105,7 +105,7 @@ class Substance:
             substance = Substance._perceived(whole)
         if _MARKED_HETEROATOM.search(substance.smiles):
             mol, centres = substance.mol, substance._centres()
-            acidic = {atom for atom in centres if _is_inverted_by_a_proton(mol.GetAtomWithIdx(atom))}
+            acidic = {atom for atom in centres if is_inverted_by_a_proton(mol.GetAtomWithIdx(atom))}
             if idle := acidic | fixed_by_a_carbon(mol, centres):
                 substance = substance._without(idle)
         if substance.marks and substance._has_symmetric_stereo:
@@ -210,7 +210,7 @@ class Substance:
         return cls(mol, Chem.MolToSmiles(mol))
 
 
-def _is_inverted_by_a_proton(centre: Chem.Atom) -> bool:
+def is_inverted_by_a_proton(centre: Chem.Atom) -> bool:
     """As a phosphorus with =O and OH is: the two differ only in where a proton or a charge is drawn."""
     if centre.GetAtomicNum() == 6:
         return False

@@ -34,6 +34,7 @@ _SIGNS_OF_WORK = {
     "cation that is not fully substituted": "[+{1-};!$([#7+;H0;v4]);!$([S+;H0;D3;v3])]",
     "cation between two anions": "[-]~[+]~[-]",
     "sulfoxide": "[#16;D2,D3]=[#8]",
+    "three neighbours and two double bonds": "[D3](=*)=*",
     "diazonium": "[#7]#[#7]",
     "imidic acid": "[OH]-[#6]=!@[#7]",
     "tartaric acid": "[OD1]~C(~[OD1])C([OD1])C([OD1])C(~[OD1])~[OD1]",

@@ -42,6 +42,13 @@ class Query:
         return bool((Chem.AddHs(mol) if self.adds_hydrogens else mol).HasSubstructMatch(self.pattern, _MATCHING))
 
 
+def spelling_of(mol: Chem.Mol) -> tuple[str, QueryLanguage]:
+    """A molecule as the text of a query that matches what it does."""
+    if mol.HasQuery():
+        return str(Chem.MolToSmarts(mol)), "smarts"
+    return str(Chem.MolToSmiles(mol)), "smiles"
+
+
 @dataclass(frozen=True)
 class Gate:
     """Queries that together let a molecule through or stop it."""

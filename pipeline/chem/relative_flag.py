@@ -18,6 +18,10 @@ def has_relative_flag(mol: Chem.Mol) -> bool:
     return bool(mol.HasProp(_BLOCK) and _FLAG.search(mol.GetProp(_BLOCK)) and not mol.GetStereoGroups())
 
 
+def forget_flag(mol: Chem.Mol) -> None:
+    mol.ClearProp(_BLOCK)
+
+
 def pass_flag_on(whole: Chem.Mol, part: Chem.Mol) -> None:
     """What RDKit makes of a molecule, such as a fragment or a reaction's product, forgets its `r`."""
     if has_relative_flag(whole) and not part.HasProp(_BLOCK):

@@ -71,6 +71,8 @@ def _rows(preparation: Preparation) -> Iterator[tuple[str, str]]:
     yield "splits", f"about {plan.estimated_splits():,} of {decimal(plan.split_size)}"
     yield "kernel", "off" if plan.kernel_use() == "never" else "on"
     yield from _stage_rows(job.stages)
+    for other in list(plan.with_others())[1:]:
+        yield "with", f"{other.input_name()} ({_size(other.stored_bytes)}): {other.readers()[0].describe()}"
     for branch in job.branches or [None]:
         if branch is not None:
             yield "branch", branch

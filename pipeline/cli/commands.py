@@ -133,12 +133,13 @@ def _command_name(stage: type[Stage]) -> str:
 def _stage_command(stage: type[Stage]) -> click.Command:
     main = None if stage.main_is_flag else stage.main
     fields = sorted(stage.model_fields.items(), key=lambda item: item[0] in Filter.model_fields)
+    by_key = {field.alias or name: field for name, field in fields}
     own = [flag_for(name, field) for name, field in fields if name != main]
     first = f"[{main}]" if stage.main_is_optional else main or ""
     words = click.Argument(["words"], nargs=-1, metavar=f"{first.upper()} INPUT...".strip(), type=click.Path())
     summary = inspect.cleandoc(stage.__doc__ or "")
     if main:
-        summary += f"\n\n{main.upper()}: {help_of(stage.model_fields[main])}"
+        summary += f"\n\n{main.upper()}: {help_of(by_key[main])}"
     command = _command_name(stage)
     return _Command(
         command,

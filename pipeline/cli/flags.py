@@ -10,14 +10,17 @@ import click
 from click.shell_completion import CompletionItem
 from pydantic.fields import FieldInfo
 
-from ..job.inputs import Input
 from ..job.model import Cluster, Job, Output
 from ..settings import FromCommandLine, Settings
+from ..stages.inputs import Input
 from .fields import Kind, choices_of, default_of, description_of, kind_of
 
 # The flag's name, where its value goes in a job, the class that describes it, and its placeholder.
 _COMMON: tuple[tuple[str, str, type[Settings], str], ...] = (
     ("output", "output.path", Output, "PATH"),
+    ("to", "to", Job, "FORMAT"),
+    ("records_per_file", "output.records_per_file", Output, "N"),
+    ("partition_by", "output.partition_by", Output, "A,B,..."),
     ("report", "report", Job, "FILE"),
     ("rejects", "rejects", Job, "FILE"),
     ("filtered", "filtered", Job, "FILE"),

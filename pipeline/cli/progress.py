@@ -37,6 +37,9 @@ def summary(report: Report) -> Iterator[str]:
     rate = report.tally.read / report.elapsed
     yield f"{counts(report.tally)} in {report.elapsed:.1f} s ({rate:,.0f} records/s)"
     yield from (f"  {name}: {counts(tally)}" for name, tally in report.branches.items())
+    for other in report.other_inputs:
+        matches = "" if other.matched is None else f"; {other.matched:,} matched, and {other.unmatched:,} did not"
+        yield f"  {other.stage} with {other.input}: {counts(other.tally)}{matches}"
     yield from (f"  {remark}" for remark in report.columns_taken[:_REASONS_SHOWN])
     commonest = report.reject_reasons.most_common(_REASONS_SHOWN)
     yield from (f"  {count:,} rejected: {reason}" for reason, count in commonest)

@@ -53,10 +53,9 @@ def _with_sections(settings: type[Settings]) -> Iterator[type[Settings]]:
 
 
 def _table(settings: type[Settings]) -> str:
-    fields = sorted(
-        settings.model_fields.items(), key=lambda item: (item[0] != settings.main, item[0] in Filter.model_fields)
-    )
-    rows = [_row(field.alias or name, field, name == settings.main) for name, field in fields]
+    fields = {field.alias or name: field for name, field in settings.model_fields.items()}
+    keys = sorted(fields, key=lambda key: (key != settings.main, key in Filter.model_fields))
+    rows = [_row(key, fields[key], key == settings.main) for key in keys]
     return "\n".join(["| Setting | Takes | Default | Meaning |", "|---|---|---|---|", *rows]) if rows else ""
 
 

@@ -8,8 +8,9 @@ from typing import Any
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue, models_json_schema
 from pydantic_core import core_schema
 
-from ..job.model import Job, stage_from
+from ..job.model import Job
 from ..settings import Settings, as_list, split_names
+from ..stages.naming import stage_from
 from ..stages.registry import STAGES
 from .reference import summary_of
 

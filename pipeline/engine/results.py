@@ -8,6 +8,7 @@ from operator import attrgetter
 from typing import Any
 
 from ..pictures.drops import Drops
+from ..pictures.report_data import Measures
 from ..pictures.result_sample import ResultSample
 from ..records.tally import Tally
 
@@ -39,6 +40,7 @@ class Notes:
     drops: list[Drops]
     """Of each step."""
     kept: ResultSample
+    measures: Measures
 
 
 @dataclass

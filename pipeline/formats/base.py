@@ -7,9 +7,10 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import BinaryIO, Literal, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
-from ..records.batch import Batch, Dialect, Notation, Records
+from ..records.batch import Batch, Dialect, Notation, Records, Rows
 from .bytes.readable import ReadableFile
 
 BlockData = bytes | bytearray | memoryview
@@ -35,6 +36,10 @@ class ReadOptions:
     sheet: str | None = None
     is_named: bool = True
     """False for a file that was found in a folder or by a pattern."""
+    constants: tuple[tuple[str, str | None], ...] = ()
+    """The columns that the file's folders name, with their values."""
+    may_lack_id_column: bool = False
+    """The job has other files, so this one may have its ids elsewhere."""
 
     def insists_on_molecules(self) -> bool:
         return self.expects == "molecules" or self.smiles_column is not None
@@ -110,6 +115,10 @@ class RecordWriter(Writer, ABC):
 
     @abstractmethod
     def encode(self, batch: Batch) -> BlockData: ...
+
+    def record_edges(self, data: BlockData) -> Rows:
+        """Where each record that `encode` has made starts, and where the last ends. By default, each is a line."""
+        return np.append(0, np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n")) + 1)
 
 
 class TableWriter(Writer, ABC):

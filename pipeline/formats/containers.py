@@ -17,6 +17,7 @@ from .base import BlockData, Range, Reader, ReadOptions
 from .bytes.content import read_start
 from .bytes.readable import ReadableFile
 from .bytes.sample import Sample
+from .constants import ConstantsReader
 from .declared import DeclaredReader
 from .detect import binary_format_of, reader_of
 from .names import is_data_file, may_be_data
@@ -64,6 +65,7 @@ def _is_container(sample: Sample) -> bool:
 
 
 def _declared(reader: Reader, file: ReadableFile, options: ReadOptions) -> Reader:
+    reader = ConstantsReader.around(reader, options.constants)
     return DeclaredReader.around(reader, options.columns, file) if options.columns else reader
 
 

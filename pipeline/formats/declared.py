@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from decimal import Decimal
 
@@ -15,10 +15,11 @@ from ..errors import UsageError
 from ..records.arrays import to_mask
 from ..records.batch import TEXT, DecimalMark, Records
 from ..records.unify import widened
-from .base import BlockData, Declared, Range, Reader
+from .base import BlockData, Declared, Reader
 from .bytes.readable import ReadableFile
 from .numbers import NUMBER, why_no_number, with_points
 from .sniff.columns import listed
+from .wrapping import WrappingReader
 
 INT64 = range(-(2**63), 2**63)
 TIME = pa.timestamp("us", "UTC")
@@ -95,8 +96,7 @@ def _typed(column: Declared, values: pa.Array, mark: DecimalMark) -> tuple[pa.Ar
 
 
 @dataclass(frozen=True, kw_only=True)
-class DeclaredReader(Reader):
-    inner: Reader
+class DeclaredReader(WrappingReader):
     declared: tuple[Declared, ...]
 
     @classmethod
@@ -107,10 +107,8 @@ class DeclaredReader(Reader):
                 raise UsageError(f"{file.name}: a molecule's `{name}` is always text")
             if name not in (*inner.columns, *fixed) and inner.format not in ("jsonl", "sdf"):
                 raise UsageError(f"{file.name} lacks the declared column `{name}`; it has {listed(inner.columns)}")
-        common = {field.name: getattr(inner, field.name) for field in fields(Reader)}
         declared = tuple(column for column in declared if column.name not in fixed)
-        common["columns"] = tuple(dict.fromkeys((*inner.columns, *(column.name for column in declared))))
-        return cls(inner=inner, declared=declared, **common)
+        return cls(declared=declared, **cls.fields_of(inner, (column.name for column in declared)))
 
     def describe(self) -> str:
         return ", ".join([self.inner.describe(), *(f"{name} as {kind}" for name, kind, _ in self.declared)])
@@ -119,25 +117,10 @@ class DeclaredReader(Reader):
         records = self.inner.parse(block)
         rows, columns, faults = np.arange(len(records)), {}, dict(records.faults)
         for column in self.declared:
-            values = records.own_column(column.name, rows)
+            values = records.column(column.name, rows)
             mark = records.dialect.decimal_mark(column.name)
             columns[column.name], misfits = _typed(column, pa.nulls(len(rows)) if values is None else values, mark)
             faults = misfits | faults
-        records.declared, records.faults = columns, faults
+        records.declared, records.faults = {**records.declared, **columns}, faults
         records.printed = records.printed and self.columns
         return records
-
-    def line_count(self, block: BlockData) -> int:
-        return self.inner.line_count(block)
-
-    def stored_from(self) -> int | None:
-        return self.inner.stored_from()
-
-    def plan_ranges(self, file: ReadableFile, split_size: int) -> Sequence[Range] | None:
-        return self.inner.plan_ranges(file, split_size)
-
-    def read_range(self, file: ReadableFile, part: Range) -> BlockData:
-        return self.inner.read_range(file, part)
-
-    def stream_blocks(self, file: ReadableFile, split_size: int) -> Iterator[BlockData]:
-        return self.inner.stream_blocks(file, split_size)

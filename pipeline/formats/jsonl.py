@@ -19,7 +19,7 @@ from ..errors import MolbagError, RecordError
 from ..records.arrays import concatenated, from_numpy, gather, joined, literal, or_empty, text_array
 from ..records.batch import TEXT, Rows, Spans
 from ..records.tables import only_chunk
-from ..records.unify import JSON, SAME_AS_FLOAT, as_text, conformed, json_text, mixed, widened
+from ..records.unify import JSON, SAME_AS_FLOAT, as_text, conformed, is_json, json_text, mixed, widened
 from .base import BlockData, ReadOptions, TableWriter
 from .blocks import TextReader
 from .bytes.sample import Sample
@@ -342,7 +342,7 @@ def _json_values(values: pa.Array) -> pa.Array:
     if pa.types.is_floating(kind):  # with a point, so that it is read back as a float
         texts = pc.if_else(pc.match_substring_regex(texts, r"^-?\d+$"), joined(texts, ".0"), texts)
         return pc.if_else(pc.is_finite(values.cast(pa.float64())), texts, literal("null"))
-    if isinstance(kind, pa.JsonType):
+    if isinstance(kind, pa.JsonType) or is_json(kind):
         return pc.replace_substring_regex(texts, r"[\r\n]", " ")
     if pa.types.is_integer(kind) or pa.types.is_boolean(kind) or pa.types.is_decimal(kind) or pa.types.is_nested(kind):
         return texts

@@ -23,8 +23,9 @@ import pyarrow as pa
 from ..errors import MolbagError
 from ..records.arrays import from_numpy, or_empty, text_array
 from ..records.batch import TEXT, Records, Rows, no_structures
+from ..records.number_lists import with_arrow_lists
 from ..records.repeated_text import row_sizes
-from ..records.unify import as_text, conformed, widened
+from ..records.unify import as_text, conform, conformed, widened
 from .base import BlockData, Range, Reader, ReadOptions, TableWriter
 from .bytes.content import Packing, seekable_content
 from .bytes.readable import ReadableFile
@@ -299,9 +300,11 @@ class ParquetWriter(TableWriter):
     def write(self, schema: pa.Schema, tables: Iterable[pa.Table], sink: BinaryIO) -> None:
         from pyarrow import parquet
 
-        with parquet.ParquetWriter(sink, schema, compression="zstd") as writer:
+        with parquet.ParquetWriter(sink, stored := with_arrow_lists(schema), compression="zstd") as writer:
             for group in _row_groups(conformed(tables, schema)):
-                writer.write_table(group.combine_chunks(), _ROW_GROUP_WRITTEN)
+                writer.write_table(
+                    (group if stored == schema else conform(group, stored)).combine_chunks(), _ROW_GROUP_WRITTEN
+                )
 
 
 def _row_groups(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:

@@ -33,6 +33,8 @@ _DELIMITER_LINE = re.compile(_DELIMITER + rb"(?:\n|\Z)")
 _STRAY_BLANK_LINES = r"^((?:[ \t\r]*\n)+?)(?:[^\n]*\n){3}[ \d]{6}[^\n]{0,40}V[23]000"
 _GAP_BEFORE_END = re.compile(rb"(?<=\n)((?:\r?\n)+)(M  END[ \r]*\n)")
 _LONGEST_GAP = 32
+_MOLECULE_ID = "molecule_id"
+"""The tag for the id of a record whose title has a suffix."""
 _BYTES_A_LANDMARK = 64
 _TELL_APART = ord("$") ^ ord("E")  # with these bits set, one comparison finds both, and a few other bytes
 _FIRST_LINE = re.compile(rb"[^\n]*")
@@ -320,6 +322,9 @@ class SdWriter(RecordWriter):
     notation: Notation = "molblock"
     holds_coordinates = True
 
+    def record_edges(self, data: BlockData) -> Rows:
+        return np.array([0, *(line.end() for line in SdReader.delimiter.finditer(data))], np.int64)
+
     def encode(self, batch: Batch) -> BlockData:
         records, molblocks = batch.records, batch.structures_as("molblock")
         is_verbatim = isinstance(records, SdRecords) and batch.shown is None and "id" not in batch.added
@@ -332,7 +337,7 @@ class SdWriter(RecordWriter):
         else:
             molblocks = bare_structures(batch) if isinstance(records, SdRecords) else molblocks
             has_ids = batch.shown is None or "id" in batch.shown
-            titles = [title_line(text) for text in batch.ids().to_pylist()] if has_ids else [b""] * len(batch)
+            titles = [title_line(text) for text in batch.titles().to_pylist()] if has_ids else [b""] * len(batch)
             if batch.shown is None:
                 own = records.columns(batch.rows)  # if they vary, their order depends on what shares the batch
                 columns = {
@@ -342,6 +347,12 @@ class SdWriter(RecordWriter):
             else:
                 columns = {name: batch.column(name) for name in batch.shown if name != "smiles"}
             columns.pop("id", None)
+            if batch.suffixes is not None and has_ids:
+                ids, earlier = (
+                    pc.if_else(pc.equal(batch.suffixes, ""), None, batch.ids()),
+                    columns.pop(_MOLECULE_ID, None),
+                )
+                columns[_MOLECULE_ID] = ids if earlier is None else pc.coalesce(as_text(earlier), ids)
         values = {name: as_text(column).to_pylist() for name, column in columns.items()}
         tags = [{name: column[at] for name, column in values.items()} for at in range(len(batch))]
         for name in _numbers_over_tags(batch, columns):

@@ -210,9 +210,12 @@ class SmilesWriter(RecordWriter):
 
     def encode(self, batch: Batch) -> BlockData:
         if batch.shown is None:
-            others = [batch.ids()]
+            others = [batch.titles()]
         else:
-            others = [as_text(batch.column(name)) for name in batch.shown if name != "smiles"]
+            names = (name for name in batch.shown if name != "smiles")
+            others = [
+                batch.titles() if name == "id" and batch.suffixes else as_text(batch.column(name)) for name in names
+            ]
         smiles = gather(batch.structures_as("smiles"))
         if holds_any(smiles, b" \t"):  # a name after a function's SMILES would read back as the start of the id
             smiles = pc.replace_substring_regex(smiles, r"(?s)^(\S+(?:\s+\|[^|]*\|)?).*", r"\1")

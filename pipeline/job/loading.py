@@ -13,8 +13,8 @@ from ..errors import UsageError
 from ..settings import FromCommandLine, Settings, Unquoted, as_list
 from ..settings.yaml_text import QUOTE_IT, KeyPath, compose, line_of, plain
 from ..stages.base import Stage
+from ..stages.inputs import Input
 from ..stages.registry import STAGES
-from .inputs import Input
 from .model import Branch, Job, Output
 
 _NULLS = ("null", "~")

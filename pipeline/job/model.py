@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from itertools import count
 from typing import Annotated, Any, Self
 
 from pydantic import (
@@ -13,7 +14,6 @@ from pydantic import (
     Field,
     NonNegativeInt,
     PlainSerializer,
-    PlainValidator,
     PositiveFloat,
     PositiveInt,
     PrivateAttr,
@@ -27,17 +27,20 @@ from ..settings import (
     FromCommandLine,
     JobPath,
     KernelUse,
+    Names,
     PublicPath,
     Settings,
     StorageOptions,
     as_list,
     from_job_folder,
-    unknown_name,
+    require_distinct,
     with_evident_types,
 )
-from ..stages.base import Stage, expanded
-from ..stages.registry import STAGES
-from .inputs import Input
+from ..stages import registry  # noqa: F401 - it makes the stages known by name
+from ..stages.base import Naming, Stage, expanded
+from ..stages.inputs import Input
+from ..stages.naming import Stages
+from ..stages.other_input import WithOtherInput
 
 _LARGEST_SPLIT = 1024**3
 
@@ -62,6 +65,10 @@ class Output(Settings):
 
     path: PublicPath | None = None
     """A file with a known extension, or a folder of parts if it ends in `/`. With .html or .svg, a picture."""
+    records_per_file: PositiveInt | None = None
+    """Give each part of a folder this many records, and the last the rest."""
+    partition_by: Names = ()
+    """Put a folder's parts in a folder for each value of these columns, such as `set=train/`. There may be 1,000."""
     database: DatabaseUrl | None = Field(default=None, repr=False)
     """In place of `path`: a URL such as `sqlite:///logs.db` or `postgresql://user@host/name`."""
     table: Annotated[str, Field(min_length=1)] | None = None
@@ -73,10 +80,17 @@ class Output(Settings):
 
     @model_validator(mode="after")
     def _is_one_kind(self) -> Self:
+        if self.path is None and (self.records_per_file or self.partition_by):
+            raise ValueError("`records_per_file` and `partition_by` are for a folder of parts; name one with -o NAME/")
         if (self.path is None) == (self.database is None) or (self.database is None) != (self.table is None):
             raise ValueError("give either `path`, or `database` and `table`")
         if self.work_folder and self.path:
             raise ValueError("`work_folder` goes with `database`")
+        if (self.records_per_file or self.partition_by) and not (self.path or "").endswith("/"):
+            raise ValueError("`records_per_file` and `partition_by` are for a folder of parts; end its path with /")
+        if "smiles" in self.partition_by or "" in self.partition_by:
+            raise ValueError("`partition_by` takes the names of columns other than `smiles`")
+        require_distinct(list(self.partition_by))
         return self
 
 
@@ -140,30 +154,6 @@ class Cluster(Settings):
         return self
 
 
-def stage_from(given: Any, info: ValidationInfo) -> Stage:
-    if isinstance(given, Stage):
-        return given
-    if isinstance(given, str):
-        given = {given: None}
-    if not isinstance(given, dict) or len(given) != 1:
-        raise ValueError("a stage is its name, or `name: settings`; start each with `-`, and indent its settings")
-    ((name, settings),) = given.items()
-    if name.replace("-", "_") not in STAGES:
-        raise unknown_name("stage", name, STAGES)
-    return STAGES[name.replace("-", "_")].model_validate(
-        {} if settings in (None, "") else settings, context=info.context
-    )
-
-
-def _described(stage: Stage) -> dict[str, Any]:
-    return {stage.name: stage.model_dump(mode="json", by_alias=True, exclude_defaults=True)}
-
-
-Stages = Annotated[
-    tuple[Annotated[Stage, PlainValidator(stage_from), PlainSerializer(_described)], ...], BeforeValidator(as_list)
-]
-
-
 def _count_or_share(limit: str) -> str:
     number = limit.removesuffix("%").strip()
     is_share = limit.endswith("%") and number.replace(".", "", 1).isdecimal() and float(number) <= 100
@@ -186,6 +176,8 @@ class Job(Settings):
     """What to do with the records, in order."""
     output: Output | None = None
     """Where the result goes; standard output if none is given."""
+    to: str | None = None
+    """Print the result in this format, with its header: csv, tsv, jsonl, smi, sdf or another that molbag writes."""
     branches: dict[str, Branch] = Field(default_factory=dict)
     """In place of `output`: named lists of further stages, each with its own output, all fed by one pass."""
     cluster: Cluster = Field(default_factory=Cluster)
@@ -235,18 +227,49 @@ class Job(Settings):
     def _has_one_place_for_each_result(self) -> Self:
         if self.branches and self.output:
             raise ValueError("a job with `branches` has no `output` of its own; give each branch one")
+        if self.to and len([each for each in self.outputs() if each.path != "-"]) == max(1, len(self.branches)):
+            raise ValueError("`to` is for a result that is printed; an output has the format that its name ends in")
         if sum(branch.output is None for branch in self.branches.values()) > 1:
             raise ValueError("only one branch can print its result; give the others an `output`")
         return self
 
     def all_stages(self) -> Iterator[Stage]:
-        """As they are run."""
+        """As they are run, and then one that stands for each output that names columns."""
         yield from expanded(self.stages)
         for branch in self.branches.values():
             yield from expanded(branch.stages)
+        yield from (Naming(columns=output.partition_by) for output in self.outputs() if output.partition_by)
+
+    def with_others_replaced(self, change: Callable[[int, WithOtherInput], Stage]) -> Self:
+        """`change` gets each stage that has another input, after its place in `other_jobs`."""
+        numbers = count()
+
+        def changed(stages: tuple[Stage, ...]) -> tuple[Stage, ...]:
+            return tuple(change(next(numbers), each) if isinstance(each, WithOtherInput) else each for each in stages)
+
+        stages = changed(self.stages)
+        branches = {name: end.model_copy(update={"stages": changed(end.stages)}) for name, end in self.branches.items()}
+        return self.model_copy(update={"stages": stages, "branches": branches})
+
+    def other_jobs(self) -> list[tuple[str, Self]]:
+        """For each stage that has another input: its name, and the job that reads that input, with no output."""
+        jobs = []
+        for stage in (each for each in self.all_stages() if isinstance(each, WithOtherInput)):
+            own = {"input": stage.other.input, "stages": (*stage.other.stages, stage.other_side())}
+            jobs.append((stage.name, self.model_copy(update={**own, "output": None, "branches": {}})))
+        return jobs
+
+    def with_other_jobs(self) -> Iterator[Self]:
+        yield self
+        for _, other in self.other_jobs():
+            yield from other.with_other_jobs()
+
+    def every_stage(self) -> Iterator[Stage]:
+        """With those of the other inputs."""
+        return (stage for job in self.with_other_jobs() for stage in job.all_stages())
 
     def has_user_code(self) -> bool:
-        return any(stage.runs_user_code for stage in self.all_stages())
+        return any(stage.runs_user_code for stage in self.every_stage())
 
     def outputs(self) -> list[Output]:
         return [end.output for end in self.branches.values() or [Branch(output=self.output)] if end.output]

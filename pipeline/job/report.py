@@ -3,13 +3,32 @@
 import json
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from ..records.tally import Tally, added
 from ..storage.location import Location
 
 REPORT_VERSION = 1
+
+
+@dataclass
+class OtherInputTally:
+    """Of an input that a stage has `with`. Its kept records are those that were compared."""
+
+    stage: str
+    input: str
+    tally: Tally
+    matched: int | None = None
+    """How many of its rows some record has matched. It is unknown if the run stopped reading early."""
+
+    @property
+    def unmatched(self) -> int | None:
+        return None if self.matched is None else self.tally.stages[-1].left - self.matched
+
+    def as_json(self) -> dict[str, Any]:
+        matches = {"matched": self.matched, "unmatched": self.unmatched}
+        return {"stage": self.stage, "input": self.input, **self.tally.as_json(), **matches}
 
 
 @dataclass
@@ -29,18 +48,20 @@ class Report:
     versions: dict[str, str]
     columns_taken: list[str]
     """Where a file's structures and ids were found, if there was a choice."""
+    other_inputs: list[OtherInputTally] = field(default_factory=list)
     was_finished: bool = False
     """`--resume` found nothing to do, and this is the report of the run that did it."""
 
     def as_json(self) -> dict[str, Any]:
         tally = self.tally
         seconds = tally.seconds
-        for branch in self.branches.values():
-            seconds = added(seconds, branch.seconds)
+        for other in (*self.branches.values(), *(each.tally for each in self.other_inputs)):
+            seconds = added(seconds, other.seconds)
         return {
             "version": REPORT_VERSION,
             **tally.as_json(),
             "branches": {name: branch.as_json() for name, branch in self.branches.items()},
+            "with": [other.as_json() for other in self.other_inputs],
             "kernel": {
                 "decided": tally.decided,
                 "deferred": sum(tally.deferrals.values()),

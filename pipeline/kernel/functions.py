@@ -80,6 +80,7 @@ WRITERS = TEXTS | {
     "substance_key": Function("canon.substance.write_substance_key", NEEDS_STEREO, new_state=new_canon),
     "parent": Function("parents.parent.write_parent", NEEDS_STEREO, (SALTS,)),
     "bits": Function("fingerprints.columns.write_hex"),
+    "words": Function("fingerprints.columns.write_words"),
     "counts": Function("fingerprints.columns.write_counts"),
     "similarity": Function("fingerprints.similarity.write_scores"),
     "pharmacophores": Function("pharmacophore.search.write_hits"),

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+import operator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 from .cards import Card, number_text
 from .histogram import Histogram
@@ -12,6 +14,7 @@ from .result_sample import COUNT
 
 _THINNEST = 0.5
 _MOST_TICKS = 6
+_EMPTY = "(empty)"
 
 
 def length(amount: float, whole: float) -> float:
@@ -46,7 +49,7 @@ def count_bars(cards: Sequence[Card]) -> list[Bar]:
     counts = [int(card.cells[COUNT]) for card in cards]
     sizes = [math.log10(count) + 0.2 for count in counts] if needs_log_scale(cards) else list(map(float, counts))
     return [
-        Bar(", ".join(key) or COUNT, f"{count:,}", length(size, sizes[0]))
+        Bar(", ".join(each or _EMPTY for each in key) or COUNT, f"{count:,}", length(size, sizes[0]))
         for key, count, size in zip(keys, counts, sizes, strict=True)
     ]
 
@@ -65,10 +68,19 @@ class Plot:
     caption: str
 
 
-def plot(name: str, histogram: Histogram) -> Plot:
-    bins = histogram.bins()
+def side_by_side(groups: Mapping[str, Histogram | None]) -> list[Plot]:
+    """All on one axis."""
+    filled = {name: histogram for name, histogram in groups.items() if histogram}
+    whole = reduce(operator.add, filled.values()) if filled else None
+    return [plot(name, histogram, whole) for name, histogram in filled.items()]
+
+
+def plot(name: str, histogram: Histogram, whole: Histogram | None = None) -> Plot:
+    """With the axis of a `whole` that it is part of."""
+    whole = whole or histogram
+    bins = histogram.in_bins(whole.bins())
     edges = [f"{bins.start + number * bins.width:.6g}" for number in range(len(bins.counts) + 1)]
-    has_bar_a_value = bins.width == 1 and histogram.is_of_whole_numbers()
+    has_bar_a_value = bins.width == 1 and whole.is_of_whole_numbers()
     labels = (
         edges[:-1] if has_bar_a_value else [f"{edge} to under {edges[at + 1]}" for at, edge in enumerate(edges[:-1])]
     )

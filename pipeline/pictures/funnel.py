@@ -86,6 +86,10 @@ def _spelled(value: Any) -> str:
     if isinstance(value, list):
         return ", ".join(map(_spelled, value))
     if isinstance(value, dict):
+        if "input" in value or "path" in value:
+            return _spelled(value.get("input") or value["path"])
+        if value.keys() == {"left", "right"}:
+            return " = ".join(dict.fromkeys(map(_spelled, value.values())))
         return str(value.get("name", "…"))
     return str(value).lower() if isinstance(value, bool) else public_name(str(value))
 

@@ -79,9 +79,19 @@ class Histogram:
         most = _MOST_BINS if finest == 1 else min(_MOST_BINS, 6 + 2 * math.sqrt(self.total()))
         width = next(width for width in widths if (high - low) / width < most)
         first, last = (math.floor(edge / width + _ROUNDING) for edge in (low, high))
-        places = np.floor(self.values / width + _ROUNDING).clip(first - 1, last + 1) - first + 1
-        below, *counts, above = np.bincount(places.astype(np.int64), self.counts, last - first + 3).astype(int).tolist()
+        return self._binned(first, last - first + 1, width)
+
+    def in_bins(self, others: Bins) -> Bins:
+        return self._binned(round(others.start / others.width), len(others.counts), others.width)
+
+    def _binned(self, first: int, number: int, width: float) -> Bins:
+        places = np.floor(self.values / width + _ROUNDING).clip(first - 1, first + number) - first + 1
+        below, *counts, above = np.bincount(places.astype(np.int64), self.counts, number + 2).astype(int).tolist()
         return Bins(first * width, width, counts, below, above)
+
+
+def sum_of(one: Histogram | None, other: Histogram | None) -> Histogram | None:
+    return one + other if one and other else one or other
 
 
 def _resolution(values: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -6,7 +6,7 @@ import base64
 import hashlib
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, cached_property
 from importlib import resources
 from typing import Any
@@ -74,6 +74,7 @@ class PassTotals:
     tally: Tally
     steps: list[Step]
     result: _Result | None = None
+    measures: Mapping[str, list[charts.Plot]] = field(default_factory=dict)
 
 
 def report_page(
@@ -105,7 +106,9 @@ def _courses(report: Report, job: Job, report_data: Mapping[str | None, ReportDa
         seen = report_data.get(name)
         has_result = name is not None or not job.branches
         result = _Result(seen.kept, (*before, *stages)) if seen and has_result else None
-        return PassTotals(name, tally, list(steps_of(tally, stages, seen.drops if seen else ())), result)
+        plots = ((title, charts.side_by_side(groups)) for title, groups in (seen.measures if seen else {}).items())
+        steps = list(steps_of(tally, stages, seen.drops if seen else ()))
+        return PassTotals(name, tally, steps, result, {title: own for title, own in plots if own})
 
     branches = (course(name, tally, job.stages, job.branches[name].stages) for name, tally in report.branches.items())
     return [course(None, report.tally, (), job.stages), *branches]

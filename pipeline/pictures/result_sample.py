@@ -10,7 +10,7 @@ import pyarrow as pa
 from ..records.batch import Batch
 from ..records.tables import TableRecords
 from .cards import Card, cards_of
-from .histogram import Histogram
+from .histogram import Histogram, sum_of
 
 COUNT = "count"
 _BARS = 40
@@ -50,7 +50,7 @@ class ResultSample:
             rows=self.rows + later.rows,
             first=(self.first + later.first)[: self.room],
             largest=_largest_first(self.largest + later.largest),
-            histograms={name: _sum(self.histograms.get(name), later.histograms.get(name)) for name in names},
+            histograms={name: sum_of(self.histograms.get(name), later.histograms.get(name)) for name in names},
             other_columns=others,
         )
 
@@ -64,10 +64,6 @@ def _histogram(column: pa.Array) -> Histogram | None:
     if column.null_count == len(column):
         return None
     return Histogram.of(column.drop_null().to_numpy().astype(np.float64))
-
-
-def _sum(one: Histogram | None, other: Histogram | None) -> Histogram | None:
-    return one + other if one and other else one or other
 
 
 def _largest(batch: Batch) -> list[Card]:

@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 Notation = Literal["smiles", "molblock"]
@@ -174,6 +175,8 @@ class Batch:
     """The only columns that are written or printed, and their order, once a stage has chosen them."""
     drawings: pa.Array | None = None
     """Beside a SMILES, the molblock of a molecule to which a user's function has given coordinates or hydrogens."""
+    suffixes: pa.Array | None = None
+    """What the title of an isomer or a conformer has after the id."""
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -202,7 +205,8 @@ class Batch:
         added = {name: column.filter(mask) for name, column in self.added.items()}
         converted = None if self.converted is None else self.converted.take(mask)
         drawings = None if self.drawings is None else self.drawings.filter(mask)
-        return Batch(self.records, self.rows[mask], added, converted, self.shown, drawings)
+        suffixes = None if self.suffixes is None else self.suffixes.filter(mask)
+        return Batch(self.records, self.rows[mask], added, converted, self.shown, drawings, suffixes)
 
     def with_column(self, name: str, values: pa.Array) -> Batch:
         shown = None if self.shown is None else tuple(dict.fromkeys((*self.shown, name)))
@@ -222,11 +226,24 @@ class Batch:
         """As they are written, which a stage may have changed."""
         return self.added["id"] if "id" in self.added else self.records.ids(self.rows)
 
+    def titles(self) -> pa.Array:
+        """The ids, each with its suffix."""
+        if self.suffixes is None:
+            return self.ids()
+        return pc.binary_join_element_wise(self.ids().fill_null(""), self.suffixes.fill_null(""), pa.scalar("", TEXT))
+
     def table(self) -> pa.Table:
         """`smiles`, `id`, the input's own columns, then the added ones."""
         if self.shown is not None:
             return self._table_of(self.shown)
         return pa.table({**self.identity(), **self.records.columns(self.rows), **self.added})
+
+    def table_columns(self) -> dict[str, pa.Array]:
+        """Those of `table` but a molecule's `smiles` and `id`."""
+        if self.shown is None:
+            return {**self.records.columns(self.rows), **self.added}
+        names = (name for name in self.shown if not (self.records.notation and name in ("smiles", "id")))
+        return {name: values for name in names if (values := self.column(name)) is not None}
 
     def printed_table(self) -> pa.Table:
         """Molecules print without the input's own columns, unless a stage has chosen the columns."""

@@ -32,13 +32,14 @@ def repeated(batch: Batch, positions: Rows, numbers: Rows | None = None) -> Batc
     }
     converted = None if batch.converted is None else _taken(batch.converted, positions)
     drawings = None if batch.drawings is None else batch.drawings.take(positions)
-    return Batch(records, np.arange(len(positions)), added, converted, batch.shown, drawings)
+    suffixes = None if batch.suffixes is None else batch.suffixes.take(positions)
+    return Batch(records, np.arange(len(positions)), added, converted, batch.shown, drawings, suffixes)
 
 
 def with_structures(batch: Batch, structures: Spans, notation: Notation) -> Batch:
     """The same records with other molecules, one for each row. Molblocks must have an empty title and no tags."""
     records = _Derived(batch.records, batch.rows, structures, notation)
-    return Batch(records, np.arange(len(batch)), batch.added, shown=batch.shown)
+    return Batch(records, np.arange(len(batch)), batch.added, shown=batch.shown, suffixes=batch.suffixes)
 
 
 def with_own_columns(batch: Batch, rewrite: Callable[[Columns, Rows], Columns]) -> Batch:

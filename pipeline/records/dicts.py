@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from .repeated_text import REPEATED, compacted
 from .tables import only_chunk
-from .unify import EXACT_NUMBERS, JSON
+from .unify import EXACT_NUMBERS, is_json
 
 
 def dicts_of(table: pa.Table, keeps_nulls: bool = True) -> Iterator[dict[str, Any]]:
@@ -25,4 +25,4 @@ def _python_values(column: pa.ChunkedArray) -> list[Any]:
     values: list[Any] = column.to_pylist()
     if column.type == EXACT_NUMBERS:
         return [None if text is None else int(text) if text.lstrip("-").isdecimal() else float(text) for text in values]
-    return [None if text is None else json.loads(text) for text in values] if column.type == JSON else values
+    return [None if text is None else json.loads(text) for text in values] if is_json(column.type) else values

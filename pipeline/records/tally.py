@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
@@ -14,6 +15,13 @@ def added(first: Mapping[str, Number], second: Mapping[str, Number]) -> dict[str
     for key, number in second.items():
         sums[key] = sums.get(key, 0) + number
     return sums
+
+
+def _either(one: bytes | None, other: bytes | None) -> bytes:
+    if not (one and other):
+        return one or other or b""
+    bits, other_bits = zlib.decompress(one), zlib.decompress(other)
+    return zlib.compress((int.from_bytes(bits) | int.from_bytes(other_bits)).to_bytes(len(bits)), 1)
 
 
 @dataclass(frozen=True)
@@ -55,6 +63,10 @@ class Tally:
     seconds: dict[str, float] = field(default_factory=dict)
     sightings: dict[str, int] = field(default_factory=dict)
     """For each column that a stage looked for, how many batches had it."""
+    remarks: dict[str, int] = field(default_factory=dict)
+    """Warnings, each with the number that its `{}` stands for."""
+    marks: dict[str, bytes] = field(default_factory=dict)
+    """By step, the compressed bits of `StageContext.mark`."""
 
     def __add__(self, other: Tally) -> Tally:
         """Two splits of the input that went through the same stages."""
@@ -68,6 +80,8 @@ class Tally:
             added(self.deferrals, other.deferrals),
             added(self.seconds, other.seconds),
             added(self.sightings, other.sightings),
+            added(self.remarks, other.remarks),
+            {step: _either(self.marks.get(step), other.marks.get(step)) for step in self.marks | other.marks},
         )
 
     def followed_by(self, later: Tally, same_records: bool) -> Tally:

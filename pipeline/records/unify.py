@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from .arrays import from_numpy, text_array
 from .batch import TEXT
+from .number_lists import as_arrow_lists, shape_in
 from .repeated_text import REPEATED, in_small_slices
 
 JSON = pa.json_(TEXT)
@@ -41,11 +42,22 @@ def _wider(one: pa.DataType, other: pa.DataType) -> pa.DataType:
         return one
     if pa.types.is_null(one):
         return other
+    if is_json(one) and is_json(other):
+        shape, other_shape = shape_in(one), shape_in(other)
+        return (
+            max(shape, other_shape).column_type()
+            if shape and other_shape and shape.depth == other_shape.depth
+            else JSON
+        )
     if _fits_int64(one) and _fits_int64(other):
         return pa.int64()
     if all(_fits_int64(kind) or pa.types.is_floating(kind) for kind in (one, other)):
         return pa.float64()
     return TEXT
+
+
+def is_json(kind: pa.DataType) -> bool:
+    return bool(kind == JSON or shape_in(kind))
 
 
 def _fits_int64(kind: pa.DataType) -> bool:
@@ -87,6 +99,10 @@ def widened(values: pa.Array, kind: pa.DataType) -> pa.Array:
         floats = values.storage.cast(pa.float64())
         is_integer = pc.match_substring_regex(values.storage, r"^-?\d+$")
         return pc.if_else(is_integer, values.storage, widened(floats, TEXT)) if kind == TEXT else widened(floats, kind)
+    if shape_in(values.type) and is_json(kind):
+        return pa.ExtensionArray.from_storage(kind, values.storage)
+    if shape_in(values.type) and pa.types.is_large_list(kind):
+        return as_arrow_lists(values.storage, kind)
     if kind == REPEATED:
         return widened(values, TEXT).dictionary_encode().cast(REPEATED)
     if kind == TEXT:

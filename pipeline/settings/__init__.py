@@ -103,6 +103,20 @@ def unknown_name(kind: str, name: str, known: Iterable[str]) -> PydanticCustomEr
     )
 
 
+def known_names(kind: str, names: Iterable[str], known: Iterable[str]) -> tuple[str, ...]:
+    """In lower case, and each once."""
+    known = list(known)
+    for name in names:
+        if name.lower() not in known:
+            raise unknown_name(kind, name, known)
+    return tuple(dict.fromkeys(name.lower() for name in names))
+
+
+def require_distinct(columns: list[str], advice: str = "") -> None:
+    if len(set(columns)) < len(columns):
+        raise ValueError(f"two columns would be called `{max(columns, key=columns.count)}`{advice}")
+
+
 def from_job_folder(path: Any, info: ValidationInfo) -> Any:
     if isinstance(path, Path):
         path = str(path)

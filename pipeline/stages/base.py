@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from ..user_code.shipping import Shipment
     from .context.context import StageContext
     from .whole_input.by_key import KeyFilter
-    from .whole_input.interface import NextPass, Packed, Part, Workers
+    from .whole_input.interface import Matches, NextPass, Packed, Part, Workers
     from .whole_input.ranking import Contest
 
 
@@ -80,6 +80,10 @@ class Stage(Settings):
         """Those that it makes integers or floats, as the values turn out. A lazy DataFrame has them as floats."""
         return ()
 
+    def vector_widths(self) -> dict[str, int]:
+        """Of the columns in which it puts a vector for each record."""
+        return {}
+
     def for_run(self, schema: Schema) -> Self:
         """The stage as it is run on records of this schema."""
         return self
@@ -132,6 +136,17 @@ class Stage(Settings):
         return f"gave `{self.name}` no row of its own"
 
 
+class Naming(Stage):
+    """Stands in a plan for an output that names columns. It does not run."""
+
+    name = "partition_by"
+
+    columns: tuple[str, ...]
+
+    def named_columns(self) -> tuple[str, ...]:
+        return self.columns
+
+
 def expanded(stages: Iterable[Stage]) -> list[Stage]:
     return [step for stage in stages for step in stage.steps()]
 
@@ -141,6 +156,10 @@ class RowStage(Stage):
 
     def apply(self, batch: Batch, context: StageContext) -> Batch:
         raise NotImplementedError
+
+    def matches(self, marks: Mask, rows: int) -> Matches | None:
+        """Runs on the client, with all that `StageContext.mark` has marked, once all these rows have been through."""
+        return None
 
 
 class Restructuring(RowStage):
@@ -244,6 +263,8 @@ class WholeInput(Stage):
 
     keeps_records: ClassVar[bool] = True
     """The next pass gets some of the input's records, and not a summary of them."""
+    could_be_by_row: ClassVar[bool] = False
+    """With other data, a stage that works row by row runs in its place. It has a last step."""
 
     def gather(self, batch: Batch, context: StageContext) -> tuple[Batch, Any]:
         """The batch less any rejects, and what the stage keeps of it."""
@@ -279,6 +300,10 @@ class ByKey(WholeInput):
         """Whether to keep the records of each `key` in the table, which also has their `count`."""
         raise NotImplementedError
 
+    def collected(self, batch: Batch, context: StageContext) -> pa.Table | None:
+        """For `Deduplicating`: columns of which the kept record gets a list, with a value for each of its copies."""
+        return None
+
     def drop_reason(self) -> str:
         return "its key was not chosen"
 
@@ -291,7 +316,7 @@ class ByKey(WholeInput):
         from .whole_input.by_key import Share
 
         batch, keys = self.keys(batch, context)
-        return batch, Share.of(batch, keys, context)
+        return batch, Share.of(batch, keys, self.collected(batch, context), context)
 
     def pack(self, shares: list[Any]) -> Packed:
         return self._key_filter().pack(shares)

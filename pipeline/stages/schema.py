@@ -3,12 +3,22 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import count
 
 from ..errors import UsageError
 
 SOURCE_FILE, SOURCE_LINE = SOURCE_COLUMNS = "source_file", "source_line"
+
+
+def numbered(name: str) -> Iterator[str]:
+    """The name, and those that a column gets where it is taken."""
+    return (f"{name}_{number}" if number > 1 else name for number in count(1))
+
+
+def lacks_molecules(stage: str, source: str) -> str:
+    return f"{source} has no molecules, so `{stage}` needs a `key`: the columns to compare"
 
 
 @dataclass(frozen=True)
@@ -41,6 +51,12 @@ class Schema:
     def stating(self, *names: str) -> Schema:
         """These columns are now there because the job asks for them."""
         return replace(self, implied=tuple(name for name in self.implied if name not in names)).with_columns(*names)
+
+    def may_have(self, name: str) -> bool:
+        """As far as is known."""
+        from ..chem.descriptors import is_computable
+
+        return name in (*self.columns, *self.aliases, *SOURCE_COLUMNS) or (self.has_molecules and is_computable(name))
 
     def naming(self, stage: str, names: Iterable[str]) -> Schema:
         """Refuse the names that cannot be columns. Those that the stage will compute are columns afterwards."""

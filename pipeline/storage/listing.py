@@ -11,13 +11,14 @@ import sys
 from collections.abc import Callable, Container, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 from ..errors import UsageError
 from .files import InputFile, LocalFile, Pipe, RemoteFile
 from .location import Location, StorageError, version_in
+from .partitions import PART
 
 STANDARD_INPUT = "-"
 SUCCESS = "_SUCCESS"
@@ -49,6 +50,16 @@ def find_files(
     if _is_folder(location, info):
         return _require_some(_files_below(location, is_data, set()), f"the folder {location.name} holds no data files")
     return [_stored_file(location, info)]
+
+
+def folders_to(files: list[InputFile], named: Location) -> list[list[str]]:
+    """For each file, those on its path that lie inside the named folder, or from the pattern's first wildcard on."""
+    if not any("=" in file.location.url.rpartition("/")[0] for file in files):
+        return [[] for _ in files]
+    is_pattern = not files[0].location.path.startswith(f"{named.path.rstrip('/')}/") and files[0].location != named
+    top = _split_at_wildcards(named)[0] if is_pattern and not named.is_web else named.path.rstrip("/")
+    paths = (file.location.path for file in files)
+    return [path[len(top) + 1 :].split("/")[:-1] if path.startswith(f"{top}/") else [] for path in paths]
 
 
 def _matching_files(pattern: Location, is_data: Callable[[str], bool]) -> list[InputFile]:
@@ -128,7 +139,9 @@ def _require_whole(folder: Location, names: Container[str]) -> None:
     """A folder of molbag's parts says when it is whole."""
     if UNFINISHED in names and SUCCESS not in names:
         raise UsageError(f"{folder.name} is the output of a run that has not finished")
-    if PARTS_LIST in names and (missing := [part for part in listed_parts(folder) or () if part not in names]):
+    entries = cache(lambda inner: (folder / inner).sizes() if inner else names)
+    paths = (part.rpartition("/") for part in (listed_parts(folder) if PARTS_LIST in names else None) or ())
+    if missing := ["".join(path) for path in paths if path[2] not in entries(path[0])]:
         raise UsageError(f"{folder.name} lacks {missing[0]}; to read the rest all the same, remove its {PARTS_LIST}")
 
 
@@ -136,7 +149,7 @@ def listed_parts(folder: Location) -> list[str] | None:
     """The parts that molbag has written there. None if the list is some other program's."""
     try:
         names = json.loads((folder / PARTS_LIST).read_if_present() or '{"parts": []}')["parts"]
-        return [name for name in names if name.startswith("part-") and "/" not in name]
+        return [name for name in names if PART.fullmatch(name)]
     except (ValueError, KeyError, TypeError, AttributeError):
         return None
 

@@ -46,7 +46,8 @@ def test_the_hands_of_troegers_base_stay_apart_through_each_writer(folder, group
     typed = write("in.smi", *named([*troeger_hands(group), Chem.CanonSmiles(troeger_hands(group)[0])]))
     run(typed, *stages, output="out.sdf")
     run("out.sdf", output="out.smi")
-    assert ids_kept(typed, "out.sdf", "out.smi") == ids_kept("out.sdf") == ids_kept("out.smi") == ["0", "1", "2"]
+    for files in (typed, "out.sdf", "out.smi"), ("out.sdf",), ("out.smi",):
+        assert [id.removesuffix("_c1") for id in ids_kept(*files)] == ["0", "1", "2"]
 
 
 @pytest.mark.parametrize(

@@ -38,6 +38,8 @@ def test_init_writes_all_that_a_job_needs(folder, job):
     assert re.search(rf"^  {job.stem} ", said("init"), re.MULTILINE)
     assert said("init", job.stem, "new").endswith(f"molbag run new/{job.name}\n")
     assert yaml.safe_load((folder / "new" / job.name).read_text()) == yaml.safe_load(job.read_text())
+    if "input: results/" in job.read_text():  # it goes on from another job
+        write("new/results/to-dock.sdf/part-00000.sdf")
     if "${" not in job.read_text():
         prepare(load_job(f"new/{job.name}"))  # finds the inputs, queries and functions
 

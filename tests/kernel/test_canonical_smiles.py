@@ -206,3 +206,23 @@ def test_shared_data(folder: str) -> None:
         respelt = generators.respellings(read_valid(texts, notation), "smiles", random)
         assert_same(compare_written(list(respelt), "smiles"), 0.5)
         assert_same(compare_written(texts, notation, OF_STEREO), 0.5)
+
+
+def test_molblocks_whose_aromatic_bonds_become_the_double_bonds_of_a_large_ring() -> None:
+    blocks = []
+    for smiles in ("C1C=CC=CC=CCCC1", "C1=CC=CC=CC=C1"):
+        lines = Chem.MolToMolBlock(mol := Chem.MolFromSmiles(smiles)).split("\n")
+        for bond in (bond for bond in mol.GetBonds() if bond.GetIsConjugated()):
+            at = 4 + mol.GetNumAtoms() + bond.GetIdx()
+            lines[at] = f"{lines[at][:6]}  4  0"
+        blocks.append("\n".join(lines))
+    outcome = compare_written(blocks, "molblock", OF_STEREO)
+    assert (outcome.differences, outcome.valid > 0) == ([], True)
+
+
+def test_a_cumulated_atom_with_a_drawn_hydrogen() -> None:
+    drawn = Chem.AddHs(Chem.MolFromSmiles("CN=[PH]=NC"), onlyOnAtoms=[2])
+    lines = Chem.MolToMolBlock(drawn).replace("  2  3\n", "  2  0\n").split("\n")
+    on_top = [*lines[:5], lines[6][:30] + lines[5][30:], *lines[6:]]
+    outcome = compare_written(["\n".join(lines), "\n".join(on_top)], "molblock", OF_STEREO)
+    assert (outcome.differences, outcome.valid > 0) == ([], True)

@@ -73,3 +73,9 @@ def test_another_version_of_the_pipeline_is_left_to_itself(monkeypatch: pytest.M
     assert Parents(False).is_possible()
     monkeypatch.setattr(operation, "pipeline_version", lambda: "9.0")
     assert not Parents(False).is_possible()
+
+
+def test_a_drawn_ylide_loses_its_stereo_as_in_the_pipeline() -> None:
+    drawn = Chem.MolToMolBlock(Chem.MolFromSmiles("CC=[SeH]1=CC=CC=C1")).replace("  2  3\n", "  2  0\n")
+    outcome = compare_written([drawn], "molblock", BOTH)
+    assert (outcome.differences, outcome.valid > 0) == ([], True)

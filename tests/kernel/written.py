@@ -42,8 +42,11 @@ def _smiles(mol: Chem.Mol) -> str:
 
 
 def _generic_scaffold(mol: Chem.Mol) -> str | None:
-    """RDKit leaves radicals, map numbers and the stereo of double bonds on it."""
-    scaffold = MurckoScaffold.GetScaffoldForMol(mol)
+    """RDKit leaves radicals, map numbers and the stereo of double bonds on it, and has none for some metals."""
+    try:
+        scaffold = MurckoScaffold.GetScaffoldForMol(mol)
+    except Chem.AtomValenceException:
+        return None
     Chem.RemoveStereochemistry(scaffold)
     if any(atom.GetNumRadicalElectrons() or atom.HasProp("molAtomMapNumber") for atom in scaffold.GetAtoms()):
         return None

@@ -62,7 +62,7 @@ def molbag(*arguments, status=0, input=None, **options):
         process.kill()
         raise
     assert process.returncode == status, said
-    assert "Traceback" not in said
+    assert "Traceback" not in str(said)
     return subprocess.CompletedProcess(arguments, status, printed, said)
 
 

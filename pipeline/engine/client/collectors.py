@@ -13,11 +13,12 @@ from ...stages.base import Summary, WholeInput
 from ...stages.context.screening import DEFERRAL_REASONS
 from ...stages.whole_input.interface import NextPass, Part, Places, Workers
 from ...stages.whole_input.stored import Stretch, new_file, stretches_of
+from ...stages.whole_input.summaries import result_of
 from ...storage.location import Location
 from ..outputs.destination import Destination
+from ..outputs.printed import TablePrinter
 from ..results import PassResult
 from ..resume.checkpoint import Checkpoint
-from ..shuffle.summaries import result_of
 from ..worker.task import Folded
 
 MOST_UNSTORED = 8 * 1024**2
@@ -50,6 +51,9 @@ class Collector:
         """Take the next split, in input order. Returns as much of its result as counts."""
         return result
 
+    def close(self) -> None:
+        """After the last split of a pass that has gone well, if no other follows."""
+
     def add_folded(self, folded: Folded) -> None:
         raise NotImplementedError
 
@@ -65,6 +69,21 @@ class Printer(Collector):
         if result.payload.data:
             self.print(result.payload.data)
         return result
+
+
+@dataclass
+class TableCollector(Collector):
+    printer: TablePrinter
+    parts: PartStore
+    show: Callable[[bytes], None]
+
+    def add(self, key: str, result: PassResult, places: Places) -> PassResult:
+        self.printer.take(result.payload, lambda: self.parts.place_of(key, result).file)
+        self.printer.parts += (part.file for part in self.parts.later_parts(result))
+        return result
+
+    def close(self) -> None:
+        self.printer.print(self.show)
 
 
 @dataclass
@@ -135,6 +154,7 @@ def _cut(result: PassResult, records: int) -> PassResult:
     """As if the split had ended after this many input records."""
     whole, trail = result.tally, Trail.from_table(from_bytes(result.trail).slice(0, records))
     names, seconds = [step.name for step in whole.stages], [step.seconds for step in whole.stages]
-    tally = replace(trail.tally(names, seconds, DEFERRAL_REASONS), seconds=whole.seconds, sightings=whole.sightings)
+    tally = trail.tally(names, seconds, DEFERRAL_REASONS)
+    tally = replace(tally, seconds=whole.seconds, sightings=whole.sightings, remarks=whole.remarks)
     dropped = result.dropped and to_bytes(from_bytes(result.dropped).filter(pc.field("origin") < records))
     return replace(result, tally=tally, dropped=dropped)

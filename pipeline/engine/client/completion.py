@@ -17,7 +17,7 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from ...errors import UsageError
-from ...job.report import Report
+from ...job.report import OtherInputTally, Report
 from ...pictures.report_data import is_page
 from ...records.tally import Tally
 from ...storage.location import Location, StorageError
@@ -46,6 +46,7 @@ class _Summary:
     job: dict[str, Any]
     versions: dict[str, str]
     columns_taken: list[str]
+    other_inputs: list[OtherInputTally]
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from ...storage.location import Location
 def files_read_by(job: Job) -> set[str]:
     """As identities. Any setting that names an existing file counts, since `args` do not say which are paths."""
     settings: list[Any] = [job.file, getattr(sys.modules.get("__main__"), "__file__", None), job.cluster.model_dump()]
-    for stage in job.all_stages():
+    for stage in job.every_stage():
         settings.append(stage)
         if shipment := stage.user_code():
             settings.append(shipment.source_files())

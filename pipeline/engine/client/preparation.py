@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -13,16 +13,17 @@ from ... import formats
 from ...errors import UsageError
 from ...job.model import Branch, Job, Output
 from ...pictures.report_data import is_page
+from ...records.column_order import putting_last
 from ...secrecy.masking import digested, each_text
 from ...stages.base import Stage
 from ...stages.schema import Schema
-from ...storage.listing import UNFINISHED
+from ...storage.listing import STANDARD_INPUT, UNFINISHED
 from ...storage.location import Location
 from ..outputs.choice import destination_for
-from ..outputs.columns import putting_last
 from ..outputs.destination import OWN_NAMES, Destination, FileDestination, FolderDestination
+from ..outputs.printed import PrintedRecords, PrintedTable, printed_format
 from ..outputs.side_files import SideFiles
-from ..outputs.sinks import LatePrintSink, PrintSink, RaggedPrintSink, RecordSink
+from ..outputs.sinks import LatePrintSink, PrintSink, RaggedPrintSink
 from ..outputs.unwritten import unwritten_results
 from ..plan.input_plan import Plan, make_plan
 from ..plan.passes import Pass, passes_for
@@ -35,15 +36,20 @@ from .job_files import files_read_by, identities_of
 @dataclass(frozen=True)
 class Preparation:
     plan: Plan
-    pass_: Pass
+    sinks: Mapping[str | None, Sink]
     destinations: dict[str | None, Destination]
-    """By branch."""
+    """These two are by branch."""
     side_files: SideFiles
     earlier_work: Workspace | None = None
     """The work folder of a run that had other outputs."""
 
+    @cached_property
+    def pass_(self) -> Pass:
+        """The first, as far as it is known before any other input has been read."""
+        return passes_for(self.plan.job, self.sinks)
+
     def can_read_again(self) -> bool:
-        return all(source.file.version is not None for source in self.plan.sources)
+        return _can_read_again(self.plan)
 
     def workspaces(self) -> list[Workspace]:
         return list(filter(None, (self.earlier_work, *(each.workspace for each in self.destinations.values()))))
@@ -62,20 +68,18 @@ class Preparation:
     @cached_property
     def resume_key(self) -> dict[str, Any]:
         """All that the results depend on, and no credentials."""
-        job = self.plan.job
-        order = json.dumps([source.file.location.identity for source in self.plan.sources])
+        job, plans = self.plan.job, list(self.plan.with_others())
         facts = {
             "the input": {
                 source.file.location.identity: {"size": source.file.size, "time or tag": source.file.version}
-                for source in self.plan.sources
+                for plan in plans
+                for source in plan.sources
             },
             "the setting": {
-                "order of the input": hashlib.sha256(order.encode()).hexdigest()[:12],
-                **{f"input {n}": entry.model_dump(exclude={"path"}) for n, entry in enumerate(job.input, 1)},
-                **_stage_settings(job.stages),
+                **_reading_settings(self.plan),
                 **{f"branch {n} ({name})": _stage_settings(end.stages) for n, (name, end) in enumerate(_ends(job), 1)},
+                **{f"other input {n}": _reading_settings(plan) for n, plan in enumerate(plans[1:], 1)},
                 "outputs": [each.kind() for each in self.destinations.values()],
-                "split_size": self.plan.split_size,
                 "record_timeout": job.record_timeout,
                 "filtered": job.filtered is not None,
                 "report as HTML": is_page(job.report),
@@ -85,9 +89,33 @@ class Preparation:
         return dict(each_text(facts, digested))
 
 
+def _reading_settings(plan: Plan) -> dict[str, Any]:
+    order = json.dumps([source.file.location.identity for source in plan.sources])
+    return {
+        "order of the input": hashlib.sha256(order.encode()).hexdigest()[:12],
+        **{f"input {n}": entry.model_dump(exclude={"path"}) for n, entry in enumerate(plan.job.input, 1)},
+        **_stage_settings(plan.job.stages),
+        "split_size": plan.split_size,
+    }
+
+
+def _can_read_again(plan: Plan) -> bool:
+    return all(source.file.version is not None for each in plan.with_others() for source in each.sources)
+
+
 def prepare(job: Job, unsent: Sink | None = None) -> Preparation:
     """`unsent` takes a result that has no output; by default it is printed."""
-    return prepare_outputs(_with_stages_bound(make_plan(job)), unsent)
+    if sum(path == STANDARD_INPUT for each in job.with_other_jobs() for entry in each.input for path in entry.path) > 1:
+        raise UsageError("standard input is named twice, but can be read only once")
+    return prepare_outputs(_planned(job), unsent)
+
+
+def _planned(job: Job) -> Plan:
+    """With the plans of its other inputs, and with all stages ready to run."""
+    plan, others = make_plan(job), tuple(_planned(other) for _, other in job.other_jobs())
+    plan.warnings.extend(warning for other in others for warning in other.warnings)
+    job = job.with_others_replaced(lambda n, stage: stage.knowing(schemas(others[n], others[n].job.stages)[-1]))
+    return _with_stages_bound(replace(plan, job=job, others=others))
 
 
 def prepare_outputs(plan: Plan, unsent: Sink | None = None) -> Preparation:
@@ -101,18 +129,20 @@ def prepare_outputs(plan: Plan, unsent: Sink | None = None) -> Preparation:
         if end.output and end.output.path != "-"
     }
     sinks = {
-        branch: destinations[branch].sink() if branch in destinations else unsent or _printer(results[branch])
+        branch: destinations[branch].sink() if branch in destinations else unsent or _printer(job, results[branch])
         for branch in ends
     }
     has_molecules = plan.notation() is not None
     for branch, end in ends.items():
-        plan.warnings.extend(unwritten_results((*job.stages, *end.stages), has_molecules, destinations.get(branch)))
+        plan.warnings.extend(
+            unwritten_results(job, (*job.stages, *end.stages), has_molecules, destinations.get(branch))
+        )
     for branch, destination in destinations.items():
         destination.widen(putting_last(_added_since_a_function(results[branch])))
-    if job.resumes() and (not destinations or any(source.file.version is None for source in plan.sources)):
+    if job.resumes() and not (destinations and _can_read_again(plan)):
         raise UsageError("--resume needs an output (-o), and an input that can be read again")
     side_files, earlier_work = SideFiles.of(job, destinations.values()), _earlier_work(job, destinations.values())
-    preparation = Preparation(plan, passes_for(job, sinks), destinations, side_files, earlier_work)
+    preparation = Preparation(plan, sinks, destinations, side_files, earlier_work)
     _require_distinct(preparation)
     return preparation
 
@@ -170,7 +200,12 @@ def _added_since_a_function(result: Schema) -> list[str]:
     return [name for name in result.columns if name not in result.implied] if result.is_rewritten else []
 
 
-def _printer(result: Schema) -> Sink:
+def _printer(job: Job, result: Schema) -> Sink:
+    if job.to:
+        _require_writable((form := printed_format(job.to)).writer, result)
+        if isinstance(form.writer, formats.RecordWriter):
+            return PrintedRecords(form.writer, form.compression)
+        return PrintedTable(form, putting_last(_added_since_a_function(result)))
     prints_own_columns = not result.has_molecules or result.columns[:2] != ("smiles", "id")
     if result.is_open and prints_own_columns:
         return RaggedPrintSink(bool(_added_since_a_function(result)))
@@ -180,19 +215,27 @@ def _printer(result: Schema) -> Sink:
 def _destination(plan: Plan, output: Output, stages: tuple[Stage, ...], result: Schema) -> Destination:
     # A folder's parts are in the input's format, if that can hold the result.
     suffix = ".sdf" if any(stage.makes_coordinates for stage in stages) else f".{plan.readers()[0].format}"
-    holds_all = suffix != ".smi" or result.columns == ("smiles", "id")
+    result = result.naming("partition_by", output.partition_by)
+    holds_all = suffix != ".smi" or tuple(name for name in result.columns if name not in output.partition_by) == (
+        "smiles",
+        "id",
+    )
     holds_result = suffix in formats.WRITE_SUFFIXES and holds_all and (result.has_molecules or suffix != ".sdf")
     destination = destination_for(output, plan.job, stages, suffix if holds_result else ".tsv")
-    if isinstance(destination.sink(), RecordSink) and not _may_be_molecules(result):
-        advice = "write it as .tsv, .csv, .jsonl or .parquet, or name its SMILES with --smiles-column"
-        raise UsageError(f"{result.source} has no molecules; {advice}")
-    writer = destination.form.writer if isinstance(destination, FileDestination | FolderDestination) else None
-    if isinstance(writer, formats.TableWriter):
-        writer.check(result.columns, is_complete=not result.is_rewritten)
+    if isinstance(destination, FileDestination | FolderDestination):
+        _require_writable(destination.form.writer, result)
     destination.columns_vary = result.is_open
     if not result.is_open:
         destination.require_room_for(result.columns)
     return destination
+
+
+def _require_writable(writer: formats.Writer, result: Schema) -> None:
+    if isinstance(writer, formats.TableWriter):
+        writer.check(result.columns, is_complete=not result.is_rewritten)
+    elif not _may_be_molecules(result):
+        advice = "write it as .tsv, .csv, .jsonl or .parquet, or name its SMILES with --smiles-column"
+        raise UsageError(f"{result.source} has no molecules; {advice}")
 
 
 def _own_names_in(folder: Location) -> tuple[str, ...]:
@@ -201,9 +244,10 @@ def _own_names_in(folder: Location) -> tuple[str, ...]:
 
 def _require_distinct(preparation: Preparation) -> None:
     """An output is never an input, nor another output."""
-    job = preparation.plan.job
-    named = [Location.of("/dev/stdin" if path == "-" else path).identity for entry in job.input for path in entry.path]
-    data = {*named, *identities_of(source.file.location for source in preparation.plan.sources)}
+    job, plans = preparation.plan.job, list(preparation.plan.with_others())
+    paths = (path for plan in plans for entry in plan.job.input for path in entry.path)
+    named = [Location.of("/dev/stdin" if path == STANDARD_INPUT else path).identity for path in paths]
+    data = {*named, *identities_of(source.file.location for plan in plans for source in plan.sources)}
     inputs = data | files_read_by(job)
     folders = [each.location for each in preparation.destinations.values() if isinstance(each, FolderDestination)]
     written: list[Location] = [each.location for each in preparation.destinations.values()]

@@ -14,12 +14,11 @@ from ...job.model import Branch, Cluster, Job
 from ...job.monitor import Monitor
 from ...job.report import Report
 from ...records.batch import Batch
+from ...records.column_order import table_of
 from ...records.tables import tables_in, to_bytes
-from ..outputs.columns import table_of
 from ..outputs.dropped import RejectLimitError
 from ..outputs.sinks import ArrowSink, joined_table
 from ..plan.input_plan import Plan
-from ..plan.passes import passes_for
 from ..plan.preview_plan import PreviewPlan
 from .preparation import prepare
 from .run import run_prepared
@@ -46,10 +45,9 @@ def preview(job: Job, records: int, monitor: Monitor) -> Preview:
     with explaining_stalls(monitor), scratch_folder() as folder:
         rejects, filtered = Path(folder, "rejects"), Path(folder, "filtered")
         whole = prepare(_harmless(job).model_copy(update={"rejects": str(rejects), "filtered": str(filtered)}))
-        plan = PreviewPlan(whole.plan.job, whole.plan.sources, whole.plan.split_size, whole.plan.warnings, records)
-        pass_ = passes_for(plan.job, {branch: _LabelledSink(branch) for branch in branches})
+        plan, sinks = PreviewPlan.of(whole.plan, records), {branch: _LabelledSink(branch) for branch in branches}
         try:
-            report = run_prepared(replace(whole, plan=plan, pass_=pass_), streams.append, monitor, None, started)
+            report = run_prepared(replace(whole, plan=plan, sinks=sinks), streams.append, monitor, None, started)
         except RejectLimitError as error:
             error.__notes__ = [f"It was read as: {reader.describe()}" for reader in plan.readers()[:1]]
             raise
@@ -63,11 +61,11 @@ def _harmless(job: Job) -> Job:
     changes = {
         "output": None,
         "branches": {name: Branch(stages=branch.stages) for name, branch in job.branches.items()},
+        "to": None,
         "report": None,
         "resume": False,
         "resume_from": None,
         "max_rejects": "100%",
-        "kernel": "never",  # loading it would take longer than RDKit does
         "cluster": Cluster(workers=0 if job.cluster.workers == 0 else 1),
     }
     return job.model_copy(update=changes)

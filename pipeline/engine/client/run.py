@@ -60,7 +60,7 @@ def run_prepared(
         dropped = DroppedRecords(scratch, job.max_rejects, keeps_rejects=side_files.rejects is not None)
         with _session(preparation, checkpoint, dropped, scratch, show, monitor, client) as session:
             try:
-                tallies = session.read_input(preparation.pass_)
+                tallies = session.run(preparation.sinks)
             except RejectLimitError as error:
                 if saved := side_files.write_rejects_of_failure(dropped):
                     error.add_note(f"The rejects so far are in {saved.name}.")
@@ -97,8 +97,9 @@ def _publish(preparation: Preparation, session: Session, tallies: Tallies, start
 
 def _blame_changed_input(preparation: Preparation) -> None:
     """A file that is cut short or replaced first shows as a failed read."""
-    if all(source.file.location.is_local for source in preparation.plan.sources):
-        preparation.plan.require_unchanged()
+    for plan in preparation.plan.with_others():
+        if all(source.file.location.is_local for source in plan.sources):
+            plan.require_unchanged()
 
 
 @contextmanager
@@ -112,9 +113,12 @@ def _session(
     client: Client | None,
 ) -> Iterator[Session]:
     plan = preparation.plan
-    kernel_use = plan.kernel_use()
     workspace = preparation.part_holder()
-    needs = Needs(plan, workspace.manifest if workspace else None, kernel_use != "never")
+    needs = Needs(
+        plan,
+        workspace.manifest if workspace else None,
+        any(each.kernel_use() != "never" for each in plan.with_others()),
+    )
     with open_cluster(plan.job.cluster, needs, monitor, client) as executor:
         session = Session(
             plan,
@@ -122,15 +126,13 @@ def _session(
             preparation.destinations,
             checkpoint,
             dropped,
-            kernel_use,
             Location(str(scratch)),
             show,
             monitor,
         )
         for warning in plan.warnings:
             session.warn(warning)
-        if workspace and workspace.is_resumed:
-            session.take_up_earlier_work()
+        session.is_resumed = bool(workspace and workspace.is_resumed)
         yield session
 
 
@@ -149,7 +151,8 @@ def _report(preparation: Preparation, session: Session, tallies: Tallies, elapse
         elapsed,
         public_settings(preparation.plan.job),
         versions(),
-        preparation.plan.remarks(),
+        [remark for plan in preparation.plan.with_others() for remark in plan.remarks()],
+        session.other_inputs,
     )
 
 

@@ -11,11 +11,13 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
 from ...job.monitor import Monitor
+from ...job.report import OtherInputTally
 from ...pictures.report_data import ReportData, is_page
 from ...secrecy import masking
 from ...settings import KernelUse
 from ...stages.base import Summary, WholeInput
-from ...stages.whole_input.interface import NextSplit
+from ...stages.other_input import WithOtherInput
+from ...stages.whole_input.interface import Matches, NextSplit, Part
 from ...storage.location import Location
 from ...waiting import note_progress
 from ..clusters.base import Executor
@@ -23,11 +25,13 @@ from ..clusters.dispatch import Dispatcher, Work, splits_a_task
 from ..clusters.local import Threads, usable_cores
 from ..outputs.destination import Destination
 from ..outputs.dropped import DroppedRecords
+from ..outputs.printed import PrintedRecords, PrintedTable, TablePrinter
 from ..outputs.sinks import PrintSink
 from ..outputs.unwritten import unwritten_coordinates
 from ..plan.input_plan import Plan
-from ..plan.passes import Pass
+from ..plan.passes import Pass, passes_for
 from ..plan.preview_plan import PreviewPlan
+from ..plan.sinks import Sink, WholeInputSink
 from ..plan.splits import Read, StoredRead, index_of, split_key
 from ..results import SplitResult
 from ..resume.checkpoint import Checkpoint, Finished
@@ -35,7 +39,15 @@ from ..shuffle.workers import StageWorkers
 from ..worker.child_pool import Assignment
 from ..worker.runner import Runner, Setup
 from ..worker.task import AfterFold, Folded, PassFunction
-from .collectors import Collector, OutputCollector, PartStore, Printer, SummaryCollector, WholeInputCollector
+from .collectors import (
+    Collector,
+    OutputCollector,
+    PartStore,
+    Printer,
+    SummaryCollector,
+    TableCollector,
+    WholeInputCollector,
+)
 from .sharing import tasks_for
 from .totals import LineCounter, PassTotals, Tallies
 
@@ -50,16 +62,20 @@ class Session:
     destinations: Mapping[str | None, Destination]
     checkpoint: Checkpoint | None
     dropped: DroppedRecords
-    kernel_use: KernelUse
     scratch: Location
     show: Callable[[bytes], None]
     """Takes the results that have no output."""
     monitor: Monitor
+    is_resumed: bool = False
+    side: str | None = None
+    """The name of the stage whose other input the plan reads."""
+    other_inputs: list[OtherInputTally] = field(default_factory=list)
     splits: int = 0
     resumed: int = 0
     warnings: list[str] = field(default_factory=list)
     report_data: dict[str | None, ReportData] = field(default_factory=dict)
     """By branch, if the report is a page."""
+    _own_others: list[OtherInputTally] = field(default_factory=list)
     _finished: Finished = field(default_factory=Finished)
     _folders: dict[Pass, Location] = field(default_factory=dict)
     _shown: set[str] = field(default_factory=set)
@@ -69,15 +85,53 @@ class Session:
     def dispatcher(self) -> Dispatcher:
         return Dispatcher(self.executor, self.scratch, self.tick)
 
-    def take_up_earlier_work(self) -> None:
-        if checkpoint := self.checkpoint:
+    @cached_property
+    def kernel_use(self) -> KernelUse:
+        return self.plan.kernel_use()
+
+    def run(self, sinks: Mapping[str | None, Sink]) -> Tallies:
+        job = self.plan.job.with_others_replaced(
+            lambda number, stage: stage.given(number, self._other_parts(number, stage))
+        )
+        self._take_up_earlier_work()
+        return self._read_input(passes_for(job, sinks, self.side))
+
+    def _other_parts(self, number: int, stage: WithOtherInput) -> list[Part]:
+        """The other input is a job of its own, which shares this one's workers and its dropped records."""
+        plan = self.plan.others[number]
+        *stages, last = plan.job.stages
+        assert isinstance(last, WholeInput), "it is the stage's other side"
+        other = Session(
+            replace(plan, job=plan.job.model_copy(update={"stages": tuple(stages)})),
+            self.executor,
+            {},
+            self.checkpoint and self.checkpoint.of_other_input(number),
+            self.dropped,
+            self.scratch,
+            self.show,
+            self.monitor,
+            self.is_resumed,
+            "/".join(filter(None, (self.side, stage.name))),
+            self.other_inputs,
+            warnings=self.warnings,
+        )
+        tallies = other.run({None: WholeInputSink(last)})
+        assert isinstance(tallies.collector, WholeInputCollector) and other.side
+        self._own_others.append(OtherInputTally(other.side, plan.input_name(), tallies.tally))
+        self.other_inputs.append(self._own_others[-1])
+        self.splits, self.resumed = self.splits + other.splits, self.resumed + other.resumed
+        return tallies.collector.parts
+
+    def _take_up_earlier_work(self) -> None:
+        if self.is_resumed and (checkpoint := self.checkpoint):
             checkpoint.remove_shuffles()
             names = [name for results in checkpoint.finished().results.values() for name in results.values()]
             self.dispatcher.run_all("verify", checkpoint.discard_if_damaged, names)
             self._finished = checkpoint.finished()
 
-    def read_input(self, first: Pass) -> Tallies:
+    def _read_input(self, first: Pass) -> Tallies:
         plan, executor, complete = self.plan, self.executor, self._finished.complete
+        self.dropped.start_input()
         self.monitor.begin("Reading", plan.stored_bytes)
         is_indexed = not (executor.is_local or first.stops_early())  # an index takes a read through the whole file
         sources = plan.sources_to_index(executor.planned_cores(), complete) if is_indexed else []
@@ -113,7 +167,7 @@ class Session:
         sends_records = any(each.sink and each.sink.sends_records(bool(self.checkpoint)) for each in passes)
         is_large = sends_records or job.filtered is not None or pass_.stops_early()
         pause = 0 if pass_.stops_early() else _PAUSE_SECONDS if is_large else None
-        needs_each_split = setup.takes_notes or any(isinstance(each.last_stage, WholeInput) for each in passes)
+        needs_each_split = setup.takes_notes or any(each.sink and each.sink.needs_each_split for each in passes)
         joins_results = not (self.executor.is_local or needs_each_split)
         function = PassFunction(self.executor.run, work, self.checkpoint, summaries, pause, joins_results)
         folder = self._folder(pass_) if summaries and self._remote_checkpoint else None
@@ -127,6 +181,10 @@ class Session:
             return WholeInputCollector(stage, parts)
         if isinstance(pass_.sink, PrintSink):
             return Printer(pass_.sink.printer(self.show))
+        if isinstance(pass_.sink, PrintedRecords):
+            return Printer(self.show)
+        if isinstance(pass_.sink, PrintedTable):
+            return TableCollector(TablePrinter(pass_.sink.form, pass_.sink.last_columns), parts, self.show)
         return OutputCollector(self.destinations[pass_.branch], parts) if pass_.sink else Collector()
 
     def _add(self, result: SplitResult, totals: PassTotals, lines: LineCounter) -> None:
@@ -148,19 +206,34 @@ class Session:
         if totals.pass_.reads_input:
             self.plan.require_unchanged()
         totals.judge(self.dropped)
+        for matches in totals.matches():
+            self._note(matches)
+
+    def _note(self, matches: Matches) -> None:
+        self._own_others[matches.number].matched = matches.rows
+        for warning in matches.warnings:
+            self.warn(warning)
 
     def _finish(self, totals: PassTotals) -> Tallies:
         """Run whatever passes follow."""
-        pass_, stage = totals.pass_, totals.pass_.last_stage
+        pass_, stage, own = totals.pass_, totals.pass_.last_stage, replace(totals.tally, marks={})
         if pass_.then is None:
-            return Tallies(totals.tally, {str(each.pass_.branch): self._finish(each).tally for each in totals.branches})
+            totals.collector.close()
+            branches = {str(each.pass_.branch): self._finish(each).tally for each in totals.branches}
+            return Tallies(own, branches, totals.collector)
         saves_filtered, folder = self.plan.job.filtered is not None, self._folder(pass_)
         needs_only_smiles = pass_.ends_in_smiles() and not is_page(self.plan.job.report)
         with self._shuffler() as dispatcher:
-            workers = StageWorkers(dispatcher, folder, saves_filtered, needs_only_smiles, self.dropped, pass_)
+            uses_kernel = self.kernel_use != "never"
+            workers = StageWorkers(
+                dispatcher, folder, saves_filtered, uses_kernel, needs_only_smiles, self.dropped, pass_
+            )
             following = totals.collector.regroup(workers)
             may_leave_rows = pass_.then.stops_early() and not pass_.then.finishes_stage
             rows = sum(workers.map(NextSplit.count_rows, following.splits)) if may_leave_rows else None
+        if following.matches:
+            self._note(following.matches)
+        totals.note_measures(following.measures)
         reads = (StoredRead(split_key(pass_.then.number, 0, n), each) for n, each in enumerate(following.splits))
         later = self._run_pass(
             pass_.then, (read if self._shares_files() else read.sent() for read in reads), len(following.splits)
@@ -169,9 +242,7 @@ class Session:
         tally = later.tally.without_first_stage() if pass_.then.finishes_stage else later.tally
         tally = tally if following.records is None else tally.of_at_most(following.records)
         tally = tally if rows is None else tally.with_unread(rows, len(pass_.then.stages) + 1)
-        return replace(
-            later, tally=totals.tally.followed_by(tally, isinstance(stage, WholeInput) and stage.keeps_records)
-        )
+        return replace(later, tally=own.followed_by(tally, isinstance(stage, WholeInput) and stage.keeps_records))
 
     @property
     def _remote_checkpoint(self) -> Checkpoint | None:

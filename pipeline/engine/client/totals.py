@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+import zlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
+from ...pictures.histogram import Histogram
 from ...pictures.report_data import ReportData
 from ...records.batch import TEXT
 from ...records.tables import from_bytes
 from ...records.tally import StageTally, Tally
 from ...stages.base import Stage
 from ...stages.context.context import NEW_COORDINATES
-from ...stages.whole_input.interface import Places
+from ...stages.whole_input.interface import Matches, Places
 from ..outputs.dropped import DroppedRecords
 from ..plan.passes import Pass
 from ..plan.splits import Source
@@ -29,6 +33,8 @@ class Tallies:
 
     tally: Tally
     branches: dict[str, Tally] = field(default_factory=dict)
+    collector: Collector | None = None
+    """That of the last pass."""
 
 
 class PassTotals:
@@ -52,6 +58,10 @@ class PassTotals:
             dropped.add(pa.concat_tables(tables), places, read_before)
             dropped.judge_functions(self._user_steps(), is_final=False)
 
+    def note_measures(self, measures: Mapping[str, NDArray[np.float64]]) -> None:
+        if self._samples:
+            self._samples.add_measures({title: {"": Histogram.of(values)} for title, values in measures.items()})
+
     def judge(self, dropped: DroppedRecords) -> None:
         """Raises for what shows only at the end of a pass."""
         dropped.judge_functions(self._user_steps(), is_final=True)
@@ -72,7 +82,7 @@ class PassTotals:
         return dropped
 
     def _labelled(self, dropped: pa.Table) -> pa.Table:
-        if self.pass_.branch is None:
+        if not self.pass_.label(""):
             return dropped
         prefix, nothing = pa.scalar(self.pass_.label(""), TEXT), pa.scalar("", TEXT)
         stages = pc.binary_join_element_wise(prefix, dropped["stage"], nothing)
@@ -95,7 +105,18 @@ class PassTotals:
 
     def warnings(self) -> list[str]:
         absent = (name for each in self.with_branches() for name, seen in each.tally.sightings.items() if not seen)
-        return [f"a stage names the column `{name}`, which no record has" for name in absent]
+        remarks = (
+            text.format(count) for each in self.with_branches() for text, count in each.tally.remarks.items() if count
+        )
+        return [*(f"a stage names the column `{name}`, which no record has" for name in absent), *sorted(remarks)]
+
+    def matches(self) -> Iterator[Matches]:
+        """Of the stages that have seen all their records."""
+        for each in self.with_branches() if not self.collector.is_satisfied else ():
+            for step, stage in enumerate(each.pass_.stages, 1):
+                if packed := each.tally.marks.get(str(step)):
+                    marks = np.unpackbits(np.frombuffer(zlib.decompress(packed), np.uint8)).view(np.bool_)
+                    yield from filter(None, [stage.matches(marks, each.tally.stages[step].entered)])
 
     def makers_of_coordinates(self) -> list[str | None]:
         """The branches in which a user's function has made some."""

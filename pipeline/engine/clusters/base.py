@@ -29,7 +29,7 @@ class Needs:
 
     def packages(self) -> frozenset[str]:
         """What the user's code imports."""
-        shipments = filter(None, (stage.user_code() for stage in self.plan.job.all_stages()))
+        shipments = filter(None, (stage.user_code() for stage in self.plan.job.every_stage()))
         return frozenset().union(*(shipment.packages for shipment in shipments))
 
 

@@ -115,8 +115,10 @@ class RemoteCluster(Executor):
             ) from None
 
     def _required(self) -> Requirements:
-        files = [source.file for source in self._needs.plan.sources if source.file.version is not None]
-        samples = [(file, file.head()[:_COMPARED_BYTES]) for file in files[:1] + files[1:][-1:]]
+        samples = []
+        for plan in self._needs.plan.with_others():
+            files = [source.file for source in plan.sources if source.file.version is not None]
+            samples += [(file, file.head()[:_COMPARED_BYTES]) for file in files[:1] + files[1:][-1:]]
         return Requirements(self.run, versions(), self._needs.packages(), samples, self._needs.manifest)
 
     def cores(self) -> int:

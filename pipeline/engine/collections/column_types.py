@@ -63,12 +63,8 @@ class _EmptyPlan(PreviewPlan):
 
 def result_schema(plan: Plan) -> pa.Schema:
     """Raises `UsageError` if only the records can tell."""
-    job, inspected = plan.job, [source for source in plan.sources if source.reader][:_FILES_SEEN]
-    sources = [replace(source, index=index) for index, source in enumerate(inspected)]
-    stages = tuple(each for stage in job.stages for each in _for_no_records(stage))
-    settings = {"stages": stages, "cluster": Cluster(workers=0), "kernel": "never"}
-    empty = _EmptyPlan(job.model_copy(update=settings), sources, plan.split_size, [], first_records=0)
-    if schemas(empty, job.stages)[-1].is_open:
+    empty = _without_records(plan)
+    if schemas(empty, plan.job.stages)[-1].is_open:
         raise _needs_meta("the input's records may each have their own columns", can_select=True)
     streams: list[bytes] = []
     run_prepared(prepare_outputs(empty, ArrowSink()), streams.append, Monitor(), None, time.perf_counter())
@@ -76,6 +72,14 @@ def result_schema(plan: Plan) -> pa.Schema:
     if unknown := [field.name for field in schema if pa.types.is_null(field.type)]:
         raise _needs_meta(f"only its values can tell the type of `{unknown[0]}`")
     return schema
+
+
+def _without_records(plan: Plan) -> Plan:
+    inspected = [source for source in plan.sources if source.reader][:_FILES_SEEN]
+    sources = [replace(source, index=index) for index, source in enumerate(inspected)]
+    stages = tuple(each for stage in plan.job.stages for each in _for_no_records(stage))
+    job = plan.job.model_copy(update={"stages": stages, "cluster": Cluster(workers=0)})
+    return _EmptyPlan(job, sources, plan.split_size, [], 0, others=tuple(map(_without_records, plan.others)))
 
 
 def _for_no_records(stage: Stage) -> list[Stage]:

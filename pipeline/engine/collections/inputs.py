@@ -16,6 +16,7 @@ import pyarrow.parquet
 from dask.delayed import Delayed
 
 from ... import formats
+from ...chem.given import is_molecule, structures_of
 from ...errors import MolbagError, UsageError
 from ...formats.sniff.columns import NoStructuresError
 from ...formats.sniff.names import names_structure
@@ -44,6 +45,21 @@ def parquet_of(table: Any) -> bytes:
     except (pa.ArrowException, TypeError, ValueError) as error:
         raise UsageError(f"Arrow cannot take this table: {' '.join(map(str, error.args))}") from None
     return bytes(stored.getvalue())
+
+
+def index_of(data: object) -> Any:
+    """That of a pandas DataFrame or Series, and None for anything else. It does not import pandas."""
+    pandas = sys.modules.get("pandas")
+    return data.index if pandas and isinstance(data, pandas.DataFrame | pandas.Series) else None
+
+
+def with_molecules_spelled(frame: Any) -> tuple[Any, list[str]]:
+    """A pandas DataFrame with text in place of RDKit's molecules, and the names of those columns."""
+    places = [at for at, kind in enumerate(frame.dtypes) if kind == "O" and any(map(is_molecule, frame.iloc[:, at]))]
+    frame = frame.copy(deep=False)
+    for at in places:
+        frame.isetitem(at, structures_of(list(frame.iloc[:, at])))
+    return frame, [str(frame.columns[at]) for at in places]
 
 
 def is_bag(data: object) -> bool:
@@ -153,9 +169,11 @@ def partitions_of(collection: Any) -> list[Delayed]:
 def _record_of(element: Any, smiles: str, row: int) -> Mapping[Any, Any]:
     if isinstance(element, Mapping):
         return element
-    if element is None or isinstance(element, str):
-        return {smiles: element}
-    raise UsageError(f"row {row} is of the type {type(element).__name__}, and a bag must hold dicts or SMILES")
+    if element is None or isinstance(element, str) or is_molecule(element):
+        return {smiles: structures_of([element])[0]}
+    raise UsageError(
+        f"row {row} is of the type {type(element).__name__}, and a bag must hold dicts, SMILES or molecules"
+    )
 
 
 def _column(key: Any, values: list[Any]) -> pa.Array:

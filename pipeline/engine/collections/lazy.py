@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 
 def why_not_lazy(job: Job) -> str | None:
-    paths = [path for entry in job.input for path in entry.path]
+    paths = [path for each in job.with_other_jobs() for entry in each.input for path in entry.path]
     if job.output or job.branches or job.report or job.rejects or job.filtered:
         return "has outputs or branches"
     if job.cluster.scheduler or job.cluster.scheduler_file or job.cluster.slurm or job.cluster.dashboard:
@@ -84,11 +84,12 @@ class Lazy:
 
 def _for_any_worker(plan: Plan) -> Plan:
     """A worker has another current folder, and cannot see this process's memory."""
+    others = tuple(map(_for_any_worker, plan.others))
     if all(source.file.location.protocol == "memory" for source in plan.sources):
         held = [replace(each, file=HeldInput.of(each.file.name, each.file.location.read())) for each in plan.sources]
-        return OwnPlan(plan.job, held, plan.split_size, plan.warnings)
+        return OwnPlan(plan.job, held, plan.split_size, plan.warnings, others=others)
     inputs = [entry.model_copy(update={"path": tuple(map(_absolute, entry.path))}) for entry in plan.job.input]
-    return replace(plan, job=plan.job.model_copy(update={"input": tuple(inputs)}))
+    return replace(plan, job=plan.job.model_copy(update={"input": tuple(inputs)}), others=others)
 
 
 def _absolute(path: str) -> str:

@@ -104,7 +104,7 @@ def _default_client() -> Client | None:
 
 def _is_one_table(job: Job) -> bool:
     """Whether the result is known to be small."""
-    return any(isinstance(stage, Summary) and not stage.key_columns() for stage in job.all_stages())
+    return any(isinstance(stage, Summary) and not stage.key_columns() for stage in job.stages)
 
 
 def _work_folder(root: bytes) -> WorkFolder:
@@ -127,7 +127,7 @@ def _store(reader: PartitionReader, number: int, rows: Any, folder: WorkFolder |
 
 def _with_sources(plan: Plan, sources: Sequence[Source]) -> Plan:
     split_size = plan.job.split_size or default_split_size(plan.job, list(sources))
-    return OwnPlan(plan.job, list(sources), split_size, [])
+    return OwnPlan(plan.job, list(sources), split_size, [], others=plan.others)
 
 
 def _one_off(plan: Plan) -> Preparation:

@@ -34,6 +34,10 @@ def destination_for(output: Output, job: Job, stages: tuple[Stage, ...], usual_s
     if output.path.endswith("/"):
         form = form or formats.output_format(f"part{usual_suffix}")
         assert form is not None, "the usual suffix is one that molbag writes"
+        if output.records_per_file or output.partition_by:
+            from .arranged import ArrangedDestination
+
+            return ArrangedDestination(location, form, output)
         return FolderDestination(location, form)
     if form is None:
         known = ", ".join((*formats.WRITE_SUFFIXES, *PICTURE_SUFFIXES))

@@ -19,14 +19,15 @@ import pyarrow as pa
 from ... import formats
 from ...errors import UsageError
 from ...job.model import Job
+from ...records.column_order import joined_schema
 from ...records.tables import from_bytes, tables_in
 from ...storage.drafts import Draft
 from ...storage.listing import PARTS_LIST, REJECTS, SUCCESS, UNFINISHED, listed_parts
 from ...storage.location import DRAFT, Location
+from ...storage.partitions import PART
 from ..plan.sinks import Sink
 from ..results import Payload
 from ..resume.workspace import MANIFEST_VERSION, Workspace
-from .columns import joined_schema
 from .sinks import RecordSink, TableSink
 
 RunAll = Callable[[str, Callable[[Any], None], list[Any]], None]
@@ -61,6 +62,8 @@ class Destination(ABC):
     """Workers write into its work folder."""
     columns_vary = False
     """The records that it gets may differ in their columns."""
+    partition_by: tuple[str, ...] = ()
+    """The columns that the names of its folders hold."""
     draft_holds_name = False
     """Nothing else can take the name while there is a draft."""
 
@@ -199,13 +202,14 @@ class FileDestination(_Stored):
         return info is not None
 
     def draft(self, drafting: Drafting, may_replace: bool) -> Draft:
-        return self.location.draft(_Assembly(self.form, self.schema, self.parts).write, self.workspace.folder)
+        return self.location.draft(Assembly(self.form, self.schema, self.parts).write, self.workspace.folder)
 
 
 class FolderDestination(_Stored):
     def __init__(self, location: Location, form: formats.OutputFormat) -> None:
         super().__init__(location, form, location / UNFINISHED)
-        self._ready: list[Location] = []
+        self._ready: dict[str, Location] = {}
+        """By their paths in the folder."""
 
     def _part_compression(self) -> str | None:
         return self.form.compression
@@ -217,22 +221,21 @@ class FolderDestination(_Stored):
         if (info := self.location.info()) and info["type"] == "file" and info["size"]:
             raise UsageError(f"{self.location.name} is a file, so it cannot be a folder of parts")
         names = self._names()
-        if foreign := sorted(name for name in names - set(self._listed_parts()) if name.startswith("part-")):
+        if foreign := sorted(name for name in names - set(self._listed_parts()) if PART.fullmatch(name)):
             raise UsageError(f"{self.location.name} has parts that molbag did not write, such as {foreign[0]}")
         return bool(names)
 
     def is_blocked(self, may_replace: bool) -> bool:
         """Other files that have appeared in the folder, such as a log, are not in the way of its parts."""
-        has_own_names = any(name.startswith(OWN_NAMES) for name in self._names())
+        has_own_names = any(map(_is_own_name, self._names()))
         return super().is_blocked(may_replace or not has_own_names)
 
     def _names(self) -> set[str]:
-        names = {name for name in self.location.sizes() if not name.endswith(DRAFT)}
+        names = {name for name in _versions_within(self.location) if not name.endswith(DRAFT)}
         return names - {UNFINISHED, self.location.url.rstrip("/").rpartition("/")[2]}
 
     def stamp(self) -> str:
-        versions = self.location.versions_within()
-        ours = {name: each for name, each in versions.items() if name.startswith(OWN_NAMES)}
+        ours = {name: each for name, each in _versions_within(self.location).items() if _is_own_name(name)}
         return digest_of([self.identity, ours])
 
     def _listed_parts(self) -> list[str]:
@@ -245,9 +248,10 @@ class FolderDestination(_Stored):
     def prepare(self, run_all: RunAll) -> None:
         if isinstance(self.form.writer, formats.TableWriter):
             run_all("write", partial(_render, self.form, self.schema), self.parts)
-            self._ready = [part.with_suffix_added(_READY) for part in self.parts]
+            ready = [part.with_suffix_added(_READY) for part in self.parts]
         else:
-            self._ready = self.parts
+            ready = self.parts
+        self._ready = dict(zip(part_names(len(ready), self.form.suffix), ready, strict=True))
 
     def draft(self, drafting: Drafting, may_replace: bool) -> Draft:
         """Parts from another store are copied here first, so that publishing only renames."""
@@ -258,16 +262,37 @@ class FolderDestination(_Stored):
             (copy := here.new_draft()).write(part.read())
             return copy
 
-        parts = self._ready
+        parts = list(self._ready.values())
         if parts and not parts[0].shares_store_with(here):  # they are all in one folder
             with ThreadPoolExecutor(_PARTS_READ_AHEAD) as pool:
                 parts = list(pool.map(copied, parts))
         if not parts:
             parts = [here.new_draft()]
-            parts[0].write_with(_Assembly(self.form, self.schema, []).write)
-        digits = max(5, len(str(len(parts))))
-        named = {f"part-{number:0{digits}}{self.form.suffix}": part for number, part in enumerate(parts)}
+            parts[0].write_with(Assembly(self.form, self.schema, []).write)
+        named = dict(zip(self._ready or part_names(1, self.form.suffix), parts, strict=True))
         return _FolderDraft(self.location, named, self._listed_parts() if may_replace else [])
+
+
+def part_names(count: int, suffix: str) -> list[str]:
+    digits = max(5, len(str(count)))
+    return [f"part-{number:0{digits}}{suffix}" for number in range(count)]
+
+
+def _is_own_name(path: str) -> bool:
+    return path.startswith(OWN_NAMES) or bool(PART.fullmatch(path))
+
+
+def _versions_within(folder: Location) -> dict[str, str]:
+    """By their paths, with what the folders of partitions hold."""
+    versions = folder.versions_within()
+    for name in [name for name in versions if "=" in name and (folder / name).is_folder()]:
+        versions |= {f"{name}/{path}": each for path, each in _versions_within(folder / name).items()}
+    return versions
+
+
+def _folders_of(paths: Iterable[str]) -> list[str]:
+    """Each before those that it holds."""
+    return sorted({path[:at] for path in paths for at, letter in enumerate(path) if letter == "/"})
 
 
 @dataclass(frozen=True)
@@ -283,8 +308,12 @@ class _FolderDraft(Draft):
         self._list_parts({*self.old_names, *self.parts}, may_replace)
         with ThreadPoolExecutor(16) as pool:
             each: Callable[..., Iterable[None]] = map if self.folder.is_local else pool.map
+            for inner in _folders_of(self.parts) if not self.folder.is_in_object_store else ():
+                (self.folder / inner).make_folder()
             list(each(lambda name: self.parts[name].move_to(self.folder / name, may_replace), self.parts))
             list(each(Location.remove, (self.folder / name for name in set(self.old_names) - set(self.parts))))
+        for inner in reversed(_folders_of(self.old_names)):
+            (self.folder / inner).remove_if_empty()
         self._list_parts(self.parts, may_replace=True)
         (self.folder / SUCCESS).write(b"")
 
@@ -294,7 +323,7 @@ class _FolderDraft(Draft):
 
 
 @dataclass(frozen=True)
-class _Assembly:
+class Assembly:
     """Joins parts into one file, whose bytes do not show where the parts ended."""
 
     form: formats.OutputFormat
@@ -317,7 +346,7 @@ class _Assembly:
 
 def _render(form: formats.OutputFormat, schema: pa.Schema, part: Location) -> None:
     """Turns one Arrow part into the output's format."""
-    part.with_suffix_added(_READY).write_with(_Assembly(form, schema, [part]).write)
+    part.with_suffix_added(_READY).write_with(Assembly(form, schema, [part]).write)
 
 
 def tables_of(parts: list[Location]) -> Iterator[pa.Table]:

@@ -97,9 +97,13 @@ class DroppedRecords:
         self.stopped_by_machine = 0
         self._keeps_rejects = keeps_rejects
         self._limit = max_rejects
-        self._count = 0
+        self._count = self._count_before = 0
         self._firsts: dict[str, str] = {}
         self._by_stage: Counter[str] = Counter()
+
+    def start_input(self) -> None:
+        """A limit that is a share holds for each of a job's inputs by itself."""
+        self._count_before = self._count
 
     def add(self, table: pa.Table, places: Places, read_before: int | None) -> None:
         """`read_before` is None in a pass that reads no input."""
@@ -129,20 +133,20 @@ class DroppedRecords:
 
     def _judge(self, read: int | None) -> None:
         """At each reject rather than each split, so that the verdict does not depend on the splits."""
+        count = self._count - self._count_before
         if self._limit and self._limit.isdecimal():
             if self._count > int(self._limit):
                 raise _UsersRejectLimitError(self._story(f"max_rejects is {self._limit}, and more were rejected"))
-        elif read and read >= _RECORDS_BEFORE_JUDGING and self._count >= _REJECTS_BEFORE_JUDGING:
+        elif read and read >= _RECORDS_BEFORE_JUDGING and count >= _REJECTS_BEFORE_JUDGING:
             self._judge_share(read)
-            if self._limit is None and self._count >= _NEARLY_ALL * read:
+            if self._limit is None and count >= _NEARLY_ALL * read:
                 advice = "If the input is really like that, pass --max-rejects 100%"
-                raise RejectLimitError(
-                    f"{self._story(f'{self._count:,} of the first {read:,} were rejected')}\n{advice}"
-                )
+                raise RejectLimitError(f"{self._story(f'{count:,} of the first {read:,} were rejected')}\n{advice}")
 
     def _judge_share(self, read: int) -> None:
-        if self._limit and self._limit.endswith("%") and self._count * 100 > float(self._limit[:-1]) * read:
-            verdict = f"max_rejects is {self._limit}, and {self._count:,} of {read:,} records were rejected"
+        count = self._count - self._count_before
+        if self._limit and self._limit.endswith("%") and count * 100 > float(self._limit[:-1]) * read:
+            verdict = f"max_rejects is {self._limit}, and {count:,} of {read:,} records were rejected"
             raise _UsersRejectLimitError(self._story(verdict))
 
     def judge_functions(self, stages: Iterable[tuple[str, StageTally]], is_final: bool) -> None:

@@ -10,7 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ... import formats
+from ...records.arrays import from_numpy
 from ...records.batch import Batch
+from ...records.column_order import joined_schema, table_of
+from ...records.number_lists import with_arrow_lists
 from ...records.repeated_text import in_small_slices
 from ...records.tables import tables_in, to_bytes
 from ...records.unify import conform
@@ -18,9 +21,9 @@ from ...stages.columns.rewriting import as_molecules
 from ...stages.context.context import StageContext
 from ..plan.sinks import Sink
 from ..results import Payload
-from .columns import joined_schema, table_of
 
 Show = Callable[[bytes], None]
+LINE = "\0line"
 
 
 class PrintSink(Sink):
@@ -53,9 +56,17 @@ class ArrowSink(PrintSink):
         return to_bytes(table_of(batch))
 
 
+class NumberingSink(ArrowSink):
+    """Also says in the column `LINE` where each row's record was read."""
+
+    def gather(self, batch: Batch, context: StageContext) -> tuple[Batch, bytes]:
+        batch = context.in_notation(batch, "smiles")
+        return batch, to_bytes(table_of(batch).append_column(LINE, from_numpy(context.places(batch)[1])))
+
+
 def joined_table(tables: list[pa.Table]) -> pa.Table:
     """One table of those that an `ArrowSink` has sent."""
-    schema = joined_schema(table.schema for table in tables).remove_metadata()
+    schema = with_arrow_lists(joined_schema(table.schema for table in tables).remove_metadata())
     return pa.concat_tables([schema.empty_table(), *(conform(table, schema) for table in tables)])
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from ...errors import UsageError
 from ...formats.base import Writer
@@ -11,23 +12,49 @@ from ...pictures.report_data import is_picture
 from ...stages.base import Stage, expanded
 from ...stages.schema import Schema
 from .destination import Destination, FileDestination, FolderDestination
+from .printed import NAME, printed_format
 
 _IDENTITY = ("smiles", "id")
 
 
-def unwritten_results(stages: Sequence[Stage], has_molecules: bool, destination: Destination | None) -> Iterator[str]:
+class _Target(NamedTuple):
+    """Where a result goes. It has no name if it is printed plainly."""
+
+    name: str | None
+    writer: Writer | None
+    partition_by: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, destination: Destination | None, job: Job) -> _Target:
+        if destination is None:
+            return cls(NAME, printed_format(job.to).writer) if job.to else cls(None, None)
+        writer = destination.form.writer if isinstance(destination, FileDestination | FolderDestination) else None
+        return cls(destination.name, writer, destination.partition_by)
+
+    def holds_coordinates(self) -> bool:
+        return self.writer is not None and self.writer.holds_coordinates
+
+    def coordinates_lost(self, maker: str) -> str:
+        name = self.name or "the result"
+        return f"{name} cannot hold the coordinates that {maker} makes; write an .sdf file to keep them"
+
+
+def unwritten_results(
+    job: Job, stages: Sequence[Stage], has_molecules: bool, destination: Destination | None
+) -> Iterator[str]:
     """Warnings. Refuses a job whose conformers would go nowhere. With no destination, the result is printed."""
+    target = _Target.of(destination, job)
     maker = next((at for at, stage in reversed(list(enumerate(stages))) if stage.makes_coordinates), None)
-    if maker is not None and _keeps_records(stages[maker:]) and not _holds_coordinates(destination):
+    if maker is not None and _keeps_records(stages[maker:]) and not target.holds_coordinates():
         is_used = any(step.uses_coordinates for step in expanded(stages[maker:]))
-        loss = _coordinates_lost(destination, f"`{stages[maker].name}`")
-        if destination and not is_used and not is_picture(destination.name):
+        loss = target.coordinates_lost(f"`{stages[maker].name}`")
+        if target.name and not is_used and not is_picture(target.name):
             raise UsageError(loss)
-        if destination or not is_used:
+        if target.name or not is_used:
             yield loss
-    if destination and (names := _columns_lost(_computed(stages, has_molecules), _writer(destination))):
-        listed = ", ".join(f"`{name}`" for name in names)
-        yield f"{destination.name} cannot hold {listed}; write .csv, .tsv, .parquet or .sdf to keep every column"
+    lost = _columns_lost(_computed(stages, has_molecules), target.writer) if target.name else []
+    if listed := ", ".join(f"`{name}`" for name in lost if name not in target.partition_by):
+        yield f"{target.name} cannot hold {listed}; write .csv, .tsv, .parquet or .sdf to keep every column"
 
 
 def unwritten_coordinates(
@@ -36,8 +63,9 @@ def unwritten_coordinates(
     """Warnings, once a function in this branch, or before all branches, is known to have made coordinates."""
     ends = {name: end.stages for name, end in job.branches.items() if branch in (None, name)}
     for name, stages in ends.items() or [(None, ())]:
-        if _keeps_records((*job.stages, *stages)) and not _holds_coordinates(destinations.get(name)):
-            yield _coordinates_lost(destinations.get(name), "your function")
+        target = _Target.of(destinations.get(name), job)
+        if _keeps_records((*job.stages, *stages)) and not target.holds_coordinates():
+            yield target.coordinates_lost("your function")
 
 
 def _keeps_records(stages: Sequence[Stage]) -> bool:
@@ -50,20 +78,6 @@ def _computed(stages: Sequence[Stage], has_molecules: bool) -> Schema:
     for step in expanded(stages):
         schema = step.shape_after(schema)
     return schema
-
-
-def _writer(destination: Destination | None) -> Writer | None:
-    return destination.form.writer if isinstance(destination, FileDestination | FolderDestination) else None
-
-
-def _holds_coordinates(destination: Destination | None) -> bool:
-    writer = _writer(destination)
-    return writer is not None and writer.holds_coordinates
-
-
-def _coordinates_lost(destination: Destination | None, maker: str) -> str:
-    name = destination.name if destination else "the result"
-    return f"{name} cannot hold the coordinates that {maker} makes; write an .sdf file to keep them"
 
 
 def _columns_lost(result: Schema, writer: Writer | None) -> list[str]:

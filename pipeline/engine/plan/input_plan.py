@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Container, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import groupby, takewhile
 from pathlib import PurePosixPath
@@ -19,8 +20,9 @@ from ...records.batch import Notation
 from ...settings import KernelUse
 from ...stages.schema import SOURCE_FILE
 from ...storage.files import Pipe, input_changed
-from ...storage.listing import find_files
+from ...storage.listing import find_files, folders_to
 from ...storage.location import Location, StorageError
+from ...storage.partitions import values_in
 from ...storage.table_formats import refuse_tables
 from .splits import IndexedBlock, IndexedRead, RangeRead, Read, SentRead, Source, StreamRead
 
@@ -47,6 +49,17 @@ class Plan:
     sources: list[Source]
     split_size: int
     warnings: list[str]
+    others: tuple[Plan, ...] = field(default=(), kw_only=True)
+    """Of the job's `other_jobs`."""
+
+    def with_others(self) -> Iterator[Plan]:
+        yield self
+        for other in self.others:
+            yield from other.with_others()
+
+    def input_name(self) -> str:
+        more = len(self.sources) - 1
+        return self.sources[0].file.name + f" and {more:,} more" * bool(more)
 
     def readers(self) -> list[formats.Reader]:
         """Of the files that are inspected at any split size."""
@@ -123,7 +136,9 @@ class Plan:
 
     @cached_property
     def numbers_lines(self) -> bool:
-        return any(stage.needs_line_numbers() for stage in self.job.all_stages())
+        """A table in memory is read from its start anyway, and its result may need the numbers of its rows."""
+        is_held = all(source.file.location.protocol == "memory" for source in self.sources)
+        return is_held or any(stage.needs_line_numbers() for stage in self.job.all_stages())
 
     def _stream(self, sources: list[Source]) -> StreamRead:
         return StreamRead(sources, self.split_size, self.numbers_lines, _text_bytes(sources) // self.split_size)
@@ -188,13 +203,37 @@ def make_plan(job: Job) -> Plan:
         warnings.append(
             f"{', '.join(left_out[:3])} left out of the folder's input ({len(left_out)} in all); name any that is data"
         )
-    sources = _without_saved_drops(sources)
+    sources = _without_saved_drops(_sharing_id_column(sources))
     if any(SOURCE_FILE in stage.named_columns() for stage in job.all_stages()):
         sources = _with_short_names(sources)
     split_size = int(job.split_size or default_split_size(job, sources))
     typical = _typical(sources)
     _inspect_all([source for source in sources if source.index in typical or not _is_small(source, split_size)])
+    warnings += _lacking_id_column(sources)
     return Plan(job, sources, split_size, warnings)
+
+
+def _sharing_id_column(sources: list[Source]) -> list[Source]:
+    """Where one name is given for several files, it is enough that some have it."""
+    sharers = Counter(source.options.id_column for source in sources)
+    return [
+        replace(each, options=replace(each.options, may_lack_id_column=True))
+        if each.options.id_column and sharers[each.options.id_column] > 1
+        else each
+        for each in sources
+    ]
+
+
+def _lacking_id_column(sources: list[Source]) -> Iterator[str]:
+    """Warnings. Refuses a name that no file is known to have."""
+    found = {source.options.id_column for source in sources if source.reader}
+    lacking = [source for source in sources if source.id_refusal]
+    for name, refusal in (source.id_refusal for source in lacking if source.id_refusal):
+        if name not in found:
+            raise UsageError(refusal)
+    if lacking:
+        names = ", ".join(source.file.name for source in lacking[:3]) + " and more" * (len(lacking) > 3)
+        yield f"the id column is not in {names}, whose ids are found as if none had been given"
 
 
 def _without_saved_drops(sources: list[Source]) -> list[Source]:
@@ -231,8 +270,9 @@ def _find_sources(job: Job, left_out: list[str], only_local: bool = False) -> li
         for path in (path for path in entry.path if not only_local or Location.of(path).is_local):
             files = find_files(path, storage_options, partial(_is_data, options=options, left_out=left_out), unread)
             is_named = path == "-" or [file.location for file in files] == [Location.of(path)]
-            found = replace(options, is_named=is_named)
-            sources += [Source(index, file, found) for index, file in enumerate(files, len(sources))]
+            folders = folders_to(files, Location.of(path, storage_options))
+            for file, constants in zip(files, map(values_in, folders), strict=True):
+                sources.append(Source(len(sources), file, replace(options, is_named=is_named, constants=constants)))
     left_out += [path for path in unread if path.endswith("/") or format_named_by(path)]
     pipes = [source.file.name for source in sources if isinstance(source.file, Pipe)]
     if len(pipes) > len(set(pipes)):
@@ -255,7 +295,7 @@ def _is_data(name: str, options: formats.ReadOptions, left_out: list[str]) -> bo
 
 
 def _inspect(source: Source) -> None:
-    source.reader = formats.inspect(source.file, source.options)
+    source.reader = source.inspected()
     if source.index:  # thousands of heads would add up
         source.file.forget_head()
 
@@ -285,7 +325,8 @@ def default_split_size(job: Job, sources: list[Source]) -> int:
     """From the job alone, never from the cluster, so that a folder has the same parts wherever it was written."""
     bytes_a_second = _RECORD_BYTES["smiles"] / max(sum(stage.rdkit_seconds() for stage in job.all_stages()), 1e-9)
     stops_early = any(stage.stops_early for stage in job.stages)
-    smallest = KB if job.has_user_code() else min(256 * KB, bytes_a_second)  # a user's function may be slow
+    may_be_slow = any(stage.runs_user_code for stage in job.all_stages())
+    smallest = KB if may_be_slow else min(256 * KB, bytes_a_second)
     largest = min(2 * MB if stops_early else _LARGEST_USUAL_SPLIT, bytes_a_second * (2 if stops_early else 30))
     record_bytes = _record_bytes(sources)
     added = sum(stage.added_bytes(record_bytes) for stage in job.all_stages())

@@ -14,6 +14,8 @@ from .sinks import Sink, SummarySink, WholeInputSink
 if TYPE_CHECKING:  # it imports every stage, and a child process needs only its job's
     from ...job.model import Branch, Job
 
+STEPS_A_PASS = 1000
+
 
 @dataclass(frozen=True, eq=False)
 class Pass:
@@ -29,6 +31,10 @@ class Pass:
     reads_input: bool = False
     finishes_stage: bool = False
     """Its first stage is the last step of the one that ended the pass before."""
+    first_draw: int = 0
+    """For random numbers, which must not show whether a lookup in another input has needed a pass of its own."""
+    side: str | None = None
+    """The name of the stage whose other input this reads."""
 
     @property
     def last_stage(self) -> Stage | None:
@@ -43,7 +49,7 @@ class Pass:
 
     def label(self, step_name: str) -> str:
         """As the rejects file names the step."""
-        return step_name if self.branch is None else f"{self.branch}/{step_name}"
+        return "/".join(name for name in (self.side, self.branch, step_name) if name is not None)
 
     def with_branches(self) -> Iterator[Pass]:
         yield self
@@ -63,18 +69,21 @@ class Pass:
         return self.then is not None and not self.then.stages and self.then.spells_smiles()
 
 
-def passes_for(job: Job, outputs: Mapping[str | None, Sink]) -> Pass:
+def passes_for(job: Job, outputs: Mapping[str | None, Sink], side: str | None = None) -> Pass:
     """The first pass. `outputs` has the last sink of each branch, or of the job under None."""
-    numbers = count()
+    numbers, draws = count(), count(0, STEPS_A_PASS)
 
-    def build(stages: Sequence[Stage], branch: str | None, branches: Mapping[str, Branch]) -> Pass:
-        start = Pass(next(numbers), (), None, branch=branch)
+    def build(
+        stages: Sequence[Stage], branch: str | None, branches: Mapping[str, Branch], first_draw: int | None = None
+    ) -> Pass:
+        first_draw = next(draws) if first_draw is None else first_draw
+        start = Pass(next(numbers), (), None, branch=branch, first_draw=first_draw, side=side)
         for at, stage in enumerate(stages):
             if isinstance(stage, Summary):
                 return replace(start, sink=SummarySink(stage), then=build(stages[at + 1 :], branch, branches))
             if isinstance(stage, WholeInput):
-                last_step = stage.last_step()
-                then = build([*filter(None, [last_step]), *stages[at + 1 :]], branch, branches)
+                last_step, next_draw = stage.last_step(), first_draw + at if stage.could_be_by_row else None
+                then = build([*filter(None, [last_step]), *stages[at + 1 :]], branch, branches, next_draw)
                 return replace(start, sink=WholeInputSink(stage), then=replace(then, finishes_stage=bool(last_step)))
             assert isinstance(stage, RowStage), "there are three kinds of stage"
             start = replace(start, stages=(*start.stages, stage))

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass
+from typing import Self
 
+from ...settings import KernelUse
 from .input_plan import Plan
 from .splits import Block, IndexedBlock, Read, SentRead, Split, StreamRead, split_key
 
@@ -14,6 +16,14 @@ _BLOCK_BYTES = 64 * 1024
 @dataclass(frozen=True)
 class PreviewPlan(Plan):
     first_records: int
+
+    @classmethod
+    def of(cls, plan: Plan, first_records: int) -> Self:
+        """Its other inputs are read whole."""
+        return cls(plan.job, plan.sources, plan.split_size, plan.warnings, first_records, others=plan.others)
+
+    def kernel_use(self) -> KernelUse:
+        return "never"  # loading it would take longer than RDKit does
 
     def reads(
         self, cores: int, is_local: bool, complete: Container[str], indexes: Mapping[int, list[IndexedBlock]]

@@ -22,6 +22,8 @@ _REPETITIVE = 4
 class Sink(ABC):
     spells_smiles = False
     """It needs a SMILES of every record."""
+    needs_each_split = False
+    """The client must see the payload of each, and not only their sums."""
 
     @property
     def stage(self) -> Stage | None:
@@ -70,6 +72,8 @@ def _is_worth_folding(partial: pa.Table) -> bool:
 
 @dataclass
 class WholeInputSink(Sink):
+    needs_each_split = True
+
     whole: WholeInput
 
     @property

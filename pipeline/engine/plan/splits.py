@@ -17,6 +17,7 @@ from typing import NamedTuple, Protocol
 import pyarrow as pa
 
 from ... import formats
+from ...formats.sniff.columns import NoSuchColumnError
 from ...records.batch import Records
 from ...records.tables import from_bytes, to_bytes
 from ...stages.whole_input.interface import NextSplit
@@ -107,6 +108,17 @@ class Source:
     """Small files are inspected by the worker that reads them."""
     short_name: str | None = None
     """For the column `source_file`, if a stage names that."""
+    id_refusal: tuple[str, str] | None = None
+    """The id column that the file has turned out to lack, and what its reader said of that."""
+
+    def inspected(self) -> formats.Reader:
+        try:
+            return formats.inspect(self.file, self.options)
+        except NoSuchColumnError as refusal:
+            if not (self.options.may_lack_id_column and (name := self.options.id_column)):
+                raise
+            self.options, self.id_refusal = replace(self.options, id_column=None), (name, str(refusal))
+        return formats.inspect(self.file, self.options)
 
 
 @dataclass(frozen=True)
@@ -299,7 +311,7 @@ class StreamRead(Read):
             file.forget_head()
 
     def _blocks_of(self, source: Source) -> Iterator[Block]:
-        outer = source.reader or formats.inspect(source.file, source.options)
+        outer = source.reader or source.inspected()
         for number, (file, reader) in enumerate(formats.contents_of(source.file, outer, source.options)):
             line = reader.first_line if self.numbers_lines else None
             member = file.name.removeprefix(source.file.name)

@@ -42,6 +42,10 @@ class Checkpoint:
     def part(self, key: str, pass_: int) -> Location:
         return self.folder / f"{key}.{pass_}.{_PART}"
 
+    def of_other_input(self, number: int) -> Checkpoint:
+        (folder := self.folder / f"with-{number}").make_folder()
+        return Checkpoint(folder)
+
     def new_shuffle(self) -> Location:
         """A folder for the files of one stage. A run that resumes shuffles again."""
         return self.folder / f"{_SHUFFLE}{uuid.uuid4().hex}"

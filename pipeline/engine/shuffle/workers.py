@@ -30,6 +30,7 @@ class StageWorkers:
     dispatcher: Dispatcher
     folder: Location
     saves_filtered: bool
+    uses_kernel: bool
     needs_only_smiles: bool
     dropped: DroppedRecords
     pass_: Pass

@@ -12,7 +12,7 @@ import sys
 import traceback
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property
 from pathlib import Path
 
 from ... import kernel
@@ -31,7 +31,8 @@ from .startup import keep_arrow_from_pandas
 @dataclass
 class Request:
     work: bytes
-    """A pickled `Setup`. Only the child opens it, so users' code never enters a shared worker."""
+    """A pickled `Setup`. Only the child opens it, so users' code never enters a shared worker. It is empty
+    if it is that of the child's last request."""
     split: Split
     timeout: float
     failures: KnownFailures
@@ -47,20 +48,27 @@ CLOSE = "close"
 _user_code = UserCode()
 
 
-@lru_cache(maxsize=1)
-def _runner(work: bytes) -> Runner:
-    return Runner(pickle.loads(work), _user_code)
+class _Work:
+    """A setup is opened when it is first used, so that a failure to open it is the answer to each request."""
+
+    def __init__(self, pickled: bytes) -> None:
+        self._pickled = pickled
+
+    @cached_property
+    def runner(self) -> Runner:
+        runner, self._pickled = Runner(pickle.loads(self._pickled), _user_code), b""
+        return runner
 
 
-def _answer(request: Request, current: CurrentRecord, journal: Journal) -> SplitResult | Exception | None:
+def _answer(request: Request, work: _Work, current: CurrentRecord, journal: Journal) -> SplitResult | Exception | None:
     guard = ChildGuard(current, journal, request.timeout, request.failures)
     try:
         split = request.split.with_data(may_map=not request.journals)  # after a death, in case the mapping caused it
         if request.retried_alone is None:
-            result = _runner(request.work).run(split, guard)
+            result = work.runner.run(split, guard)
             result.unflushed_classes = _user_code.unflushed_classes()
             return result
-        _runner(request.work).try_record(split, guard, request.retried_alone.block, request.retried_alone.origin)
+        work.runner.try_record(split, guard, request.retried_alone.block, request.retried_alone.origin)
         journal.save()
         return None
     except MemoryError:
@@ -110,6 +118,8 @@ def serve() -> None:
     _get_ready(sys.argv[5:], current)
     with suppress(EOFError, ConnectionError):
         wire.send(connection, None)
+        work = _Work(b"")
         while (request := wire.receive(connection)) != CLOSE:
-            wire.send(connection, _answer(request, current, Journal(journal_descriptor, request.journals)))
+            work, request.work = _Work(request.work) if request.work else work, b""
+            wire.send(connection, _answer(request, work, current, Journal(journal_descriptor, request.journals)))
         wire.send(connection, _closing_error())

@@ -11,7 +11,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import psutil
@@ -55,6 +55,7 @@ class ChildProcess:
         """Its own bytes at the last look, without the libraries and mapped files that it shares."""
         self.unflushed_classes: list[str] = []
         self._is_ready = self._has_worked = False
+        self._work = b""
         self._resources = ExitStack()
         self._connection, theirs = socket.socketpair()
         self._resources.enter_context(self._connection)
@@ -89,7 +90,8 @@ class ChildProcess:
             answer = None if self._is_ready else self._receive(request.timeout, broken_limit)
             if answer is None:
                 self._is_ready = True
-                wire.send(self._connection, request)
+                wire.send(self._connection, replace(request, work=b"") if request.work == self._work else request)
+                self._work = request.work
                 answer = self._receive(request.timeout, broken_limit)
         except (EOFError, OSError, ValueError, psutil.Error):
             answer = self._death()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 import time
+import zlib
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from typing import Any
@@ -11,7 +12,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ...records.batch import Batch, Records
+from ...records.batch import Batch, Mask, Records
 from ...records.ledger import Ledger, Trail
 from ...records.tables import to_bytes
 from ...records.tally import added
@@ -21,7 +22,7 @@ from ...stages.context.context import LIVE_MOLECULES, Molecules, StageContext
 from ...stages.context.guard import Guard
 from ...stages.context.screening import DEFERRAL_REASONS, Screen
 from ...user_code.loading import UserCode
-from ..plan.passes import Pass
+from ..plan.passes import STEPS_A_PASS, Pass
 from ..plan.splits import Block, Split
 from ..results import BlockNote, PassResult, Payload, SplitResult
 from .report_sampler import ReportSampler
@@ -29,7 +30,6 @@ from .report_sampler import ReportSampler
 _LARGEST_BATCH = 65536
 _ANSWERS_IN_A_BATCH = 8_000_000
 _CELLS_IN_A_BATCH, _SMALLEST_BATCH = 250_000, 64
-_STEPS_A_PASS = 1000
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Setup:
     def step_names(self) -> dict[int, str]:
         """By the numbers that the guard knows them by."""
         passes = self.pass_.with_branches()
-        return {n: name for each in passes for n, name in enumerate(each.step_names(), each.number * _STEPS_A_PASS)}
+        return {n: name for each in passes for n, name in enumerate(each.step_names(), each.number * STEPS_A_PASS)}
 
 
 class Runner:
@@ -129,6 +129,7 @@ class _Traversal:
     seconds: dict[str, float] = field(default_factory=dict)
     contexts: list[StageContext] = field(default_factory=list)
     shares: list[Any] = field(default_factory=list)
+    marks: dict[int, Mask] = field(default_factory=dict)
     most_added: int = 0
     """The most columns that a function has given a batch."""
 
@@ -140,7 +141,7 @@ class _Traversal:
 
     def start_block(self, block: Block, records: Records, index: int, first_origin: int) -> None:
         ledger = Ledger(records, self.names, self.saves_filtered)
-        first_step = self.pass_.number * _STEPS_A_PASS
+        first_step = self.pass_.number * STEPS_A_PASS
         place = block.file, block.line, index, first_origin
         on_drop = self.sampler.note_drops if self.sampler else None
         self.contexts.append(
@@ -153,6 +154,9 @@ class _Traversal:
                 *place,
                 on_drop,
                 self.pass_.ends_in_smiles(),
+                marks=self.marks,
+                first_draw=self.pass_.first_draw,
+                on_measure=self.sampler.note_measure if self.sampler else None,
             )
         )
         for branch in self.branches:
@@ -172,6 +176,7 @@ class _Traversal:
         context.ledger.note_arrival(len(self.steps), batch.origins())
         self.most_added = max(self.most_added, len(batch.added) * batch.records.columns_vary)
         for branch in self.branches:
+            branch.contexts[-1].dialect = context.dialect
             branch.push(batch, molecules)
         context.molecules = Molecules()
 
@@ -204,6 +209,8 @@ class _Traversal:
                 trail.tally(self.names, self._stage_seconds(), DEFERRAL_REASONS),
                 seconds=self._activity_seconds(),
                 sightings=sightings,
+                remarks=reduce(added, (dict(context.remarks) for context in self.contexts)),
+                marks={str(step): zlib.compress(np.packbits(marks), 1) for step, marks in self.marks.items()},
             ),
             to_bytes(dropped) if len(dropped) else b"",
             payload,

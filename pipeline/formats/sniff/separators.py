@@ -1,5 +1,7 @@
 """Find what separates the cells of delimited text."""
 
+import re
+
 from ..base import ReadOptions
 from ..bytes.sample import Sample
 from .headers import with_header, with_plain_header
@@ -8,6 +10,7 @@ from .values import Language
 
 OWN_SEPARATOR = {"csv": ",", "tsv": "\t"}
 _MARKS = "\t,;|"
+_COLUMN_NAME = re.compile(r"[A-Za-z_][\w.]*")
 
 
 def table_of_structures(sample: Sample, hint: str | None, options: ReadOptions, language: Language) -> Table:
@@ -50,13 +53,23 @@ def _strength(table: Table) -> tuple[float, bool, bool]:
 
 
 def plain_table(sample: Sample, hint: str | None, options: ReadOptions) -> Table | None:
-    """For rows that are not molecules. A file that is not called a table is one only if its lines have as many tabs."""
+    """For rows that are not molecules. A file that is not called a table is one only if it looks it."""
     own = cut(sample, OWN_SEPARATOR.get(hint or "", "\t"))
     if hint is None:
         is_table = _regularity(own) == 2 and len(own.rows) > 1 and all(own.rows[0])
-        return with_plain_header(own, options) if is_table else None
+        return with_plain_header(own, options) if is_table else _headed_table(sample, own, options)
     others = [cut(sample, mark) for mark in "\t;,|" if mark != own.separator and mark.encode() in sample.data]
     return with_plain_header(max([own, *others], key=_regularity), options)
+
+
+def _headed_table(sample: Sample, tabbed: Table, options: ReadOptions) -> Table | None:
+    """As `--to csv` prints one: rows of one width, under names that the job uses or that are no prose."""
+    for table in cut(sample, ","), tabbed:
+        header, wanted = next(iter(table.rows), []), set(options.named) - {"text"}
+        are_names = len(header) > 1 and "text" not in options.named and all(map(_COLUMN_NAME.fullmatch, header))
+        if (are_names or wanted & set(header)) and header and commonest_width(table.rows) == len(header):
+            return table.headed_by(0)
+    return None
 
 
 def _regularity(table: Table) -> int:

@@ -10,7 +10,7 @@ from ..layout import DONOR, ELEMENT_COUNT, Molecule
 from ..perceive.hybridisation import IN_DOUBT, SP3, hybridisation
 from ..read.graph import measure_from
 from ..toolchain.jit import compiled
-from .bits import count_bit, folded, list_bits, mixed, set_bit
+from .bits import count_bit, folded, list_own_bits, mixed, set_bit
 from .layout import Fingerprint
 
 LONGEST_DISTANCE = 30
@@ -48,7 +48,7 @@ def _add_pair(fingerprint: Fingerprint, first: int, second: int, distance: int) 
 
 @compiled
 def _spell_counts_as_bits(fingerprint: Fingerprint) -> None:
-    for first in fingerprint.listed_bits[: list_bits(fingerprint)]:
+    for first in fingerprint.listed_bits[: list_own_bits(fingerprint)]:
         count, fingerprint.counts[first] = fingerprint.counts[first], 0
         for power in range(1, BITS_A_COUNT):
             set_bit(fingerprint, first + power * (count >> power != 0))

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..layout import AROMATIC, BOND_KINDS, DATIVE, ORDER_BITS
+from ..structs import I32, Array, Words
 from ..toolchain.jit import compiled, lowest_bit
 from .layout import Fingerprint
 
@@ -55,13 +56,18 @@ def add_hash(fingerprint: Fingerprint, code: int) -> None:
 
 
 @compiled
-def list_bits(fingerprint: Fingerprint) -> int:
-    """Put those that are set in `listed_bits`, in ascending order, and return their number."""
+def list_bits(words: Words, bits: Array[I32]) -> int:
+    """Put those that are set in `bits`, in ascending order, and return their number."""
     count = 0
-    for index in range(word_count(fingerprint)):
-        word = fingerprint.words[index]
+    for index in range(len(words)):
+        word = words[index]
         while word:
-            fingerprint.listed_bits[count] = 64 * index + lowest_bit(word)
+            bits[count] = 64 * index + lowest_bit(word)
             word &= word - 1
             count += 1
     return count
+
+
+@compiled
+def list_own_bits(fingerprint: Fingerprint) -> int:
+    return list_bits(fingerprint.words[: word_count(fingerprint)], fingerprint.listed_bits[:])

@@ -11,6 +11,7 @@ MAX_ENVIRONMENTS = MAX_ATOMS * (MAX_RADIUS + 1)
 MAX_SLOT_BITS = 18  # room for eight times as many environments
 LONGEST_PATH = 7  # in bonds
 MAX_SUBGRAPHS = 200_000  # in a path fingerprint
+MOST_IN_A_BYTE = 255
 
 TANIMOTO, DICE, COSINE = range(3)
 
@@ -64,18 +65,36 @@ class Score(Struct):
     score: F64
 
 
-class Comparison(Struct):
+class Queries(Struct):
     """Arrays are given by address, and have a row for each query unless a comment says otherwise."""
 
     metric: I64
     query_count: I64
-    queries: Address  # their words
+    word_count: I64  # of one fingerprint
+    words: Address
     bit_counts: Address  # as floats
     by_bit: Address  # a row for each bit, with a byte for each query; 0 if there is no such index
     row_size: I64  # of that, rounded up to suit vector instructions
+    shared_bits: Address  # scratch
+    scores: Address  # against the fingerprint in hand
+    listed_bits: Annotated[Array[I32], MOST_IN_A_BYTE]  # scratch
+
+
+class Comparison(Struct):
+    queries: Queries
     top: I64  # 0 for no limit
     heaps: Address  # each query's `top` best scores so far, the lowest first
-    floors: Address  # what a score must exceed to be a hit
-    shared_bits: Address  # scratch
-    scores: Address  # scratch
+    floors: Address  # what each query's score must exceed to be a hit
     fingerprint: Fingerprint
+
+
+class NearestSearch(Struct):
+    """Stored fingerprints, each with the best score that it has had so far, and the number of that query."""
+
+    queries: Queries
+    first_query: I64  # the number that the first of these has
+    enough: F64  # a fingerprint with such a score is passed over
+    record_count: I64
+    words: Address
+    scores: Address
+    nearest: Address

@@ -5,27 +5,24 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from ...chem.fingerprints import Fingerprinter, as_words, bit_counts
+from ...chem.fingerprints import Fingerprinter, Metric, as_words
 from ...records.batch import TEXT, Rows
 from ..functions import FINGERPRINTS
 from ..layout import NEEDS_CIP_LABELS, NEEDS_STEREO
 from ..operations import Operation, Output, Positions, Slot
 from ..structs import allocate, dtype_of
-from .layout import COSINE, DICE, TANIMOTO, Comparison, Fingerprint, Score
+from .layout import Comparison, Fingerprint, Score
+from .queries import describe_queries
 
-Metric = Literal["tanimoto", "dice", "cosine"]
-
-_METRICS = {"tanimoto": TANIMOTO, "dice": DICE, "cosine": COSINE}
 _EFFORT_A_SECOND = 5e5  # of RDKit's time, which keeps a batch of the slowest kind to a few seconds
-_FEWEST_INDEXED, _LARGEST_INDEX = 16, 1 << 26
-_ROW_MULTIPLE = 64
 _MOST_HEAP_PLACES = 1 << 20
+_WORD = np.dtype([("word", np.uint64)])
 _ENTRY = np.dtype([("index", np.int32), ("count", np.int32)])
 
 
@@ -65,6 +62,18 @@ class FingerprintBits(_OfFingerprints, Operation[pa.Array]):
         return output.written(positions, TEXT)
 
 
+class FingerprintWords(_OfFingerprints, Operation[tuple[Rows, NDArray[np.void]]]):
+    """Each record's words, as `Output.items` gives them."""
+
+    def slot(self, earlier: Mapping[Operation[Any], int]) -> Slot:
+        state, size = allocate(Fingerprint), _WORD.itemsize * self.fingerprinter.word_count
+        self._describe(state[0])
+        return self._writing("words", state, size, size)
+
+    def result(self, output: Output, positions: Positions) -> tuple[Rows, NDArray[np.void]]:
+        return output.items(positions, _WORD)
+
+
 class FingerprintCounts(_OfFingerprints, Operation[tuple[Rows, NDArray[np.void]]]):
     """Each record's entries of `index` and `count`, as `Output.items` gives them."""
 
@@ -96,10 +105,6 @@ class Similarity(_OfFingerprints, Operation[tuple[Rows, NDArray[np.void]]]):
     def query_words(self) -> NDArray[np.uint64]:
         return as_words(self.queries, self.fingerprinter.byte_count)
 
-    @cached_property
-    def query_bit_counts(self) -> NDArray[np.float64]:
-        return bit_counts(self.query_words)
-
     def effort(self) -> int:
         return super().effort() + len(self.queries) * (1 if self.threshold > 0 or self.heap_size() else 4)
 
@@ -109,26 +114,14 @@ class Similarity(_OfFingerprints, Operation[tuple[Rows, NDArray[np.void]]]):
 
     def slot(self, earlier: Mapping[Operation[Any], int]) -> Slot:
         state, count = allocate(Comparison), len(self.queries)
-        comparison, words = state[0], self.query_words
-        arrays: dict[str, NDArray[Any]] = {
-            "queries": words,
-            "bit_counts": self.query_bit_counts,
-            "heaps": np.empty(count * self.heap_size()),
-            "floors": np.empty(count),
-            "shared_bits": np.zeros(row_size := count + -count % _ROW_MULTIPLE, np.uint8),
-            "scores": np.empty(count),
-        }
-        if _FEWEST_INDEXED <= count <= _LARGEST_INDEX // self.fingerprinter.bits:
-            by_query = np.unpackbits(words.view(np.uint8), axis=1, bitorder="little")
-            arrays["by_bit"] = np.pad(by_query.T, [(0, 0), (0, row_size - count)]).copy()
-        for name, array in arrays.items():
-            comparison[name] = array.ctypes.data
-        comparison["metric"], comparison["query_count"] = _METRICS[self.metric], count
-        comparison["top"], comparison["row_size"] = self.heap_size(), row_size
+        comparison, heaps, floors = state[0], np.empty(count * self.heap_size()), np.empty(count)
+        arrays = describe_queries(comparison["queries"], self.query_words, self.metric)
+        comparison["heaps"], comparison["floors"] = heaps.ctypes.data, floors.ctypes.data
+        comparison["top"] = self.heap_size()
         self._describe(comparison["fingerprint"])
 
         def forget() -> None:
-            arrays["heaps"][:] = arrays["floors"][:] = np.nextafter(self.threshold, -np.inf)
+            heaps[:] = floors[:] = np.nextafter(self.threshold, -np.inf)
 
         forget()
         size = dtype_of(Score).itemsize

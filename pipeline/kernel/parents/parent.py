@@ -81,6 +81,8 @@ def _signs_at(mol: Molecule, index: int) -> int:
     signs = ISOTOPE * (atom.isotope != 0)
     if atom.radicals and atom.flags & WRITTEN_CHIRAL:  # with its mark it lost its count of hydrogens
         return RARITY
+    if atom.degree == 3 and atom.valence > 4:  # the pipeline loses the stereo of its double bonds
+        return RARITY
     if atom.charge:
         role = role_of(mol, index)
         signs |= RARITY if role == UNUSUAL else ION * (role != LEFT_ALONE)

@@ -13,6 +13,7 @@ from ..layout import (
     NONE,
     ORDER_BITS,
     WAVY,
+    WRITTEN_AROMATIC,
     Molecule,
     StatedNeighbour,
 )
@@ -135,8 +136,8 @@ def _read_double_bond(mol: Molecule, index: int) -> bool:
     if left_is_wavy or right_is_wavy:
         mol.stereo.bond_labels[index] = LEFT_OPEN
         return is_plain
-    if is_cumulated(first) or is_cumulated(second):
-        return True
+    if is_cumulated(first) or is_cumulated(second):  # a drawn hydrogen would give RDKit a side to look at
+        return not is_cumulated(first) * first.drawn_hydrogens + is_cumulated(second) * second.drawn_hydrogens
     if not (
         left_is_bent
         and right_is_bent
@@ -159,6 +160,8 @@ def read_drawn_double_bonds(mol: Molecule) -> bool:
         has_sides = min(mol.atoms[bond.first].degree, mol.atoms[bond.second].degree) > 1
         if bond.kind & ORDER_BITS != DOUBLE or not has_sides or is_in_small_ring(mol, index):
             continue
+        if mol.atoms[bond.first].flags & mol.atoms[bond.second].flags & WRITTEN_AROMATIC:
+            return False  # RDKit gives no stereo to a bond that was drawn as aromatic
         if bond.mark == CROSSED:
             mol.stereo.bond_labels[index] = LEFT_OPEN
             if max(mol.atoms[bond.first].degree, mol.atoms[bond.second].degree) > MAX_RANKED_CONNECTIONS:

@@ -12,7 +12,7 @@ from typing import Any
 
 import llvmlite.binding as llvm
 
-from .machine import ENTRY, LANDMARKS_ENTRY, MachineCode, target_machine
+from .machine import ENTRY, LANDMARKS_ENTRY, NEAREST_ENTRY, MachineCode, target_machine
 
 # Anything else that the code called would be missing from the processes that load it.
 _ALWAYS_AVAILABLE = re.compile(r"llvm\.|(mem(chr|set|cpy|move)|strlen)$")
@@ -66,16 +66,18 @@ def _exported(compiled: Any, name: str, ready: dict[Any, llvm.ModuleRef]) -> llv
 def _whole_kernel(machine: llvm.TargetMachine) -> llvm.ModuleRef:
     _only_translate()
     from ..driver import scan
+    from ..fingerprints.similarity import find_nearest
     from ..read.landmarks import find_landmarks
     from .jit import VECTORISED
 
-    functions: list[Any] = [*VECTORISED, scan, find_landmarks]
-    *vectorised, entry, landmarks = (result for function in functions for result in function.overloads.values())
+    functions: list[Any] = [*VECTORISED, scan, find_landmarks, find_nearest]
+    *vectorised, entry, landmarks, nearest = (result for each in functions for result in each.overloads.values())
     ready = {compiled.library: _module_of(compiled, {}) for compiled in vectorised}
     for module in ready.values():
         _optimise(module, machine, vectorises=True)
     module = _exported(entry, ENTRY, ready)
     module.link_in(_exported(landmarks, LANDMARKS_ENTRY, ready))
+    module.link_in(_exported(nearest, NEAREST_ENTRY, ready))
     _optimise(module, machine, vectorises=False)
     return module
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from pydantic import field_validator
 
-from ...settings import Names, unknown_name
+from ...settings import Names, known_names
 from .search import WithQueries
 
 if TYPE_CHECKING:
@@ -26,10 +26,7 @@ class WithCatalogs(WithQueries):
     def _are_known(cls, names: tuple[str, ...]) -> tuple[str, ...]:
         from ...chem.catalogs import CATALOG_NAMES
 
-        for name in names:
-            if name.lower() not in CATALOG_NAMES:
-                raise unknown_name("catalogue", name, CATALOG_NAMES)
-        return tuple(dict.fromkeys(name.lower() for name in names))
+        return known_names("catalogue", names, CATALOG_NAMES)
 
     @cached_property
     def named(self) -> tuple[NamedQuery, ...]:

@@ -2,24 +2,32 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from dataclasses import replace
-from itertools import chain
 from typing import TYPE_CHECKING
 
 from pydantic import Field
 
+from ...errors import RecordError
 from ..base import RowStage
 from ..schema import Schema
 
 if TYPE_CHECKING:
+    from ...chem.conformers import Conformer
+    from ...chem.molecules import Molecule
     from ...records.batch import Batch
     from ..context.context import StageContext
 
 _NUMBER_COLUMN, _ENERGY_COLUMN = "conformer", "energy"
+CONFORMER_MARK = "_c"
+_LEFT_OUT = "`conformers` left out {:,} isomers that it could not make, of molecules that have others"
 
 
 class Conformers(RowStage):
-    """Replace each molecule by 3D conformers of it, from RDKit's ETKDG. Write them to an SD file, or search them."""
+    """Replace each molecule by 3D conformers of it, from RDKit's ETKDG. Write them to an SD file, or search them.
+
+    With a `count` above 1, the title of the second conformer of `aspirin` in an SD file is `aspirin_c2`.
+    """
 
     name = "conformers"
     main = "count"
@@ -46,24 +54,37 @@ class Conformers(RowStage):
         return (0.08 if self.minimize else 0.03) * self.count
 
     def apply(self, batch: Batch, context: StageContext) -> Batch:
-        import numpy as np
         import pyarrow as pa
 
+        from ..columns.variants import as_variants
+
+        batch, made = self._embedded(batch, context)
+        molblocks = [[conformer.molblock for conformer in own] for own in made]
+        batch = as_variants(batch, molblocks, "molblock", _NUMBER_COLUMN, CONFORMER_MARK if self.count > 1 else None)
+        energies = pa.array([conformer.energy for own in made for conformer in own], pa.float64())
+        return batch.with_column(_ENERGY_COLUMN, energies) if self.minimize else batch
+
+    def _embedded(self, batch: Batch, context: StageContext) -> tuple[Batch, list[list[Conformer]]]:
+        """An isomer that cannot be made has no conformers. Its record is rejected only if that holds for them all."""
         from ...chem.conformers import embed
         from ...chem.rereading import with_stated_stereo
-        from ...records.batch import Spans
-        from ...records.derived import repeated, with_structures
 
-        given, notation = batch.structures(), batch.records.notation
-        settings = self.count, self.seed, self.min_rmsd, self.minimize
-        batch, made = context.each_molecule_at(
-            batch, lambda at, mol: embed(with_stated_stereo(mol, given[at], notation), *settings)
-        )
-        counts, conformers = np.array(list(map(len, made)), np.int64), list(chain.from_iterable(made))
-        structures = Spans.from_texts([conformer.molblock for conformer in conformers])
-        numbers = pa.array([number for count in counts for number in range(1, count + 1)], pa.int64())
-        batch = repeated(batch, np.arange(len(batch)).repeat(counts))
-        batch = with_structures(batch, structures, "molblock").with_column(_NUMBER_COLUMN, numbers)
-        if not self.minimize:
-            return batch
-        return batch.with_column(_ENERGY_COLUMN, pa.array([each.energy for each in conformers], pa.float64()))
+        given, notation, origins = batch.structures(), batch.records.notation, batch.origins().tolist()
+        are_variants, rows_left, succeeded = batch.suffixes is not None, Counter(origins), set[int]()
+
+        def conformers(at: int, mol: Molecule) -> list[Conformer]:
+            rows_left[origin := origins[at]] -= 1
+            try:
+                made = embed(
+                    with_stated_stereo(mol, given[at], notation), self.count, self.seed, self.min_rmsd, self.minimize
+                )
+            except RecordError:
+                if are_variants and (rows_left[origin] or origin in succeeded):
+                    return []
+                raise
+            succeeded.add(origin)
+            return made
+
+        batch, made = context.each_molecule_at(batch, conformers)
+        context.remarks[_LEFT_OUT] += made.count([])
+        return batch, made

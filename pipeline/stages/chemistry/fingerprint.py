@@ -67,6 +67,9 @@ class Fingerprint(Labelled, WithFingerprints):
             raise ValueError("a fingerprint of type maccs has no `counts`")
         return self
 
+    def vector_widths(self) -> dict[str, int]:
+        return {self.into: self.fingerprinter().bits}
+
     def added_bytes(self, record_bytes: int) -> int:
         return _BYTES_A_COUNT * _USUAL_COUNTS[self.kind] if self.counts else 2 * self.fingerprinter().byte_count
 

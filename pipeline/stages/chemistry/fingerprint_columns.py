@@ -5,9 +5,10 @@ from __future__ import annotations
 import numpy as np
 import pyarrow as pa
 
+from ...chem.fingerprints import Words, as_words
 from ...formats.fps import fingerprint_column
 from ...formats.svmlight import vector_column
-from ...kernel.fingerprints.operations import FingerprintBits, FingerprintCounts
+from ...kernel.fingerprints.operations import FingerprintBits, FingerprintCounts, FingerprintWords
 from ...records.arrays import completed, text_array
 from ...records.batch import Batch, survived
 from ..context.context import StageContext
@@ -19,6 +20,19 @@ def bits_of(batch: Batch, context: StageContext) -> tuple[Batch, pa.Array]:
     survivors, others = context.each_molecule(batch, fingerprinter.hex, only=undecided)
     texts = completed(known, survived(batch, survivors), undecided, text_array(others))
     return survivors, fingerprint_column(texts, fingerprinter.description())
+
+
+def words_of(batch: Batch, context: StageContext) -> tuple[Batch, Words]:
+    fingerprinter = context.operation(FingerprintWords).fingerprinter
+    undecided, known = context.findings(batch, FingerprintWords)
+    survivors, others = context.each_molecule(batch, fingerprinter, only=undecided)
+    by_rdkit = undecided[survived(batch, survivors)]
+    words = np.empty((len(survivors), fingerprinter.word_count), np.uint64)
+    words[by_rdkit] = as_words(others, fingerprinter.byte_count)
+    if known:
+        by_kernel = known[1]["word"].reshape(-1, fingerprinter.word_count)
+        words[~by_rdkit] = by_kernel[np.isin(batch.rows[~undecided], survivors.rows)]
+    return survivors, words
 
 
 def counts_of(batch: Batch, context: StageContext) -> tuple[Batch, pa.Array]:

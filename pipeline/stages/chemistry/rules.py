@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import Field, NonNegativeInt, field_validator
 
-from ...settings import Names, unknown_name
+from ...settings import Names, known_names
 from ..base import Filter
 
 if TYPE_CHECKING:
@@ -67,10 +67,7 @@ class Rules(Filter):
     @field_validator("names")
     @classmethod
     def _are_known(cls, names: tuple[str, ...]) -> tuple[str, ...]:
-        for name in names:
-            if name.lower() not in _RULES:
-                raise unknown_name("rule", name, _RULES)
-        return tuple(dict.fromkeys(name.lower() for name in names))
+        return known_names("rule", names, _RULES)
 
     def operations(self) -> list[Operation[Any]]:
         from ...kernel.operations import Limits, Range

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from ...errors import UsageError
-from ...settings import JobPath
 from ..base import Filter, Highlights, Stage
 from ..schema import Schema
+from .listed_queries import Queries, with_bare_queries
 
 if TYPE_CHECKING:
     from ...chem.query import Query
@@ -30,7 +30,7 @@ def queries_listed(listed: str, queries: Iterable[tuple[str, Query]]) -> Highlig
 class WithQueries(Stage):
     needs_molecules = True
 
-    queries: JobPath | None = None
+    queries: Queries = None
     language: Literal["smarts", "smiles"] = Field("smarts", alias="as")
     """With `smiles`, a query is read as a molecule, so rings may be in Kekulé form."""
 
@@ -44,7 +44,7 @@ class WithQueries(Stage):
     def parsed(self) -> tuple[Query, ...]:
         from ..context.matching import parsed
 
-        return parsed(tuple(query.text for query in self.named), self.language)
+        return parsed(tuple((query.text, query.language or self.language) for query in self.named))
 
     def check(self) -> list[str]:
         from .query_files import check_queries
@@ -52,7 +52,7 @@ class WithQueries(Stage):
         return check_queries(self.named, self.language, self.queries or "")
 
     def resume_key(self) -> dict[str, Any]:
-        return {**super().resume_key(), "queries": [[query.text, query.name] for query in self.named]}
+        return {**super().resume_key(), "queries": [[query.text, query.name, query.language] for query in self.named]}
 
 
 class Search(WithQueries, Filter):
@@ -65,14 +65,20 @@ class Search(WithQueries, Filter):
 
     smarts: str | None = None
     """The substructure."""
-    queries: JobPath | None = None
-    """In place of one query, a file of them: `SMARTS [name]` a line, or a CSV with a `smarts` column."""
+    queries: Queries = None
+    """In place of one query, a file of them: `SMARTS [name]` a line, a CSV with a `smarts` column, or molecules in any
+    other format. In a job file it may also be a list."""
     match: Literal["any", "all"] = "any"
     """How many of the file's queries a hit must match."""
     into: str = "matched"
     """The column that names the file's queries that a hit matched."""
     invert: bool = False
     """Keep the molecules that do not match."""
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _takes_molecules(cls, given: Any, validate: Callable[[Any], Self]) -> Self:
+        return validate(with_bare_queries(given, "smarts"))
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
@@ -103,7 +109,7 @@ class Search(WithQueries, Filter):
         return []
 
     def shape_after(self, schema: Schema) -> Schema:
-        return super().shape_after(schema.adding(self.name, self.queries and self.into))
+        return super().shape_after(schema.adding(self.name, self.into if self.queries else None))
 
     def operations(self) -> list[Operation[Any]]:
         from ...chem.query import Gate

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 from pydantic import Field, PositiveInt, model_validator
 
 from ...errors import UsageError
-from ...settings import JobPath
 from ..base import Filter, Ranking, Stage
 from ..schema import Schema
 from .fingerprint import WithFingerprints
+from .listed_queries import Queries, with_bare_queries
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -37,8 +37,8 @@ class _Cut(Stage):
 
     smiles: str | None = None
     """The query molecule."""
-    queries: JobPath | None = None
-    """In place of one query, a file of them: `SMILES [name]` a line, or a CSV with a `smiles` column."""
+    queries: Queries = None
+    """In place of one query, a file of them in any format. In a job file it may also be a list."""
     top: PositiveInt | None = None
     """Keep only this many of the best, for each query."""
     threshold: Annotated[float, Field(ge=0, le=1)] | None = None
@@ -59,6 +59,11 @@ class Similar(Filter, WithFingerprints, _Cut):
     """How two fingerprints are compared."""
     into: str = "score"
     """The column for the score."""
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _takes_molecules(cls, given: Any, validate: Callable[[Any], Self]) -> Self:
+        return validate(with_bare_queries(given, "smiles"))
 
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:
@@ -95,22 +100,21 @@ class Similar(Filter, WithFingerprints, _Cut):
 
     def check(self) -> list[str]:
         from ...chem.query import Query
-        from ...formats.names import format_named_by, split_suffixes
-        from .query_files import check_queries
+        from .query_files import check_queries, place_of
 
         if self.queries is None:
             if Query.parse(self.named[0].text, "smiles").pattern.HasProp("_Name"):  # all after a space
                 raise UsageError(f"the query `{self.smiles}` has a space in it")
             return []
-        if format_named_by(self.queries) not in (None, "smi", "csv", "tsv") or split_suffixes(self.queries)[1]:
-            raise UsageError("queries must be plain SMILES or CSV; `molbag convert FILE -o queries.smi` makes that")
+        if pattern := next((query for query in self.named if query.language == "smarts"), None):
+            raise UsageError(f"{place_of(pattern, self.queries)}: it has query atoms or bonds, and so no fingerprint")
         return check_queries(self.named, "smiles", self.queries)
 
     def resume_key(self) -> dict[str, Any]:
         return {**super().resume_key(), "queries": [[query.text, query.name] for query in self.named]}
 
     def shape_after(self, schema: Schema) -> Schema:
-        return super().shape_after(schema.adding(self.name, self.into).with_columns(self.queries and _QUERY))
+        return super().shape_after(schema.adding(self.name, self.into).with_columns(_QUERY if self.queries else None))
 
     def steps(self) -> tuple[Stage, ...]:
         return (_BestFirst(search=self) if self.ranks_hits() else self,)

@@ -1,28 +1,19 @@
-"""Pairs of a record and a query with their scores: from the kernel, or in the very arithmetic that RDKit uses."""
+"""Pairs of a record and a query with their scores: from the kernel where it is sure, and else from RDKit's bits."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...chem.fingerprints import as_words, bit_counts
+from ...chem.fingerprints import Scores, as_words, scores_of
 from ...kernel.fingerprints.operations import Similarity
 from ...records.batch import Batch, Mask, Rows, survived
 from ..context.context import StageContext
 
-Scores = NDArray[np.float64]
-
 _SCORES_AT_ONCE = 1 << 18
-
-# Numerator and denominator, from the bits in common and the bits in each.
-_METRICS: dict[str, Callable[[Scores, Scores, Scores], tuple[Scores, Scores]]] = {
-    "tanimoto": lambda both, one, other: (both, one + other - both),
-    "dice": lambda both, one, other: (2 * both, one + other),
-    "cosine": lambda both, one, other: (both, np.sqrt(one * other)),
-}
 
 
 @dataclass(frozen=True)
@@ -85,19 +76,11 @@ def _from_fingerprints(search: Similarity, fingerprints: list[bytes], positions:
     """Some records at a time, so that memory does not grow with the number of queries."""
     size = max(1, _SCORES_AT_ONCE // len(search.queries))
     for start in range(0, len(fingerprints), size):
-        scores = _scores(search, as_words(fingerprints[start : start + size], search.fingerprinter.byte_count))
+        words = as_words(fingerprints[start : start + size], search.fingerprinter.byte_count)
+        scores = scores_of(search.metric, words, search.query_words)
         floors = np.full(len(search.queries), search.threshold)
         if search.top and search.top < len(scores):
             floors = np.maximum(floors, np.partition(scores, -search.top, axis=0)[-search.top])
         rows, queries = np.nonzero(scores >= floors)
         hits = Pairs(positions[start + rows], queries, scores[rows, queries]).best(search.top)
         yield hits, Pairs(positions[start : start + size], scores.argmax(axis=1), scores.max(axis=1))
-
-
-def _scores(search: Similarity, words: NDArray[np.uint64]) -> Scores:
-    """By record and query."""
-    shared = np.zeros((len(words), len(search.queries)), np.uint32)
-    for own, others in zip(words.T, search.query_words.T, strict=True):
-        shared += np.bitwise_count(own[:, None] & others)
-    above, below = _METRICS[search.metric](shared.astype(float), bit_counts(words)[:, None], search.query_bit_counts)
-    return np.divide(above, below, out=np.zeros_like(above), where=below > 0)

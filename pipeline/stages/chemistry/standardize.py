@@ -37,13 +37,9 @@ class Standardize(Restructuring):
     """Also take RDKit's canonical tautomer among those that keep the stereo, which is slow."""
 
     def shape_after(self, schema: Schema) -> Schema:
-        from ..columns.stale import descriptors_among, former_names
+        from ..columns.stale import with_former_names
 
-        renewed = descriptors_among(name for name in schema.columns if name not in schema.implied)
-        free = (
-            next(each for each in former_names(name) if each not in schema.columns) for name in (*renewed, "smiles")
-        )
-        return schema.with_columns(*free)
+        return with_former_names(schema, "smiles")
 
     def rdkit_seconds(self) -> float:
         return 5e-3 if self.tautomers else 1e-4

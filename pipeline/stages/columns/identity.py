@@ -25,7 +25,7 @@ def _coordinates(batch: Batch, context: StageContext) -> tuple[Rows, Rows, Rows]
 
 def draws(batch: Batch, context: StageContext, seed: int) -> Floats:
     """A number from [0, 1) for each row. Each stage of a job draws anew, so a sample of a sample is one."""
-    bits = scrambled(np.full(len(batch), seed), context.first_step + context.step)
+    bits = scrambled(np.full(len(batch), seed), context.first_draw + context.step)
     for coordinate in _coordinates(batch, context):
         bits = scrambled(bits, coordinate)
     return (bits.view(np.uint64) >> np.uint64(11)).astype(np.float64) / 2.0**53

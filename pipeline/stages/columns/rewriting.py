@@ -50,7 +50,10 @@ def rewritten(batch: Batch, returned: Returned, context: StageContext, implied: 
     added = {name: column for name, column in columns.items() if name not in _IDENTITY or column.null_count}
     records = TableRecords(pa.table({"id": ids}), old.origins(), old.structures(), old.records.notation, old.copies())
     records.returned = dicts
-    new, changed = Batch(records, rows, added, old.converted, shown), to_mask(pc.not_equal(smiles, old_smiles))
+    new, changed = (
+        Batch(records, rows, added, old.converted, shown, suffixes=old.suffixes),
+        to_mask(pc.not_equal(smiles, old_smiles)),
+    )
     if batch.records.notation == "smiles":
         new = with_structures(new, Spans.from_arrow(smiles), "smiles") if changed.any() else new
         new = _valid(replace(new, drawings=_drawings(old, smiles, edits)), changed, context)

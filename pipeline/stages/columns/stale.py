@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import count, takewhile
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -14,21 +14,22 @@ import pyarrow.compute as pc
 from ...chem.descriptors import is_computable
 from ...chem.identity import substance_key
 from ...chem.molecules import quietly
-from ...formats import unify_schemas
 from ...records.arrays import to_mask
 from ...records.batch import TEXT, Batch, DecimalMark, Mask, Rows, survived
 from ...records.derived import Columns, with_own_columns
-from ...records.unify import as_text, widened
+from ...records.unify import as_text
 from ..context.context import StageContext
+from ..schema import Schema, numbered
 from .computed import compute
 from .numbers import as_numbers
+from .values import earliest, only_where
 
 _BEFORE = "input_"
 
 
 def former_names(name: str) -> Iterator[str]:
     """A column's old value goes to the first of these that is free."""
-    return (f"{_BEFORE}{name}_{number}" if number > 1 else _BEFORE + name for number in count(1))
+    return numbered(_BEFORE + name)
 
 
 def set_aside(name: str, old: pa.Array, column: Callable[[str], pa.Array | None], is_ragged: bool) -> Columns:
@@ -41,8 +42,8 @@ def set_aside(name: str, old: pa.Array, column: Callable[[str], pa.Array | None]
         if is_ragged:
             is_taken = to_mask(taken.is_valid())
             if (to_mask(old.is_valid()) & ~is_taken).any():
-                result[former] = _earliest(taken, old)
-            old = _only(is_taken, old)
+                result[former] = earliest(taken, old)
+            old = only_where(is_taken, old)
             if old.null_count == len(old):
                 break
     return result
@@ -57,6 +58,13 @@ def descriptors_among(names: Iterable[str]) -> list[str]:
     return [
         name for name in names if name not in ("smiles", "id") and not name.startswith(_BEFORE) and is_computable(name)
     ]
+
+
+def with_former_names(schema: Schema, *others: str) -> Schema:
+    """With the columns that take the old values of the descriptors, and of these others."""
+    renewed = descriptors_among(name for name in schema.columns if name not in schema.implied)
+    free = (next(each for each in former_names(name) if each not in schema.columns) for name in (*renewed, *others))
+    return schema.with_columns(*free)
 
 
 def refreshed(batch: Batch, context: StageContext, implied: Collection[str]) -> Batch:
@@ -126,12 +134,12 @@ def refreshed_where_passed_on(
         if not (stale := changed & _is_same(column.take(new.rows), added[name], mark)).any():
             continue
         if name not in implied:
-            for former, values in set_aside(name, _only(stale, added[name]), added.get, is_ragged=True).items():
+            for former, values in set_aside(name, only_where(stale, added[name]), added.get, is_ragged=True).items():
                 formers[former], added[former] = stale & to_mask(values.is_valid()), values
         values = fresh[name]
         if pa.types.is_floating(values.type) and mark == "comma" and added[name].type == TEXT:
             values = pc.replace_substring(as_text(values), ".", ",")  # like the column's other values
-        added[name] = _earliest(_only(stale, values), _only(~stale, added[name]))
+        added[name] = earliest(only_where(stale, values), only_where(~stale, added[name]))
     # In order of first appearance, as a function's own columns are, so that the splits do not show.
     keys = (
         (*(dicts[row] if dicts else new.shown or ()), *(name for name in formers if formers[name][at]))
@@ -159,14 +167,3 @@ def _other_substances(old: Batch, new: Batch, respelled: Mask, context: StageCon
 
     survivors, changed = context.each(new, differs)
     return survivors, np.array(changed, bool)
-
-
-def _only(mask: Mask, values: pa.Array) -> pa.Array:
-    return values.take(pa.array(np.arange(len(values)), mask=~mask))
-
-
-def _earliest(first: pa.Array, second: pa.Array) -> pa.Array:
-    """The first's values, and the second's where it has none, in a type that holds both."""
-    kind = unify_schemas(pa.schema({"": part.type}) for part in (first, second)).types[0]
-    both = pa.concat_arrays([widened(first, kind), widened(second, kind)])
-    return both.take(np.arange(len(first)) + len(first) * to_mask(first.is_null()))

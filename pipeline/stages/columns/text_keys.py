@@ -25,7 +25,7 @@ def is_text_without_nulls(values: pa.Array) -> bool:
 
 
 def hashes_of(texts: pa.Array) -> Words:
-    """The same in every process. There must be no nulls."""
+    """The same in every process, and in every release, since `split` draws its sets by them. A null has any."""
     hashes = np.empty(len(texts), np.uint64)
     for start in range(0, len(texts), _HASHED_AT_ONCE):
         hashes[start : start + _HASHED_AT_ONCE] = _hashes(texts.slice(start, _HASHED_AT_ONCE))

@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...formats.bytes.scan import ByteArray
-from ...records.arrays import concatenated, from_numpy, or_empty, text_array, to_numpy
-from ...records.batch import TEXT, Batch, Rows, Spans
+from ...records.arrays import concatenated, from_numpy, or_empty, text_array, to_mask, to_numpy
+from ...records.batch import TEXT, Batch, Mask, Rows, Spans
 from ...records.repeated_text import REPEATED, taken
 from ...records.unify import EXACT_NUMBERS, conform, json_text, unify_schemas, widened
 from ..context.context import StageContext
@@ -43,6 +43,22 @@ def record_texts(batch: Batch, context: StageContext) -> pa.Array:
 def texts_of(values: pa.Array) -> pa.Array:
     """Values of any type as text, which is empty for a null."""
     return or_empty(widened(values, TEXT))
+
+
+def with_column(batch: Batch, name: str, values: pa.Array) -> Batch:
+    """For a name that the user has chosen. A molecule's id is always text."""
+    return batch.with_column(name, texts_of(values) if name == "id" and batch.records.notation else values)
+
+
+def only_where(mask: Mask, values: pa.Array) -> pa.Array:
+    return values.take(from_numpy(np.arange(len(values)), mask))
+
+
+def earliest(first: pa.Array, second: pa.Array) -> pa.Array:
+    """The first's values, and the second's where it has none, in a type that holds both."""
+    kind = unify_schemas(pa.schema({"": part.type}) for part in (first, second)).types[0]
+    both = pa.concat_arrays([widened(first, kind), widened(second, kind)])
+    return both.take(np.arange(len(first)) + len(first) * to_mask(first.is_null()))
 
 
 def as_key(values: pa.Array) -> pa.Array:

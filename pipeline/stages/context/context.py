@@ -34,6 +34,7 @@ from .screening import MALFORMED, SMILES, Screen
 
 if TYPE_CHECKING:
     import pyarrow as pa
+    from numpy.typing import NDArray
 
 T = TypeVar("T")
 OperationT = TypeVar("OperationT", bound=Operation[Any])
@@ -101,11 +102,22 @@ class StageContext:
     step: int = 0
     seconds: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
     sightings: Counter[str] = field(default_factory=Counter)
-    """As in `Tally`."""
+    remarks: Counter[str] = field(default_factory=Counter)
+    """These two are as in `Tally`."""
+    marks: dict[int, Mask] = field(default_factory=dict)
+    """By step. All blocks of a split share them."""
+    first_draw: int = 0
+    """With the step, it tells the random numbers of one stage from those of the job's others."""
+    on_measure: Callable[[str, str, NDArray[np.float64]], None] | None = None
+    """If there is an HTML report, it takes a title, the name of a group, and numbers to show the distribution of."""
 
-    @property
-    def dialect(self) -> Dialect:
-        return self.ledger.source.dialect
+    def __post_init__(self) -> None:
+        self.dialect: Dialect = self.ledger.source.dialect
+        """A stage that adds columns from another file says here how that spells numbers."""
+
+    def mark(self, numbers: Rows, size: int) -> None:
+        """Note which of so many things the current step has used."""
+        self.marks.setdefault(self.step, np.zeros(size, np.bool_))[numbers] = True
 
     @contextmanager
     def timing(self, activity: str) -> Iterator[None]:

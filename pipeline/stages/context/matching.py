@@ -22,8 +22,8 @@ Answers = NDArray[np.uint8]
 
 
 @lru_cache(maxsize=64)
-def parsed(texts: tuple[str, ...], language: QueryLanguage) -> tuple[Query, ...]:
-    return tuple(Query.parse(text, language) for text in texts)
+def parsed(texts: tuple[tuple[str, QueryLanguage], ...]) -> tuple[Query, ...]:
+    return tuple(Query.parse(text, language) for text, language in texts)
 
 
 def match(batch: Batch, context: StageContext) -> tuple[Batch, Mask, Mask]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ...chem.conformers import NOTE
 from ...records.batch import Batch
+from ..chemistry.conformers import CONFORMER_MARK
 from ..context.context import StageContext
 
 
@@ -22,12 +23,16 @@ class Label(NamedTuple):
         return self.number > previous.number if self.parent else bool(self.title)
 
 
+def _of_conformer(file: str, title: str, parent: str, number: int) -> Label:
+    return Label(file, title.removesuffix(f"{CONFORMER_MARK}{number}"), parent, number)
+
+
 def labels(batch: Batch, context: StageContext) -> list[Label]:
     carried_files = context.ledger.source.files(batch.origins())
     files = [context.file] * len(batch) if carried_files is None else carried_files.to_pylist()
     molblocks = batch.structures()
     notes = (NOTE.match(molblocks.data.data, *span) for span in zip(molblocks.starts, molblocks.ends, strict=True))
     return [
-        Label(file, title, note["parent"].decode(), int(note["number"])) if note else Label(file, title)
+        _of_conformer(file, title, note["parent"].decode(), int(note["number"])) if note else Label(file, title)
         for file, title, note in zip(files, batch.records.ids(batch.rows).to_pylist(), notes, strict=True)
     ]

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import pairwise
 
@@ -19,6 +19,7 @@ from ...chem.pharmacophore.model import PharmacophoreQuery
 from ...records.arrays import text_array
 from ...records.batch import Batch, Rows
 from ...storage.location import Location
+from ..chemistry.conformers import CONFORMER_MARK
 from ..columns.rewriting import as_drawn
 from ..context.context import StageContext
 from ..whole_input.carried import ADDED, carried_split, carried_table, placed
@@ -61,6 +62,8 @@ class MoleculeSearch:
         if self.annotate is not None:
             objections = text_array(["" if hit else self.objection for hit in is_hit[wanted]])
             batch = batch.with_column(self.annotate, objections)
+        if batch.suffixes is not None:  # the conformer stands for its molecule
+            batch = replace(batch, suffixes=pc.replace_substring_regex(batch.suffixes, rf"{CONFORMER_MARK}\d+$", ""))
         table = carried_table(batch, context)
         return table.append_column(_RUN, pa.array(runs[wanted])).append_column(_QUERY, pa.array(queries[wanted]))
 

@@ -2,31 +2,23 @@
 
 from __future__ import annotations
 
-import re
 from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import BeforeValidator, Field, field_validator
 
+from ...settings import require_distinct
 from ..base import RowStage
 from ..schema import Schema
-from .expression import Expression, parse, split_at_commas
+from .expression import split_at_commas
+from .formulas import parse_formula
 
 if TYPE_CHECKING:
     from ...records.batch import Batch
     from ..context.context import StageContext
 
-_FORMULA = re.compile(r"(?P<expression>.+)\sas\s+(?:`(?P<quoted>[^`]+)`|(?P<plain>[^`'\"]+))", re.DOTALL)
-
 
 def _formulas(given: Any) -> Any:
     return split_at_commas(given) if isinstance(given, str) else given
-
-
-def _parsed(formula: str) -> tuple[str, Expression]:
-    """The new column's name, and its expression."""
-    if not (match := _FORMULA.fullmatch(formula.strip())):
-        raise ValueError(f"`{formula[:200]}` must end in `as NAME`; in a job file, put it in quotes if it has a comma")
-    return match["quoted"] or match["plain"], parse(match["expression"], is_condition=False)
 
 
 class Compute(RowStage):
@@ -42,31 +34,29 @@ class Compute(RowStage):
     @field_validator("columns")
     @classmethod
     def _are_sound(cls, formulas: tuple[str, ...]) -> tuple[str, ...]:
-        names = [name for name, _ in map(_parsed, formulas)]
-        if len(set(names)) < len(names):
-            raise ValueError(f"two columns would be called `{max(names, key=names.count)}`")
+        require_distinct([formula.name for formula in map(parse_formula, formulas)])
         return formulas
 
     def named_columns(self) -> tuple[str, ...]:
         made, named = set[str](), list[str]()
-        for name, expression in map(_parsed, self.columns):
+        for name, expression, _ in map(parse_formula, self.columns):
             named += (column for column in expression.columns if column not in made)
             made.add(name)
         return tuple(dict.fromkeys(named))
 
     def shape_after(self, schema: Schema) -> Schema:
         schema = super().shape_after(schema)
-        for name, _ in map(_parsed, self.columns):
+        for name, _, _ in map(parse_formula, self.columns):
             schema = schema.adding(self.name, name).stating(name)
         return schema
 
     def apply(self, batch: Batch, context: StageContext) -> Batch:
         from ..columns.computed import with_computed
-        from ..columns.values import texts_of
+        from ..columns.values import with_column
         from .evaluation import Evaluation, evaluated
 
         batch = with_computed(self.named_columns(), batch, context)
-        for name, expression in map(_parsed, self.columns):
+        for name, expression, _ in map(parse_formula, self.columns):
             batch, values = evaluated(expression, Evaluation.values, batch, context)
-            batch = batch.with_column(name, texts_of(values) if name == "id" and batch.records.notation else values)
+            batch = with_column(batch, name, values)
         return batch

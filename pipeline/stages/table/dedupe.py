@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from ...errors import UsageError
 from ...settings import Names
 from ..base import Deduplicating
-from ..schema import Schema
+from ..schema import Schema, lacks_molecules
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -28,55 +28,38 @@ class Dedupe(Deduplicating):
     key: Names = ()
     """Columns or descriptors, such as inchikey. The default is the substance, however it is spelled.
     A record with an empty value in its key duplicates nothing."""
+    collect: Names = ()
+    """Columns to keep of every copy. The first record gets their number in `copies`, and for each of these columns a
+    list `all_NAME` of their values, in input order."""
 
     def named_columns(self) -> tuple[str, ...]:
-        return self.key
+        return (*self.key, *self.collect)
 
     def shape_after(self, schema: Schema) -> Schema:
         if not self.key and not schema.has_molecules:
-            raise _needs_a_key(schema.source)
-        return super().shape_after(schema)
+            raise UsageError(lacks_molecules(self.name, schema.source))
+        lists = [f"all_{name}" for name in self.collect]
+        return super().shape_after(schema).with_columns("copies" if lists else None, *lists)
 
     def operations(self) -> list[Operation[Any]]:
         from ...kernel.operations import SubstanceKey
 
-        return super().operations() if self.key else [SubstanceKey()]
+        return super().operations() if self.key else [*super().operations(), SubstanceKey()]
 
     def keys(self, batch: Batch, context: StageContext) -> tuple[Batch, pa.Array]:
         from ..columns.computed import with_computed
-        from ..columns.values import as_key, column_of, texts_of
+        from ..columns.keys import key_parts, whole_keys
 
-        if self.key:
-            batch = with_computed(self.key, batch, context)
-            return batch, _joined([texts_of(as_key(column_of(name, batch, context))) for name in self.key])
-        if batch.records.notation is None and len(batch):  # an empty partition of a bag has no columns at all
-            raise _needs_a_key(context.file or "the input")
-        batch, keys = _substances(batch, context)
-        return batch, _joined([keys])
+        batch, parts = key_parts(self.name, self.key, with_computed(self.collect, batch, context), context)
+        return batch, whole_keys(parts)
 
+    def collected(self, batch: Batch, context: StageContext) -> pa.Table | None:
+        import pyarrow as pa
 
-def _substances(batch: Batch, context: StageContext) -> tuple[Batch, pa.Array]:
-    from ...chem.molecules import record_key
-    from ...kernel.operations import SubstanceKey
-    from ...records.arrays import completed, text_array
-    from ...records.batch import survived
+        from ..columns.values import column_of
 
-    records, rows = batch.records, batch.rows
-    undecided, known = context.findings(batch, SubstanceKey)
-    survivors, keys = context.each_molecule_at(
-        batch, lambda at, mol: record_key(mol, records.structures[int(rows[at])], records.notation), only=undecided
-    )
-    return survivors, completed(known, survived(batch, survivors), undecided, text_array(keys))
-
-
-def _needs_a_key(source: str) -> UsageError:
-    return UsageError(f"{source} has no molecules, so `dedupe` needs a `key`: the columns to compare")
-
-
-def _joined(parts: list[pa.Array]) -> pa.Array:
-    """Null where any part is empty. A byte that is never in UTF-8 keeps the parts apart."""
-    import pyarrow as pa
-    import pyarrow.compute as pc
-
-    filled = [pc.if_else(pc.equal(part, ""), None, part).cast(pa.large_binary()) for part in parts]
-    return pc.binary_join_element_wise(*filled, pa.scalar(b"\xff", pa.large_binary()))
+        return (
+            pa.table({f"all_{name}": column_of(name, batch, context) for name in self.collect})
+            if self.collect
+            else None
+        )

@@ -36,6 +36,9 @@ class Expression:
     columns: tuple[str, ...]
     kinds: dict[ast.expr, Kind]
 
+    def lone_column(self) -> bool:
+        return isinstance(self.tree, ast.Name)
+
 
 @lru_cache(maxsize=64)
 def parse(text: str, is_condition: bool = True) -> Expression:

@@ -12,6 +12,8 @@ from ...records.batch import Rows
 from ..columns.numbers import Floats
 
 _DIGIT_BITS = 26  # a float spans three digits, and 64 bits hold the sum of 137 billion
+LARGEST_SQUARED = 1e150
+_HALVES = 2.0**27 + 1
 
 
 def digits_of(values: Floats) -> dict[int, Rows]:
@@ -22,6 +24,16 @@ def digits_of(values: Floats) -> dict[int, Rows]:
         leading = np.trunc(np.ldexp(values, -place * _DIGIT_BITS))
         digits[place] = leading.astype(np.int64)
         values = values - np.ldexp(leading, place * _DIGIT_BITS)
+    return digits
+
+
+def square_digits_of(values: Floats) -> dict[int, Rows]:
+    """Each value is cut into two halves, whose products need no rounding."""
+    high = _HALVES * values - (_HALVES * values - values)
+    low, digits = values - high, dict[int, Rows]()
+    for product in high * high, 2 * high * low, low * low:
+        for place, own in digits_of(product).items():
+            digits[place] = digits.get(place, 0) + own
     return digits
 
 

@@ -48,6 +48,11 @@ class Vectorize(Labelled):
     def named_columns(self) -> tuple[str, ...]:
         return (self.column, *super().named_columns())
 
+    def vector_widths(self) -> dict[str, int]:
+        from ...formats.svmlight import VECTOR
+
+        return {VECTOR: self.features}
+
     def reads_text(self) -> bool:
         return True
 

@@ -106,7 +106,7 @@ class WordCount(_OnWords, Summary):
         return self._totals().merged(partials)
 
     def finish(self, merged: pa.Table) -> pa.Table:
-        return self._totals().result(merged)
+        return self._totals().result(merged).rename_columns(["word", "count"])
 
 
 class WordSearch(_OnWords, Counting):

@@ -7,8 +7,8 @@ import json
 from collections.abc import Callable, Container, Mapping, Sequence
 from contextlib import suppress
 from decimal import Decimal
-from functools import cached_property
-from typing import Any
+from functools import cache, cached_property
+from typing import Any, ClassVar
 
 import numpy as np
 import pyarrow as pa
@@ -17,6 +17,7 @@ from ...chem.edits import Edit, edit_of
 from ...chem.molecules import Molecule, quietly
 from ...errors import RecordError
 from ...records.batch import TEXT, runs_in
+from ...records.number_lists import Shape, shape_in, shape_of
 from ...records.repeated_text import taken
 from ...records.unify import JSON, json_text, mixed
 
@@ -74,7 +75,7 @@ def _plain(name: str, value: Any) -> Any:
     if isinstance(value, Decimal) or (isinstance(value, int) and int(value) not in _INT64):
         return str(value)
     if isinstance(value, list | dict):
-        return _Nested(_nested_text(name, value))
+        return _nested_type(shape_of(value) if isinstance(value, list) else None)(_nested_text(name, value))
     if isinstance(value, _PLAIN):
         return value
     raise RecordError(f"the value of {name!r} is a {type(value).__name__}, which a column cannot hold")
@@ -84,6 +85,20 @@ class _Nested(str):
     """JSON text."""
 
     __slots__ = ()
+    column_type: ClassVar[pa.DataType] = JSON
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _nested, (shape_in(self.column_type), str(self))
+
+
+@cache
+def _nested_type(shape: Shape | None) -> type[_Nested]:
+    """One for each type of column, since the values of a column are sorted by their types."""
+    return type("_Numbers", (_Nested,), {"__slots__": (), "column_type": shape.column_type()}) if shape else _Nested
+
+
+def _nested(shape: Shape | None, text: str) -> _Nested:
+    return _nested_type(shape)(text)
 
 
 def _nested_text(name: str, value: Any) -> str:
@@ -116,4 +131,6 @@ def _of_one_type(kind: type, values: list[Any]) -> pa.Array:
     firsts, which = runs_in(np.array([*map(id, values)], np.int64))  # a text that rows share is still one object
     distinct = (values[at] for at in np.searchsorted(which, np.arange(len(firsts))).tolist())
     texts = pa.array([value.encode(errors="replace") for value in distinct], TEXT)
-    return pa.ExtensionArray.from_storage(JSON, texts.take(which)) if kind is _Nested else taken(texts, which)
+    if issubclass(kind, _Nested):
+        return pa.ExtensionArray.from_storage(kind.column_type, texts.take(which))
+    return taken(texts, which)

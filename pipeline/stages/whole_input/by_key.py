@@ -7,7 +7,7 @@ go back to their parts.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate, chain
@@ -24,7 +24,8 @@ from ...records.tables import only_chunk, to_bytes
 from ...storage.location import Location
 from ..columns.values import groups_of
 from ..context.context import StageContext
-from .carried import carried_records, carried_split, carried_table, filtered_records, joined, placed
+from .carried import carried_records, carried_split, carried_table, filtered_records, joined, placed, with_rows
+from .copies import collected, packed_values, with_copies
 from .interface import NextPass, Packed, Part, Places, ShuffleInput, Workers
 from .stored import StoredTable, load, store
 
@@ -34,10 +35,12 @@ class Share:
     carried: pa.Table
     keys: pa.Array
     saves_filtered: bool
+    collected: pa.Table | None
 
     @classmethod
-    def of(cls, batch: Batch, keys: pa.Array, context: StageContext) -> Share:
-        return cls(carried_table(batch, context), keys.cast(pa.large_binary()), context.ledger.saves_filtered)
+    def of(cls, batch: Batch, keys: pa.Array, collected: pa.Table | None, context: StageContext) -> Share:
+        keys = keys.cast(pa.large_binary())
+        return cls(carried_table(batch, context), keys, context.ledger.saves_filtered, collected)
 
 
 @dataclass(frozen=True)
@@ -60,9 +63,13 @@ class KeyFilter:
         distinct = _only(pa.table({"key": keys, "row": new_rows, **counts}), is_first & to_mask(keys.is_valid()))
         tables = [
             table.append_column("first", pa.array(firsts[rows])) if keeps_copies else _only(table, is_first[rows])
-            for table, rows in _with_rows(joined(share.carried for share in shares))
+            for table, rows in with_rows(joined(share.carried for share in shares))
         ]
-        return Packed([to_bytes(distinct), to_bytes(*tables)], int(stays.sum()))
+        sections = [to_bytes(distinct), to_bytes(*tables)]
+        if shares[0].collected is None:
+            return Packed(sections, int(stays.sum()))
+        values, schemas = packed_values([share.collected for share in shares], keys, new_rows[firsts])
+        return Packed([*sections, values], int(stays.sum()), {"collected": schemas})
 
     def regroup(self, parts: list[Part], workers: Workers) -> NextPass:
         starts = list(accumulate((part.rows for part in parts), initial=0))[:-1]
@@ -76,7 +83,11 @@ class KeyFilter:
         judged = [_JudgedPart(self, *each) for each in zip(parts, starts, by_part, strict=True)]
         if workers.saves_filtered:
             workers.save_filtered(chain.from_iterable(workers.map(_JudgedPart.filtered, judged)))
-        return NextPass([carried_split(each.survivors, each.part.places) for each in judged])
+        if "collected" not in parts[0].note:
+            return NextPass([carried_split(each.survivors, each.part.places) for each in judged])
+        items, lists = collected(parts, starts, workers)
+        pairs = zip(judged, lists, strict=True)
+        return NextPass([carried_split(partial(each.with_copies, items, own), each.part.places) for each, own in pairs])
 
     def _dropped(self, folder: Location, bucket: pa.Table) -> list[StoredTable]:
         """The rows of a bucket that do not pass."""
@@ -97,14 +108,6 @@ def _only(table: pa.Table, wanted: Mask) -> pa.Table:
 def _first_with_key(keys: pa.Array) -> Rows:
     groups, firsts = groups_of([keys], len(keys))
     return np.where(to_mask(keys.is_valid()), firsts[groups], np.arange(len(keys)))
-
-
-def _with_rows(tables: list[pa.Table]) -> Iterator[tuple[pa.Table, slice]]:
-    """Each table, and which of the part's rows it has."""
-    start = 0
-    for table in tables:
-        yield table, slice(start, start + len(table))
-        start += len(table)
 
 
 def _keys(part: Part, start: int, names_firsts: bool) -> pa.Table:
@@ -135,14 +138,17 @@ class _JudgedPart:
     def survivors(self) -> list[pa.Table]:
         tables = self.part.sections[1].tables()
         passes = self._passes(tables, load(self.dropped))
-        return [_only(table, passes[rows]) for table, rows in _with_rows(tables)]
+        return [_only(table, passes[rows]) for table, rows in with_rows(tables)]
+
+    def with_copies(self, items: pa.Schema, lists: list[StoredTable]) -> list[pa.Table]:
+        return with_copies(self.survivors(), items, lists)
 
     def filtered(self) -> list[pa.Table]:
         tables, dropped = self.part.sections[1].tables(), load(self.dropped)
         passes, causes = self._passes(tables, dropped), self._causes(tables, dropped)
         return [
             filtered_records(placed(table, self.part.places), passes[rows], causes[rows].__getitem__)
-            for table, rows in _with_rows(tables)
+            for table, rows in with_rows(tables)
         ]
 
     def _passes(self, tables: list[pa.Table], dropped: list[pa.Table]) -> Mask:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import asdict
 from functools import cached_property, partial
 from itertools import groupby
@@ -48,10 +48,11 @@ def carried_table(batch: Batch, context: StageContext) -> pa.Table:
         **{name: values for name, values in numbers.items() if values.any()},
         **({} if batch.converted is None else {"converted": batch.converted.to_arrow()}),
         **({} if batch.drawings is None else {"drawing": batch.drawings}),
+        **({} if batch.suffixes is None else {"suffix": batch.suffixes}),
         **{ADDED + name: column for name, column in batch.added.items()},
     }
     kind: dict[str, Any] = {"shown": batch.shown, "printed": records.printed, "notation": records.notation}
-    kind |= {"columns_vary": records.columns_vary, "dialect": asdict(source.dialect)}
+    kind |= {"columns_vary": records.columns_vary, "dialect": asdict(context.dialect)}
     if is_carried_raw(records):
         columns |= {_OWN + name: values.take(batch.rows) for name, values in records.declared.items()}
     if isinstance(records, SdRecords):
@@ -92,6 +93,25 @@ def of_kind(table: pa.Table, kind: bytes) -> pa.Table:
 def joined(tables: Iterable[pa.Table]) -> list[pa.Table]:
     """Neighbours of one kind become one table, so that the rows of a record are in the same one."""
     return [of_kind(united(list(alike)), kind) for kind, alike in groupby(tables, kind_of)]
+
+
+def with_rows(tables: list[pa.Table]) -> Iterator[tuple[pa.Table, slice]]:
+    """Each table, and which of their rows it has."""
+    start = 0
+    for table in tables:
+        yield table, slice(start, start + len(table))
+        start += len(table)
+
+
+def with_added(carried: pa.Table, columns: Mapping[str, pa.Array]) -> pa.Table:
+    """As `Batch.with_column` would have made it."""
+    for name, values in columns.items():
+        is_new = ADDED + name not in carried.column_names
+        at = carried.num_columns if is_new else carried.column_names.index(ADDED + name)
+        carried = (carried.add_column if is_new else carried.set_column)(at, ADDED + name, values)
+    kind = json.loads(kind_of(carried))
+    kind["shown"] = None if kind["shown"] is None else list(dict.fromkeys((*kind["shown"], *columns)))
+    return of_kind(carried, json.dumps(kind).encode())
 
 
 def placed(carried: pa.Table, places: Places) -> pa.Table:
@@ -155,10 +175,12 @@ class _Carried(Records):
 
     def batch(self, rows: Rows) -> Batch:
         added = {name: column.take(rows) for name, column in _columns(self.carried, ADDED).items()}
-        drawings = self._taken("drawing", rows) if "drawing" in self.carried.column_names else None
-        converted = self._taken("converted", rows) if "converted" in self.carried.column_names else None
+        drawings, suffixes, converted = (
+            self._taken(name, rows) if name in self.carried.column_names else None
+            for name in ("drawing", "suffix", "converted")
+        )
         spans = None if converted is None or converted.null_count else Spans.from_arrow(converted)
-        return Batch(self, rows, added, spans, self.shown, drawings)
+        return Batch(self, rows, added, spans, self.shown, drawings, suffixes)
 
     def _taken(self, name: str, rows: Rows) -> pa.Array:
         return only_chunk(self.carried[name]).take(rows)

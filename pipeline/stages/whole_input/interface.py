@@ -6,7 +6,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Protocol, TypeVar
 
+import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from ...records.batch import Records
 from ...storage.location import Location
@@ -67,11 +69,24 @@ class NextSplit:
         return sum(map(len, self.load()))
 
 
+class Matches(NamedTuple):
+    """What a stage has made of another input."""
+
+    number: int
+    """The input's place among the job's others."""
+    rows: int
+    """How many of its rows some record has matched."""
+    warnings: list[str]
+
+
 @dataclass(frozen=True)
 class NextPass:
     splits: Sequence[NextSplit]
     records: int | None = None
     """How many input records its rows came of, if those of one record may lie in several splits."""
+    matches: Matches | None = None
+    measures: Mapping[str, NDArray[np.float64]] = field(default_factory=dict)
+    """Numbers whose distributions a report shows, by their titles."""
 
 
 class Workers(Protocol):
@@ -83,6 +98,10 @@ class Workers(Protocol):
 
     @property
     def saves_filtered(self) -> bool: ...
+
+    @property
+    def uses_kernel(self) -> bool:
+        """The stage's own steps may call it."""
 
     @property
     def needs_only_smiles(self) -> bool:

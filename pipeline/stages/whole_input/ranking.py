@@ -6,7 +6,7 @@ input, which settles ties, and the number of its kind of table.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import accumulate, chain, pairwise
@@ -15,6 +15,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ...records.arrays import from_numpy
 from ...records.batch import Batch, Mask, Rows
 from ...records.tables import from_bytes, only_chunk, to_bytes
 from ...records.unify import unify_schemas
@@ -22,15 +23,27 @@ from ...storage.location import Location
 from ..columns.text_keys import sorted_rows
 from ..columns.values import groups_of, united
 from ..context.context import StageContext
-from .carried import carried_split, carried_table, filtered_records, is_carried_raw, joined, kind_of, of_kind, placed
-from .interface import NextPass, Order, Packed, Part, ShuffleInput, Workers, ascending
+from .carried import (
+    carried_split,
+    carried_table,
+    filtered_records,
+    is_carried_raw,
+    joined,
+    kind_of,
+    of_kind,
+    placed,
+    with_rows,
+)
+from .interface import NextPass, Order, Packed, Part, Places, ShuffleInput, Workers, ascending
 from .shared_text import attached, detached, full_sizes, without_places
-from .stored import StoredTable, in_slices, load, load_joined, rows_of, store, store_in_chunks
+from .stored import StoredTable, in_slices, load, load_joined, new_file, rows_of, store, store_in_chunks
 
 _GROUP, _RANK = "group:", "rank:"
 _FEW_ROWS = 1 << 17
 
 Kinds = dict[bytes, pa.Schema]
+Ranked = Callable[[], tuple[list[pa.Table], Rows]]
+"""Gives the carried tables of a split, and a rank for each of their rows."""
 
 
 @dataclass(eq=False)
@@ -160,6 +173,21 @@ class Contest:
             filtered_records(table, np.isin(table["origin"].to_numpy(), origins), lambda _: self.objection)
             for table in part.tables()
         ]
+
+
+def in_order_of(splits: Sequence[tuple[Ranked, Places]], workers: Workers) -> NextPass:
+    """For a stage that finds the ranks of its rows only between the passes."""
+    contest = Contest(descends=False, places=None, objection="")
+    return contest.regroup(list(workers.map(partial(_ranked_part, contest, workers.folder), splits)), workers)
+
+
+def _ranked_part(contest: Contest, folder: Location, split: tuple[Ranked, Places]) -> Part:
+    (load_rows, places), name = split, f"{_RANK}0"
+    tables, ranks = load_rows()
+    packed = contest.pack(
+        [Share(False, [each.append_column(name, from_numpy(ranks[own])) for each, own in with_rows(tables)])]
+    )
+    return Part(new_file(folder, packed.sections), packed.rows, packed.note, places)
 
 
 def _names(prefix: str, columns: list[pa.Array]) -> list[str]:

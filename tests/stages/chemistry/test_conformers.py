@@ -29,7 +29,7 @@ def test_coordinates_are_rdkits(tmp_path):
     for number, (record, conformer) in enumerate(zip(records, expected.GetConformers(), strict=True), 1):
         mol = Chem.MolFromMolBlock(record, removeHs=False)
         assert mol.GetConformer().GetPositions() == pytest.approx(conformer.GetPositions(), abs=1e-4)
-        assert mol.GetProp("_Name") == "amine"
+        assert mol.GetProp("_Name") == f"amine_c{number}"
         assert f"<conformer>\n{number}\n" in record
 
 

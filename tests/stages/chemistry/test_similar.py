@@ -167,7 +167,7 @@ def test_bad_queries_are_refused_with_their_place(library, tmp_path):
         ("C1CC", "C1CC is not valid SMILES"),
         ("CC O", "has a space in it"),
         ({"queries": write(tmp_path / "q.smi", "CCO a", "", "c1ccc1C( b")}, r"q\.smi, line 3: .* not valid SMILES"),
-        ({"queries": write(tmp_path / "q.sdf", "C", "", "", "M  END", "$$$$")}, "molbag convert"),
+        ({"queries": write(tmp_path / "q.sdf", "C", "", "", "M  END", "$$$$")}, r"q\.sdf, line 1: "),
     ]:
         with pytest.raises(UsageError, match=message):
             run(library, {"similar": settings})

@@ -8,10 +8,10 @@ from itertools import accumulate, chain
 import pyarrow as pa
 
 from ...records.tables import TableRecords, tables_in
-from ...stages.base import Summary
-from ...stages.whole_input.interface import NextPass, NextSplit, ShuffleInput, Workers, ascending
-from ...stages.whole_input.stored import StoredTable, Stretch, in_slices, load_joined, read_joined, store_in_chunks
 from ...storage.location import Location
+from ..base import Summary
+from .interface import NextPass, NextSplit, ShuffleInput, Workers, ascending
+from .stored import StoredTable, Stretch, in_slices, load_joined, read_joined, store_in_chunks
 
 
 def result_of(stage: Summary, partials: list[Stretch], workers: Workers) -> NextPass:

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 
 import pyarrow as pa
 
-from ... import formats
-from ...records.batch import Batch
+from .batch import Batch
+from .unify import unify_schemas
 
 _TRAILING = b"trailing"
 
@@ -29,7 +29,7 @@ def joined_schema(schemas: Iterable[pa.Schema]) -> pa.Schema:
     schemas = list(schemas)
     marks = (json.loads((schema.metadata or {}).get(_TRAILING, "[]")) for schema in schemas)
     trailing = list(dict.fromkeys(name for names in marks for name in names))
-    joined = formats.unify_schemas(schemas)
+    joined = unify_schemas(schemas)
     names = [
         *(name for name in joined.names if name not in trailing),
         *(name for name in trailing if name in joined.names),

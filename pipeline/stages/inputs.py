@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import filterfalse
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from ..settings import PublicPath, Settings, StorageOptions, as_list, unknown_name
-from ..stages.base import Stage, Summary
-from ..stages.schema import SOURCE_COLUMNS
+from .base import Stage
+from .schema import SOURCE_COLUMNS
 
 if TYPE_CHECKING:
     from ..formats import ReadOptions
@@ -69,11 +68,10 @@ def _named_by(stages: Sequence[Stage]) -> tuple[str, ...]:
     names: dict[str, None] = {}
     for stage in stages:
         names |= dict.fromkeys(stage.named_columns())
-        if isinstance(stage, Summary):
+        if stage.sums_up:
             break
-    names = dict.fromkeys(name for name in names if name not in SOURCE_COLUMNS)
     if names.keys() <= {"text"}:  # spares a word count the import of RDKit's descriptors
         return tuple(names)
     from ..chem.descriptors import is_computable
 
-    return tuple(filterfalse(is_computable, names))
+    return tuple(name for name in names if name not in SOURCE_COLUMNS and not is_computable(name))

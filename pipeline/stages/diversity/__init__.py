@@ -1,0 +1,1 @@
+"""How `diverse` picks its records."""

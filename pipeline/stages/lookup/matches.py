@@ -1,0 +1,110 @@
+"""What becomes of records once their matches are known, however those were found."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pyarrow as pa
+
+from ...records.arrays import from_numpy, to_mask, to_numpy
+from ...records.batch import Batch, DecimalMark, Mask, Rows
+from ...records.tables import only_chunk
+from ..columns.keys import as_readable
+from ..columns.repeats import copied
+from ..columns.values import earliest, only_where
+from ..context.context import StageContext
+from ..schema import numbered
+from ..whole_input.interface import Matches
+from .index import KeyIndex
+from .other_side import COUNT, OWN
+
+
+@dataclass(frozen=True)
+class Matched:
+    """Of some of the other input's keys, those that a record has had."""
+
+    rows: int = 0
+    repeated: int = 0
+    """How many of the keys have several rows."""
+    example: bytes | None = None
+    """The first of those in the alphabet."""
+
+    @classmethod
+    def of(cls, index: KeyIndex, table: pa.Table, is_matched: Mask) -> Matched:
+        """`table` is the one that is indexed."""
+        sizes = np.diff(index.edges)
+        if COUNT in table.column_names:
+            return cls(int(to_numpy(only_chunk(table[COUNT]))[index.rows[is_matched.repeat(sizes)]].sum()))
+        repeated = index.keys.take(from_numpy(index.rows[index.edges[:-1][is_matched & (sizes > 1)]]))
+        return cls(int(sizes[is_matched].sum()), len(repeated), min(repeated.to_pylist(), default=None))
+
+    def __add__(self, other: Matched) -> Matched:
+        example = min(filter(None, (self.example, other.example)), default=None)
+        return Matched(self.rows + other.rows, self.repeated + other.repeated, example)
+
+
+@dataclass(frozen=True)
+class Lookup:
+    stage: str
+    number: int
+    key: tuple[str, ...]
+    other_name: str
+    keeps: tuple[bool, bool]
+    """Whether a record with a match is kept, and whether one without is."""
+    names: Mapping[str, str]
+    """The name here of each column that is added."""
+    columns_vary: bool
+    """A record may have a column of its own by one of those names."""
+    marks: Mapping[str, DecimalMark] = field(default_factory=dict)
+
+    def objection(self) -> str:
+        return f"its {' and '.join(self.key) or 'substance'} is {'not ' * self.keeps[0]}in {self.other_name}"
+
+    def applied(self, batch: Batch, sizes: Rows, pairs: pa.Table | None, context: StageContext) -> Batch:
+        """Each row has so many matches. For a join, `pairs` has those of each row in turn."""
+        passes = np.where(sizes > 0, *self.keeps)
+        batch, sizes = context.drop(batch, passes, lambda _: self.objection()), sizes[passes]
+        if pairs is None:
+            return batch
+        positions = np.arange(len(batch)).repeat(np.maximum(sizes, 1))
+        batch, has_match = copied(batch, positions), sizes[positions] > 0
+        which = None if has_match.all() else from_numpy(np.cumsum(has_match) - 1, has_match)
+        own = batch.table_columns() if self.columns_vary and self.names else {}
+        for name, new_name in self.names.items():
+            values = only_chunk(pairs[OWN + name])
+            values = values if which is None else values.take(which)
+            for each, column in _placed(new_name, values, own).items():
+                batch = batch.with_column(each, column)
+        marks = {self.names[name]: mark for name, mark in self.marks.items()}
+        context.dialect = replace(context.dialect, decimal_marks={**context.dialect.decimal_marks, **marks})
+        return batch
+
+    def matches(self, matched: Matched, were_looked_up: bool) -> Matches:
+        warnings = []
+        if were_looked_up and not matched.rows and self.keeps[0]:
+            advice = "check that both inputs spell it alike" if self.key else "`standardize` both, or give a `key`"
+            warnings.append(
+                f"`{self.stage}` matched nothing: no record's {' and '.join(self.key) or 'substance'} "
+                f"is in {self.other_name}; {advice}"
+            )
+        if matched.example:
+            warnings.append(
+                f"`{self.stage}` made several rows of one record, since {self.other_name} has {matched.repeated:,} of "
+                f"the matched keys more than once, such as {as_readable(matched.example)[:100]!r}"
+            )
+        return Matches(self.number, matched.rows, warnings)
+
+
+def _placed(name: str, values: pa.Array, own: Mapping[str, pa.Array]) -> dict[str, pa.Array]:
+    """Each value goes to the first of the numbered names that its own record leaves free."""
+    placed = {}
+    for each in numbered(name):
+        if each not in own:
+            placed[each] = values
+            break
+        placed[each], values = earliest(own[each], values), only_where(to_mask(own[each].is_valid()), values)
+        if values.null_count == len(values):
+            break
+    return placed

@@ -1,0 +1,203 @@
+"""Records that are looked up in another input, by a key or by substance."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import BeforeValidator, Field, PrivateAttr, model_validator
+
+from ...errors import UsageError
+from ...settings import Names, Settings
+from ..base import RowStage, WholeInput
+from ..other_input import WithOtherInput
+from ..schema import Schema, lacks_molecules, numbered
+
+if TYPE_CHECKING:
+    from ...kernel.operations import Operation
+    from ...records.batch import Batch
+    from ..context.context import StageContext
+    from ..lookup.matches import Lookup
+    from ..whole_input.interface import Packed, Part
+
+
+class Key(Settings):
+    """For a key whose columns have other names in the other input."""
+
+    left: Names = ()
+    """The columns or descriptors of this input."""
+    right: Names = ()
+    """As many of the other input, in the same order."""
+
+    @model_validator(mode="after")
+    def _has_equal_sides(self) -> Self:
+        if len(self.left) != len(self.right):
+            raise ValueError("`left` and `right` must name equally many columns")
+        return self
+
+
+def _as_key(given: Any) -> Any:
+    if isinstance(given, dict | Key):
+        return given
+    left, is_pair, right = given.partition("=") if isinstance(given, str) else (given, False, given)
+    return {"left": left, "right": right if is_pair else left}
+
+
+def _operations(stage: WholeInput) -> list[Operation[Any]]:
+    from ...kernel.operations import SubstanceKey
+
+    return WholeInput.operations(stage) if stage.named_columns() else [SubstanceKey()]
+
+
+class _ByKeyOfOther(WithOtherInput):
+    adds_columns: ClassVar[bool] = False
+
+    key: Annotated[Key, BeforeValidator(_as_key, json_schema_input_type=Key | Names)] = Field(default_factory=Key)
+    """Columns or descriptors that both inputs have, or `id=ligand` if the other has another name. The default is the
+    substance, however it is spelled. Values are compared as text, and an empty one matches nothing."""
+
+    _own_schema: Schema = PrivateAttr(default=Schema("", False, (), is_open=True))
+
+    def named_columns(self) -> tuple[str, ...]:
+        return self.key.left
+
+    def operations(self) -> list[Operation[Any]]:
+        return _operations(self)
+
+    def other_side(self) -> WholeInput:
+        return _OtherSide(stage=self.name, key=self.key, keeps_columns=self.adds_columns)
+
+    def shape_after(self, schema: Schema) -> Schema:
+        if not self.key.left and not schema.has_molecules:
+            raise UsageError(lacks_molecules(self.name, schema.source))
+        return super().shape_after(schema)
+
+    def for_run(self, schema: Schema) -> Self:
+        stage = self.model_copy()
+        stage._own_schema = _ByKeyOfOther.shape_after(self, schema)
+        return stage
+
+    def keeps(self) -> tuple[bool, bool]:
+        """Whether a record with a match is kept, and whether one without is."""
+        raise NotImplementedError
+
+    def lookup(self, number: int, other_columns: list[str]) -> Lookup:
+        from ..lookup.matches import Lookup
+
+        return Lookup(
+            stage=self.name,
+            number=number,
+            key=self.key.left,
+            other_name=self._other_schema.source,
+            keeps=self.keeps(),
+            names=new_names(other_columns, self._own_schema),
+            columns_vary=self._own_schema.is_open,
+        )
+
+    def given(self, number: int, parts: list[Part]) -> RowStage | WholeInput:
+        from ..lookup.choice import stage_for
+        from ..lookup.other_side import OtherSide
+
+        other = OtherSide.of(parts)
+        return stage_for(self.lookup(number, other.column_names()), other)
+
+    def drop_reason(self) -> str:
+        return self.lookup(0, []).objection()
+
+
+def new_names(columns: list[str], own: Schema) -> dict[str, str]:
+    """For the other input's columns. One whose name is taken gets the first number that neither input has."""
+    taken = {*own.columns, *own.aliases, *(("smiles", "id") if own.has_molecules else ())}
+    names = {}
+    for name in columns:
+        names[name] = next(
+            each for each in numbered(name) if each not in taken and (each == name or each not in columns)
+        )
+        taken.add(names[name])
+    return names
+
+
+class OnlyIn(_ByKeyOfOther):
+    """Keep the records that another input has too."""
+
+    name = "only_in"
+    example = "vendor-a.sdf.gz vendor-b.sdf.gz -o from-both.sdf"
+
+    def keeps(self) -> tuple[bool, bool]:
+        return True, False
+
+
+class NotIn(_ByKeyOfOther):
+    """Keep the records that another input does not have."""
+
+    name = "not_in"
+    example = "library.smi vendor.sdf.gz -o new.sdf"
+
+    def keeps(self) -> tuple[bool, bool]:
+        return False, True
+
+
+class Join(_ByKeyOfOther):
+    """Add the columns of another input, with a row for each pair of records that share a key.
+
+    The rows are in this input's order. A column whose name is taken gets a number, as in `price_2`.
+    """
+
+    name = "join"
+    example = "assay.csv library.sdf.gz --key id -o with-activity.sdf"
+    adds_columns = True
+
+    how: Literal["inner", "left"] = "inner"
+    """With `left`, a record that has no match is kept too, and its new columns are empty."""
+
+    def keeps(self) -> tuple[bool, bool]:
+        return True, self.how == "left"
+
+    def shape_after(self, schema: Schema) -> Schema:
+        schema, other = super().shape_after(schema), self._other_schema
+        columns = [name for name in other.columns if name not in _shared(self.key)]
+        names = new_names(columns, schema).values()
+        return replace(schema, is_open=schema.is_open or other.is_open).with_columns(*names)
+
+
+def _shared(key: Key) -> list[str]:
+    """The columns of the key that have one name in both inputs, and so are not added."""
+    return [right for left, right in zip(key.left, key.right, strict=True) if left == right]
+
+
+class _OtherSide(WholeInput):
+    name = "key"
+
+    stage: str
+    key: Key
+    keeps_columns: bool
+
+    _is_plain_list: bool = PrivateAttr(default=False)
+
+    def named_columns(self) -> tuple[str, ...]:
+        return ("text",) if self._is_plain_list else self.key.right
+
+    def operations(self) -> list[Operation[Any]]:
+        return _operations(self)
+
+    def for_run(self, schema: Schema) -> Self:
+        """The lines of a text file are the keys themselves."""
+        stage = self.model_copy()
+        stage._is_plain_list = schema.columns == ("text",) and len(self.key.right) == 1 and not self.keeps_columns
+        return stage
+
+    def shape_after(self, schema: Schema) -> Schema:
+        if not self.key.right and not schema.has_molecules:
+            raise UsageError(lacks_molecules(self.stage, schema.source))
+        return schema.naming(self.stage, self.for_run(schema).named_columns())
+
+    def gather(self, batch: Batch, context: StageContext) -> tuple[Batch, Any]:
+        from ..lookup.other_side import gathered
+
+        left_out = _shared(self.key) if self.keeps_columns else None
+        return gathered(self.stage, self.named_columns(), left_out, batch, context)
+
+    def pack(self, shares: list[Any]) -> Packed:
+        from ..lookup.other_side import packed
+
+        return packed(shares)
