@@ -210,7 +210,7 @@ class _Traversal:
                 seconds=self._activity_seconds(),
                 sightings=sightings,
                 remarks=reduce(added, (dict(context.remarks) for context in self.contexts)),
-                marks={str(step): zlib.compress(np.packbits(marks), 1) for step, marks in self.marks.items()},
+                marks={str(step): zlib.compress(np.packbits(marks).tobytes(), 1) for step, marks in self.marks.items()},
             ),
             to_bytes(dropped) if len(dropped) else b"",
             payload,

@@ -12,6 +12,7 @@ MAX_SLOT_BITS = 18  # room for eight times as many environments
 LONGEST_PATH = 7  # in bonds
 MAX_SUBGRAPHS = 200_000  # in a path fingerprint
 MOST_IN_A_BYTE = 255
+ROWS_AT_ONCE, QUERIES_IN_A_BLOCK = 4, 64  # of the index of queries
 
 TANIMOTO, DICE, COSINE = range(3)
 
@@ -73,11 +74,13 @@ class Queries(Struct):
     word_count: I64  # of one fingerprint
     words: Address
     bit_counts: Address  # as floats
-    by_bit: Address  # a row for each bit, with a byte for each query; 0 if there is no such index
-    row_size: I64  # of that, rounded up to suit vector instructions
+    sizes: Address  # the same in 32 bits, for a whole row
+    by_bit: Address  # a row for each bit and an empty one, with a byte for each query; 0 if there is no such index
+    row_size: I64  # of that, a multiple of QUERIES_IN_A_BLOCK
+    is_indexed: I64  # it starts as zeros
     shared_bits: Address  # scratch
     scores: Address  # against the fingerprint in hand
-    listed_bits: Annotated[Array[I32], MOST_IN_A_BYTE]  # scratch
+    listed_bits: Annotated[Array[I32], MOST_IN_A_BYTE + ROWS_AT_ONCE]  # scratch
 
 
 class Comparison(Struct):

@@ -66,7 +66,7 @@ def _exported(compiled: Any, name: str, ready: dict[Any, llvm.ModuleRef]) -> llv
 def _whole_kernel(machine: llvm.TargetMachine) -> llvm.ModuleRef:
     _only_translate()
     from ..driver import scan
-    from ..fingerprints.similarity import find_nearest
+    from ..fingerprints.stored import find_nearest
     from ..read.landmarks import find_landmarks
     from .jit import VECTORISED
 

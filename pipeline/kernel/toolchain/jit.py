@@ -174,6 +174,7 @@ bytes_at: Callable[[int, int], Array[int]] = array_at(U8)
 words_at: Callable[[int, int], Array[int]] = array_at(I64)
 floats_at: Callable[[int, int], Array[float]] = array_at(F64)
 as_int: Callable[[float], int] = numba.int64  # numba's own `int` leaves a narrow field narrow
+as_int32: Callable[[int], int] = numba.int32  # so that a vector instruction takes more of them
 as_byte: Callable[[int], int] = numba.uint8
 _unsigned: Callable[[int], int] = numba.uint64
 

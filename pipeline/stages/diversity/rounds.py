@@ -26,8 +26,6 @@ from ..whole_input.interface import Workers
 from ..whole_input.stored import Stretch, new_file, read_joined
 from .rules import LAST_PLACE, Place, Records, Rule
 
-CANDIDATES = 16_384
-"""How many records the picks of one round are made among."""
 SHARD_BYTES = 32 * 1024**2
 _SMALLEST_SHARD_BYTES, _FEWEST_SHARDS = 1024**2, 16
 _FIRST_SLICE = 16
@@ -60,11 +58,12 @@ class Picker:
         """Those of each round, in the order in which they were made."""
         shards, rounds, count = list(self._shards(words)), list[Stretch](), 0
         while shards and not self.rule.is_done(count):
-            queues = list(workers.map(partial(self._queue, rounds[-1] if rounds else None), shards))
+            offers = [(shard, self.rule.offers(at, len(shards))) for at, shard in enumerate(shards)]
+            queues = list(workers.map(partial(self._queue, rounds[-1] if rounds else None), offers))
             _remove(shard.scores for shard in shards)
             shards = [shard for shard, slices in queues if slices]
             if slices := sorted((each for _, slices in queues for each in slices), key=lambda each: each.start):
-                rounds += workers.map(partial(self._picked, count), [_foremost(slices)])
+                rounds += workers.map(partial(self._picked, count), [_foremost(slices, self.rule.candidates())])
                 count += rounds[-1].size // self._record_type().itemsize
         return rounds
 
@@ -100,7 +99,8 @@ class Picker:
             return Comparer(self.metric, kernel.load_if_ready() if self.uses_kernel else None)
         return Comparer(self.metric, None)
 
-    def _queue(self, new_picks: Stretch | None, shard: Shard) -> tuple[Shard, list[_Slice]]:
+    def _queue(self, new_picks: Stretch | None, offer: tuple[Shard, int]) -> tuple[Shard, list[_Slice]]:
+        shard, offered = offer
         words = self.words_in(shard.words)
         nearest = Nearest.of_none(len(words))
         if shard.scores:
@@ -111,14 +111,14 @@ class Picker:
             nearest.scores[own[(own >= 0) & (own < len(words))]] = math.inf
             self.comparer().update(nearest, words, picks.words, enough=self.rule.enough)
         waiting = np.flatnonzero(nearest.scores < self.rule.enough)
-        queue = waiting[_front(self.rule.priorities(nearest.scores[waiting]), CANDIDATES + 1)]
-        edges = [0, *takewhile(len(queue).__gt__, _slice_ends()), len(queue)] if len(queue) else []
+        queue = waiting[_front(self.rule.priorities(nearest.scores[waiting]), offered + 1)]
+        edges = [0, *takewhile(len(queue).__gt__, _slice_ends(offered)), len(queue)] if len(queue) else []
         records = Records(np.arange(len(words)) + shard.first_row, nearest.scores, words)
         slices = [records.take(queue[start:end]) for start, end in pairwise(edges)]
         scores, *stored = new_file(self.folder, [nearest.scores.tobytes(), *map(self._as_bytes, slices)])
         starts = [(float(self.rule.priorities(each.scores)[0]), int(each.rows[0])) for each in slices]
         return replace(shard, scores=scores), [
-            _Slice(start, len(each.rows), stretch if edge < CANDIDATES else None)
+            _Slice(start, len(each.rows), stretch if edge < offered else None)
             for start, each, stretch, edge in zip(starts, slices, stored, edges, strict=False)
         ]
 
@@ -131,13 +131,13 @@ class Picker:
         return new_file(self.folder, [self._as_bytes(picks)])[0]
 
 
-def _slice_ends() -> Iterator[int]:
+def _slice_ends(last: int) -> Iterator[int]:
     """The slices grow, so that there are few, and yet a shard can give a few records."""
-    end = min(_FIRST_SLICE, CANDIDATES)
-    while end < CANDIDATES:
+    end = _FIRST_SLICE
+    while end < last:
         yield end
-        end += min(end, CANDIDATES // 8 + 1)
-    yield CANDIDATES
+        end += min(end, last // 8 + 1)
+    yield last
 
 
 def _front(priorities: Scores, count: int) -> Rows:
@@ -147,11 +147,11 @@ def _front(priorities: Scores, count: int) -> Rows:
     return places[np.argsort(priorities[places], kind="stable")[:count]]
 
 
-def _foremost(slices: list[_Slice]) -> tuple[list[Stretch], Place]:
+def _foremost(slices: list[_Slice], candidates: int) -> tuple[list[Stretch], Place]:
     """Of slices in order, those to pick among, and the first place that none of them has."""
     chosen, size = list[Stretch](), 0
     for each in slices:
-        if each.stretch is None or size >= CANDIDATES:
+        if each.stretch is None or size >= candidates:
             return chosen, each.start
         chosen.append(each.stretch)
         size += each.size

@@ -19,6 +19,7 @@ from ...records.batch import Rows
 
 Place = tuple[float, int]
 LAST_PLACE: Place = (math.inf, 0)
+CANDIDATES = 16_384
 _FEW = 48
 
 
@@ -47,6 +48,14 @@ class MaxMin:
     def priorities(self, scores: Scores) -> Scores:
         return scores
 
+    def candidates(self) -> int:
+        """How many records the picks of one round are made among."""
+        return CANDIDATES
+
+    def offers(self, shard: int, shards: int) -> int:
+        """How many of them one shard may give."""
+        return min(CANDIDATES, max(CANDIDATES // 8, 4 * CANDIDATES // shards))
+
     def is_done(self, picks: int) -> bool:
         return picks >= self.count
 
@@ -68,6 +77,13 @@ class Leaders:
 
     def priorities(self, scores: Scores) -> Scores:
         return np.zeros(len(scores))
+
+    def candidates(self) -> int:
+        """Fewer, since one worker compares most of them with each other."""
+        return CANDIDATES // 4
+
+    def offers(self, shard: int, shards: int) -> int:
+        return self.candidates() if shard < 2 else 1
 
     def is_done(self, picks: int) -> bool:
         return False

@@ -11,7 +11,7 @@ from support.records import shrink_memory
 
 from molbag import Diverse
 from molbag.errors import UsageError
-from molbag.stages.diversity import rounds
+from molbag.stages.diversity import rounds, rules
 
 MORGAN = rdFingerprintGenerator.GetMorganGenerator(radius=2, fpSize=2048).GetFingerprint
 
@@ -20,7 +20,7 @@ MORGAN = rdFingerprintGenerator.GetMorganGenerator(radius=2, fpSize=2048).GetFin
 def any_rounds(request, monkeypatch):
     if request.param == "in many rounds":
         shrink_memory(monkeypatch)
-        monkeypatch.setattr(rounds, "CANDIDATES", 40)
+        monkeypatch.setattr(rules, "CANDIDATES", 40)
         monkeypatch.setattr(rounds, "SHARD_BYTES", 30_000)
 
 
