@@ -167,3 +167,23 @@ def test_an_id_column_that_only_some_inputs_have(folder):
     assert "the id column is not in b.csv" in ran.report["warnings"][0]
     with pytest.raises(molbag.UsageError, match="--id-column coed is not one of its columns"):
         run({"path": ["b.csv", "a.csv"], "id_column": "coed"})
+
+
+@pytest.mark.parametrize("output", [None, "out.jsonl"])
+def test_counts_and_arrays_are_matrices_after_a_function_too(folder, output):
+    stages = molbag.Fingerprint(bits=64, counts=True), molbag.Map(lambda record: {**record, "pair": np.ones(2)})
+    found = molbag.from_smiles(VALID).then(*stages).run(output, workers=0)
+    morgan = rdFingerprintGenerator.GetMorganGenerator(radius=2, fpSize=64)
+    wanted = [morgan.GetCountFingerprintAsNumPy(Chem.MolFromSmiles(each)).tolist() for each in VALID]
+    assert (found.to_numpy().tolist(), found.to_numpy("pair").shape) == (wanted, (len(VALID), 2))
+
+
+def test_an_empty_array_suits_any_depth(folder):
+    rows = molbag.Map(lambda record: {"rows": np.ones((len(record["smiles"]) - 1, 3))})
+    molbag.from_smiles(["C", "CC"]).then(rows).run("out.parquet", workers=0)
+    assert pq.read_table("out.parquet")["rows"].to_pylist() == [[], [[1, 1, 1]]]
+
+
+def test_a_table_as_another_input_is_refused_with_advice():
+    with pytest.raises(molbag.UsageError, match="must be a file"):
+        molbag.Join(pd.DataFrame({"id": [1]}), key="id")

@@ -13,7 +13,7 @@ def products(record, reaction, partners):
     for partner in map(read_smiles, partners):
         made = read_reaction(reaction).RunReactants((record.mol, partner))
         for number, smiles in enumerate(sorted({Chem.MolToSmiles(product) for (product,) in made}), 1):
-            yield {"smiles": smiles, "id": f"{record['id']}+{partner.GetProp('_Name')}.{number}"}
+            yield {"smiles": smiles, "id": f"{record['id'] or record['smiles']}+{partner.GetProp('_Name')}.{number}"}
 
 
 def r_groups(record, core):

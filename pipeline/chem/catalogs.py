@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 from rdkit import Chem, rdBase
-from rdkit.Chem import FilterCatalog
+from rdkit.Chem import FilterCatalog, FunctionalGroups
 
 from ..errors import MolbagError
 from .molecules import Molecule
@@ -36,10 +38,17 @@ class Alert:
 @cache
 def catalog_alerts(name: str) -> tuple[Alert, ...]:
     if name == _FUNCTIONAL_GROUPS:
-        groups = sorted(FilterCatalog.GetFlattenedFunctionalGroupHierarchy().items())
-        return tuple(Alert(group, _query(Chem.Mol(pattern))) for group, pattern in groups)
+        # FilterCatalog's copy of this list has lost a `!`, and takes anilides for the tertiary aromatic amines.
+        groups = sorted(_flattened(FunctionalGroups.BuildFuncGroupHierarchy()), key=lambda group: group.label)
+        return tuple(Alert(group.label, _query(Chem.Mol(group.pattern))) for group in groups)
     catalog = FilterCatalog.FilterCatalog(_CATALOGS[name])
     return tuple(_alert(name, catalog.GetEntry(index)) for index in range(catalog.GetNumEntries()))
+
+
+def _flattened(groups: Iterable[Any]) -> Iterator[Any]:
+    for group in groups:
+        yield group
+        yield from _flattened(group.children)
 
 
 def _alert(catalog: str, entry: FilterCatalog.FilterCatalogEntry) -> Alert:

@@ -124,6 +124,7 @@ def _isomer(bare: Molecule, choices: Sequence[Choice], number: int) -> Molecule:
             elif number >> bit & 1:
                 axis = mol.GetBondBetweenAtoms(*mark.atoms)
                 axis.SetStereo(_OTHER_HAND[axis.GetStereo()])
+    Chem.SetDoubleBondNeighborDirections(mol)  # RDKit tells by these whether two branches differ
     return with_stereo_perceived(_with_carbon_bridgeheads(mol))
 
 

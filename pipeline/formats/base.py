@@ -10,7 +10,8 @@ from typing import BinaryIO, Literal, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from ..records.batch import Batch, Dialect, Notation, Records, Rows
+from ..records.batch import Batch, Notation, Records, Rows
+from ..records.dialect import Dialect
 from .bytes.readable import ReadableFile
 
 BlockData = bytes | bytearray | memoryview

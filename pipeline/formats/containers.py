@@ -11,7 +11,7 @@ from pathlib import PurePosixPath
 from typing import IO, NamedTuple, NoReturn
 
 from ..errors import MolbagError, UsageError
-from ..records.batch import Dialect
+from ..records.dialect import Dialect
 from .archives import TAR, ZIP, Entry, open_zip, opened, tar_entries, zip_entries
 from .base import BlockData, Range, Reader, ReadOptions
 from .bytes.content import read_start

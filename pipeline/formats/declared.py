@@ -13,7 +13,8 @@ import pyarrow.compute as pc
 
 from ..errors import UsageError
 from ..records.arrays import to_mask
-from ..records.batch import TEXT, DecimalMark, Records
+from ..records.batch import TEXT, Records
+from ..records.dialect import DecimalMark
 from ..records.unify import widened
 from .base import BlockData, Declared, Reader
 from .bytes.readable import ReadableFile

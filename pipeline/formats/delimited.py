@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ..errors import UsageError
 from ..records.arrays import text_array
-from ..records.batch import Dialect
+from ..records.dialect import Dialect
 from .base import Reader, ReadOptions
 from .bytes.sample import Sample
 from .csv import TableReader

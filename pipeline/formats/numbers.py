@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..records.arrays import holds_any, literal
-from ..records.batch import DecimalMark, Dialect
+from ..records.dialect import DecimalMark, Dialect
 
 NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
 BOUND = r"^(?P<relation><=|>=|=<|=>|<|>|≤|≥)\s*(?P<number>.+)$"

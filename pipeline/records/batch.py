@@ -13,9 +13,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from .dialect import Dialect
+
 Notation = Literal["smiles", "molblock"]
-DecimalMark = Literal["point", "comma", "either", "unknown"]
-"""`either` takes `1.200` for 1.2, as most files mean it. `unknown` takes neither that nor `1,200`."""
 Rows = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 TEXT = pa.large_string()
@@ -59,22 +59,6 @@ class Spans:
             TEXT, len(edges) - 1, [None, pa.py_buffer(edges), pa.py_buffer(self.data)]
         )
         return spans_and_gaps.take(np.arange(0, len(edges), 2))
-
-
-@dataclass(frozen=True)
-class Dialect:
-    """What stages need to know of the way in which a file words things."""
-
-    aliases: Mapping[str, str] = field(default_factory=dict)
-    """The file's own names for `smiles` and `id`."""
-    decimal_marks: Mapping[str, DecimalMark] = field(default_factory=dict)
-    usual_mark: DecimalMark = "either"
-    """For the columns that are not listed, such as one that a stage has renamed."""
-    has_inchi: bool = False
-    """The structures are InChI, and become SMILES as they are read."""
-
-    def decimal_mark(self, column: str) -> DecimalMark:
-        return self.decimal_marks.get(column, self.usual_mark)
 
 
 class Records(ABC):
@@ -230,7 +214,10 @@ class Batch:
         """The ids, each with its suffix."""
         if self.suffixes is None:
             return self.ids()
-        return pc.binary_join_element_wise(self.ids().fill_null(""), self.suffixes.fill_null(""), pa.scalar("", TEXT))
+        ids, suffixes = self.ids().fill_null(""), self.suffixes.fill_null("")
+        # A suffix starts with a stand-in if the record had no id, and a later stage may have given it one.
+        suffixes = pc.if_else(pc.equal(ids, ""), suffixes, pc.replace_substring_regex(suffixes, "^[^_]+", ""))
+        return pc.binary_join_element_wise(ids, suffixes, pa.scalar("", TEXT))
 
     def table(self) -> pa.Table:
         """`smiles`, `id`, the input's own columns, then the added ones."""

@@ -19,14 +19,19 @@ _LARGEST_INTEGER = 2**63 - 1
 
 class Shape(NamedTuple):
     depth: int
+    """0 for an empty list, which suits any."""
     has_floats: bool
 
     def column_type(self) -> pa.DataType:
         return pa.opaque(TEXT, json.dumps(self), _VENDOR)
 
+    def joined(self, other: Shape) -> Shape | None:
+        suits = self.depth == other.depth or not (self.depth and other.depth)
+        return Shape(max(self.depth, other.depth), self.has_floats or other.has_floats) if suits else None
+
     def arrow_type(self) -> pa.DataType:
         kind = pa.float64() if self.has_floats else pa.int64()
-        for _ in range(self.depth):
+        for _ in range(max(self.depth, 1)):
             kind = pa.large_list(kind)
         return kind
 
@@ -37,10 +42,10 @@ def shape_of(value: list[Any]) -> Shape | None:
     if kinds == {list}:
         inner = list(map(shape_of, value))
         shapes = list(filter(None, inner))
-        if len(shapes) == len(inner) and len({shape.depth for shape in shapes}) == 1:
-            return Shape(shapes[0].depth + 1, any(shape.has_floats for shape in shapes))
+        if len(shapes) == len(inner) and len(depths := {max(shape.depth, 1) for shape in shapes}) == 1:
+            return Shape(depths.pop() + 1, any(shape.has_floats for shape in shapes))
     elif kinds <= {int}:
-        return Shape(1, False) if max(map(abs, value), default=0) <= _LARGEST_INTEGER else None
+        return Shape(1 if value else 0, False) if max(map(abs, value), default=0) <= _LARGEST_INTEGER else None
     elif kinds <= {int, float, type(None)} and float in kinds:
         return Shape(1, True)
     return None

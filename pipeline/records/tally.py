@@ -7,6 +7,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
+from .dialect import DecimalMark
+
 Number = TypeVar("Number", int, float)
 
 
@@ -67,6 +69,8 @@ class Tally:
     """Warnings, each with the number that its `{}` stands for."""
     marks: dict[str, bytes] = field(default_factory=dict)
     """By step, the compressed bits of `StageContext.mark`."""
+    decimal_marks: list[DecimalMark] = field(default_factory=list)
+    """Those of any column that was read."""
 
     def __add__(self, other: Tally) -> Tally:
         """Two splits of the input that went through the same stages."""
@@ -82,6 +86,7 @@ class Tally:
             added(self.sightings, other.sightings),
             added(self.remarks, other.remarks),
             {step: _either(self.marks.get(step), other.marks.get(step)) for step in self.marks | other.marks},
+            sorted({*self.decimal_marks, *other.decimal_marks}),
         )
 
     def followed_by(self, later: Tally, same_records: bool) -> Tally:

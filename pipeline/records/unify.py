@@ -44,11 +44,8 @@ def _wider(one: pa.DataType, other: pa.DataType) -> pa.DataType:
         return other
     if is_json(one) and is_json(other):
         shape, other_shape = shape_in(one), shape_in(other)
-        return (
-            max(shape, other_shape).column_type()
-            if shape and other_shape and shape.depth == other_shape.depth
-            else JSON
-        )
+        both = shape and other_shape and shape.joined(other_shape)
+        return both.column_type() if both else JSON
     if _fits_int64(one) and _fits_int64(other):
         return pa.int64()
     if all(_fits_int64(kind) or pa.types.is_floating(kind) for kind in (one, other)):

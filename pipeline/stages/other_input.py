@@ -28,6 +28,8 @@ class OtherInput(Settings):
 
 
 def _as_other_input(given: Any) -> Any:
+    if hasattr(given, "__dataframe__") or hasattr(given, "to_delayed"):
+        raise ValueError("the other input must be a file; write the table to one first, as with `to_parquet`")
     is_one_input = isinstance(given, dict) and given.keys().isdisjoint(OtherInput.model_fields)
     return {"input": given} if is_one_input else given
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
 
@@ -15,6 +15,17 @@ SOURCE_FILE, SOURCE_LINE = SOURCE_COLUMNS = "source_file", "source_line"
 def numbered(name: str) -> Iterator[str]:
     """The name, and those that a column gets where it is taken."""
     return (f"{name}_{number}" if number > 1 else name for number in count(1))
+
+
+def free_names(columns: Sequence[str], taken: Iterable[str]) -> dict[str, str]:
+    """A column whose name is taken gets the first number that neither is taken nor belongs to another of them."""
+    names, taken = {}, set(taken)
+    for name in columns:
+        names[name] = next(
+            each for each in numbered(name) if each not in taken and (each == name or each not in columns)
+        )
+        taken.add(names[name])
+    return names
 
 
 def lacks_molecules(stage: str, source: str) -> str:

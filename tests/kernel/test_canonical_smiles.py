@@ -1,5 +1,7 @@
 """The kernel's canonical SMILES, keys and scaffolds are RDKit's very strings, or are deferred."""
 
+import cmath
+import math
 from pathlib import Path
 from random import Random
 
@@ -226,3 +228,21 @@ def test_a_cumulated_atom_with_a_drawn_hydrogen() -> None:
     on_top = [*lines[:5], lines[6][:30] + lines[5][30:], *lines[6:]]
     outcome = compare_written(["\n".join(lines), "\n".join(on_top)], "molblock", OF_STEREO)
     assert (outcome.differences, outcome.valid > 0) == ([], True)
+
+
+def drawn_centre(degrees, wedge):
+    """Carbon, with a wedge to the first of its neighbours."""
+    ends = [cmath.rect(1.5, math.radians(each)) for each in degrees]
+    atoms = [("C", 0j), *zip(("F", "Cl", "Br", "O"), ends, strict=False)]
+    lines = [f"{end.real:10.4f}{end.imag:10.4f}    0.0000 {symbol:3} 0  0" for symbol, end in atoms]
+    lines += [f"  1{at + 2:3}  1{0 if at else wedge:3}" for at in range(len(ends))]
+    return "\n".join(
+        ["", "     RDKit          2D", "", f"{len(atoms):3}{len(ends):3}{'  0' * 8}999 V2000", *lines, "M  END\n"]
+    )
+
+
+def test_wedged_centres_whose_bonds_nearly_overlap_or_are_nearly_in_line() -> None:
+    threes = [(0, 120, step / 20) for step in range(7200)]
+    fours = [(0, 180 + far / 2, near / 2, 60) for far in range(-16, 17) for near in range(-30, 31)]
+    outcome = compare_written([drawn_centre(each, 6) for each in (*threes, *fours)], "molblock", ["smiles"])
+    assert (outcome.differences, outcome.decided > 5000) == ([], True)

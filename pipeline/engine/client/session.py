@@ -10,9 +10,11 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 
+from ...job.model import Job
 from ...job.monitor import Monitor
 from ...job.report import OtherInputTally
 from ...pictures.report_data import ReportData, is_page
+from ...records.dialect import mark_for_all
 from ...secrecy import masking
 from ...settings import KernelUse
 from ...stages.base import Summary, WholeInput
@@ -90,9 +92,10 @@ class Session:
         return self.plan.kernel_use()
 
     def run(self, sinks: Mapping[str | None, Sink]) -> Tallies:
-        job = self.plan.job.with_others_replaced(
-            lambda number, stage: stage.given(number, self._other_parts(number, stage))
-        )
+        return self._run(self.plan.job, sinks)
+
+    def _run(self, job: Job, sinks: Mapping[str | None, Sink]) -> Tallies:
+        job = job.with_others_replaced(lambda number, stage: stage.given(number, self._other_parts(number, stage)))
         self._take_up_earlier_work()
         return self._read_input(passes_for(job, sinks, self.side))
 
@@ -102,7 +105,7 @@ class Session:
         *stages, last = plan.job.stages
         assert isinstance(last, WholeInput), "it is the stage's other side"
         other = Session(
-            replace(plan, job=plan.job.model_copy(update={"stages": tuple(stages)})),
+            plan,
             self.executor,
             {},
             self.checkpoint and self.checkpoint.of_other_input(number),
@@ -115,7 +118,7 @@ class Session:
             self.other_inputs,
             warnings=self.warnings,
         )
-        tallies = other.run({None: WholeInputSink(last)})
+        tallies = other._run(plan.job.model_copy(update={"stages": tuple(stages)}), {None: WholeInputSink(last)})
         assert isinstance(tallies.collector, WholeInputCollector) and other.side
         self._own_others.append(OtherInputTally(other.side, plan.input_name(), tallies.tally))
         self.other_inputs.append(self._own_others[-1])
@@ -224,9 +227,9 @@ class Session:
         saves_filtered, folder = self.plan.job.filtered is not None, self._folder(pass_)
         needs_only_smiles = pass_.ends_in_smiles() and not is_page(self.plan.job.report)
         with self._shuffler() as dispatcher:
-            uses_kernel = self.kernel_use != "never"
+            uses_kernel, mark = self.kernel_use != "never", mark_for_all(own.decimal_marks)
             workers = StageWorkers(
-                dispatcher, folder, saves_filtered, uses_kernel, needs_only_smiles, self.dropped, pass_
+                dispatcher, folder, saves_filtered, uses_kernel, needs_only_smiles, mark, self.dropped, pass_
             )
             following = totals.collector.regroup(workers)
             may_leave_rows = pass_.then.stops_early() and not pass_.then.finishes_stage

@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from ...errors import UsageError
 from ...records.arrays import concatenated
 from ...records.tables import only_chunk
-from ...records.unify import as_text
+from ...records.unify import as_text, is_json
+from ...stages.columns.lists import is_list
 from ...stages.columns.numbers import as_numbers
 
 
@@ -24,9 +25,10 @@ def array_of(table: pa.Table, name: str, width: int | None) -> NDArray[Any]:
     values = only_chunk(table[name])
     if isinstance(values.type, pa.OpaqueType) and "num_bits" in values.type.type_name:
         width = int(json.loads(values.type.type_name)["num_bits"])
+    values = _parsed(values, name) if is_json(values.type) else values
     if pa.types.is_struct(values.type) and values.type.names == ["indices", "counts"]:
         return _counts(_filled(values, name), width)
-    if _is_list(values.type):
+    if is_list(values.type):
         return _stacked(_filled(values, name), name)
     if pa.types.is_primitive(values.type):
         return np.asarray(values.to_numpy(zero_copy_only=False))
@@ -39,8 +41,11 @@ def array_of(table: pa.Table, name: str, width: int | None) -> NDArray[Any]:
     return np.asarray(numbers.integers if is_whole else np.where(numbers.present, numbers.values, np.nan))
 
 
-def _is_list(kind: pa.DataType) -> bool:
-    return bool(pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind))
+def _parsed(values: pa.Array, name: str) -> pa.Array:
+    try:
+        return pa.array([json.loads(text or "null") for text in as_text(values).to_pylist()])
+    except (pa.ArrowException, OverflowError):
+        raise UsageError(f"the values of `{name}` differ in their shape, so they make no matrix") from None
 
 
 def _filled(values: pa.Array, name: str) -> pa.Array:
@@ -70,7 +75,7 @@ def _counts(vectors: pa.Array, width: int | None) -> NDArray[np.int32]:
 
 def _stacked(values: pa.Array, name: str) -> NDArray[Any]:
     shape = [len(values)]
-    while _is_list(values.type):
+    while is_list(values.type):
         lengths = pc.list_value_length(values).unique().to_pylist()
         if len(lengths) > 1 or None in lengths:
             raise UsageError(f"the lists of `{name}` differ in length, so they make no matrix; use `to_arrow`")

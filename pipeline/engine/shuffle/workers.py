@@ -8,6 +8,7 @@ from typing import TypeVar
 
 import pyarrow as pa
 
+from ...records.dialect import DecimalMark
 from ...stages.whole_input.interface import Order, ShuffleInput, ascending
 from ...stages.whole_input.stored import StoredTable
 from ...storage.location import Location
@@ -32,6 +33,7 @@ class StageWorkers:
     saves_filtered: bool
     uses_kernel: bool
     needs_only_smiles: bool
+    decimal_mark: DecimalMark
     dropped: DroppedRecords
     pass_: Pass
     """The one that has just ended."""

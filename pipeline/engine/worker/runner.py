@@ -211,6 +211,7 @@ class _Traversal:
                 sightings=sightings,
                 remarks=reduce(added, (dict(context.remarks) for context in self.contexts)),
                 marks={str(step): zlib.compress(np.packbits(marks).tobytes(), 1) for step, marks in self.marks.items()},
+                decimal_marks=sorted({mark for context in self.contexts for mark in context.dialect.all_marks()}),
             ),
             to_bytes(dropped) if len(dropped) else b"",
             payload,

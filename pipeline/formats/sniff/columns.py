@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from ...errors import MolbagError, UsageError
-from ...records.batch import Dialect
+from ...records.dialect import Dialect
 from ..base import ReadOptions
 from ..structure_cells import Spelling
 from .names import (

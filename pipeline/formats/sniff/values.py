@@ -70,5 +70,9 @@ class Language:
         return next(filter(None, ([at for at, column in enumerate(cells) if test(column)] for test in tests)), [])
 
 
+def names_queries(name: str) -> bool:
+    return (words(name) in QUERY_NAMES and not names_structure(name)) or names_smarts(name)
+
+
 MOLECULES = Language(lambda text: spelling_of(text) is not None, names_structure)
-QUERIES = Language(_is_query, lambda name: words(name) in QUERY_NAMES or names_smarts(name) or names_structure(name))
+QUERIES = Language(_is_query, lambda name: names_queries(name) or names_structure(name))

@@ -24,7 +24,7 @@ from .directions import Z, cosine, dot, list_directions, position, sine, volume
 from .stated import LEFT, atom_from, is_never_a_centre, is_usual_centre, state_centre
 
 IN_DOUBT = -1  # in place of a hand
-LEAST_SINE, LEAST_TURN, OVERLAPPING_COSINE, OPPOSITE_COSINE = 0.03, 0.06, 0.99, -0.98
+LEAST_SINE, LEAST_TURN, OVERLAPPING_COSINE, OPPOSITE_COSINE = 0.03, 0.06, 0.975, -0.98
 SHORTEST_WEDGE_SQUARED = 0.2  # beside the first
 LEAST_HEIGHT, FLAT_VOLUME, LEAST_VOLUME, STRAIGHT_COSINE = 0.002, 0.099, 0.101, -0.85
 
@@ -76,7 +76,7 @@ def _hand_of_three(mol: Molecule, first: int) -> int:
     """The two bonds other than the wedge decide, by the side on which they meet."""
     around = mol.stereo.around
     wedge, one, other = around[LEFT, first], around[LEFT, (first + 1) % 3], around[LEFT, (first + 2) % 3]
-    is_apart = cosine(wedge, one) < OVERLAPPING_COSINE and cosine(wedge, other) < OVERLAPPING_COSINE
+    is_apart = max(cosine(wedge, one), cosine(wedge, other), cosine(one, other)) < OVERLAPPING_COSINE
     if _rise(one) or _rise(other) or not (is_apart and abs(sine(one, other)) > LEAST_SINE):
         return IN_DOUBT
     return ANTICLOCKWISE if _rise(wedge) * sine(one, other) > 0 else CLOCKWISE

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import ValidationInfo, model_validator
 
-from ...settings import JobPath, Names, from_job_folder, split_names
+from ...settings import Names, from_job_folder, split_names
 from ..table.counts import Counting
 from .catalogs import WithCatalogs
+from .listed_queries import Queries
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -28,8 +29,8 @@ class CountMatches(WithCatalogs, Counting):
     instead_of_main = "catalogs"
     example = "alerts.smarts library.sdf.gz"
 
-    queries: JobPath | None = None
-    """A file with `SMARTS [name]` a line, or a CSV with a `smarts` column. Or else the names of catalogues."""
+    queries: Queries = None
+    """A file or a list of them, as for `search`. Or else the names of catalogues."""
     catalogs: Names = ()
     """RDKit's catalogues: functional_groups, or those of `alerts`, such as pains."""
 

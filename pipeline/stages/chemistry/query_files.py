@@ -15,7 +15,10 @@ from ...chem.kekule import aromatic_spelling
 from ...chem.molecules import quietly, read_molecule
 from ...chem.query import Query, QueryLanguage, spelling_of
 from ...errors import MolbagError, RecordError, UsageError
+from ...formats.csv import TableReader
 from ...formats.names import format_named_by
+from ...formats.sniff.names import names_structure
+from ...formats.sniff.values import names_queries
 from ...records.batch import Notation
 from ...storage.location import Location, StorageError
 from .listed_queries import ListedQuery
@@ -68,7 +71,7 @@ def read_queries(given: str | Sequence[ListedQuery]) -> tuple[NamedQuery, ...]:
 
 
 def _molecule_contents(file: formats.HeldFile) -> Iterator[tuple[formats.ReadableFile, formats.Reader]] | None:
-    """None for lines or tables of SMILES, which may as well be SMARTS."""
+    """None for SMILES that may as well be SMARTS, since no header says which they are."""
     options = formats.ReadOptions()
     try:
         reader = formats.inspect(file, options)
@@ -77,7 +80,13 @@ def _molecule_contents(file: formats.HeldFile) -> Iterator[tuple[formats.Readabl
             return None
         raise
     is_text = reader.format in _TEXT_FORMATS and reader.notation == "smiles" and reader.compression != "archive"
-    return None if is_text and not reader.dialect.has_inchi else formats.contents_of(file, reader, options)
+    header = reader.header or () if isinstance(reader, TableReader) else ()
+    says_smiles = any(map(names_structure, header)) and not any(map(names_queries, header))
+    return (
+        None
+        if is_text and not (says_smiles or reader.dialect.has_inchi)
+        else formats.contents_of(file, reader, options)
+    )
 
 
 def _records_in(file: formats.ReadableFile, reader: formats.Reader) -> Iterator[tuple[bytes, str, int]]:

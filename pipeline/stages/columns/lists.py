@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterable
 
 import numpy as np
@@ -10,7 +11,7 @@ import pyarrow.compute as pc
 
 from ...records.arrays import from_numpy, to_numpy
 from ...records.batch import TEXT, Rows
-from ...records.unify import unify_schemas
+from ...records.unify import as_text, is_json, json_text, unify_schemas
 
 
 def item_schema(schemas: Iterable[pa.Schema]) -> pa.Schema:
@@ -19,6 +20,26 @@ def item_schema(schemas: Iterable[pa.Schema]) -> pa.Schema:
         field.with_type(TEXT) if pa.types.is_null(field.type) or isinstance(field.type, pa.BaseExtensionType) else field
         for field in unify_schemas(schemas)
     )
+
+
+def is_list(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind))
+
+
+def lists_of_texts(values: pa.Array) -> pa.Array | None:
+    """Null for a value that is no list, and None for a column that cannot have any."""
+    if is_json(values.type):
+        parsed = (json.loads(text or "null") for text in as_text(values).to_pylist())
+        texts = [list(map(_item_text, each)) if isinstance(each, list) else None for each in parsed]
+        return pa.array(texts, pa.large_list(TEXT))
+    if not is_list(values.type):
+        return None
+    edges = np.append(0, np.cumsum(to_numpy(pc.list_value_length(values).fill_null(0)), dtype=np.int64))
+    return pa.LargeListArray.from_arrays(from_numpy(edges), as_text(values.flatten()), mask=values.is_null())
+
+
+def _item_text(item: object) -> str | None:
+    return item if item is None or isinstance(item, str) else json_text(item)
 
 
 def lists_by_group(values: pa.Array, groups: Rows, count: int, most: int | None = None) -> pa.Array:

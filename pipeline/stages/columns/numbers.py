@@ -15,7 +15,8 @@ from numpy.typing import NDArray
 from ...formats.declared import quoted
 from ...formats.numbers import BOUND, NUMBER, why_no_number, with_points
 from ...records.arrays import or_empty, to_mask
-from ...records.batch import Batch, DecimalMark, Mask, Rows
+from ...records.batch import Batch, Mask, Rows
+from ...records.dialect import DecimalMark
 from ..context.context import StageContext
 from .values import column_of, texts_of
 

@@ -15,8 +15,9 @@ from ...chem.descriptors import is_computable
 from ...chem.identity import substance_key
 from ...chem.molecules import quietly
 from ...records.arrays import to_mask
-from ...records.batch import TEXT, Batch, DecimalMark, Mask, Rows, survived
+from ...records.batch import TEXT, Batch, Mask, Rows, survived
 from ...records.derived import Columns, with_own_columns
+from ...records.dialect import DecimalMark
 from ...records.unify import as_text
 from ..context.context import StageContext
 from ..schema import Schema, numbered

@@ -25,8 +25,9 @@ from ...errors import RecordError
 from ...kernel import Findings
 from ...kernel.operations import Operation
 from ...records.arrays import completed, text_array
-from ...records.batch import Batch, Dialect, Mask, Notation, Records, Rows, Spans, survived
+from ...records.batch import Batch, Mask, Notation, Records, Rows, Spans, survived
 from ...records.derived import with_structures
+from ...records.dialect import Dialect
 from ...records.ledger import Ledger
 from ...user_code.loading import UserCode
 from .guard import Guard

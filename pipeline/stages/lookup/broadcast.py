@@ -12,7 +12,7 @@ from ..context.context import StageContext
 from ..whole_input.interface import Matches
 from .index import NOT_FOUND, KeyIndex
 from .matches import Lookup, Matched
-from .other_side import COUNT, KEY, OtherSide, keys_of, rows_in
+from .other_side import COUNT, KEY, OtherSide, keys_of, own_columns, rows_in
 from .steps import LookupStep
 
 
@@ -28,11 +28,11 @@ class Broadcast(LookupStep, RowStage):
         return cls.model_construct(lookup=lookup, table=table.set_column(0, KEY, pa.nulls(len(table))), index=index)
 
     def apply(self, batch: Batch, context: StageContext) -> Batch:
-        batch, keys = keys_of(self.name, self.lookup.key, batch, context)
+        batch, keys = keys_of(self.name, self.lookup.key, self.lookup.without_clashes(batch, context), context)
         found = self.index.find(keys)
         context.mark(found[found != NOT_FOUND], len(self.index))
         is_join = COUNT not in self.table.column_names
-        pairs = self.table.take(from_numpy(self.index.rows_of(found))) if is_join else None
+        pairs = own_columns(self.table).take(from_numpy(self.index.rows_of(found))) if is_join else None
         return self.lookup.applied(batch, self.index.sizes(found), pairs, context)
 
     def matches(self, marks: Mask, rows: int) -> Matches:

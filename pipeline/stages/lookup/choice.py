@@ -14,7 +14,7 @@ LARGEST_BROADCAST = 96 * 1024**2
 
 
 def stage_for(lookup: Lookup, other: OtherSide) -> RowStage | WholeInput:
-    lookup = replace(lookup, marks=other.marks)
-    if other.size <= LARGEST_BROADCAST:
+    lookup = replace(lookup, marks=other.marks, lacks_keys=not any(part.rows for part in other.parts))
+    if other.size <= LARGEST_BROADCAST and not lookup.awaits_columns:
         return Broadcast.of(lookup, other)
     return Shuffled.of(lookup, other)

@@ -9,16 +9,15 @@ import numpy as np
 import pyarrow as pa
 
 from ...records.arrays import from_numpy, to_mask, to_numpy
-from ...records.batch import Batch, DecimalMark, Mask, Rows
+from ...records.batch import Batch, Mask, Rows
+from ...records.dialect import DecimalMark
 from ...records.tables import only_chunk
 from ..columns.keys import as_readable
 from ..columns.repeats import copied
-from ..columns.values import earliest, only_where
 from ..context.context import StageContext
-from ..schema import numbered
 from ..whole_input.interface import Matches
 from .index import KeyIndex
-from .other_side import COUNT, OWN
+from .other_side import COUNT
 
 
 @dataclass(frozen=True)
@@ -57,13 +56,28 @@ class Lookup:
     """The name here of each column that is added."""
     columns_vary: bool
     """A record may have a column of its own by one of those names."""
+    awaits_columns: bool
+    """Nothing is known of the records' columns, so the names are settled only once all records have been seen."""
     marks: Mapping[str, DecimalMark] = field(default_factory=dict)
+    lacks_keys: bool = False
 
     def objection(self) -> str:
         return f"its {' and '.join(self.key) or 'substance'} is {'not ' * self.keeps[0]}in {self.other_name}"
 
+    def without_clashes(self, batch: Batch, context: StageContext) -> Batch:
+        """Rejects the records that have a tag which the first records lack, and which the join would replace."""
+        if not self.columns_vary or self.awaits_columns:
+            return batch
+        reasons = {
+            position: f"`join` adds a column `{name}`, and it has its own; rename one of them with `select`"
+            for name in self.names.values()
+            if (own := batch.column(name)) is not None
+            for position in np.flatnonzero(to_mask(own.is_valid())).tolist()
+        }
+        return context.reject(batch, dict(sorted(reasons.items())))
+
     def applied(self, batch: Batch, sizes: Rows, pairs: pa.Table | None, context: StageContext) -> Batch:
-        """Each row has so many matches. For a join, `pairs` has those of each row in turn."""
+        """Each row has so many matches. For a join, `pairs` has those of each row in turn, in the order of `names`."""
         passes = np.where(sizes > 0, *self.keeps)
         batch, sizes = context.drop(batch, passes, lambda _: self.objection()), sizes[passes]
         if pairs is None:
@@ -71,19 +85,19 @@ class Lookup:
         positions = np.arange(len(batch)).repeat(np.maximum(sizes, 1))
         batch, has_match = copied(batch, positions), sizes[positions] > 0
         which = None if has_match.all() else from_numpy(np.cumsum(has_match) - 1, has_match)
-        own = batch.table_columns() if self.columns_vary and self.names else {}
-        for name, new_name in self.names.items():
-            values = only_chunk(pairs[OWN + name])
-            values = values if which is None else values.take(which)
-            for each, column in _placed(new_name, values, own).items():
-                batch = batch.with_column(each, column)
+        for name, values in zip(self.names.values(), map(only_chunk, pairs.columns), strict=True):
+            batch = batch.with_column(name, values if which is None else values.take(which))
         marks = {self.names[name]: mark for name, mark in self.marks.items()}
         context.dialect = replace(context.dialect, decimal_marks={**context.dialect.decimal_marks, **marks})
         return batch
 
     def matches(self, matched: Matched, were_looked_up: bool) -> Matches:
         warnings = []
-        if were_looked_up and not matched.rows and self.keeps[0]:
+        if self.lacks_keys:
+            warnings.append(
+                f"`{self.stage}` matched nothing, since no record of {self.other_name} has a value in its key"
+            )
+        elif were_looked_up and not matched.rows and self.keeps[0]:
             advice = "check that both inputs spell it alike" if self.key else "`standardize` both, or give a `key`"
             warnings.append(
                 f"`{self.stage}` matched nothing: no record's {' and '.join(self.key) or 'substance'} "
@@ -95,16 +109,3 @@ class Lookup:
                 f"the matched keys more than once, such as {as_readable(matched.example)[:100]!r}"
             )
         return Matches(self.number, matched.rows, warnings)
-
-
-def _placed(name: str, values: pa.Array, own: Mapping[str, pa.Array]) -> dict[str, pa.Array]:
-    """Each value goes to the first of the numbered names that its own record leaves free."""
-    placed = {}
-    for each in numbered(name):
-        if each not in own:
-            placed[each] = values
-            break
-        placed[each], values = earliest(own[each], values), only_where(to_mask(own[each].is_valid()), values)
-        if values.null_count == len(values):
-            break
-    return placed

@@ -15,8 +15,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...records.arrays import from_numpy, to_mask
-from ...records.batch import Batch, DecimalMark
+from ...records.batch import Batch
 from ...records.column_order import joined_schema, table_of
+from ...records.dialect import DecimalMark, mark_for_all
 from ...records.tables import from_bytes, to_bytes
 from ...records.unify import conform
 from ..columns.keys import key_parts, whole_keys
@@ -88,7 +89,7 @@ class OtherSide:
         fields += [pa.field(COUNT, pa.int64())] * parts[0].note["has_counts"]
         marks: dict[str, DecimalMark] = {}
         for name, mark in (pair for part in parts for pair in part.note["marks"]):
-            marks[name] = _for_both(marks.get(name, mark), mark)
+            marks[name] = mark_for_all((marks.get(name, mark), mark))
         return cls(parts, pa.schema(fields), marks)
 
     @property
@@ -101,11 +102,6 @@ class OtherSide:
 
     def column_names(self) -> list[str]:
         return [name.removeprefix(OWN) for name in self.schema.names if name.startswith(OWN)]
-
-
-def _for_both(one: DecimalMark, other: DecimalMark) -> DecimalMark:
-    """Where files differ, only a number that each would read alike is read."""
-    return one if one == other else "either" if {one, other} == {"point", "either"} else "unknown"
 
 
 def rows_in(schema: pa.Schema, part: Part) -> pa.Table:

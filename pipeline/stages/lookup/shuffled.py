@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import accumulate, chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -25,6 +25,7 @@ from ...storage.location import Location
 from ..base import RowStage, WholeInput
 from ..columns.values import groups_of
 from ..context.context import StageContext
+from ..schema import free_names
 from ..whole_input.carried import ADDED, carried_split, carried_table, joined, with_rows
 from ..whole_input.interface import NextPass, Packed, Part, ShuffleInput, Workers
 from ..whole_input.stored import StoredTable, load, store
@@ -36,6 +37,14 @@ from .steps import LookupStep
 _ENTRY = "entry"
 _SIZES, _PAIRS = "\0sizes", "\0pairs"
 """The columns in which a row's matches travel to the next pass."""
+_ROW = "\0row"
+"""Keeps the pairs from being empty where a join adds no column."""
+
+
+class _Share(NamedTuple):
+    carried: pa.Table
+    keys: pa.Array
+    columns: list[str]
 
 
 class Shuffled(LookupStep, WholeInput):
@@ -47,17 +56,19 @@ class Shuffled(LookupStep, WholeInput):
     def of(cls, lookup: Lookup, other: OtherSide) -> Shuffled:
         return cls.model_construct(lookup=lookup, other=other)
 
-    def gather(self, batch: Batch, context: StageContext) -> tuple[Batch, tuple[pa.Table, pa.Array]]:
-        batch, keys = keys_of(self.name, self.lookup.key, batch, context)
-        return batch, (carried_table(batch, context), keys)
+    def gather(self, batch: Batch, context: StageContext) -> tuple[Batch, _Share]:
+        batch, keys = keys_of(self.name, self.lookup.key, self.lookup.without_clashes(batch, context), context)
+        columns = list(batch.table_columns()) if self.lookup.awaits_columns and len(batch) else []
+        return batch, _Share(carried_table(batch, context), keys, columns)
 
-    def pack(self, shares: list[tuple[pa.Table, pa.Array]]) -> Packed:
-        keys = pa.concat_arrays([keys for _, keys in shares])
+    def pack(self, shares: list[_Share]) -> Packed:
+        keys = pa.concat_arrays([share.keys for share in shares])
         entries, firsts = groups_of([keys], len(keys))
         distinct = keys if len(firsts) == len(keys) else keys.take(from_numpy(firsts))
-        tables = with_rows(joined(carried for carried, _ in shares))
+        tables = with_rows(joined(share.carried for share in shares))
         numbered = [table.append_column(_ENTRY, from_numpy(entries[rows])) for table, rows in tables]
-        return Packed([to_bytes(pa.table({KEY: distinct})), to_bytes(*numbered)], len(distinct))
+        note = {"columns": sorted({name for share in shares for name in share.columns})}
+        return Packed([to_bytes(pa.table({KEY: distinct})), to_bytes(*numbered)], len(distinct), note)
 
     def regroup(self, parts: list[Part], workers: Workers) -> NextPass:
         other, starts = self.other, list(accumulate((part.rows for part in parts), initial=0))[:-1]
@@ -66,7 +77,10 @@ class Shuffled(LookupStep, WholeInput):
             inputs.append(ShuffleInput(partial(_entries, part, start), part.sections[0].size + 8 * part.rows))
         found = workers.group(inputs, KEY, partial(_matches_in, workers.folder, other.schema))
         by_part = workers.deal(list(chain.from_iterable(tables for tables, _ in found)), _ENTRY, starts)
-        matched = [_MatchedPart(other.schema, *each) for each in zip(parts, starts, by_part, strict=True)]
+        names = free_names(list(self.lookup.names.values()), {name for part in parts for name in part.note["columns"]})
+        matched = [
+            _MatchedPart(other.schema, list(names.values()), *each) for each in zip(parts, starts, by_part, strict=True)
+        ]
         return NextPass(
             [carried_split(each.tables, each.part.places) for each in matched],
             matches=self.lookup.matches(sum((each for _, each in found), Matched()), any(part.rows for part in parts)),
@@ -105,6 +119,8 @@ def _matches_in(folder: Location, schema: pa.Schema, bucket: pa.Table) -> tuple[
 @dataclass(frozen=True)
 class _MatchedPart:
     schema: pa.Schema
+    names: list[str]
+    """Those that the other input's columns get."""
     part: Part
     start: int
     matches: list[StoredTable]
@@ -124,7 +140,7 @@ class _MatchedPart:
                     raise too_many_pairs(int(sizes.max()))
                 rows = from_numpy(order[stretches(firsts[own], sizes)])
                 columns = [rows, *(only_chunk(column).take(rows) for column in pairs.columns)]
-                values = pa.StructArray.from_arrays(columns, ["row", *pairs.column_names])
+                values = pa.StructArray.from_arrays(columns, [_ROW, *self.names])
                 edges = from_numpy(np.append(0, np.cumsum(sizes)))
                 table = table.append_column(ADDED + _PAIRS, pa.LargeListArray.from_arrays(edges, values))
             yield table
@@ -140,5 +156,6 @@ class _Applying(LookupStep, RowStage):
     def apply(self, batch: Batch, context: StageContext) -> Batch:
         added = dict(batch.added)
         sizes, lists = to_numpy(added.pop(_SIZES)), added.pop(_PAIRS, None)
-        pairs = None if lists is None else pa.Table.from_struct_array(lists.flatten())
-        return self.lookup.applied(replace(batch, added=added), sizes, pairs, context)
+        pairs = None if lists is None else pa.Table.from_struct_array(lists.flatten()).drop_columns(_ROW)
+        names = dict(zip(self.lookup.names, () if pairs is None else pairs.column_names, strict=True))
+        return replace(self.lookup, names=names).applied(replace(batch, added=added), sizes, pairs, context)

@@ -11,7 +11,7 @@ from ...errors import UsageError
 from ...settings import Names, Settings
 from ..base import RowStage, WholeInput
 from ..other_input import WithOtherInput
-from ..schema import Schema, lacks_molecules, numbered
+from ..schema import SOURCE_COLUMNS, Schema, free_names, lacks_molecules
 
 if TYPE_CHECKING:
     from ...kernel.operations import Operation
@@ -39,8 +39,13 @@ class Key(Settings):
 def _as_key(given: Any) -> Any:
     if isinstance(given, dict | Key):
         return given
-    left, is_pair, right = given.partition("=") if isinstance(given, str) else (given, False, given)
-    return {"left": left, "right": right if is_pair else left}
+    if not (isinstance(given, str) and "=" in given):
+        return {"left": given, "right": given}
+    pairs = [each.partition("=") for each in given.split(",")]
+    return {
+        "left": [left.strip() for left, _, _ in pairs],
+        "right": [(right or left).strip() for left, _, right in pairs],
+    }
 
 
 def _operations(stage: WholeInput) -> list[Operation[Any]]:
@@ -84,15 +89,25 @@ class _ByKeyOfOther(WithOtherInput):
     def lookup(self, number: int, other_columns: list[str]) -> Lookup:
         from ..lookup.matches import Lookup
 
+        own = self._own_schema
+        columns_vary = own.is_open and bool(other_columns)
         return Lookup(
             stage=self.name,
             number=number,
             key=self.key.left,
             other_name=self._other_schema.source,
             keeps=self.keeps(),
-            names=new_names(other_columns, self._own_schema),
-            columns_vary=self._own_schema.is_open,
+            names=self.new_names(other_columns, own),
+            columns_vary=columns_vary,
+            awaits_columns=columns_vary and (own.is_rewritten or not own.columns),
         )
+
+    def new_names(self, other_columns: list[str], own: Schema) -> dict[str, str]:
+        """What was computed for the other input only because a stage named it must not pass for this input's."""
+        other = self._other_schema
+        computed = other.naming(self.name, self.key.right).implied if other_columns else ()
+        identity = ("smiles", "id") if own.has_molecules else ()
+        return free_names(other_columns, (*own.columns, *own.aliases, *identity, *computed, *SOURCE_COLUMNS))
 
     def given(self, number: int, parts: list[Part]) -> RowStage | WholeInput:
         from ..lookup.choice import stage_for
@@ -103,18 +118,6 @@ class _ByKeyOfOther(WithOtherInput):
 
     def drop_reason(self) -> str:
         return self.lookup(0, []).objection()
-
-
-def new_names(columns: list[str], own: Schema) -> dict[str, str]:
-    """For the other input's columns. One whose name is taken gets the first number that neither input has."""
-    taken = {*own.columns, *own.aliases, *(("smiles", "id") if own.has_molecules else ())}
-    names = {}
-    for name in columns:
-        names[name] = next(
-            each for each in numbered(name) if each not in taken and (each == name or each not in columns)
-        )
-        taken.add(names[name])
-    return names
 
 
 class OnlyIn(_ByKeyOfOther):
@@ -156,7 +159,7 @@ class Join(_ByKeyOfOther):
     def shape_after(self, schema: Schema) -> Schema:
         schema, other = super().shape_after(schema), self._other_schema
         columns = [name for name in other.columns if name not in _shared(self.key)]
-        names = new_names(columns, schema).values()
+        names = self.new_names(columns, schema).values()
         return replace(schema, is_open=schema.is_open or other.is_open).with_columns(*names)
 
 

@@ -25,7 +25,10 @@ def _as_pairs(given: Any) -> Any:
     if isinstance(given, dict) and any(isinstance(share, str) and "=" in share for share in given.values()):
         given = ",".join(f"{name}={share}" for name, share in given.items())
     if isinstance(given, str):
-        return {name.strip(): share.strip() for name, _, share in (pair.partition("=") for pair in given.split(","))}
+        shares = {name.strip(): share.strip() for name, _, share in (pair.partition("=") for pair in given.split(","))}
+        if len(shares) <= given.count(","):
+            raise ValueError("two sets have the same name")
+        return shares
     return given
 
 

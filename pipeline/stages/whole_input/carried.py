@@ -17,7 +17,8 @@ from ...formats.jsonl import JsonKeys, JsonRecords
 from ...formats.sdf import SdIds, SdRecords
 from ...records.arrays import concatenated, text_array, to_mask
 from ...records.arrays import joined as concatenation
-from ...records.batch import Batch, Dialect, Mask, Records, Rows, Spans
+from ...records.batch import Batch, Mask, Records, Rows, Spans
+from ...records.dialect import Dialect
 from ...records.ledger import Ledger
 from ...records.repeated_text import taken
 from ...records.tables import TableRecords, only_chunk

@@ -11,6 +11,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from ...records.batch import Records
+from ...records.dialect import DecimalMark
 from ...storage.location import Location
 from .stored import StoredTable, Stretch
 
@@ -102,6 +103,10 @@ class Workers(Protocol):
     @property
     def uses_kernel(self) -> bool:
         """The stage's own steps may call it."""
+
+    @property
+    def decimal_mark(self) -> DecimalMark:
+        """One that suits every column that the pass has read."""
 
     @property
     def needs_only_smiles(self) -> bool:

@@ -7,6 +7,7 @@ from itertools import accumulate, chain
 
 import pyarrow as pa
 
+from ...records.dialect import DecimalMark, Dialect
 from ...records.tables import TableRecords, tables_in
 from ...storage.location import Location
 from ..base import Summary
@@ -29,7 +30,15 @@ def result_of(stage: Summary, partials: list[Stretch], workers: Workers) -> Next
     slices = list(in_slices(chunks, workers.rows_a_split(sum(map(len, chunks)))))
     lines = accumulate((sum(map(len, each)) for each in slices), initial=1)
     name = f"the result of {stage.name}"
-    return NextPass([NextSplit(partial(_rows, each), TableRecords, name, next(lines)) for each in slices])
+    records = partial(_records, workers.decimal_mark)
+    return NextPass([NextSplit(partial(_rows, each), records, name, next(lines)) for each in slices])
+
+
+def _records(mark: DecimalMark, rows: pa.Table) -> TableRecords:
+    """Keys and first values are spelled as the input has them."""
+    records = TableRecords(rows)
+    records.dialect = Dialect(usual_mark=mark)
+    return records
 
 
 def _shrunk(stage: Summary, rows: pa.Table) -> pa.Table:

@@ -36,6 +36,10 @@ def by_rdkit(smiles):
         "CS(=O)c1ccccc1",
         "C1CCCC=CCC1",
         "CC(=NO)c1ccccc1",
+        "O=C(C=C(O)C(=O)O)C=C(O)c1ccccc1",
+        "CC=CC(=NO)C=CC",
+        "CC=CC(O)C=CC",
+        r"C/C=C\C(O)/C=C/C",
     ],
 )
 def test_they_are_those_of_rdkit_each_once(smiles, folder, in_process):
@@ -132,3 +136,8 @@ def test_an_isomer_that_cannot_be_made_costs_no_other(folder, in_process, monkey
     ran = run(write("in.smi", f"{ALANINE} ala", "CC(N)F other"), "stereoisomers", {"conformers": 1}, output="out.sdf")
     assert (len(Chem.SDMolSupplier("out.sdf")), ran.records["kept"], ran.records["rejected"]) == (1, 1, 1)
     assert "left out 1 isomers" in ran.report["warnings"][0]
+
+
+def test_an_id_that_is_given_later_takes_the_place_of_the_hash(folder):
+    run(write("in.smi", ALANINE), "stereoisomers", {"compute": '"x" as id'}, output="out.smi")
+    assert [line.split()[1] for line in Path("out.smi").read_text().splitlines()] == ["x_s1", "x_s2"]

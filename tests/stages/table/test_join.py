@@ -1,6 +1,7 @@
 """`join`, `only_in` and `not_in`, against pandas and RDKit."""
 
 import json
+import re
 from pathlib import Path
 from random import Random
 
@@ -142,7 +143,7 @@ def test_a_column_that_only_a_function_knows_is_not_overwritten(folder, split_si
     write("a.smi", "C a", "N b", "O c")
     join = {"join": {"with": write("b.csv", "id,price", "a,5", "b,6", "c,7"), "key": "id"}}
     rows = results(folder, "a.smi", {"map": "mine.py:priced"}, join, split_size=split_size)
-    assert [(row["price"], row["price_2"]) for row in rows] == [("5", None), ("1", "6"), ("7", None)]
+    assert [(row["price"], row["price_2"]) for row in rows] == [(None, "5"), (1, "6"), (None, "7")]
 
 
 def test_joined_numbers_keep_their_decimal_mark(folder, either_way):
@@ -170,7 +171,7 @@ def test_a_join_that_matches_nothing_says_so(folder, either_way):
     for other in write("b.csv", "id,score", "A,1"), write("c.csv", "id,score"):
         ran = run("a.smi", {"join": {"with": other, "key": "id", "how": "left"}})
         assert ran.rows == [["C", "a", ""]]
-        assert f"`join` matched nothing: no record's id is in {other}" in ran.report["warnings"][0]
+        assert re.match(f"`join` matched nothing.* {other}", ran.report["warnings"][0])
 
 
 def test_a_join_in_a_branch(tables, either_way):
@@ -247,3 +248,34 @@ def test_the_report_names_no_password(folder):
     write("a.smi", "C")
     other = {"path": "a.smi", "storage_options": {"secret": "hunter2hunter2"}}
     assert "hunter2" not in json.dumps(run("a.smi", {"only_in": {"with": other}}).report)
+
+
+def test_a_key_may_say_where_the_other_records_were_read(folder, either_way):
+    write("a.csv", "file,line", "b.csv,3", "b.csv,9", "c.csv,2")
+    write("b.csv", "name,price", "x,5", "y,6")
+    ran = molbag(
+        "join", "b.csv", "a.csv", "--key", "file=source_file,line=source_line", "--then", "select: [line, name]"
+    )
+    assert ran.stdout == "3\ty\n"
+
+
+def test_what_the_other_input_was_filtered_on_does_not_pass_for_this_ones(folder, either_way):
+    write("a.csv", "smiles,id", "CCN,8", "CCO,7")
+    other = {"input": write("b.csv", "smiles,id", "CCN.Cl,8"), "stages": [{"filter": "heavy_atoms < 9"}]}
+    join = {"join": {"with": other, "key": "id", "how": "left"}}
+    rows = results(folder, "a.csv", join, {"select": ["heavy_atoms", "heavy_atoms_2"]})
+    assert [tuple(row.values()) for row in rows] == [(3, 4), (3, None)]
+
+
+def test_a_late_tag_with_a_new_columns_name_is_not_overwritten(folder, either_way):
+    lines = [{"smiles": "C", "id": str(at)} for at in range(20_000)]
+    write("a.jsonl", *map(json.dumps, [*lines, {"smiles": "C", "id": "1", "price": 3}]))
+    join = {"join": {"with": write("b.csv", "id,price", "1,5"), "key": "id"}}
+    rows = results(folder, "a.jsonl", join, rejects="rejects.jsonl")
+    assert [row["price"] for row in rows] == ["5"]
+    assert [(each["line"], "its own" in each["reason"]) for each in json_lines("rejects.jsonl")] == [(20_001, True)]
+
+
+def test_another_input_with_no_keys_draws_a_warning(folder):
+    write("a.csv", "smiles,id", "CCC,CN")
+    assert "has a value in its key" in molbag("not-in", write("b.smi", "CN", "CO"), "a.csv", "--key", "id").stderr

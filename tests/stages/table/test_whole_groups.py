@@ -120,3 +120,23 @@ def test_dedupe_keeps_every_vendors_id_and_file(folder):
 def test_an_unknown_column_is_refused(frame, stage):
     with pytest.raises(UsageError, match="names the column `y`"):
         run("in.parquet", stage)
+
+
+@pytest.mark.parametrize("through", [None, "lists.parquet", "lists.jsonl"])
+@pytest.mark.parametrize(
+    ("test", "kept"), [("len(all_id) > 1", "17"), ('"7" in all_id', "7"), ('"7" not in all_id', "17")]
+)
+def test_an_expression_takes_a_list_for_its_items(folder, through, test, kept):
+    source, collect = write("in.csv", "smiles,id", "CCO,17", "OCC,170", "CCN,7"), {"dedupe": {"collect": "id"}}
+    if through:
+        run(source, collect, output=through)
+    stages = [{"filter": test}] if through else [collect, {"filter": test}]
+    assert [row["id"] for row in results(folder, through or source, *stages)] == [kept]
+
+
+@pytest.mark.parametrize("totals", [{"keys": "dose"}, {"keys": "id", "first": "dose"}])
+def test_a_group_keeps_the_decimal_mark_of_its_column(folder, totals):
+    write("in.csv", "id;dose", "a;-1,5", "b;2,250", "c;1.200")
+    name = "first_dose" if "first" in totals else "dose"
+    rows = results(folder, "in.csv", {"group_by": totals}, {"compute": f"{name} * 2 as twice"}, max_rejects=1)
+    assert [row["twice"] for row in rows] == [-3, 4.5]
