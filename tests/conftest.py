@@ -9,7 +9,7 @@ import pytest
 
 pytest.register_assert_rewrite("support")
 
-from support import forks, nci_lines, running, write  # noqa: E402
+from support import forks, nci_lines, running, wait_until, write  # noqa: E402
 from support.dask_cluster import DaskCluster  # noqa: E402
 
 from molbag.engine.worker.child_process import ChildProcess  # noqa: E402
@@ -93,4 +93,13 @@ def nci(folder):
 def dask_cluster(tmp_path_factory):
     """A scheduler with no workers yet."""
     with closing(DaskCluster(tmp_path_factory.mktemp("cluster"))) as cluster:
+        yield cluster
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    """A scheduler with two workers."""
+    with closing(DaskCluster(tmp_path_factory.mktemp("cluster"))) as cluster:
+        workers = [cluster.add_worker(wait=False) for _ in range(2)]
+        wait_until(lambda: all("Registered to" in worker.log.read_text() for worker in workers))
         yield cluster

@@ -13,7 +13,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import accumulate, islice, pairwise
 from typing import Any, BinaryIO, Generic, TypeVar
 
@@ -21,7 +21,7 @@ import numpy as np
 import pyarrow as pa
 
 from ..errors import MolbagError
-from ..records.arrays import from_numpy, or_empty, text_array
+from ..records.arrays import concatenated, from_numpy, or_empty, text_array
 from ..records.batch import TEXT, Records, Rows, no_structures
 from ..records.number_lists import with_arrow_lists
 from ..records.repeated_text import row_sizes
@@ -47,6 +47,7 @@ _LARGEST_FILE_FETCHED_WHOLE = 32_000_000
 _BUFFER_SIZE = 1 << 20
 # Dictionary and run-length coding can shrink a row to nothing, but it still takes time and memory.
 _SMALLEST_ROW = 32
+_PLAIN_TYPES = (pa.string(), TEXT, pa.int32(), pa.int64(), pa.float32(), pa.float64(), pa.bool_())
 
 
 def inspect_parquet(sample: Sample, options: ReadOptions) -> ParquetReader:
@@ -249,6 +250,10 @@ def _valid_text(texts: pa.Array) -> pa.Array:
     return as_text(texts.cast(pa.large_binary()))
 
 
+def row_texts(names: Sequence[str], columns: Iterable[pa.Array]) -> pa.Array:
+    return json_objects(names, list(map(as_text, columns)))
+
+
 class ParquetRecords(Records):
     def __init__(self, batch: pa.RecordBatch, choice: Choice | None):
         self._batch = batch
@@ -268,8 +273,28 @@ class ParquetRecords(Records):
         return str(self.texts(np.array([row]))[0].as_py())
 
     def texts(self, rows: Rows) -> pa.Array:
-        cells = [as_text(_take(column, rows)) for column in self._batch.columns]
-        return json_objects(self._batch.schema.names, cells) if cells else text_array(["{}"] * len(rows))
+        cells = [_take(column, rows) for column in self._batch.columns]
+        return row_texts(self._batch.schema.names, cells) if cells else text_array(["{}"] * len(rows))
+
+    def stored_types(self) -> dict[str, str]:
+        return {column.name: str(column.type) for column in self._batch.schema}
+
+    @cached_property
+    def is_as_stored(self) -> bool:
+        """Whether `row_texts` of the structures, ids and own columns gives the texts, so that none need be kept."""
+        if (
+            self.declared
+            or not self._batch.num_columns
+            or not all(kind in _PLAIN_TYPES for kind in self._batch.schema.types)
+        ):
+            return False
+        if self.notation is None:
+            return True
+        smiles, ids = self._batch["smiles"], self._batch["id"]
+        if self.notation != "smiles" or self.dialect.has_inchi or self.faults or pa.types.is_floating(ids.type):
+            return False
+        size = int((self.structures.ends - self.structures.starts).sum())
+        return not (smiles.null_count or ids.null_count) and size == len(concatenated(_text(smiles)))
 
     def ids(self, rows: Rows) -> pa.Array:
         ids = _text(_take(self._batch["id"], rows) if "id" in self._batch.schema.names else pa.nulls(len(rows)))

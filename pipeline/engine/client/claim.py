@@ -95,7 +95,7 @@ def _is_worth_resuming(error: BaseException, checkpoint: Checkpoint, is_resumed:
     if isinstance(error, MolbagError) and not isinstance(error, ResumableError):
         return False  # the input or the job has to change, and then nothing can be resumed
     try:
-        return bool(checkpoint.finished().results)
+        return checkpoint.has_results()
     except StorageError:
         return True
 

@@ -16,7 +16,7 @@ from ...storage.location import Location
 from ..results import SplitResult
 
 _PART, _RESULT, _LAST_RESULT = "part", "done", "last"
-_SHUFFLE = "shuffle-"
+_SHUFFLE, _OTHER_INPUT = "shuffle-", "with-"
 
 
 @dataclass(frozen=True)
@@ -43,8 +43,12 @@ class Checkpoint:
         return self.folder / f"{key}.{pass_}.{_PART}"
 
     def of_other_input(self, number: int) -> Checkpoint:
-        (folder := self.folder / f"with-{number}").make_folder()
+        (folder := self.folder / f"{_OTHER_INPUT}{number}").make_folder()
         return Checkpoint(folder)
+
+    def has_results(self) -> bool:
+        others = (Checkpoint(self.folder / name) for name in self.folder.sizes() if name.startswith(_OTHER_INPUT))
+        return bool(self.finished().results) or any(other.has_results() for other in others)
 
     def new_shuffle(self) -> Location:
         """A folder for the files of one stage. A run that resumes shuffles again."""

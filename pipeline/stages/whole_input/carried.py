@@ -14,10 +14,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...formats.jsonl import JsonKeys, JsonRecords
+from ...formats.parquet import ParquetRecords, row_texts
 from ...formats.sdf import SdIds, SdRecords
 from ...records.arrays import concatenated, text_array, to_mask
 from ...records.arrays import joined as concatenation
-from ...records.batch import Batch, Mask, Records, Rows, Spans
+from ...records.batch import TEXT, Batch, Mask, Records, Rows, Spans
 from ...records.dialect import Dialect
 from ...records.ledger import Ledger
 from ...records.repeated_text import taken
@@ -61,7 +62,10 @@ def carried_table(batch: Batch, context: StageContext) -> pa.Table:
     elif isinstance(records, JsonRecords):
         kind["keys"], columns["record"] = asdict(records.keys), record_texts(batch, context)
     else:
-        columns |= {"record": record_texts(batch, context), "id": records.ids(batch.rows)}
+        kind["stored"] = source.stored_types() if isinstance(source, ParquetRecords) else None
+        is_as_stored = isinstance(records, ParquetRecords) and records.is_as_stored
+        texts = pa.nulls(len(batch), TEXT) if is_as_stored else record_texts(batch, context)
+        columns |= {"record": texts, "id": records.ids(batch.rows)}
         columns |= {_OWN + name: column for name, column in records.columns(batch.rows).items()}
         if records.notation:
             columns["structure"] = _structures(batch)
@@ -229,12 +233,18 @@ class _CarriedTable(_Carried, TableRecords):
         structures = kind["notation"] and Spans.from_arrow(as_text(only_chunk(carried["structure"])))
         super().__init__(own.rename_columns(list(_columns(carried, _OWN))), None, structures, kind["notation"])
         self._adopt(carried, kind)
+        self._stored_names = list(kind["stored"] or ())
 
     def ids(self, rows: Rows) -> pa.Array:
         return self._taken("id", rows)
 
     def text(self, row: int) -> str:
-        return str(self.carried["record"][row].as_py())
+        return str(self.texts(np.array([row]))[0].as_py())
 
     def texts(self, rows: Rows) -> pa.Array:
-        return as_text(self._taken("record", rows))
+        texts = as_text(self._taken("record", rows))
+        if not (texts.null_count and self._stored_names):
+            return texts
+        identity = ["structure", "id"] if self.notation else []
+        names = [*identity, *(_OWN + name for name in self._stored_names[len(identity) :])]
+        return pc.coalesce(texts, row_texts(self._stored_names, (self._taken(name, rows) for name in names)))

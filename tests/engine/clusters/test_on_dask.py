@@ -7,7 +7,6 @@ import re
 import threading
 import urllib.request
 from collections import Counter
-from contextlib import closing
 from pathlib import Path
 
 import distributed
@@ -28,7 +27,6 @@ from support import (
     wait_until,
     write,
 )
-from support.dask_cluster import DaskCluster
 
 import molbag
 from molbag.engine.client.session import Session
@@ -37,14 +35,6 @@ from molbag.engine.plan import input_plan
 from molbag.engine.worker import task
 
 QUIET = {"dashboard_address": "127.0.0.1:0", "worker_dashboard_address": "127.0.0.1:0", "processes": False}
-
-
-@pytest.fixture(scope="module")
-def cluster(tmp_path_factory):
-    with closing(DaskCluster(tmp_path_factory.mktemp("cluster"))) as cluster:
-        workers = [cluster.add_worker(wait=False) for _ in range(2)]
-        wait_until(lambda: all("Registered to" in worker.log.read_text() for worker in workers))
-        yield cluster
 
 
 @pytest.fixture(scope="module")

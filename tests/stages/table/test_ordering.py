@@ -1,9 +1,12 @@
 """The stages that choose among all records: top, sort, sample, uuid, and the sink behind dedupe."""
 
+import json
 import random
 import uuid
 from collections import Counter
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from support import json_lines, nci_lines, run, write
 from support.records import any_memory, dropped_records, results, shrink_memory, write_json  # noqa: F401
@@ -135,3 +138,15 @@ def test_uuids_tell_apart_the_rows_that_a_function_made(tmp_path, monkeypatch):
     code = write(tmp_path / "mine.py", "def spread(record): return [{'n': n} for n in range(40)]", "same = lambda r: r")
     stages = [{"flat_map": f"{code}:spread"}, {"sort": "n"}, {"map": f"{code}:same"}, "uuid"]
     assert len({each["uuid"] for each in results(tmp_path, write(tmp_path / "in.txt", *["x y"] * 5), *stages)}) == 200
+
+
+@pytest.mark.parametrize("stage", [{"sort": "n"}, {"dedupe": {"key": "n"}}])
+@pytest.mark.parametrize("first", ["smiles", "word"])
+@pytest.mark.parametrize("split_size", [64, "1MB"])
+def test_a_parquet_row_that_is_dropped_after_a_pass_is_saved_as_stored(folder, stage, first, split_size):
+    texts, ids = ["C", "N", r"F/C=C\F", "O", " CC ", "S"], [7, 8, 9, None, 11, 12]
+    pq.write_table(pa.table({first: texts, "id": ids, "n": range(6), "x": [0.5, None, 2, 3, 4, 5]}), "in.parquet", 2)
+    run("in.parquet", stage, {"filter": "n < 0"}, filtered="dropped.jsonl", split_size=split_size)
+    saved = [json.loads(each["record"]) for each in json_lines("dropped.jsonl")]
+    numbers = ["0.5", None, "2", "3", "4", "5"]
+    assert saved == [{first: texts[n], "id": ids[n] and str(ids[n]), "n": str(n), "x": numbers[n]} for n in range(6)]
