@@ -122,6 +122,12 @@ def is_computable(name: str) -> bool:
     return find_descriptor(name) is not None
 
 
+def depends_on_stereo(name: str) -> bool:
+    """The texts that spell a structure, the counts of centres, and the spacial score."""
+    found = find_descriptor(name)
+    return bool(found and (found.kind is str or "stereo" in name.lower() or name == "SPS") and name != "formula")
+
+
 def seconds_for(names: Iterable[str]) -> float:
     """Roughly what RDKit takes a molecule for those of the names that are computable."""
     slow = [each.seconds for each in map(find_descriptor, dict.fromkeys(names)) if each]

@@ -35,14 +35,16 @@ class Stereoisomers(Restructuring):
     """How many one molecule may give. Where it has more, they are drawn at random, and a warning says so."""
 
     def shape_after(self, schema: Schema) -> Schema:
+        from ...chem.descriptors import depends_on_stereo
         from ..columns.stale import with_former_names
 
-        return with_former_names(schema).with_columns(_NUMBER_COLUMN)
+        return with_former_names(schema, follows=depends_on_stereo).with_columns(_NUMBER_COLUMN)
 
     def rdkit_seconds(self) -> float:
         return 2e-3
 
     def apply(self, batch: Batch, context: StageContext) -> Batch:
+        from ...chem.descriptors import depends_on_stereo
         from ...chem.isomers import isomers_of
         from ...chem.molecules import write_molecule
         from ...chem.rereading import with_stated_stereo
@@ -61,4 +63,4 @@ class Stereoisomers(Restructuring):
         warning = f"`stereoisomers` gave only {self.most} isomers of each of {{:,}} molecules; `most` sets that number"
         context.remarks[warning] += sum(not are_all for _, are_all in made)
         batch = as_variants(batch, [isomers for isomers, _ in made], notation, _NUMBER_COLUMN, "_s")
-        return refreshed(batch, context, self._implied)
+        return refreshed(batch, context, self._implied, depends_on_stereo)

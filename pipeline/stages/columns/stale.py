@@ -26,6 +26,8 @@ from .numbers import as_numbers
 from .values import earliest, only_where
 
 _BEFORE = "input_"
+Follows = Callable[[str], bool]
+"""Whether the descriptor of this name changes with the molecule."""
 
 
 def former_names(name: str) -> Iterator[str]:
@@ -54,24 +56,22 @@ def has_ragged_columns(batch: Batch) -> bool:
     return batch.records.columns_vary or batch.shown is not None
 
 
-def descriptors_among(names: Iterable[str]) -> list[str]:
+def descriptors_among(names: Iterable[str], follows: Follows = is_computable) -> list[str]:
     """The first tests spare most jobs the import of RDKit's full list."""
-    return [
-        name for name in names if name not in ("smiles", "id") and not name.startswith(_BEFORE) and is_computable(name)
-    ]
+    return [name for name in names if name not in ("smiles", "id") and not name.startswith(_BEFORE) and follows(name)]
 
 
-def with_former_names(schema: Schema, *others: str) -> Schema:
+def with_former_names(schema: Schema, *others: str, follows: Follows = is_computable) -> Schema:
     """With the columns that take the old values of the descriptors, and of these others."""
-    renewed = descriptors_among(name for name in schema.columns if name not in schema.implied)
+    renewed = descriptors_among((name for name in schema.columns if name not in schema.implied), follows)
     free = (next(each for each in former_names(name) if each not in schema.columns) for name in (*renewed, *others))
     return schema.with_columns(*free)
 
 
-def refreshed(batch: Batch, context: StageContext, implied: Collection[str]) -> Batch:
+def refreshed(batch: Batch, context: StageContext, implied: Collection[str], follows: Follows = is_computable) -> Batch:
     """For a stage that makes all molecules anew. `implied` columns were not asked for, so their old values go."""
     own = batch.records.columns(batch.rows) if batch.shown is None else {}
-    names = descriptors_among({**own, **batch.added})
+    names = descriptors_among({**own, **batch.added}, follows)
     if not names:
         return batch
     batch, fresh = compute(names, batch, context)

@@ -35,6 +35,19 @@ class Key(Settings):
             raise ValueError("`left` and `right` must name equally many columns")
         return self
 
+    def spelled_as_in(self, other: Schema) -> Key:
+        """The other input may have the names in another letter case."""
+
+        def spelled(name: str) -> str:
+            alike = [column for column in other.columns if column.casefold() == name.casefold()]
+            return alike[0] if len(alike) == 1 and not other.may_have(name) else name
+
+        return Key(left=self.left, right=tuple(map(spelled, self.right)))
+
+    def shared(self) -> list[str]:
+        """The other input's columns that have one name in both inputs, and so are not added."""
+        return [right for left, right in zip(self.left, self.right, strict=True) if left.casefold() == right.casefold()]
+
 
 def _as_key(given: Any) -> Any:
     if isinstance(given, dict | Key):
@@ -105,7 +118,7 @@ class _ByKeyOfOther(WithOtherInput):
     def new_names(self, other_columns: list[str], own: Schema) -> dict[str, str]:
         """What was computed for the other input only because a stage named it must not pass for this input's."""
         other = self._other_schema
-        computed = other.naming(self.name, self.key.right).implied if other_columns else ()
+        computed = other.naming(self.name, self.key.spelled_as_in(other).right).implied if other_columns else ()
         identity = ("smiles", "id") if own.has_molecules else ()
         return free_names(other_columns, (*own.columns, *own.aliases, *identity, *computed, *SOURCE_COLUMNS))
 
@@ -158,14 +171,9 @@ class Join(_ByKeyOfOther):
 
     def shape_after(self, schema: Schema) -> Schema:
         schema, other = super().shape_after(schema), self._other_schema
-        columns = [name for name in other.columns if name not in _shared(self.key)]
+        columns = [name for name in other.columns if name not in self.key.spelled_as_in(other).shared()]
         names = self.new_names(columns, schema).values()
         return replace(schema, is_open=schema.is_open or other.is_open).with_columns(*names)
-
-
-def _shared(key: Key) -> list[str]:
-    """The columns of the key that have one name in both inputs, and so are not added."""
-    return [right for left, right in zip(key.left, key.right, strict=True) if left == right]
 
 
 class _OtherSide(WholeInput):
@@ -185,7 +193,7 @@ class _OtherSide(WholeInput):
 
     def for_run(self, schema: Schema) -> Self:
         """The lines of a text file are the keys themselves."""
-        stage = self.model_copy()
+        stage = self.model_copy(update={"key": self.key.spelled_as_in(schema)})
         stage._is_plain_list = schema.columns == ("text",) and len(self.key.right) == 1 and not self.keeps_columns
         return stage
 
@@ -197,7 +205,7 @@ class _OtherSide(WholeInput):
     def gather(self, batch: Batch, context: StageContext) -> tuple[Batch, Any]:
         from ..lookup.other_side import gathered
 
-        left_out = _shared(self.key) if self.keeps_columns else None
+        left_out = self.key.shared() if self.keeps_columns else None
         return gathered(self.stage, self.named_columns(), left_out, batch, context)
 
     def pack(self, shares: list[Any]) -> Packed:

@@ -102,6 +102,15 @@ def test_descriptors_follow_the_isomer(folder):
     assert [row["inchikey"] for row in rows] == [Chem.MolToInchiKey(Chem.MolFromSmiles(row["smiles"])) for row in rows]
 
 
+def test_every_descriptor_is_right_for_the_isomer_and_a_vendors_value_stays(folder):
+    source = write("in.csv", "smiles,id,TPSA", "CC=CC(O)C1CCC(C=Cc2ccccc2)CC1,a,20.2")
+    before = results(folder, source, {"descriptors": "all"}, "stereoisomers")
+    after = results(folder, source, "stereoisomers", {"descriptors": "all"})
+    for early, late in zip(before, after, strict=True):
+        assert {name: early[name] for name in late} == pytest.approx(late)
+    assert {row["TPSA"] for row in results(folder, source, "stereoisomers")} == {"20.2"}
+
+
 @pytest.mark.parametrize("between", [[], [{"sort": "mw"}], ["standardize"], [{"map": "mine.py:same"}]])
 def test_each_isomer_and_conformer_has_a_title_of_its_own(between, folder):
     write("mine.py", "same = lambda record: record")

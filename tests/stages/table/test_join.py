@@ -279,3 +279,8 @@ def test_a_late_tag_with_a_new_columns_name_is_not_overwritten(folder, either_wa
 def test_another_input_with_no_keys_draws_a_warning(folder):
     write("a.csv", "smiles,id", "CCC,CN")
     assert "has a value in its key" in molbag("not-in", write("b.smi", "CN", "CO"), "a.csv", "--key", "id").stderr
+
+
+def test_the_other_input_may_name_the_key_in_capitals(folder):
+    join = {"join": {"with": write("b.csv", "ID,score", "a,5"), "key": "id"}}
+    assert results(folder, write("a.smi", "C a"), join) == [{"smiles": "C", "id": "a", "score": "5"}]
