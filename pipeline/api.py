@@ -34,6 +34,7 @@ from .job.monitor import Monitor
 from .job.report import Report
 from .pictures.report_data import KEPT_SHOWN, is_picture
 from .pictures.result_sample import ResultSample
+from .records.dialect import mark_for_all
 from .records.tables import tables_in
 from .secrecy.masking import each_text, public_text
 from .stages.base import Stage, expanded
@@ -230,7 +231,7 @@ class Result:
     def to_numpy(self, column: str = "fingerprint") -> NDArray[Any]:
         """Fingerprints as a matrix of 0 and 1, counts and lists as a matrix too, and any other column as a vector."""
         widths = {name: width for stage in self._job.all_stages() for name, width in stage.vector_widths().items()}
-        return array_of(self.to_arrow(), column, widths.get(column))
+        return array_of(self.to_arrow(), column, widths.get(column), mark_for_all(self.report.tally.decimal_marks))
 
     def to_bag(self) -> Bag:
         """A `dask.bag.Bag` of dicts. From a `.parquet/` folder, each partition reads its own part when it is needed."""

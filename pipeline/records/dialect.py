@@ -1,7 +1,7 @@
 """How a file names its columns and spells its numbers."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 DecimalMark = Literal["point", "comma", "either", "unknown"]
@@ -22,6 +22,17 @@ class Dialect:
 
     def decimal_mark(self, column: str) -> DecimalMark:
         return self.decimal_marks.get(column, self.usual_mark)
+
+    def renamed(self, old_names: Mapping[str, str]) -> "Dialect":
+        """Once the columns with these new names have the values of those with the old."""
+        marks = {new: self.decimal_mark(old) for new, old in old_names.items() if new != old}
+        return replace(self, decimal_marks={**self.decimal_marks, **marks})
+
+    def joined(self, own: Iterable[str], marks: Mapping[str, DecimalMark]) -> "Dialect":
+        """With another file's columns. A column that is made later may have come of either file."""
+        usual = mark_for_all([self.usual_mark, *marks.values()])
+        kept = {name: self.usual_mark for name in own if usual != self.usual_mark}
+        return replace(self, decimal_marks={**kept, **self.decimal_marks, **marks}, usual_mark=usual)
 
     def all_marks(self) -> set[DecimalMark]:
         return {self.usual_mark, *self.decimal_marks.values()}

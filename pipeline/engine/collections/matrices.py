@@ -12,13 +12,14 @@ from numpy.typing import NDArray
 
 from ...errors import UsageError
 from ...records.arrays import concatenated
+from ...records.dialect import DecimalMark
 from ...records.tables import only_chunk
 from ...records.unify import as_text, is_json
 from ...stages.columns.lists import is_list
 from ...stages.columns.numbers import as_numbers
 
 
-def array_of(table: pa.Table, name: str, width: int | None) -> NDArray[Any]:
+def array_of(table: pa.Table, name: str, width: int | None, mark: DecimalMark) -> NDArray[Any]:
     """`width` is that of the column's vectors, if a stage of the job has made it."""
     if name not in table.column_names:
         raise UsageError(f"the result has no column `{name}`; it has {', '.join(table.column_names[:50])}")
@@ -34,7 +35,7 @@ def array_of(table: pa.Table, name: str, width: int | None) -> NDArray[Any]:
         return np.asarray(values.to_numpy(zero_copy_only=False))
     if width or name == "fingerprint":
         return _bits(as_text(_filled(values, name)), name, width)
-    numbers = as_numbers(values, "either")
+    numbers = as_numbers(values, mark)
     if name in ("smiles", "id") or numbers.unreadable.any():
         return np.asarray(as_text(values).to_numpy(zero_copy_only=False))
     is_whole = numbers.integers is not None and numbers.present.all()

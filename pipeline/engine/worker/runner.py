@@ -13,6 +13,7 @@ import numpy as np
 import pyarrow as pa
 
 from ...records.batch import Batch, Mask, Records
+from ...records.dialect import Dialect
 from ...records.ledger import Ledger, Trail
 from ...records.tables import to_bytes
 from ...records.tally import added
@@ -162,9 +163,9 @@ class _Traversal:
         for branch in self.branches:
             branch.start_block(block, records, index, first_origin)
 
-    def push(self, batch: Batch, molecules: Molecules) -> None:
+    def push(self, batch: Batch, molecules: Molecules, dialect: Dialect | None = None) -> None:
         context = self.contexts[-1]
-        context.molecules = molecules
+        context.molecules, context.dialect = molecules, dialect or context.ledger.source.dialect
         self.screen.discard_scan()
         for step, stage in enumerate(self.steps):
             started = time.perf_counter()
@@ -176,8 +177,7 @@ class _Traversal:
         context.ledger.note_arrival(len(self.steps), batch.origins())
         self.most_added = max(self.most_added, len(batch.added) * batch.records.columns_vary)
         for branch in self.branches:
-            branch.contexts[-1].dialect = context.dialect
-            branch.push(batch, molecules)
+            branch.push(batch, molecules, context.dialect)
         context.molecules = Molecules()
 
     def _take_step(self, step: int, batch: Batch, context: StageContext) -> Batch:

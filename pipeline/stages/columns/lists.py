@@ -4,14 +4,19 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable
+from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...records.arrays import from_numpy, to_numpy
+from ...records.arrays import from_numpy, to_mask, to_numpy
 from ...records.batch import TEXT, Rows
-from ...records.unify import as_text, is_json, json_text, unify_schemas
+from ...records.unify import json_text, unify_schemas
+
+_MAY_BE_A_LIST = r'(?s)^\[\s*(["\[\]{-]|\d+\s*[.,eE\]]|true|false|null)'
+"""Unlike a SMILES that starts with a bracket."""
+_read_json = json.JSONDecoder(parse_int=str, parse_float=str).decode
 
 
 def item_schema(schemas: Iterable[pa.Schema]) -> pa.Schema:
@@ -26,20 +31,17 @@ def is_list(kind: pa.DataType) -> bool:
     return bool(pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind))
 
 
-def lists_of_texts(values: pa.Array) -> pa.Array | None:
-    """Null for a value that is no list, and None for a column that cannot have any."""
-    if is_json(values.type):
-        parsed = (json.loads(text or "null") for text in as_text(values).to_pylist())
-        texts = [list(map(_item_text, each)) if isinstance(each, list) else None for each in parsed]
-        return pa.array(texts, pa.large_list(TEXT))
-    if not is_list(values.type):
-        return None
-    edges = np.append(0, np.cumsum(to_numpy(pc.list_value_length(values).fill_null(0)), dtype=np.int64))
-    return pa.LargeListArray.from_arrays(from_numpy(edges), as_text(values.flatten()), mask=values.is_null())
+def lists_in(texts: pa.Array) -> dict[int, list[str]]:
+    """By row, the items of the texts that spell a list in JSON, as every format that has no lists does."""
+    lists = {}
+    for row in np.flatnonzero(to_mask(pc.match_substring_regex(texts, _MAY_BE_A_LIST))).tolist():
+        with suppress(ValueError, RecursionError):
+            lists[row] = list(map(_item_text, _read_json(texts[row].as_py())))
+    return lists
 
 
-def _item_text(item: object) -> str | None:
-    return item if item is None or isinstance(item, str) else json_text(item)
+def _item_text(item: object) -> str:
+    return item if isinstance(item, str) else "" if item is None else json_text(item)
 
 
 def lists_by_group(values: pa.Array, groups: Rows, count: int, most: int | None = None) -> pa.Array:

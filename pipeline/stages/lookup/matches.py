@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +15,7 @@ from ...records.tables import only_chunk
 from ..columns.keys import as_readable
 from ..columns.repeats import copied
 from ..context.context import StageContext
+from ..schema import free_names
 from ..whole_input.interface import Matches
 from .index import KeyIndex
 from .other_side import COUNT
@@ -54,6 +55,8 @@ class Lookup:
     """Whether a record with a match is kept, and whether one without is."""
     names: Mapping[str, str]
     """The name here of each column that is added."""
+    taken: tuple[str, ...]
+    """The names that they must not have."""
     columns_vary: bool
     """A record may have a column of its own by one of those names."""
     awaits_columns: bool
@@ -63,6 +66,10 @@ class Lookup:
 
     def objection(self) -> str:
         return f"its {' and '.join(self.key) or 'substance'} is {'not ' * self.keeps[0]}in {self.other_name}"
+
+    def names_beside(self, columns: Iterable[str]) -> dict[str, str]:
+        """The names of the added columns, once the records are known to have these."""
+        return free_names(list(self.names), (*self.taken, *columns))
 
     def without_clashes(self, batch: Batch, context: StageContext) -> Batch:
         """Rejects the records that have a tag which the first records lack, and which the join would replace."""
@@ -88,7 +95,7 @@ class Lookup:
         for name, values in zip(self.names.values(), map(only_chunk, pairs.columns), strict=True):
             batch = batch.with_column(name, values if which is None else values.take(which))
         marks = {self.names[name]: mark for name, mark in self.marks.items()}
-        context.dialect = replace(context.dialect, decimal_marks={**context.dialect.decimal_marks, **marks})
+        context.dialect = context.dialect.joined(batch.table_columns() if marks else (), marks)
         return batch
 
     def matches(self, matched: Matched, were_looked_up: bool) -> Matches:

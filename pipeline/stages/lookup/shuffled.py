@@ -25,8 +25,7 @@ from ...storage.location import Location
 from ..base import RowStage, WholeInput
 from ..columns.values import groups_of
 from ..context.context import StageContext
-from ..schema import free_names
-from ..whole_input.carried import ADDED, carried_split, carried_table, joined, with_rows
+from ..whole_input.carried import ADDED, carried_split, carried_table, joined, showing, with_rows
 from ..whole_input.interface import NextPass, Packed, Part, ShuffleInput, Workers
 from ..whole_input.stored import StoredTable, load, store
 from .index import MOST_PAIRS, NOT_FOUND, KeyIndex, stretches, too_many_pairs
@@ -58,7 +57,7 @@ class Shuffled(LookupStep, WholeInput):
 
     def gather(self, batch: Batch, context: StageContext) -> tuple[Batch, _Share]:
         batch, keys = keys_of(self.name, self.lookup.key, self.lookup.without_clashes(batch, context), context)
-        columns = list(batch.table_columns()) if self.lookup.awaits_columns and len(batch) else []
+        columns = list(batch.shown or batch.table_columns()) if self.lookup.awaits_columns and len(batch) else []
         return batch, _Share(carried_table(batch, context), keys, columns)
 
     def pack(self, shares: list[_Share]) -> Packed:
@@ -67,7 +66,7 @@ class Shuffled(LookupStep, WholeInput):
         distinct = keys if len(firsts) == len(keys) else keys.take(from_numpy(firsts))
         tables = with_rows(joined(share.carried for share in shares))
         numbered = [table.append_column(_ENTRY, from_numpy(entries[rows])) for table, rows in tables]
-        note = {"columns": sorted({name for share in shares for name in share.columns})}
+        note = {"columns": list(dict.fromkeys(name for share in shares for name in share.columns))}
         return Packed([to_bytes(pa.table({KEY: distinct})), to_bytes(*numbered)], len(distinct), note)
 
     def regroup(self, parts: list[Part], workers: Workers) -> NextPass:
@@ -77,9 +76,11 @@ class Shuffled(LookupStep, WholeInput):
             inputs.append(ShuffleInput(partial(_entries, part, start), part.sections[0].size + 8 * part.rows))
         found = workers.group(inputs, KEY, partial(_matches_in, workers.folder, other.schema))
         by_part = workers.deal(list(chain.from_iterable(tables for tables, _ in found)), _ENTRY, starts)
-        names = free_names(list(self.lookup.names.values()), {name for part in parts for name in part.note["columns"]})
+        own = list(dict.fromkeys(name for part in parts for name in part.note["columns"]))
+        names = self.lookup.names_beside(own)
         matched = [
-            _MatchedPart(other.schema, list(names.values()), *each) for each in zip(parts, starts, by_part, strict=True)
+            _MatchedPart(other.schema, own, list(names.values()), *each)
+            for each in zip(parts, starts, by_part, strict=True)
         ]
         return NextPass(
             [carried_split(each.tables, each.part.places) for each in matched],
@@ -119,6 +120,8 @@ def _matches_in(folder: Location, schema: pa.Schema, bucket: pa.Table) -> tuple[
 @dataclass(frozen=True)
 class _MatchedPart:
     schema: pa.Schema
+    own: list[str]
+    """If the lookup awaits the columns, all that any record has. They go first, whatever the splits."""
     names: list[str]
     """Those that the other input's columns get."""
     part: Part
@@ -133,7 +136,7 @@ class _MatchedPart:
         firsts, pairs = np.cumsum(counts) - counts, own_columns(matches)
         for table in self.part.sections[1].tables():
             own = to_numpy(only_chunk(table[_ENTRY]))
-            table, sizes = table.drop_columns(_ENTRY), counts[own]
+            table, sizes = showing(table.drop_columns(_ENTRY), self.own), counts[own]
             table = table.append_column(ADDED + _SIZES, from_numpy(sizes))
             if COUNT not in self.schema.names:
                 if sizes.sum() > MOST_PAIRS:

@@ -59,4 +59,6 @@ class Compute(RowStage):
         for name, expression, _ in map(parse_formula, self.columns):
             batch, values = evaluated(expression, Evaluation.values, batch, context)
             batch = with_column(batch, name, values)
+            if expression.lone_column():
+                context.dialect = context.dialect.renamed({name: expression.columns[0]})
         return batch

@@ -18,7 +18,7 @@ from ...formats.declared import quoted
 from ...records.arrays import to_mask
 from ...records.batch import TEXT, Batch, Mask
 from ...records.dialect import Dialect
-from ..columns.lists import lists_of_texts
+from ..columns.lists import lists_in
 from ..columns.numbers import Floats, Numbers, as_numbers, is_time
 from ..columns.values import column_of, texts_of
 from ..context.context import StageContext
@@ -197,7 +197,7 @@ class Evaluation:
     def _membership(self, left: ast.expr, right: ast.expr, live: Mask) -> Mask:
         items = items_of(right)
         if items is None:
-            return self._has_item(right, self._text(left))
+            return self._has_item(self._text(right), self._text(left))
         if self._kinds[items[0]] is Kind.TEXT:
             return to_mask(self._each(pc.is_in(self._text(left), pa.array(map(_constant, items), TEXT))))
         values, excess, bounds = self._number(left, live)
@@ -211,22 +211,19 @@ class Evaluation:
         self._fault(live & bounds.given & ~is_outside, lambda row: f"a bound leaves `in` open: {shown(row)}")
         return found & ~bounds.given
 
-    def _lists(self, node: ast.expr) -> pa.Array | None:
-        return lists_of_texts(self._columns[node.id]) if isinstance(node, ast.Name) else None
+    def _lengths(self, node: ast.expr) -> Floats:
+        texts = self._each(self._text(node))
+        lengths: Floats = pc.utf8_length(texts).to_numpy().astype(np.float64)
+        for row, items in lists_in(texts).items():
+            lengths[row] = len(items)
+        return lengths
 
-    def _length(self, node: ast.expr) -> pa.Array:
-        of_texts = self._each(pc.utf8_length(self._text(node)))
-        return of_texts if (lists := self._lists(node)) is None else pc.coalesce(pc.list_value_length(lists), of_texts)
-
-    def _has_item(self, whole: ast.expr, items: pa.Array | pa.Scalar) -> Mask:
+    def _has_item(self, wholes: pa.Array | pa.Scalar, items: pa.Array | pa.Scalar) -> Mask:
         """As in Python: a list must have it as an item, and a text anywhere."""
-        in_texts = self._contains(self._text(whole), items)
-        if (lists := self._lists(whole)) is None:
-            return in_texts
-        rows = pc.list_parent_indices(lists)
-        is_equal = pc.equal(lists.flatten(), self._each(items).take(rows)).fill_null(False)
-        in_lists = np.bincount(rows.filter(is_equal).to_numpy(), minlength=self._rows) > 0
-        return np.where(to_mask(lists.is_valid()), in_lists, in_texts)
+        found = self._contains(wholes, items).copy()
+        for row, listed in lists_in(wholes).items() if isinstance(wholes, pa.Array) else ():
+            found[row] = (items if isinstance(items, pa.Scalar) else items[row]).as_py() in listed
+        return found
 
     def _contains(self, wholes: pa.Array | pa.Scalar, parts: pa.Array | pa.Scalar) -> Mask:
         if isinstance(parts, pa.Scalar):
@@ -262,7 +259,7 @@ class Evaluation:
             case ast.Call(ast.Name("abs"), [argument]):
                 return self._number(argument, live).absolute()
             case ast.Call(ast.Name("len"), [argument]):
-                return Operand(self._length(argument).to_numpy().astype(np.float64), none)
+                return Operand(self._lengths(argument), none)
         value, rest = _exact(_microseconds(node) if times else _constant(node))
         return Operand(none + value, none + rest)
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from contextlib import suppress
-from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, Self
 
 from pydantic import BeforeValidator, PrivateAttr
@@ -104,6 +103,5 @@ class WithFormulas(Stage):
             batch, values = evaluated(formula.expression, Evaluation.values, batch, context)
             batch = batch.with_column(text, values)
             if formula.expression.lone_column():  # its numbers are spelled as that column's are
-                marks = {text: context.dialect.decimal_mark(formula.expression.columns[0])}
-                context.dialect = replace(context.dialect, decimal_marks={**context.dialect.decimal_marks, **marks})
+                context.dialect = context.dialect.renamed({text: formula.expression.columns[0]})
         return batch

@@ -103,6 +103,7 @@ class _ByKeyOfOther(WithOtherInput):
         from ..lookup.matches import Lookup
 
         own = self._own_schema
+        taken = self.taken_names(own) if other_columns else ()
         columns_vary = own.is_open and bool(other_columns)
         return Lookup(
             stage=self.name,
@@ -110,17 +111,18 @@ class _ByKeyOfOther(WithOtherInput):
             key=self.key.left,
             other_name=self._other_schema.source,
             keeps=self.keeps(),
-            names=self.new_names(other_columns, own),
+            names=free_names(other_columns, taken),
+            taken=taken,
             columns_vary=columns_vary,
             awaits_columns=columns_vary and (own.is_rewritten or not own.columns),
         )
 
-    def new_names(self, other_columns: list[str], own: Schema) -> dict[str, str]:
+    def taken_names(self, own: Schema) -> tuple[str, ...]:
         """What was computed for the other input only because a stage named it must not pass for this input's."""
         other = self._other_schema
-        computed = other.naming(self.name, self.key.spelled_as_in(other).right).implied if other_columns else ()
+        computed = other.naming(self.name, self.key.spelled_as_in(other).right).implied
         identity = ("smiles", "id") if own.has_molecules else ()
-        return free_names(other_columns, (*own.columns, *own.aliases, *identity, *computed, *SOURCE_COLUMNS))
+        return (*own.columns, *own.aliases, *identity, *computed, *SOURCE_COLUMNS)
 
     def given(self, number: int, parts: list[Part]) -> RowStage | WholeInput:
         from ..lookup.choice import stage_for
@@ -172,7 +174,9 @@ class Join(_ByKeyOfOther):
     def shape_after(self, schema: Schema) -> Schema:
         schema, other = super().shape_after(schema), self._other_schema
         columns = [name for name in other.columns if name not in self.key.spelled_as_in(other).shared()]
-        names = self.new_names(columns, schema).values()
+        if schema.is_open and (schema.is_rewritten or not schema.columns):  # the names are not settled yet
+            return schema
+        names = free_names(columns, self.taken_names(schema)).values()
         return replace(schema, is_open=schema.is_open or other.is_open).with_columns(*names)
 
 

@@ -88,6 +88,7 @@ class Select(WithFormulas, RowStage):
         }
         if batch.records.notation and "id" in added:
             added["id"] = texts_of(added["id"])
+        context.dialect = context.dialect.renamed(dict(choices))
         return replace(batch, added=added, shown=tuple(new for new, _ in choices))
 
 

@@ -114,8 +114,13 @@ def with_added(carried: pa.Table, columns: Mapping[str, pa.Array]) -> pa.Table:
         is_new = ADDED + name not in carried.column_names
         at = carried.num_columns if is_new else carried.column_names.index(ADDED + name)
         carried = (carried.add_column if is_new else carried.set_column)(at, ADDED + name, values)
+    return showing(carried, [*(json.loads(kind_of(carried))["shown"] or ()), *columns])
+
+
+def showing(carried: pa.Table, names: list[str]) -> pa.Table:
+    """If a stage has chosen its columns, with these first. Those that it lacks are null."""
     kind = json.loads(kind_of(carried))
-    kind["shown"] = None if kind["shown"] is None else list(dict.fromkeys((*kind["shown"], *columns)))
+    kind["shown"] = None if kind["shown"] is None else list(dict.fromkeys((*names, *kind["shown"])))
     return of_kind(carried, json.dumps(kind).encode())
 
 

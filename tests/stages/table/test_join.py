@@ -284,3 +284,23 @@ def test_another_input_with_no_keys_draws_a_warning(folder):
 def test_the_other_input_may_name_the_key_in_capitals(folder):
     join = {"join": {"with": write("b.csv", "ID,score", "a,5"), "key": "id"}}
     assert results(folder, write("a.smi", "C a"), join) == [{"smiles": "C", "id": "a", "score": "5"}]
+
+
+@pytest.mark.parametrize("split_size", [8, "1MB"])
+def test_joins_after_a_function_number_their_columns_and_put_them_last(folder, split_size):
+    write("mine.py", "def late(record):", "    return {**record, 'late': 1} if record['id'] == 'c' else record")
+    write("a.csv", "id,v", "a,1", "b,2", "c,3")
+    joins = [{"join": {"with": write(f"{name}.csv", "id,v", f"a,{name}", f"c,{name}"), "key": "id"}} for name in "xy"]
+    run("a.csv", {"map": "mine.py:late"}, *joins, output="out.csv", split_size=split_size)
+    assert Path("out.csv").read_text().splitlines() == ["id,v,late,v_2,v_3", "a,1,,x,y", "c,3,1,x,y"]
+
+
+@pytest.mark.parametrize("renaming", ["select", "compute"])
+@pytest.mark.parametrize("split_size", [8, "1MB"])
+def test_a_renamed_column_keeps_the_decimal_mark_of_its_own_file(folder, either_way, renaming, split_size):
+    write("commas.csv", "id;x", "a;-1,5", "b;1.200", "c;2,250")
+    write("points.csv", "id,w", "a,1.200", "b,2.5", 'c,"1,200"')
+    for one, other in ("commas.csv", "points.csv"), ("points.csv", "commas.csv"):
+        for column, wanted in ("x", [-1.5, 2.25]), ("w", [1.2, 2.5]):
+            stages = {"join": {"with": other, "key": "id"}}, {renaming: f"{column} as q"}, {"compute": "q * 1 as u"}
+            assert [row["u"] for row in results(folder, one, *stages, split_size=split_size)] == wanted

@@ -122,7 +122,7 @@ def test_an_unknown_column_is_refused(frame, stage):
         run("in.parquet", stage)
 
 
-@pytest.mark.parametrize("through", [None, "lists.parquet", "lists.jsonl"])
+@pytest.mark.parametrize("through", [None, "lists.parquet", "lists.jsonl", "lists.sdf", "lists.csv"])
 @pytest.mark.parametrize(
     ("test", "kept"), [("len(all_id) > 1", "17"), ('"7" in all_id', "7"), ('"7" not in all_id', "17")]
 )
@@ -140,3 +140,17 @@ def test_a_group_keeps_the_decimal_mark_of_its_column(folder, totals):
     name = "first_dose" if "first" in totals else "dose"
     rows = results(folder, "in.csv", {"group_by": totals}, {"compute": f"{name} * 2 as twice"}, max_rejects=1)
     assert [row["twice"] for row in rows] == [-3, 4.5]
+
+
+@pytest.mark.parametrize("split_size", [16, "1MB"])
+def test_a_list_is_one_beside_any_other_value(folder, split_size):
+    values = [["77", "A"], "[Na+].[2H]", [7, 1.5], "x7"]
+    source = write_json(folder / "in.jsonl", [{"v": value} for value in values])
+    formulas = ["len(v) as n", '"7" in v as seven', '"a" in lower(v) as a']
+    rows = results(folder, source, {"compute": formulas}, split_size=split_size)
+    assert [(row["n"], row["seven"], row["a"]) for row in rows] == [
+        (2, False, True),
+        (10, False, True),
+        (2, True, False),
+        (2, True, False),
+    ]
