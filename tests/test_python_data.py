@@ -190,5 +190,7 @@ def test_a_table_as_another_input_is_refused_with_advice():
 
 
 def test_numbers_in_text_are_read_as_the_stages_read_them(folder):
-    found = molbag.read(write("in.csv", "id;x;y", "a;-1,5;1.200", "b;1,200;950")).run(workers=0)
+    found = (
+        molbag.read(write("in.csv", "id;x;y", "a;-1,5;1.200", "b;1,200;950", "c;1;1")).then({"limit": 2}).run(workers=0)
+    )
     assert (found.to_numpy("x").tolist(), found.to_numpy("y").tolist()) == ([-1.5, 1.2], ["1.200", "950"])

@@ -282,11 +282,8 @@ class ParquetRecords(Records):
     @cached_property
     def is_as_stored(self) -> bool:
         """Whether `row_texts` of the structures, ids and own columns gives the texts, so that none need be kept."""
-        if (
-            self.declared
-            or not self._batch.num_columns
-            or not all(kind in _PLAIN_TYPES for kind in self._batch.schema.types)
-        ):
+        types = self._batch.schema.types
+        if self.declared or not types or any(kind not in _PLAIN_TYPES for kind in types):
             return False
         if self.notation is None:
             return True

@@ -16,7 +16,7 @@ class Dialect:
     """The file's own names for `smiles` and `id`."""
     decimal_marks: Mapping[str, DecimalMark] = field(default_factory=dict)
     usual_mark: DecimalMark = "either"
-    """For the columns that are not listed, such as one that a stage has renamed."""
+    """For the columns that are not listed, such as one that a function has made."""
     has_inchi: bool = False
     """The structures are InChI, and become SMILES as they are read."""
 

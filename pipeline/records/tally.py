@@ -93,7 +93,8 @@ class Tally:
         """Join the next pass, which took either the records that this one kept, or a summary of them."""
         *before, last = self.stages
         stages = (*before, replace(last, left=later.stages[0].entered), *later.stages)
-        joined = replace(self, stages=stages, seconds=added(self.seconds, later.seconds))
+        marks = sorted({*self.decimal_marks, *later.decimal_marks})
+        joined = replace(self, stages=stages, seconds=added(self.seconds, later.seconds), decimal_marks=marks)
         if not same_records:
             return joined
         left_behind = self.kept - later.read

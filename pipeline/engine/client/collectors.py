@@ -154,7 +154,7 @@ def _cut(result: PassResult, records: int) -> PassResult:
     """As if the split had ended after this many input records."""
     whole, trail = result.tally, Trail.from_table(from_bytes(result.trail).slice(0, records))
     names, seconds = [step.name for step in whole.stages], [step.seconds for step in whole.stages]
-    tally = trail.tally(names, seconds, DEFERRAL_REASONS)
-    tally = replace(tally, seconds=whole.seconds, sightings=whole.sightings, remarks=whole.remarks)
+    tally = replace(trail.tally(names, seconds, DEFERRAL_REASONS), seconds=whole.seconds, sightings=whole.sightings)
+    tally = replace(tally, remarks=whole.remarks, decimal_marks=whole.decimal_marks)
     dropped = result.dropped and to_bytes(from_bytes(result.dropped).filter(pc.field("origin") < records))
     return replace(result, tally=tally, dropped=dropped)

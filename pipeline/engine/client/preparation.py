@@ -216,10 +216,8 @@ def _destination(plan: Plan, output: Output, stages: tuple[Stage, ...], result: 
     # A folder's parts are in the input's format, if that can hold the result.
     suffix = ".sdf" if any(stage.makes_coordinates for stage in stages) else f".{plan.readers()[0].format}"
     result = result.naming("partition_by", output.partition_by)
-    holds_all = suffix != ".smi" or tuple(name for name in result.columns if name not in output.partition_by) == (
-        "smiles",
-        "id",
-    )
+    in_parts = [name for name in result.columns if name not in output.partition_by]
+    holds_all = suffix != ".smi" or in_parts == ["smiles", "id"]
     holds_result = suffix in formats.WRITE_SUFFIXES and holds_all and (result.has_molecules or suffix != ".sdf")
     destination = destination_for(output, plan.job, stages, suffix if holds_result else ".tsv")
     if isinstance(destination, FileDestination | FolderDestination):

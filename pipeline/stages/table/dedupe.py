@@ -58,8 +58,5 @@ class Dedupe(Deduplicating):
 
         from ..columns.values import column_of
 
-        return (
-            pa.table({f"all_{name}": column_of(name, batch, context) for name in self.collect})
-            if self.collect
-            else None
-        )
+        lists = {f"all_{name}": column_of(name, batch, context) for name in self.collect}
+        return pa.table(lists) if lists else None
