@@ -79,3 +79,8 @@ def test_a_drawn_ylide_loses_its_stereo_as_in_the_pipeline() -> None:
     drawn = Chem.MolToMolBlock(Chem.MolFromSmiles("CC=[SeH]1=CC=CC=C1")).replace("  2  3\n", "  2  0\n")
     outcome = compare_written([drawn], "molblock", BOTH)
     assert (outcome.differences, outcome.valid > 0) == ([], True)
+
+
+def test_a_parent_whose_smiles_would_lose_a_double_bond() -> None:
+    outcome = compare_written(["[13CH3]C1=C(C)N2P1[Al]=[Al]2", "[13CH3]c1cccc[n+]1C"], "smiles", BOTH)
+    assert (outcome.differences, outcome.decided > 0) == ([], True)

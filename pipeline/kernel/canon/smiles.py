@@ -33,15 +33,22 @@ def read_again(mol: Molecule, text: Bytes, keeps_hydrogens: bool) -> bool:
 
 
 @compiled
-def _needs_no_reading(mol: Molecule, canon: Canon) -> bool:
-    """`chem.smiles_writing` reads no simple text back. One with centres passes if its aromatic atoms are plain."""
-    is_plain = canon.has_common_atoms != 0 and not canon.has_slashes
-    for index in range(mol.atom_count if is_plain and mol.stereo.centre_count else 0):
+def has_plain_aromatic_atoms(mol: Molecule) -> bool:
+    """With others, a SMILES may be read back with other bonds."""
+    is_plain = True
+    for index in range(mol.atom_count):
         atom = mol.atoms[index]
         valence, connections = atom.valence + atom.hydrogens - atom.charge, atom.degree + atom.hydrogens
         is_usual = (valence == mol.periodic[atom.element].usual) & (atom.valence - atom.degree < 2) & (connections < 4)
         is_plain &= (atom.aromatic == 0) | (is_usual & (atom.element in (CARBON, NITROGEN, OXYGEN, SULFUR)))
     return is_plain
+
+
+@compiled
+def _needs_no_reading(mol: Molecule, canon: Canon) -> bool:
+    """`chem.smiles_writing` reads no simple text back. One with centres passes if its aromatic atoms are plain."""
+    is_plain = canon.has_common_atoms != 0 and not canon.has_slashes
+    return is_plain and (mol.stereo.centre_count == 0 or has_plain_aromatic_atoms(mol))
 
 
 @compiled

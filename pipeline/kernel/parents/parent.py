@@ -6,7 +6,7 @@ The molecule itself is changed, written, and read again, so that its aromaticity
 from .. import deferrals as why
 from ..canon.doubts import has_flanked_double_bond, may_lose_a_centre
 from ..canon.layout import MARKED
-from ..canon.smiles import read_again, start, write_smiles
+from ..canon.smiles import has_plain_aromatic_atoms, read_again, start, write_smiles
 from ..canon.text import write_text
 from ..layout import (
     BORON,
@@ -181,7 +181,9 @@ def _write_changed(mol: Molecule, parent: Parent, text: Bytes) -> int:
     changed = parent.text[: write_text(mol, canon, parent.text[:], MARKED)]
     for component in range(mol.component_count):
         canon.is_left_out[component] = False
-    if canon.doubt or not (read_again(reread, changed, False) and start(reread, canon)):
+    if canon.doubt or not (
+        has_plain_aromatic_atoms(mol) and read_again(reread, changed, False) and start(reread, canon)
+    ):
         parent.is_unusual = True
         return 0
     size = write_smiles(reread, canon, text)
