@@ -21,6 +21,7 @@ NAMES = (
     "compute",
     "canonical",
     "whole_jobs",
+    "index",
     "pharmacophore",
     "library",
     "memory",

@@ -4,6 +4,7 @@ from .api import Pipeline, Result, from_bag, from_smiles, from_table, load, read
 from .engine.collections.in_tasks import RejectWarning
 from .engine.collections.lazy import Lazy
 from .errors import MolbagError, UsageError
+from .index_api import OpenIndex, open_index
 from .job.model import Branch, Cluster, Job, Output, Slurm, Tls
 from .job.report import Report
 from .stages import registry
@@ -18,6 +19,7 @@ __all__ = [
     "Job",
     "Lazy",
     "MolbagError",
+    "OpenIndex",
     "Output",
     "Pipeline",
     "Record",
@@ -31,6 +33,7 @@ __all__ = [
     "from_smiles",
     "from_table",
     "load",
+    "open_index",
     "read",
 ]
 __all__ += registry.__all__

@@ -77,7 +77,7 @@ class RunSettings(LazySettings, total=False):
     resume_from: Path
 
 
-class _InMemory:
+class InMemory:
     """A file that lives as long as this object does."""
 
     def __init__(self, name: str) -> None:
@@ -90,7 +90,7 @@ class Pipeline:
     """A job in the making. Each method returns a new one."""
 
     _settings: dict[str, Any] = field(repr=False)
-    _held: _InMemory | None = field(default=None, repr=False)
+    _held: InMemory | None = field(default=None, repr=False)
     _file: str | None = field(default=None, repr=False)
     _collection: Bag | DataFrame | None = field(default=None, repr=False, compare=False)
     """The real input. What is held then only stands in for it while the job is planned."""
@@ -137,7 +137,7 @@ class Pipeline:
         """
         given = {"output": output, "cluster": None if workers is None else {"workers": workers}}
         job, folder = self._job_with({**settings, **{key: value for key, value in given.items() if value is not None}})
-        rejects = None if job.rejects or job.outputs() else _InMemory("rejects.jsonl")
+        rejects = None if job.rejects or job.outputs() else InMemory("rejects.jsonl")
         job = job.model_copy(update={"rejects": rejects.location.url}) if rejects else job
         progress = Progress(shows_bar=sys.stderr.isatty() or "ipykernel" in sys.modules)
         streams: list[bytes] = []
@@ -185,7 +185,7 @@ class Result:
     report: Report
     _job: Job
     _tables: list[pa.Table]
-    _held_rejects: _InMemory | None
+    _held_rejects: InMemory | None
     _index: pandas.Index | None = None
 
     def __repr__(self) -> str:
@@ -286,7 +286,7 @@ def from_bag(bag: Bag, **options: Any) -> Pipeline:
 
 
 def _holding(name: str, data: bytes, options: dict[str, Any]) -> Pipeline:
-    held = _InMemory(name)
+    held = InMemory(name)
     held.location.write(data)
     return replace(read(held.location.url, **options), _held=held)
 

@@ -8,7 +8,7 @@ from functools import cache
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from rdkit import DataStructs
 from rdkit.Chem import rdFingerprintGenerator, rdMolDescriptors
 
@@ -81,6 +81,10 @@ class Fingerprinter:
         return {"num_bits": str(self.bits), "type": types[self.kind], "software": f"RDKit/{RDKIT_VERSION}"}
 
 
+MORGAN = Fingerprinter("morgan")
+"""The default, and the one that an index stores."""
+
+
 @cache  # RDKit's generators cannot be pickled, so each process makes its own
 def _generator(kind: str, size: int, radius: int, chirality: bool) -> Any:
     if kind == "morgan":
@@ -105,5 +109,9 @@ def scores_of(metric: Metric, words: Words, queries: Words) -> Scores:
     shared = np.zeros((len(words), len(queries)), np.uint32)
     for own, others in zip(words.T, queries.T, strict=True):
         shared += np.bitwise_count(own[:, None] & others)
-    above, below = _METRICS[metric](shared.astype(float), bit_counts(words)[:, None], bit_counts(queries))
+    return scores_from_counts(metric, shared, bit_counts(words)[:, None], bit_counts(queries))
+
+
+def scores_from_counts(metric: Metric, shared: ArrayLike, one: ArrayLike, other: ArrayLike) -> Scores:
+    above, below = _METRICS[metric](*(np.asarray(counts, float) for counts in (shared, one, other)))
     return np.divide(above, below, out=np.zeros_like(above), where=below > 0)

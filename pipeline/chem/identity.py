@@ -7,7 +7,7 @@ from collections import Counter
 from functools import cached_property
 from itertools import chain, product
 
-from rdkit import Chem
+from rdkit import Chem, rdBase
 
 from .annotations import Annotation, annotations_of, has_repeats, r_group_number, without_conditions
 from .cages import cages, fixed_by_a_carbon, with_cages_completed
@@ -64,6 +64,16 @@ def substance_key(mol: Chem.Mol) -> str:
     """Equal only for the same substance. For an ordinary molecule it is RDKit's canonical SMILES."""
     smiles = str(Chem.MolToSmiles(mol))
     return smiles if is_simple(mol, smiles) else Substance.of(mol, smiles).without_idle_centres().key
+
+
+def graph_of_key(key: str) -> str:
+    """The SMILES in a key, without the layers or the description of its stereo."""
+    return key.partition(" ")[0] if " [" in key else re.sub(r" [^.]*", "", key)
+
+
+def unsanitised(smiles: str) -> Chem.Mol | None:
+    with rdBase.BlockLogs():
+        return Chem.MolFromSmiles(smiles, sanitize=False)
 
 
 class Substance:

@@ -11,12 +11,16 @@ from rich.filesize import decimal
 from ..engine.client.completion import is_finished
 from ..engine.client.preparation import Preparation, prepare
 from ..engine.client.preview import preview
+from ..engine.plan.index_use import query_for
 from ..engine.plan.input_plan import Plan
+from ..engine.plan.shards import reads_of
+from ..engine.plan.splits import Source
 from ..errors import MolbagError
 from ..formats.names import format_named_by
+from ..index.shard import Shard
 from ..job.model import Job
 from ..job.monitor import Monitor
-from ..stages.base import Stage
+from ..stages.base import Stage, expanded
 from ..stages.table.limit import Limit
 from ..storage.location import Location
 from .preview import sections
@@ -59,7 +63,7 @@ def _aligned(rows: Iterable[tuple[str, str]]) -> str:
 def _input_rows(plan: Plan) -> Iterator[tuple[str, str]]:
     yield "files", f"{len(plan.sources):,}, {_size(plan.stored_bytes)}"
     for source in plan.sources[:_FILES_SHOWN]:
-        yield "", f"{source.file.name} ({_size(source.file.size)}): {source.reader and source.reader.describe()}"
+        yield "", f"{source.file.name} ({_size(source.stored_bytes)}): {source.reader and source.reader.describe()}"
     if plan.sources[_FILES_SHOWN:]:
         yield "", f"and {len(plan.sources) - _FILES_SHOWN:,} more"
     yield "columns", ", ".join(dict.fromkeys(name for reader in plan.readers() for name in reader.columns))
@@ -70,6 +74,7 @@ def _rows(preparation: Preparation) -> Iterator[tuple[str, str]]:
     yield from _input_rows(plan)
     yield "splits", f"about {plan.estimated_splits():,} of {decimal(plan.split_size)}"
     yield "kernel", "off" if plan.kernel_use() == "never" else "on"
+    yield from (("index", _index_use(plan, source)) for source in plan.sources[:_FILES_SHOWN] if source.indexed)
     yield from _stage_rows(job.stages)
     for other in list(plan.with_others())[1:]:
         yield "with", f"{other.input_name()} ({_size(other.stored_bytes)}): {other.readers()[0].describe()}"
@@ -87,6 +92,20 @@ def _rows(preparation: Preparation) -> Iterator[tuple[str, str]]:
             preparation.require_free()
     except MolbagError as refusal:
         yield "warning", str(refusal)
+
+
+def _index_use(plan: Plan, source: Source) -> str:
+    first = next(iter(expanded(plan.job.stages)), None)
+    if isinstance(query := query_for(plan.job, first, source), str):
+        return f"{source.file.name} is scanned, and its fingerprints do not help: {query}"
+    assert first is not None, "it has asked for the query"
+    read = next(reads_of(source, plan.split_size, query))
+    if query.wants_fingerprints or not query.is_known():
+        return f"the fingerprints of {source.file.name} help `{first.name}`"
+    if (rows := read.rows_in(shard := Shard(read.stored))) is None:
+        return f"{source.file.name} is scanned: its fingerprints rule out too few records for this `{first.name}`"
+    share = f"{len(rows):,} of the first {shard.rows:,} records"
+    return f"the fingerprints of {source.file.name} help: `{first.name}` reads {share}"
 
 
 def _stage_rows(stages: tuple[Stage, ...]) -> Iterator[tuple[str, str]]:

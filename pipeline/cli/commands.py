@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,11 +15,12 @@ from ..secrecy.masking import masked
 from ..secrecy.urls import with_public_urls
 from ..stages.base import Filter, Stage
 from ..stages.registry import STAGES
+from ..storage.indexes import SUFFIX, has_index_suffix
 from .flags import COMMON_NAMES, common_changes, common_flags, example, flag_for, help_of, setting_from, spelled, typed
 from .guides import GUIDES
 
 _MOST_PREVIEWED = 10_000
-_MAIN_COMMANDS = ("search", "count-atoms", "count-matches", "similar", "pharmacophore", "convert")
+_MAIN_COMMANDS = ("search", "count-atoms", "count-matches", "similar", "pharmacophore", "convert", "index")
 _JOB_COMMANDS = ("init", "run", "check", "stages", "schema")
 
 
@@ -175,13 +177,34 @@ def _are_all_inputs(words: tuple[str, ...]) -> bool:
     return len(words) < 2 or "://" in words[0] or ("." in words[0] and Path(words[0]).exists())
 
 
+def _index(inputs: tuple[str, ...], **flags: Any) -> None:
+    job = _job_of(inputs, [], flags)
+    if not (job.output and has_index_suffix(job.output.path)):
+        raise click.UsageError(f"Name the index with -o NAME{SUFFIX}/.")
+    _run(job)
+
+
+def _command_on_inputs(name: str, callback: Callable[..., None], summary: str, *examples: str) -> click.Command:
+    params = [click.Argument(["inputs"], nargs=-1, metavar="INPUT...", type=click.Path()), *common_flags()]
+    epilog = example(*(f"{name} {arguments}" for arguments in examples))
+    return _Command(name, callback=callback, params=params, help=summary, epilog=epilog)
+
+
 molbag.add_command(
-    _Command(
+    _command_on_inputs(
         "convert",
-        callback=lambda inputs, **flags: _run(_job_of(inputs, [], flags)),
-        params=[click.Argument(["inputs"], nargs=-1, metavar="INPUT...", type=click.Path()), *common_flags()],
-        help="Change the format.",
-        epilog=example("convert vendor.sdf.gz -o vendor.parquet"),
+        lambda inputs, **flags: _run(_job_of(inputs, [], flags)),
+        "Change the format.",
+        "vendor.sdf.gz -o vendor.parquet",
+    )
+)
+molbag.add_command(
+    _command_on_inputs(
+        "index",
+        _index,
+        "Store a library with its fingerprints, so that later searches of it take moments.",
+        "CID-SMILES.gz -o pubchem.molbag/",
+        "update.sdf.gz -o pubchem.molbag/ --append",
     )
 )
 for _command in (*GUIDES, *map(_stage_command, STAGES.values())):

@@ -21,6 +21,7 @@ _COMMON: tuple[tuple[str, str, type[Settings], str], ...] = (
     ("to", "to", Job, "FORMAT"),
     ("records_per_file", "output.records_per_file", Output, "N"),
     ("partition_by", "output.partition_by", Output, "A,B,..."),
+    ("append", "output.append", Output, ""),
     ("report", "report", Job, "FILE"),
     ("rejects", "rejects", Job, "FILE"),
     ("filtered", "filtered", Job, "FILE"),

@@ -10,7 +10,7 @@ from .base import BlockData, Declared, Range, Reader, ReadOptions, RecordWriter,
 from .bytes.compression import compressing
 from .bytes.encoding import decode_text
 from .bytes.readable import ReadableFile
-from .containers import SAVED_DROP, SAVED_DROPS, contents_of, inspect
+from .containers import SAVED_DROP, SAVED_DROPS, contents_of, inspect, with_declared
 from .detect import inspect_query_file
 from .members import HeldFile
 from .names import is_data_file, may_be_data
@@ -47,4 +47,5 @@ __all__ = [
     "printed_lines",
     "ragged_lines",
     "unify_schemas",
+    "with_declared",
 ]

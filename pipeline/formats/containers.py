@@ -42,7 +42,7 @@ def inspect(file: ReadableFile, options: ReadOptions) -> Reader:
     if not options.is_named and SAVED_DROP.match(sample.data):
         return SAVED_DROPS
     if not _is_container(sample):
-        reader = _declared(reader_of(sample, options), file, options)
+        reader = with_declared(reader_of(sample, options), file, options)
         line_bytes = len(sample.data) // max(1, sample.data.count(b"\n"))
         return reader if binary_format_of(sample) else replace(reader, line_bytes=line_bytes)
     left_out: list[str] = []
@@ -64,7 +64,7 @@ def _is_container(sample: Sample) -> bool:
     return bool(ZIP.match(start) or TAR.match(start))
 
 
-def _declared(reader: Reader, file: ReadableFile, options: ReadOptions) -> Reader:
+def with_declared(reader: Reader, file: ReadableFile, options: ReadOptions) -> Reader:
     reader = ConstantsReader.around(reader, options.constants)
     return DeclaredReader.around(reader, options.columns, file) if options.columns else reader
 
@@ -167,7 +167,7 @@ def _inside_member(file: ReadableFile, options: ReadOptions, left_out: list[str]
     if _is_container(sample):
         raise MolbagError(f"{file.name} is an archive inside an archive; unpack the outer one first")
     if not SAVED_DROP.match(sample.data):
-        yield Content(file, _declared(reader_of(sample, options), file, options))
+        yield Content(file, with_declared(reader_of(sample, options), file, options))
 
 
 def _tables(
@@ -188,7 +188,7 @@ def _tables(
     if not found:
         raise refusals[0] if refusals else NoStructuresError(f"{file.name} is a workbook with nothing in its sheets")
     left_out += [sheet.title for sheet in sheets if not any(sheet.file is content.file for content in found)]
-    return (Content(sheet, _declared(reader, sheet, options)) for sheet, reader in found)
+    return (Content(sheet, with_declared(reader, sheet, options)) for sheet, reader in found)
 
 
 def _readable(sheets: list[Sheet], options: ReadOptions) -> tuple[list[Content], list[MolbagError]]:

@@ -236,9 +236,10 @@ class SdRecords(Records):
     notation: Notation = "molblock"
     columns_vary = True
 
-    def __init__(self, data: ByteArray, id_source: SdIds):
+    def __init__(self, data: ByteArray, id_source: SdIds, edges: tuple[Rows, Rows, Rows] | None = None):
+        """`edges` are as `_record_edges` gives them, for records that have been told apart before."""
         dollars, table_ends, self.line_count = _landmarks(data)
-        starts, ends, self._stops = _record_edges(data, dollars, table_ends)
+        starts, ends, self._stops = edges or _record_edges(data, dollars, table_ends)
         self.originals = Spans(data, starts, ends)
         self.structures = Spans(_with_tables_closed(data, starts, table_ends), starts, ends)
         self.faults: Mapping[int, str] = {}
@@ -295,10 +296,12 @@ class SdRecords(Records):
         self.widest = max(self.widest, len(columns))
         return {name: text_array(values) for name, values in columns.items()}
 
+    def with_delimiters(self, rows: Rows) -> Spans:
+        return Spans(self.originals.data, self.originals.starts[rows], self._stops[rows])
+
     def as_they_came(self, rows: Rows) -> BlockData:
         """The records with their own `$$$$` lines, and a new one where that is missing."""
-        bodies = self.originals.take(rows)
-        whole = Spans(bodies.data, bodies.starts, self._stops[rows])
+        bodies, whole = self.originals.take(rows), self.with_delimiters(rows)
         complete = (whole.ends > bodies.ends) & (whole.data[whole.ends - 1] == LF)
         if complete.all():
             return concatenated(gather(whole, pa.large_binary()))
@@ -325,9 +328,14 @@ class SdWriter(RecordWriter):
     def record_edges(self, data: BlockData) -> Rows:
         return np.array([0, *(line.end() for line in SdReader.delimiter.finditer(data))], np.int64)
 
+    @staticmethod
+    def keeps_titles(batch: Batch) -> bool:
+        """Whether SD records are written as they came, apart from any new tags."""
+        return batch.shown is None and "id" not in batch.added
+
     def encode(self, batch: Batch) -> BlockData:
         records, molblocks = batch.records, batch.structures_as("molblock")
-        is_verbatim = isinstance(records, SdRecords) and batch.shown is None and "id" not in batch.added
+        is_verbatim = isinstance(records, SdRecords) and self.keeps_titles(batch)
         if isinstance(records, SdRecords) and is_verbatim:
             missing = records.missing_titles(batch.rows)
             if not batch.added and not missing:

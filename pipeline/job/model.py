@@ -37,10 +37,11 @@ from ..settings import (
     with_evident_types,
 )
 from ..stages import registry  # noqa: F401 - it makes the stages known by name
-from ..stages.base import Naming, Stage, expanded
+from ..stages.base import Indexing, Naming, Stage, expanded
 from ..stages.inputs import Input
 from ..stages.naming import Stages
 from ..stages.other_input import WithOtherInput
+from ..storage.indexes import SUFFIX, has_index_suffix
 
 _LARGEST_SPLIT = 1024**3
 
@@ -64,7 +65,10 @@ class Output(Settings):
     main = "path"
 
     path: PublicPath | None = None
-    """A file with a known extension, or a folder of parts if it ends in `/`. With .html or .svg, a picture."""
+    """A file with a known extension, or a folder of parts if it ends in `/`. With .html or .svg, a picture, and
+    with .molbag, an index."""
+    append: bool = False
+    """Add the records to the index that is there."""
     records_per_file: PositiveInt | None = None
     """Give each part of a folder this many records, and the last the rest."""
     partition_by: Names = ()
@@ -80,6 +84,8 @@ class Output(Settings):
 
     @model_validator(mode="after")
     def _is_one_kind(self) -> Self:
+        if self.append and not has_index_suffix(self.path):
+            raise ValueError(f"`append` is for an index; name one with -o NAME{SUFFIX}/")
         if self.path is None and (self.records_per_file or self.partition_by):
             raise ValueError("`records_per_file` and `partition_by` are for a folder of parts; name one with -o NAME/")
         if (self.path is None) == (self.database is None) or (self.database is None) != (self.table is None):
@@ -88,6 +94,8 @@ class Output(Settings):
             raise ValueError("`work_folder` goes with `database`")
         if (self.records_per_file or self.partition_by) and not (self.path or "").endswith("/"):
             raise ValueError("`records_per_file` and `partition_by` are for a folder of parts; end its path with /")
+        if has_index_suffix(self.path) and (self.records_per_file or self.partition_by):
+            raise ValueError("`records_per_file` and `partition_by` are for a folder of parts, and not for an index")
         if "smiles" in self.partition_by or "" in self.partition_by:
             raise ValueError("`partition_by` takes the names of columns other than `smiles`")
         require_distinct(list(self.partition_by))
@@ -234,11 +242,12 @@ class Job(Settings):
         return self
 
     def all_stages(self) -> Iterator[Stage]:
-        """As they are run, and then one that stands for each output that names columns."""
+        """As they are run, and then one that stands for each output that names columns or is an index."""
         yield from expanded(self.stages)
         for branch in self.branches.values():
             yield from expanded(branch.stages)
         yield from (Naming(columns=output.partition_by) for output in self.outputs() if output.partition_by)
+        yield from (Indexing() for output in self.outputs() if has_index_suffix(output.path))
 
     def with_others_replaced(self, change: Callable[[int, WithOtherInput], Stage]) -> Self:
         """`change` gets each stage that has another input, after its place in `other_jobs`."""

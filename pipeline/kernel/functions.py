@@ -83,6 +83,7 @@ WRITERS = TEXTS | {
     "words": Function("fingerprints.columns.write_words"),
     "counts": Function("fingerprints.columns.write_counts"),
     "similarity": Function("fingerprints.similarity.write_scores"),
+    "screen": Function("screen.features.write_features", NEEDS_AROMATIC_RINGS),
     "pharmacophores": Function("pharmacophore.search.write_hits"),
 }
 """The others here write in an array of any type."""

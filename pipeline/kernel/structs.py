@@ -14,12 +14,13 @@ from numpy.typing import NDArray
 
 T = TypeVar("T")
 
-# Integers are signed, because numba turns a mix of signed and unsigned words into floats. Bytes are safe.
+# Integers are signed, because numba turns a mix of signed and unsigned words into floats. Narrow ones are safe.
 I8 = Annotated[int, np.int8]
 I16 = Annotated[int, np.int16]
 I32 = Annotated[int, np.int32]
 I64 = Annotated[int, np.int64]
 U8 = Annotated[int, np.uint8]
+U16 = Annotated[int, np.uint16]
 F64 = Annotated[float, np.float64]
 Address = I64
 

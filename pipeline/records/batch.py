@@ -85,6 +85,12 @@ class Records(ABC):
     """The file's place among the job's inputs. Set only if a stage needs line numbers."""
     source_file: str | None = None
     """The file's name, as that column gives it. Set only if a stage names the column."""
+    refusals: Mapping[int, str] | None = None
+    """If RDKit has read the records before, as it has an index's: those that it refused, with the reason."""
+    positions: Rows | None = None
+    """If an index has passed over some records, the place of each of these among all, and then the number of all."""
+    morgan: NDArray[np.uint64] | None = None
+    """Each record's usual Morgan fingerprint, if an index has given that."""
 
     def __len__(self) -> int:
         return len(self.structures)
@@ -258,6 +264,12 @@ def runs_in(rows: Rows) -> tuple[Rows, Rows]:
     np.not_equal(rows[1:], rows[:-1], out=starts[1:])
     firsts = np.flatnonzero(starts)
     return rows[firsts], np.repeat(np.arange(len(firsts)), np.diff(firsts, append=len(rows)))
+
+
+def stretches(starts: Rows, sizes: Rows) -> Rows:
+    """So many numbers from each start on."""
+    ends = np.cumsum(sizes)
+    return np.asarray(np.arange(ends[-1] if len(ends) else 0) + np.repeat(starts - (ends - sizes), sizes))
 
 
 def scrambled(first: Rows, second: Rows | int) -> Rows:

@@ -20,6 +20,7 @@ DROPPED = pa.schema(
     {
         "block": pa.int64(),
         "origin": pa.int64(),
+        "passed_over": pa.int64(),
         "file": TEXT,
         "line": pa.int64(),
         "id": TEXT,
@@ -30,7 +31,10 @@ DROPPED = pa.schema(
         "structure": pa.large_binary(),
     }
 )
-"""A record that was rejected or filtered out. Until the client has placed it, `line` counts from the block's start."""
+"""A record that was rejected or filtered out. Until the client has placed it, `line` counts from the block's start.
+
+`passed_over` counts the records before it in its split that an index has left unread.
+"""
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,8 @@ class Trail:
     rejected_at: NDArray[np.int16]
     deferral: NDArray[np.int16]
     """0 if the kernel decided the record, or why it did not."""
+    passed_over: NDArray[np.int32]
+    """How many records an index has left unread between the one before and this one."""
 
     @classmethod
     def blank(cls, steps: int, records: int) -> Trail:
@@ -49,6 +55,7 @@ class Trail:
             np.zeros((steps + 1, records), np.int32),
             np.full(records, NOT_REJECTED, np.int16),
             np.full(records, NOT_SCANNED, np.int16),
+            np.zeros(records, np.int32),
         )
 
     @classmethod
@@ -59,16 +66,19 @@ class Trail:
             np.hstack([trail.flow for trail in trails]),
             np.concatenate([trail.rejected_at for trail in trails]),
             np.concatenate([trail.deferral for trail in trails]),
+            np.concatenate([trail.passed_over for trail in trails]),
         )
 
     def to_table(self) -> pa.Table:
         flow = {str(step): row for step, row in enumerate(self.flow)}
-        return pa.table({"rejected_at": self.rejected_at, "deferral": self.deferral, **flow})
+        return pa.table(
+            {"rejected_at": self.rejected_at, "deferral": self.deferral, "passed": self.passed_over, **flow}
+        )
 
     @classmethod
     def from_table(cls, table: pa.Table) -> Trail:
-        rejected_at, deferral, *flow = (column.to_numpy() for column in table.columns)
-        return cls(np.vstack(flow), rejected_at, deferral)
+        rejected_at, deferral, passed_over, *flow = (column.to_numpy() for column in table.columns)
+        return cls(np.vstack(flow), rejected_at, deferral, passed_over)
 
     def tally(self, steps: Sequence[str], step_seconds: Sequence[float], deferral_reasons: Sequence[str]) -> Tally:
         rows = self.flow.sum(axis=1).tolist()
@@ -93,7 +103,8 @@ class Ledger:
         self.saves_filtered = saves_filtered
         self.trail = Trail.blank(len(steps), len(source))
         self._steps = steps
-        self._rejects: dict[int, tuple[int, str]] = {}
+        self.rejects: dict[int, tuple[int, str]] = {}
+        """The step and the reason, by origin."""
         self._drops: dict[int, tuple[int, str]] = {}
 
     def note_arrival(self, step: int, origins: Rows) -> None:
@@ -101,7 +112,7 @@ class Ledger:
 
     def note_rejects(self, step: int, reasons: Mapping[int, str]) -> None:
         for origin, reason in reasons.items():
-            self.trail.rejected_at[origin] = self._rejects.setdefault(origin, (step, reason))[0]
+            self.trail.rejected_at[origin] = self.rejects.setdefault(origin, (step, reason))[0]
 
     def note_drops(self, step: int, reasons: Mapping[int, str]) -> None:
         self._drops.update({origin: (step, reason) for origin, reason in reasons.items()})
@@ -109,23 +120,24 @@ class Ledger:
     def dropped(self, block: int, first_origin: int, with_structures: bool = False) -> pa.Table:
         """The block's rejects, and its filtered records if those are saved. `origin` counts on from `first_origin`."""
         reached_end = self.trail.flow[-1]
-        lost = {origin: why for origin, why in self._drops.items() if not reached_end[origin]} | self._rejects
+        lost = {origin: why for origin, why in self._drops.items() if not reached_end[origin]} | self.rejects
         if not lost:
             return DROPPED.empty_table()
         origins = sorted(lost)
         rows = np.array(origins, np.int64)
         files = self.source.files(rows)
-        drawn = self._rejects if with_structures and self.source.notation else {}
+        drawn = self.rejects if with_structures and self.source.notation else {}
         columns = {
             "block": np.full(len(rows), block),
             "origin": rows + first_origin,
+            "passed_over": np.zeros(len(rows), np.int64),
             "file": [None] * len(rows) if files is None else files,
             "line": self.source.lines(rows),
             "id": self.source.ids(rows),
             "stage": [self._steps[lost[origin][0]] for origin in origins],
             "reason": [masked(lost[origin][1]).encode(errors="replace") for origin in origins],
             "record": self.source.texts(rows),
-            "rejected": [origin in self._rejects for origin in origins],
+            "rejected": [origin in self.rejects for origin in origins],
             "structure": [self.source.structures[origin] if origin in drawn else None for origin in origins],
         }
         return pa.table(columns, DROPPED)

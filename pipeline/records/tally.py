@@ -117,6 +117,16 @@ class Tally:
             stages[step] = replace(stages[step], entered=stages[step].entered + unread)
         return replace(self, stages=tuple(stages))
 
+    def with_passed_over(self, count: int, are_kept: bool) -> Tally:
+        """With the records that an index has spared the first stage, which would have kept them all or none."""
+        reading, first, *others = self.stages
+        stages = (
+            reading + StageTally(reading.name, count, count, records=count),
+            first + StageTally(first.name, count, count * are_kept, records=count),
+        )
+        kept, filtered = self.kept + count * are_kept, self.filtered + count * (not are_kept)
+        return replace(self, stages=(*stages, *others), read=self.read + count, kept=kept, filtered=filtered)
+
     def of_at_most(self, records: int) -> Tally:
         """Ordering can scatter the rows of one input record over several splits, each of which counts it."""
         if self.read <= records:

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
     from ..chem.molecules import Molecule
     from ..chem.query import Query
+    from ..index.queries import IndexQuery
     from ..kernel.operations import Operation
     from ..records.batch import Batch, Mask
     from ..user_code.shipping import Shipment
@@ -37,6 +38,7 @@ class Highlights(NamedTuple):
 
 
 _MERGED_AT_ONCE = 4
+_INDEXED_BYTES = 450
 
 
 class Stage(Settings):
@@ -127,6 +129,10 @@ class Stage(Settings):
         """Whether its operations tell which records go on, as they are. The next stage then shares its parse."""
         return False
 
+    def index_query(self) -> IndexQuery | None:
+        """As a job's first stage: the records that it needs of an index. It would drop or ignore the others."""
+        return None
+
     def highlights(self, cells: Mapping[str, str], objection: str | None = None) -> Highlights:
         """For a picture of a record with these columns, which was kept, or which the stage dropped for this reason."""
         return Highlights()
@@ -145,6 +151,26 @@ class Naming(Stage):
 
     def named_columns(self) -> tuple[str, ...]:
         return self.columns
+
+
+class Indexing(Stage):
+    """Stands in a plan for an output that is an index. It does not run."""
+
+    name = "index"
+    needs_molecules = True
+
+    def needs_line_numbers(self) -> bool:
+        return True
+
+    def added_bytes(self, record_bytes: int) -> int:
+        return _INDEXED_BYTES
+
+    def operations(self) -> list[Operation[Any]]:
+        from ..chem.fingerprints import MORGAN
+        from ..kernel.fingerprints.operations import FingerprintCounts
+        from ..kernel.screen.operation import ScreenFeatures
+
+        return [FingerprintCounts(MORGAN), ScreenFeatures()]
 
 
 def expanded(stages: Iterable[Stage]) -> list[Stage]:

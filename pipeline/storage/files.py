@@ -51,6 +51,10 @@ class InputFile(ABC):
         """`later` is from a new listing."""
         return (self.size, self.version) == (later.size, later.version)
 
+    def has_changed(self) -> bool:
+        """As far as can be told in no time."""
+        return False
+
     def for_another_process(self) -> InputFile | None:
         """The file as any process on this machine can read it, with no connection or secret. None if it cannot."""
         return None
@@ -94,6 +98,12 @@ class InputFile(ABC):
 
 
 class LocalFile(InputFile):
+    def has_changed(self) -> bool:
+        with suppress(OSError):
+            status = os.stat(self.location.url)  # noqa: PTH116 (a Path takes several times as long)
+            return (status.st_size, str(status.st_mtime_ns)) != (self.size, self.version)
+        return True
+
     def for_another_process(self) -> InputFile | None:
         real = os.path.realpath(self.location.path)  # a link such as /proc/self/fd/3 leads elsewhere in each process
         return replace(self, location=Location(real)) if os.path.isfile(real) else None  # noqa: PTH113

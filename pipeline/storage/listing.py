@@ -8,7 +8,7 @@ import os
 import re
 import stat
 import sys
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cache, partial
@@ -17,6 +17,7 @@ from typing import Any
 
 from ..errors import UsageError
 from .files import InputFile, LocalFile, Pipe, RemoteFile
+from .indexes import MANIFEST, SHARD, has_index_suffix
 from .location import Location, StorageError, version_in
 from .partitions import PART
 
@@ -37,6 +38,10 @@ def find_files(
     if path == STANDARD_INPUT:
         return [Pipe("standard input", lambda: sys.stdin.buffer)]
     location = Location.of(path, options)
+    if SHARD.fullmatch(path.rpartition("/")[2]):
+        raise UsageError(f"{location.name} is a shard of an index; name the folder that holds it")
+    if location.is_web and has_index_suffix(path):
+        return [_named_after_its_folder(_web_files(location / MANIFEST, is_data, left_out)[0])]
     if location.is_web:
         return _web_files(location, is_data, left_out)
     if location.is_stream:
@@ -50,6 +55,24 @@ def find_files(
     if _is_folder(location, info):
         return _require_some(_files_below(location, is_data, set()), f"the folder {location.name} holds no data files")
     return [_stored_file(location, info)]
+
+
+def is_manifest(file: InputFile) -> bool:
+    """It stands for the whole of an index."""
+    return file.location.url.endswith(f"/{MANIFEST}")
+
+
+def _named_after_its_folder(manifest: InputFile) -> InputFile:
+    manifest.name = manifest.location.parent.name
+    return manifest
+
+
+def files_beside(known: Location, names: Collection[str]) -> dict[str, InputFile]:
+    """Those of the names that its folder has."""
+    folder = known.parent
+    if folder.is_web:
+        return {name: _web_files(folder / name, bool, [])[0] for name in names}
+    return {name: _stored_file(folder / name, info) for name, info in folder.entries().items() if name in names}
 
 
 def folders_to(files: list[InputFile], named: Location) -> list[list[str]]:
@@ -112,6 +135,8 @@ def _files_below(
     if any(entry["name"].rstrip("/") == folder.path.rstrip("/") and entry["type"] == "directory" for entry in entries):
         raise UsageError(f"{folder.name} has keys with `//` in them, which are no files of a folder; name them")
     named = [(entry["name"].rpartition("/")[2], entry) for entry in entries]  # on S3, a name can be there twice
+    if MANIFEST in dict(named):
+        return [_stored_file(folder / MANIFEST, dict(named)[MANIFEST])]
     _require_whole(folder, dict(named))
     folders = {name for name, entry in named if entry["type"] == "directory"}
     files: list[InputFile] = []
@@ -135,10 +160,12 @@ def _is_folder(location: Location, info: Mapping[str, Any]) -> bool:
     return any(entry.startswith(f"{location.path.rstrip('/')}/") for entry in entries)
 
 
-def _require_whole(folder: Location, names: Container[str]) -> None:
+def _require_whole(folder: Location, names: Collection[str]) -> None:
     """A folder of molbag's parts says when it is whole."""
     if UNFINISHED in names and SUCCESS not in names:
         raise UsageError(f"{folder.name} is the output of a run that has not finished")
+    if MANIFEST not in names and any(map(SHARD.fullmatch, names)):
+        raise UsageError(f"{folder.name} has the shards of an index, but lacks its {MANIFEST}")
     entries = cache(lambda inner: (folder / inner).sizes() if inner else names)
     paths = (part.rpartition("/") for part in (listed_parts(folder) if PARTS_LIST in names else None) or ())
     if missing := ["".join(path) for path in paths if path[2] not in entries(path[0])]:
@@ -155,7 +182,8 @@ def listed_parts(folder: Location) -> list[str] | None:
 
 
 def _is_bookkeeping(name: str) -> bool:
-    return name.startswith(".") or name in _BOOKKEEPING or name.endswith((UNFINISHED, REJECTS, "_$folder$"))
+    is_ours = name.endswith((UNFINISHED, REJECTS)) or bool(SHARD.fullmatch(name))
+    return is_ours or name.startswith(".") or name in _BOOKKEEPING or name.endswith("_$folder$")
 
 
 def _natural_order(name: str) -> tuple[list[str | int], str]:
@@ -177,6 +205,11 @@ def _sibling(known: Location, path: str) -> Location:
 
 
 def _stored_file(location: Location, info: Mapping[str, Any]) -> InputFile:
+    file = _listed_file(location, info)
+    return _named_after_its_folder(file) if is_manifest(file) else file
+
+
+def _listed_file(location: Location, info: Mapping[str, Any]) -> InputFile:
     if location.protocol == "memory":
         return RemoteFile(location, location.name, info["size"], version=None)
     if not location.is_local:

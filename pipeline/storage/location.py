@@ -181,13 +181,13 @@ class Location:
         return None if info is None else f"{info['size']} {version_in(info)}"
 
     def versions_within(self) -> dict[str, str]:
-        return {name: f"{info['size']} {version_in(info)}" for name, info in self._entries().items()}
+        return {name: f"{info['size']} {version_in(info)}" for name, info in self.entries().items()}
 
     def sizes(self) -> dict[str, int]:
         """The entries of a folder by name; none if it is missing."""
-        return {name: info["size"] for name, info in self._entries().items()}
+        return {name: info["size"] for name, info in self.entries().items()}
 
-    def _entries(self) -> dict[str, Any]:
+    def entries(self) -> dict[str, Any]:
         def look() -> dict[str, Any]:
             try:
                 entries = self.fs.ls(self.path, detail=True)

@@ -11,7 +11,6 @@ from ...errors import MolbagError, ResumableError, UsageError
 from ...job.monitor import Monitor
 from ...storage.drafts import NameTakenError
 from ...storage.location import StorageError
-from ..outputs.destination import FolderDestination
 from ..resume.checkpoint import Checkpoint
 from ..resume.workspace import Workspace
 from .preparation import Preparation
@@ -61,7 +60,7 @@ def _open_all(preparation: Preparation, monitor: Monitor, stack: ExitStack) -> d
         _hold(earlier, monitor, stack)
         checkpoints[earlier] = earlier.open(preparation.resume_key, resume=True, overwrite=False)
     for destination in preparation.destinations.values():
-        if isinstance(destination, FolderDestination) and not destination.location.exists():
+        if destination.is_folder and not destination.location.exists():
             stack.callback(_quietly, destination.location.remove_if_empty)
         workspace = destination.workspace
         _hold(workspace, monitor, stack)

@@ -156,5 +156,6 @@ def _cut(result: PassResult, records: int) -> PassResult:
     names, seconds = [step.name for step in whole.stages], [step.seconds for step in whole.stages]
     tally = replace(trail.tally(names, seconds, DEFERRAL_REASONS), seconds=whole.seconds, sightings=whole.sightings)
     tally = replace(tally, remarks=whole.remarks, decimal_marks=whole.decimal_marks)
+    tally = tally.with_passed_over(int(trail.passed_over.sum()), are_kept=False)
     dropped = result.dropped and to_bytes(from_bytes(result.dropped).filter(pc.field("origin") < records))
     return replace(result, tally=tally, dropped=dropped)

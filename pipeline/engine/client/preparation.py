@@ -20,7 +20,7 @@ from ...stages.schema import Schema
 from ...storage.listing import STANDARD_INPUT, UNFINISHED
 from ...storage.location import Location
 from ..outputs.choice import destination_for
-from ..outputs.destination import OWN_NAMES, Destination, FileDestination, FolderDestination
+from ..outputs.destination import OWN_NAMES, Destination
 from ..outputs.printed import PrintedRecords, PrintedTable, printed_format
 from ..outputs.side_files import SideFiles
 from ..outputs.sinks import LatePrintSink, PrintSink, RaggedPrintSink
@@ -219,9 +219,9 @@ def _destination(plan: Plan, output: Output, stages: tuple[Stage, ...], result: 
     in_parts = [name for name in result.columns if name not in output.partition_by]
     holds_all = suffix != ".smi" or in_parts == ["smiles", "id"]
     holds_result = suffix in formats.WRITE_SUFFIXES and holds_all and (result.has_molecules or suffix != ".sdf")
-    destination = destination_for(output, plan.job, stages, suffix if holds_result else ".tsv")
-    if isinstance(destination, FileDestination | FolderDestination):
-        _require_writable(destination.form.writer, result)
+    destination = destination_for(output, plan, stages, result, suffix if holds_result else ".tsv")
+    if destination.writer:
+        _require_writable(destination.writer, result)
     destination.columns_vary = result.is_open
     if not result.is_open:
         destination.require_room_for(result.columns)
@@ -247,7 +247,7 @@ def _require_distinct(preparation: Preparation) -> None:
     named = [Location.of("/dev/stdin" if path == STANDARD_INPUT else path).identity for path in paths]
     data = {*named, *identities_of(source.file.location for plan in plans for source in plan.sources)}
     inputs = data | files_read_by(job)
-    folders = [each.location for each in preparation.destinations.values() if isinstance(each, FolderDestination)]
+    folders = [each.location for each in preparation.destinations.values() if each.is_folder]
     written: list[Location] = [each.location for each in preparation.destinations.values()]
     written += [location for location in preparation.side_files.locations() if not location.is_stream]
     written += {file.identity: file for each in preparation.destinations.values() for file in each.files()}.values()

@@ -34,7 +34,7 @@ from ..plan.input_plan import Plan
 from ..plan.passes import Pass, passes_for
 from ..plan.preview_plan import PreviewPlan
 from ..plan.sinks import Sink, WholeInputSink
-from ..plan.splits import Read, StoredRead, index_of, split_key
+from ..plan.splits import Read, StoredRead, listed_blocks, split_key
 from ..results import SplitResult
 from ..resume.checkpoint import Checkpoint, Finished
 from ..shuffle.workers import StageWorkers
@@ -136,11 +136,11 @@ class Session:
         plan, executor, complete = self.plan, self.executor, self._finished.complete
         self.dropped.start_input()
         self.monitor.begin("Reading", plan.stored_bytes)
-        is_indexed = not (executor.is_local or first.stops_early())  # an index takes a read through the whole file
-        sources = plan.sources_to_index(executor.planned_cores(), complete) if is_indexed else []
-        found = self.dispatcher.map("index", partial(index_of, plan.split_size, plan.numbers_lines), sources)
-        indexes = {source.index: index for source, index in zip(sources, found, strict=True)}
-        reads = plan.reads(executor.planned_cores(), executor.is_local, complete, indexes)
+        is_listed = not (executor.is_local or first.stops_early())  # listing takes a read through the whole file
+        sources = plan.sources_to_list(executor.planned_cores(), complete) if is_listed else []
+        found = self.dispatcher.map("list", partial(listed_blocks, plan.split_size, plan.numbers_lines), sources)
+        listed = {source.index: blocks for source, blocks in zip(sources, found, strict=True)}
+        reads = plan.reads(first.steps()[1], executor.planned_cores(), executor.is_local, complete, listed)
         return self._run_pass(first, reads, plan.estimated_splits())
 
     def _run_pass(self, pass_: Pass, reads: Iterable[Read], splits: int) -> Tallies:

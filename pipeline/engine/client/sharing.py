@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from ..plan.splits import FinishedRead, Read, StreamRead
+from ..plan.splits import FinishedRead, Read, SharedRead
 from ..resume.checkpoint import Finished
 from ..tasks import Task
 from ..worker.task import task_for
@@ -26,7 +26,7 @@ def tasks_for(reads: Iterable[Read], finished: Finished, splits_a_task: int) -> 
 
 def _resumed(read: Read, finished: Finished) -> tuple[Read, dict[str, str]]:
     """What is left to read, and the files with the results of the splits that are done."""
-    if isinstance(read, StreamRead):
+    if isinstance(read, SharedRead):
         results = finished.under(read.prefix())
         return FinishedRead(sorted(results)) if read.prefix() in finished.complete else read, results
     name = finished.result(read.key())

@@ -93,12 +93,11 @@ class Dispatcher:
             Work(name, _Mapping(self.executor.run, function), has_large_results=True, needs_memory=True), tasks
         )
 
-    def run_all(self, name: str, function: Callable[[Any], None], items: list[Any]) -> None:
-        """For quick calls that are made for their effect alone."""
+    def run_all(self, name: str, function: Callable[[Any], Any], items: list[Any]) -> list[Any]:
+        """For calls whose results are small."""
         cores = self.executor.cores()
         batch = max(splits_a_task(cores, len(items)), min(_CALLS_A_TASK, len(items) // (_CALLS_A_TASK * cores)))
-        for _ in self.map(name, function, items, batch):
-            pass
+        return list(self.map(name, function, items, batch))
 
 
 def _key(number: int) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Container, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -20,8 +20,8 @@ from ..client.preparation import prepare_outputs, schemas
 from ..client.run import run_prepared
 from ..outputs.sinks import ArrowSink, joined_table
 from ..plan.input_plan import Plan
-from ..plan.preview_plan import PreviewPlan
-from ..plan.splits import IndexedBlock, Read, SentRead, StreamRead
+from ..plan.preview_plan import PreviewPlan, first_splits
+from ..plan.splits import Read, SentRead
 
 _FILES_SEEN = 32
 _BLOCK_BYTES = 4096
@@ -49,12 +49,10 @@ class _AsFloats(RowStage):
 
 @dataclass(frozen=True)
 class _EmptyPlan(PreviewPlan):
-    def reads(
-        self, cores: int, is_local: bool, complete: Container[str], indexes: Mapping[int, list[IndexedBlock]]
-    ) -> Iterator[Read]:
+    def reads(self, *how: object, **settings: object) -> Iterator[Read]:
         """The first block of each file, which has the types of its columns."""
         for source in self.sources:
-            split = next(StreamRead([source], _BLOCK_BYTES, numbers_lines=True).splits())
+            split = next(first_splits(source, _BLOCK_BYTES))
             yield SentRead(replace(split, blocks=split.blocks[:1]))
 
     def require_unchanged(self, only_local: bool = False) -> None:

@@ -64,11 +64,12 @@ class _Partition:
     """By split."""
 
 
-def reads_by_workers(plan: Plan) -> list[Read] | None:
+def reads_by_workers(preparation: Preparation) -> list[Read] | None:
     """None if some file is too much for one task, and cannot be cut."""
+    plan, first_stage = preparation.plan, preparation.pass_.steps()[1]
     is_held = all(isinstance(source.file, HeldInput) for source in plan.sources)
     reads: list[Read] = []
-    for read in plan.reads(cores=1, is_local=False, complete=(), indexes={}):
+    for read in plan.reads(first_stage, cores=1, is_local=False, complete=(), listed={}):
         if (isinstance(read, SentRead) and not is_held) or read.usual_splits() * plan.split_size > _LARGEST_PARTITION:
             return None
         reads.append(read)

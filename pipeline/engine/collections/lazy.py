@@ -51,7 +51,7 @@ class Lazy:
         self._has_one_schema = False
         if is_one_pass and collection is not None:
             self._result = over_collection(preparation, collection)
-        elif is_one_pass and (reads := reads_by_workers(plan)):
+        elif is_one_pass and (reads := reads_by_workers(preparation)):
             self._result = over_reads(preparation, reads)
         else:
             self._result, self._has_one_schema = through_files(plan, collection, work_folder), True

@@ -8,15 +8,21 @@ from pathlib import PurePosixPath
 
 from ... import formats
 from ...errors import UsageError
-from ...job.model import Job, Output
+from ...job.model import Output
 from ...pictures.report_data import PICTURE_SUFFIXES, is_page, is_picture
 from ...stages.base import Stage
+from ...stages.schema import Schema
+from ...storage.indexes import has_index_suffix
 from ...storage.location import Location
+from ..plan.input_plan import Plan
 from .destination import Destination, FileDestination, FolderDestination
 
 
-def destination_for(output: Output, job: Job, stages: tuple[Stage, ...], usual_suffix: str) -> Destination:
+def destination_for(
+    output: Output, plan: Plan, stages: tuple[Stage, ...], result: Schema, usual_suffix: str
+) -> Destination:
     """`stages` make the result. `usual_suffix` is the format of a folder whose name does not give one."""
+    job = plan.job
     if output.path is None:
         from .database import DatabaseDestination
 
@@ -26,6 +32,10 @@ def destination_for(output: Output, job: Job, stages: tuple[Stage, ...], usual_s
         raise UsageError(f"cannot write {location.name}: molbag only reads over HTTP")
     if location.is_local and not location.is_stream:
         location = replace(location, url=os.path.realpath(location.url))  # write through a link, not over it
+    if has_index_suffix(output.path):
+        from .index import IndexDestination
+
+        return IndexDestination(location, output.append, plan, stages, result)
     if is_picture(output.path):
         from .picture import PictureDestination
 

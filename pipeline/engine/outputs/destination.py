@@ -30,7 +30,7 @@ from ..results import Payload
 from ..resume.workspace import MANIFEST_VERSION, Workspace
 from .sinks import RecordSink, TableSink
 
-RunAll = Callable[[str, Callable[[Any], None], list[Any]], None]
+RunAll = Callable[[str, Callable[[Any], Any], list[Any]], list[Any]]
 """Has the workers call a function on each item."""
 
 OWN_NAMES = ("part-", SUCCESS, PARTS_LIST)
@@ -64,6 +64,10 @@ class Destination(ABC):
     """The records that it gets may differ in their columns."""
     partition_by: tuple[str, ...] = ()
     """The columns that the names of its folders hold."""
+    is_folder = False
+    """Its work folder lies inside it."""
+    writer: formats.Writer | None = None
+    """Says what it can hold, if it is made of files."""
     draft_holds_name = False
     """Nothing else can take the name while there is a draft."""
 
@@ -165,7 +169,7 @@ class Destination(ABC):
 class _Stored(Destination):
     def __init__(self, location: Location, form: formats.OutputFormat, work_folder: Location) -> None:
         super().__init__(location, work_folder, location.name)
-        self.form = form
+        self.form, self.writer = form, form.writer
 
     def sink(self) -> Sink:
         if isinstance(self.form.writer, formats.RecordWriter):
@@ -188,7 +192,7 @@ class _Stored(Destination):
             )
 
     def kind(self) -> str:
-        return f"{self.form.suffix}{'/' if isinstance(self, FolderDestination) else ''}"
+        return f"{self.form.suffix}{'/' * self.is_folder}"
 
 
 class FileDestination(_Stored):
@@ -206,6 +210,8 @@ class FileDestination(_Stored):
 
 
 class FolderDestination(_Stored):
+    is_folder = True
+
     def __init__(self, location: Location, form: formats.OutputFormat) -> None:
         super().__init__(location, form, location / UNFINISHED)
         self._ready: dict[str, Location] = {}

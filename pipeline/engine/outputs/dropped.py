@@ -116,7 +116,7 @@ class DroppedRecords:
         self.rejects.extend(rejects if self._keeps_rejects else [])
         for reject in rejects:
             self._count_in(reject)
-            self._judge(None if read_before is None else read_before + reject["origin"] + 1)
+            self._judge(None if read_before is None else read_before + reject["origin"] + reject["passed_over"] + 1)
 
     def _count_in(self, reject: dict[str, Any]) -> None:
         self._count += 1

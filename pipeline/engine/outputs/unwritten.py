@@ -11,7 +11,7 @@ from ...job.model import Job
 from ...pictures.report_data import is_picture
 from ...stages.base import Stage, expanded
 from ...stages.schema import Schema
-from .destination import Destination, FileDestination, FolderDestination
+from .destination import Destination
 from .printed import NAME, printed_format
 
 _IDENTITY = ("smiles", "id")
@@ -28,8 +28,7 @@ class _Target(NamedTuple):
     def of(cls, destination: Destination | None, job: Job) -> _Target:
         if destination is None:
             return cls(NAME, printed_format(job.to).writer) if job.to else cls(None, None)
-        writer = destination.form.writer if isinstance(destination, FileDestination | FolderDestination) else None
-        return cls(destination.name, writer, destination.partition_by)
+        return cls(destination.name, destination.writer, destination.partition_by)
 
     def holds_coordinates(self) -> bool:
         return self.writer is not None and self.writer.holds_coordinates

@@ -8,7 +8,7 @@ from collections.abc import Container, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from itertools import groupby, takewhile
+from itertools import accumulate, groupby, takewhile
 from pathlib import PurePosixPath
 
 from ... import formats, kernel
@@ -18,13 +18,16 @@ from ...formats.names import format_named_by
 from ...job.model import Job
 from ...records.batch import Notation
 from ...settings import KernelUse
+from ...stages.base import Stage
 from ...stages.schema import SOURCE_FILE
-from ...storage.files import Pipe, input_changed
-from ...storage.listing import find_files, folders_to
+from ...storage.files import InputFile, Pipe, input_changed
+from ...storage.listing import find_files, folders_to, is_manifest
 from ...storage.location import Location, StorageError
 from ...storage.partitions import values_in
 from ...storage.table_formats import refuse_tables
-from .splits import IndexedBlock, IndexedRead, RangeRead, Read, SentRead, Source, StreamRead
+from .index_use import used_query
+from .shards import reads_of
+from .splits import ListedBlock, ListedRead, RangeRead, Read, SentRead, SharedRead, Source, StreamRead
 
 KB, MB = 1024, 1024 * 1024
 
@@ -80,7 +83,7 @@ class Plan:
 
     @cached_property
     def stored_bytes(self) -> int | None:
-        sizes = [source.file.size for source in self.sources]
+        sizes = [source.stored_bytes for source in self.sources]
         return None if None in sizes else sum(filter(None, sizes))
 
     def estimated_splits(self) -> int:
@@ -100,7 +103,7 @@ class Plan:
         operations = {operation for stage in self.job.all_stages() for operation in stage.operations()}
         return sum((operation.rdkit_seconds() for operation in operations), PARSE_SECONDS)
 
-    def sources_to_index(self, cores: int, complete: Container[str]) -> list[Source]:
+    def sources_to_list(self, cores: int, complete: Container[str]) -> list[Source]:
         """The plain files that are more than one core's work, and cannot be cut at any byte.
 
         On a cluster a worker reads through each first, so that the client need not send it.
@@ -113,12 +116,17 @@ class Plan:
             and source.reader.stored_from() is not None
             and source.file.seekable
             and source.file.version
-            if self._share_of(source) * max(cores, USUAL_SPLITS) > 1
+            if self._share(source.file.size) * max(cores, USUAL_SPLITS) > 1
             if self._stream([source]).prefix() not in complete and not self._ranges(source)
         ]
 
     def reads(
-        self, cores: int, is_local: bool, complete: Container[str], indexes: Mapping[int, list[IndexedBlock]]
+        self,
+        first_stage: Stage | None,
+        cores: int,
+        is_local: bool,
+        complete: Container[str],
+        listed: Mapping[int, list[ListedBlock]],
     ) -> Iterator[Read]:
         """Lazily, and in input order.
 
@@ -129,10 +137,21 @@ class Plan:
                 yield from map(self._stream, self._bundles(sources))
                 continue
             for source in sources:
-                if index := indexes.get(source.index):
-                    yield from (IndexedRead(source, block, n, block is index[-1]) for n, block in enumerate(index))
+                if source.indexed:
+                    yield from self._shared_shards(source, first_stage, cores)
+                elif blocks := listed.get(source.index):
+                    yield from (ListedRead(source, block, n, block is blocks[-1]) for n, block in enumerate(blocks))
                 else:
                     yield from self._ranges(source) or self._streams(source, cores, is_local, complete)
+
+    def _shared_shards(self, source: Source, first_stage: Stage | None, cores: int) -> Iterator[Read]:
+        query = used_query(self.job, first_stage, source)
+        for whole in reads_of(source, self.split_size, query, self.kernel_use() != "never"):
+            tasks = self._tasks_for(whole, cores, whole.stored.entry.size)
+            yield from (replace(whole, first=first, step=tasks) for first in range(tasks))
+
+    def _tasks_for(self, whole: SharedRead, cores: int, size: int | None) -> int:
+        return max(1, min(math.ceil(cores * self._share(size)), _MOST_TASKS_A_FILE, whole.estimated_splits))
 
     @cached_property
     def numbers_lines(self) -> bool:
@@ -141,7 +160,9 @@ class Plan:
         return is_held or any(stage.needs_line_numbers() for stage in self.job.all_stages())
 
     def _stream(self, sources: list[Source]) -> StreamRead:
-        return StreamRead(sources, self.split_size, self.numbers_lines, _text_bytes(sources) // self.split_size)
+        return StreamRead(
+            sources, self.split_size, self.numbers_lines, estimated_splits=_text_bytes(sources) // self.split_size
+        )
 
     def _ranges(self, source: Source) -> list[RangeRead]:
         if self.numbers_lines or source.file.version is None or source.reader is None:
@@ -149,15 +170,15 @@ class Plan:
         ranges = source.reader.plan_ranges(source.file, self.split_size) or []
         return [RangeRead(source, span, n, (source.file.size or 0) / len(ranges)) for n, span in enumerate(ranges)]
 
-    def _share_of(self, source: Source) -> float:
-        return (source.file.size or 0) / self.stored_bytes if self.stored_bytes else 1
+    def _share(self, size: int | None) -> float:
+        return (size or 0) / self.stored_bytes if self.stored_bytes else 1
 
     def _streams(self, source: Source, cores: int, is_local: bool, complete: Container[str]) -> Iterable[Read]:
         """A file that must be read from its start: by workers if it is one of several, or else by the client."""
-        whole, share = self._stream([source]), self._share_of(source)
+        whole, share = self._stream([source]), self._share(source.file.size)
         if whole.prefix() in complete:
             return [whole]
-        tasks = max(1, min(math.ceil(cores * share), _MOST_TASKS_A_FILE, whole.estimated_splits))
+        tasks = self._tasks_for(whole, cores, source.file.size)
         fetches_twice = tasks > 1 and not (source.reader and source.reader.compression)
         is_most = share > (_LOCAL_SHARE_FOR_THE_CLIENT if is_local else _REMOTE_SHARE_FOR_THE_CLIENT)
         if source.file.version is None or is_most or fetches_twice:
@@ -210,6 +231,7 @@ def make_plan(job: Job) -> Plan:
     typical = _typical(sources)
     _inspect_all([source for source in sources if source.index in typical or not _is_small(source, split_size)])
     warnings += _lacking_id_column(sources)
+    warnings += filter(None, (each.indexed.manifest.staleness(each.file.name) for each in sources if each.indexed))
     return Plan(job, sources, split_size, warnings)
 
 
@@ -242,15 +264,22 @@ def _without_saved_drops(sources: list[Source]) -> list[Source]:
     data = [source for source in sources if source.reader is not formats.SAVED_DROPS]
     if not data:
         raise UsageError(f"{sources[0].file.name} holds the records that a run dropped; to read those, name the file")
-    return [replace(source, index=index) for index, source in enumerate(data)]
+    more = accumulate((len(each.indexed.manifest.inputs) - 1 if each.indexed else 0 for each in data), initial=0)
+    return [replace(source, index=index, indexed_before=next(more)) for index, source in enumerate(data)]
 
 
 def _with_short_names(sources: list[Source]) -> list[Source]:
     """From the deepest folder that holds them all, so that a job gives the same bytes wherever it is started."""
-    names = [source.file.location.full_name for source in sources]
+    names = [location.full_name for source in sources for location in _originals(source)]
     levels = zip(*(name.split("/")[:-1] for name in names), strict=False)
-    start = sum(len(level[0]) + 1 for level in takewhile(lambda level: len(set(level)) == 1, levels))
-    return [replace(source, short_name=name[start:]) for source, name in zip(sources, names, strict=True)]
+    folder = "".join(f"{level[0]}/" for level in takewhile(lambda level: len(set(level)) == 1, levels))
+    return [replace(source, common_folder=folder) for source in sources]
+
+
+def _originals(source: Source) -> list[Location]:
+    if source.indexed is None:
+        return [source.file.location]
+    return [Location.of(file.name) for file in source.indexed.manifest.inputs]
 
 
 def _inspect_all(sources: list[Source]) -> None:
@@ -269,6 +298,7 @@ def _find_sources(job: Job, left_out: list[str], only_local: bool = False) -> li
         storage_options = entry.storage_options or job.storage_options or {}
         for path in (path for path in entry.path if not only_local or Location.of(path).is_local):
             files = find_files(path, storage_options, partial(_is_data, options=options, left_out=left_out), unread)
+            files = _without_stray_indexes(files, left_out)
             is_named = path == "-" or [file.location for file in files] == [Location.of(path)]
             folders = folders_to(files, Location.of(path, storage_options))
             for file, constants in zip(files, map(values_in, folders), strict=True):
@@ -278,6 +308,13 @@ def _find_sources(job: Job, left_out: list[str], only_local: bool = False) -> li
     if len(pipes) > len(set(pipes)):
         raise UsageError(f"{max(pipes, key=pipes.count)} is named twice, but can be read only once")
     return sources
+
+
+def _without_stray_indexes(files: list[InputFile], left_out: list[str]) -> list[InputFile]:
+    """An index that lies among data files most likely holds their records once more."""
+    others = [file for file in files if not is_manifest(file)]
+    left_out += [file.name for file in files if others and is_manifest(file)]
+    return others or files
 
 
 def _typical(sources: list[Source]) -> set[int]:
@@ -307,13 +344,21 @@ def _text_bytes(sources: list[Source]) -> int:
 def _text_size(source: Source) -> int:
     """A guess from the name and size alone."""
     file = source.file
+    if source.indexed:
+        return source.indexed.record_bytes
     if file.size is None:
         return _UNKNOWN_SIZE
     return file.size * (_USUAL_COMPRESSION if file.name.lower().endswith(_COMPRESSED_SUFFIXES) else 1)
 
 
 def _is_small(source: Source, split_size: int) -> bool:
-    return source.file.size is not None and source.file.version is not None and _text_size(source) <= split_size
+    file = source.file
+    return (
+        file.size is not None
+        and file.version is not None
+        and not is_manifest(file)
+        and _text_size(source) <= split_size
+    )
 
 
 def _record_bytes(sources: list[Source]) -> int:

@@ -2,15 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
 from ...settings import KernelUse
 from .input_plan import Plan
-from .splits import Block, IndexedBlock, Read, SentRead, Split, StreamRead, split_key
+from .shards import reads_of
+from .splits import Block, Read, SentRead, Source, Split, StreamRead, split_key
 
 _BLOCK_BYTES = 64 * 1024
+
+
+def first_splits(source: Source, size: int) -> Iterator[Split]:
+    """From its start, for as long as they are asked for."""
+    reads = reads_of(source, size) if source.indexed else [StreamRead([source], size, numbers_lines=True)]
+    return (split for read in reads for split in read.splits())
 
 
 @dataclass(frozen=True)
@@ -25,15 +32,13 @@ class PreviewPlan(Plan):
     def kernel_use(self) -> KernelUse:
         return "never"  # loading it would take longer than RDKit does
 
-    def reads(
-        self, cores: int, is_local: bool, complete: Container[str], indexes: Mapping[int, list[IndexedBlock]]
-    ) -> Iterator[Read]:
+    def reads(self, *how: object, **settings: object) -> Iterator[Read]:
         """One split with enough blocks. The worker stops at the last record that is wanted."""
         yield SentRead(Split(split_key(0, 0, 0), list(self._blocks())))
 
     def _blocks(self) -> Iterator[Block]:
         missing = self.first_records
-        for split in StreamRead(self.sources, _BLOCK_BYTES, numbers_lines=True).splits():
+        for split in (split for source in self.sources for split in first_splits(source, _BLOCK_BYTES)):
             for block in split.blocks:
                 yield block
                 missing -= len(block.reader.parse(block.data))

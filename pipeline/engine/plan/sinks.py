@@ -9,6 +9,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ...kernel.operations import Operation
 from ...records.batch import Batch
 from ...records.tables import to_bytes
 from ...stages.base import Stage, Summary, WholeInput
@@ -29,6 +30,13 @@ class Sink(ABC):
     def stage(self) -> Stage | None:
         """None for an output."""
         return None
+
+    def operations(self) -> list[Operation[Any]]:
+        """What an output asks of the kernel, as a stage does."""
+        return []
+
+    def is_foreseen(self) -> bool:
+        return True
 
     def sends_records(self, has_work_folder: bool) -> bool:
         """Whether the client gets whole records, so that a task may not return many."""

@@ -18,10 +18,12 @@ import pyarrow as pa
 
 from ... import formats
 from ...formats.sniff.columns import NoSuchColumnError
+from ...index.reader import Index
 from ...records.batch import Records
 from ...records.tables import from_bytes, to_bytes
 from ...stages.whole_input.interface import NextSplit
 from ...storage.files import InputFile
+from ...storage.listing import is_manifest
 
 
 class Parser(Protocol):
@@ -46,6 +48,11 @@ class Block:
         return (self.file_index, self.member) == (other.file_index, other.member)
 
 
+class Unread(Protocol):
+    def filled(self, split: Split, may_map: bool) -> Split:
+        """With the data of its blocks."""
+
+
 @dataclass(frozen=True)
 class Split:
     key: str
@@ -54,17 +61,15 @@ class Split:
     progress: float = 0
     read_seconds: float = 0
     ends_stream: bool = False
-    unread: RangeRead | None = None
-    """If the blocks are still empty, the read that gives this split with their data."""
+    unread: Unread | None = None
+    """Set if the blocks are still empty."""
 
     def with_data(self, may_map: bool) -> Split:
-        if self.unread is None:
-            return self
-        return next(self.unread.of(replace(self.unread.source.file, may_be_mapped=may_map)).splits())
+        return self.unread.filled(self, may_map) if self.unread else self
 
     def source(self, block: int = 0) -> str:
         """For messages."""
-        return (self.blocks and self.blocks[block].file) or "the input"
+        return (self.blocks and self.blocks[min(block, len(self.blocks) - 1)].file) or "the input"
 
 
 def split_key(pass_: int, file_index: int, number: int) -> str:
@@ -99,6 +104,33 @@ class Read(ABC):
         return None
 
 
+@dataclass(frozen=True, kw_only=True)
+class SharedRead(Read):
+    """Gives splits whose number is not known beforehand. Tasks share them by each taking every `step`-th."""
+
+    estimated_splits: int = 1
+    first: int = 0
+    step: int = 1
+
+    @abstractmethod
+    def prefix(self) -> str:
+        """Of the keys of all the splits."""
+
+    def key_of(self, number: int) -> str:
+        return f"{self.prefix()}{number:09}"
+
+    def key(self) -> str:
+        return self.key_of(self.first)
+
+    def usual_splits(self) -> int:
+        return max(1, self.estimated_splits // self.step)
+
+    def after(self, split: Split) -> Read | None:
+        return (
+            None if split.ends_stream else replace(self, first=int(split.key.removeprefix(self.prefix())) + self.step)
+        )
+
+
 @dataclass
 class Source:
     index: int
@@ -106,19 +138,41 @@ class Source:
     options: formats.ReadOptions
     reader: formats.Reader | None = None
     """Small files are inspected by the worker that reads them."""
-    short_name: str | None = None
-    """For the column `source_file`, if a stage names that."""
+    common_folder: str | None = None
+    """What the column `source_file` leaves out of the file's name, if a stage names that."""
+    indexed: Index | None = None
+    """If the file is an index's manifest, once it has been inspected."""
+    indexed_before: int = 0
+    """How many more files than sources come before it, since an index stands for all that it was built of."""
     id_refusal: tuple[str, str] | None = None
     """The id column that the file has turned out to lack, and what its reader said of that."""
 
+    @property
+    def file_number(self) -> int:
+        return self.index + self.indexed_before
+
+    @property
+    def short_name(self) -> str | None:
+        return None if self.common_folder is None else self.file.location.full_name.removeprefix(self.common_folder)
+
+    @property
+    def stored_bytes(self) -> int | None:
+        return self.indexed.stored_bytes if self.indexed else self.file.size
+
     def inspected(self) -> formats.Reader:
         try:
-            return formats.inspect(self.file, self.options)
+            return self._reader()
         except NoSuchColumnError as refusal:
             if not (self.options.may_lack_id_column and (name := self.options.id_column)):
                 raise
             self.options, self.id_refusal = replace(self.options, id_column=None), (name, str(refusal))
-        return formats.inspect(self.file, self.options)
+        return self._reader()
+
+    def _reader(self) -> formats.Reader:
+        if not is_manifest(self.file):
+            return formats.inspect(self.file, self.options)
+        self.indexed = Index.of(self.file)
+        return formats.with_declared(self.indexed.reader(self.options), self.file, self.options)
 
 
 @dataclass(frozen=True)
@@ -147,6 +201,9 @@ class RangeRead(Read):
         file.read_ahead(*self.range)
         empty = Block(file.name, reader, b"", source.index)
         return iter([Split(self.key(), [empty], self.progress, unread=self.of(file))])
+
+    def filled(self, split: Split, may_map: bool) -> Split:
+        return next(self.of(replace(self.source.file, may_be_mapped=may_map)).splits())
 
     def of(self, file: InputFile) -> RangeRead:
         return replace(self, source=replace(self.source, file=file))
@@ -217,29 +274,29 @@ class FinishedRead(Read):
         return replace(self, first=first) if first < len(self.keys) else None
 
 
-class IndexedBlock(NamedTuple):
+class ListedBlock(NamedTuple):
     start: int
     end: int
     line: int | None
 
 
-def index_of(split_size: int, numbers_lines: bool, source: Source) -> list[IndexedBlock]:
+def listed_blocks(split_size: int, numbers_lines: bool, source: Source) -> list[ListedBlock]:
     """Where the blocks of a plain file lie, if only reading from its start can tell that, or their line numbers."""
     reader = source.reader
-    assert reader is not None, "only inspected files are indexed"
+    assert reader is not None, "only inspected files are listed"
     blocks = _at_least_one(reader.stream_blocks(source.file, split_size))
     sizes, lines = zip(*((len(data), reader.line_count(data) if numbers_lines else 0) for data in blocks), strict=True)
     edges = list(accumulate(sizes, initial=reader.stored_from() or 0))
     firsts = accumulate(lines, initial=reader.first_line)
-    return list(map(IndexedBlock, edges, edges[1:], firsts if numbers_lines else repeat(None)))
+    return list(map(ListedBlock, edges, edges[1:], firsts if numbers_lines else repeat(None)))
 
 
 @dataclass(frozen=True)
-class IndexedRead(Read):
+class ListedRead(Read):
     """A block of a plain file, just as a `StreamRead` would give it."""
 
     source: Source
-    block: IndexedBlock
+    block: ListedBlock
     number: int
     is_last: bool
 
@@ -248,47 +305,32 @@ class IndexedRead(Read):
 
     def splits(self) -> Iterator[Split]:
         (start, end, line), file, reader = self.block, self.source.file, self.source.reader
-        assert reader is not None, "only inspected files are indexed"
+        assert reader is not None, "only inspected files are listed"
         started = time.perf_counter()
-        parser = reader if line is None else _Numbered(reader, self.source.index, self.source.short_name)
+        parser = reader if line is None else _Numbered(reader, self.source.file_number, self.source.short_name)
         block = Block(file.name, parser, file.read_range(start, end), self.source.index, line)
         yield Split(self.key(), [block], end - start, time.perf_counter() - started, self.is_last)
 
 
 @dataclass(frozen=True)
-class StreamRead(Read):
+class StreamRead(SharedRead):
     """Files read from their start: several small ones, or a big compressed one.
 
-    Several tasks share a big one by each inflating all of it and taking every `step`-th split from the `first` on.
+    The tasks that share a big one each inflate all of it.
     """
 
     sources: Sequence[Source]
     split_size: int
     numbers_lines: bool
-    estimated_splits: int = 1
-    first: int = 0
-    step: int = 1
-
-    def key(self) -> str:
-        return split_key(0, self.sources[0].index, self.first)
 
     def prefix(self) -> str:
         return key_prefix(0, self.sources[0].index)
-
-    def usual_splits(self) -> int:
-        return max(1, self.estimated_splits // self.step)
-
-    def after(self, split: Split) -> Read | None:
-        return (
-            None if split.ends_stream else replace(self, first=int(split.key.removeprefix(self.prefix())) + self.step)
-        )
 
     def splits(self) -> Iterator[Split]:
         started = time.perf_counter()
         for number, (blocks, progress, is_last) in enumerate(self._bundled()):
             if number >= self.first and (number - self.first) % self.step == 0:
-                key = split_key(0, self.sources[0].index, number)
-                yield Split(key, blocks, progress, time.perf_counter() - started, is_last)
+                yield Split(self.key_of(number), blocks, progress, time.perf_counter() - started, is_last)
                 started = time.perf_counter()
 
     def _bundled(self) -> Iterator[tuple[list[Block], float, bool]]:
@@ -316,7 +358,9 @@ class StreamRead(Read):
             line = reader.first_line if self.numbers_lines else None
             member = file.name.removeprefix(source.file.name)
             short_name = source.short_name and source.short_name + member
-            parser = _Numbered(reader, source.index + (number << 32), short_name) if self.numbers_lines else reader
+            parser = (
+                _Numbered(reader, source.file_number + (number << 32), short_name) if self.numbers_lines else reader
+            )
             for data in _at_least_one(reader.stream_blocks(file, self.split_size)):
                 yield Block(file.name, parser, data, source.index, line, member)
                 if line is not None:

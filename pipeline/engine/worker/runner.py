@@ -12,10 +12,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from ...records.arrays import from_numpy, to_numpy
 from ...records.batch import Batch, Mask, Records
 from ...records.dialect import Dialect
 from ...records.ledger import Ledger, Trail
-from ...records.tables import to_bytes
+from ...records.tables import only_chunk, to_bytes
 from ...records.tally import added
 from ...settings import KernelUse
 from ...stages.columns.rewriting import as_molecules
@@ -58,7 +59,9 @@ class Runner:
         self.setup = setup
         self._user_code = user_code
         self._screens = {
-            pass_: Screen(pass_.steps(), setup.kernel_use, pass_.spells_smiles())
+            pass_: Screen(
+                [*pass_.steps()[:-1], pass_.last_stage or pass_.sink], setup.kernel_use, pass_.spells_smiles()
+            )
             for pass_ in setup.pass_.with_branches()
         }
         effort = sum(each.effort() for screen in self._screens.values() for own in screen.operations for each in own)
@@ -133,6 +136,8 @@ class _Traversal:
     marks: dict[int, Mask] = field(default_factory=dict)
     most_added: int = 0
     """The most columns that a function has given a batch."""
+    passed_over: int = 0
+    """How many records an index has left unread since the last that was read."""
 
     def __post_init__(self) -> None:
         self.names = self.pass_.step_names()
@@ -142,6 +147,9 @@ class _Traversal:
 
     def start_block(self, block: Block, records: Records, index: int, first_origin: int) -> None:
         ledger = Ledger(records, self.names, self.saves_filtered)
+        if self.pass_.reads_input and records.positions is not None:
+            gaps = np.diff(records.positions, prepend=-1 - self.passed_over) - 1
+            ledger.trail.passed_over[:], self.passed_over = gaps[:-1], int(gaps[-1])
         first_step = self.pass_.number * STEPS_A_PASS
         place = block.file, block.line, index, first_origin
         on_drop = self.sampler.note_drops if self.sampler else None
@@ -202,11 +210,18 @@ class _Traversal:
             context.ledger.dropped(context.block, context.first_origin, with_structures=self.sampler is not None)
             for context in self.contexts
         )
+        tally = trail.tally(self.names, self._stage_seconds(), DEFERRAL_REASONS)
+        if passed_over := int(trail.passed_over.sum()) + self.passed_over:
+            tally = tally.with_passed_over(
+                passed_over, are_kept=any(stage and stage.sums_up for stage in self.steps[:2])
+            )
+            before = np.cumsum(trail.passed_over, dtype=np.int64)[to_numpy(only_chunk(dropped["origin"]))]
+            dropped = dropped.set_column(dropped.column_names.index("passed_over"), "passed_over", from_numpy(before))
         sightings = reduce(added, (dict(context.sightings) for context in self.contexts))
         return PassResult(
             self.pass_.number,
             replace(
-                trail.tally(self.names, self._stage_seconds(), DEFERRAL_REASONS),
+                tally,
                 seconds=self._activity_seconds(),
                 sightings=sightings,
                 remarks=reduce(added, (dict(context.remarks) for context in self.contexts)),

@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from ..layout import MAX_ATOMS, MAX_BONDS, MAX_CONNECTIONS
-from ..structs import F64, I8, I16, I32, I64, Address, Array, Struct
+from ..structs import F64, I8, I16, I32, I64, U8, Address, Array, Struct
 
 MAX_BITS = 1 << 16
 MAX_RADIUS = 20
@@ -13,6 +13,11 @@ LONGEST_PATH = 7  # in bonds
 MAX_SUBGRAPHS = 200_000  # in a path fingerprint
 MOST_IN_A_BYTE = 255
 ROWS_AT_ONCE, QUERIES_IN_A_BLOCK = 4, 64  # of the index of queries
+
+CHUNK_ROWS = 1 << 16  # so that a row's place in its chunk has 16 bits
+PLANE_BYTES = CHUNK_ROWS // 8
+PLANE_ROOM = PLANE_BYTES + 64  # so that the planes do not compete for the same places in the processor's cache
+BITMAPS_AT_ONCE, SCANNED_AT_ONCE = 4, 64
 
 TANIMOTO, DICE, COSINE = range(3)
 
@@ -101,3 +106,29 @@ class NearestSearch(Struct):
     words: Address
     scores: Address
     nearest: Address
+
+
+class Hit(Struct):
+    row: I64
+    score: F64
+
+
+class ColumnSearch(Struct):
+    """The columns of one query's bits. A common bit has a bitmap, and a rare one has a list of rows for each chunk."""
+
+    shared: Annotated[Array[U8], 8, PLANE_ROOM]  # first, so that the struct's address is that of its bytes
+    metric: I64
+    query_bits: I64
+    floor: F64  # the lowest score of a hit
+    top: I64  # 0 for no limit
+    heap: Address  # the `top` best scores so far, the lowest first
+    row_count: I64
+    bit_counts: Address  # of each row
+    hit_count: I64
+    hits: Address  # with room for every row
+    bitmap_bytes: I64  # a multiple of SCANNED_AT_ONCE
+    bitmap_count: I64
+    list_count: I64
+    bitmaps: Annotated[Array[Address], MOST_IN_A_BYTE + BITMAPS_AT_ONCE]  # and then some empty ones
+    lists: Annotated[Array[Address], MOST_IN_A_BYTE]  # from the chunk in hand on
+    list_sizes: Annotated[Array[Address], MOST_IN_A_BYTE]  # by chunk

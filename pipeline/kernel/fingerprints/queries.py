@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ...chem.fingerprints import Metric, Words, bit_counts
 from .layout import COSINE, DICE, QUERIES_IN_A_BLOCK, TANIMOTO
 
-_METRICS = {"tanimoto": TANIMOTO, "dice": DICE, "cosine": COSINE}
+METRICS = {"tanimoto": TANIMOTO, "dice": DICE, "cosine": COSINE}
 _FEWEST_INDEXED, _LARGEST_INDEX = 16, 1 << 26
 
 
@@ -31,6 +31,6 @@ def describe_queries(queries: np.void, words: Words, metric: Metric) -> dict[str
         arrays["sizes"][:count] = arrays["bit_counts"]
     for name, array in arrays.items():
         queries[name] = array.ctypes.data
-    queries["metric"], queries["query_count"] = _METRICS[metric], count
+    queries["metric"], queries["query_count"] = METRICS[metric], count
     queries["word_count"], queries["row_size"] = word_count, row_size
     return arrays

@@ -16,7 +16,7 @@ from .scores import count_common_bits, score_all
 
 
 @compiled
-def _replace_lowest(heap: Array[F64], score: float) -> float:
+def replace_lowest(heap: Array[F64], score: float) -> float:
     """Return the new lowest."""
     place, child = 0, 1
     while child < len(heap):
@@ -41,7 +41,7 @@ def _write_hits(comparison: Comparison, scores: Array[F64], found: Array[Score])
             found[written].query, found[written].score = query, score
             written += 1
             if top:
-                floors[query] = _replace_lowest(floats_at(comparison.heaps + 8 * top * query, top), score)
+                floors[query] = replace_lowest(floats_at(comparison.heaps + 8 * top * query, top), score)
     found[0].query, found[0].score = nearest, best
     return written
 

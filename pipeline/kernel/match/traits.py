@@ -27,7 +27,7 @@ from ..toolchain.jit import as_int, compiled
 
 
 @compiled
-def _class_trait(atom: Atom, trait: int) -> int:
+def class_trait(atom: Atom, trait: int) -> int:
     in_order_of_traits = (
         as_int(atom.element),
         as_int(atom.aromatic),
@@ -50,7 +50,7 @@ def _class_trait(atom: Atom, trait: int) -> int:
 def _class_answer(check: Check, atom: Atom) -> int:
     if check.trait == ON_CYCLE:
         return YES if atom.cycle_lengths >> check.low & 1 else NO
-    return YES if check.low <= _class_trait(atom, check.trait) <= check.high else NO
+    return YES if check.low <= class_trait(atom, check.trait) <= check.high else NO
 
 
 @compiled

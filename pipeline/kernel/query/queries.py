@@ -65,7 +65,7 @@ def bond_kinds(*orders: int) -> int:
 ANY_BOND = (1 << layout.BOND_KINDS) - 1
 RING_BOND = ANY_BOND >> IN_RING << IN_RING
 
-_ORDERS = {1: SINGLE, 2: DOUBLE, 3: TRIPLE, 4: QUADRUPLE, 12: AROMATIC, 17: DATIVE}  # by RDKit's number
+ORDERS = {1: SINGLE, 2: DOUBLE, 3: TRIPLE, 4: QUADRUPLE, 12: AROMATIC, 17: DATIVE}  # by RDKit's number
 _BOND_SETS = {
     "BondNull": ANY_BOND,
     "BondInRing": RING_BOND,
@@ -169,7 +169,7 @@ def _bond_set(node: Node) -> int | None:
         parts = [kinds for child in node["children"] if (kinds := _bond_set(child)) is not None]
         kinds = reduce(and_ if name == "BondAnd" else or_, parts) if len(parts) == len(node["children"]) else None
     elif name == "BondOrder":
-        kinds = bond_kinds(_ORDERS[node["val"]]) if node["val"] in _ORDERS else 0
+        kinds = bond_kinds(ORDERS[node["val"]]) if node["val"] in ORDERS else 0
     else:
         kinds = _BOND_SETS.get(name) if node.get("val", 1) == 1 else None
     return ANY_BOND ^ kinds if kinds is not None and node.get("negated") else kinds
@@ -194,7 +194,7 @@ class _JsonReader:
         for bond, tree in zip(molecule["bonds"], trees.get("bondQueries", []), strict=True):
             kinds = _bond_set(tree)
             # RDKit also compares the direction of a dative bond.
-            exact &= kinds is not None and (is_marked or "stereo" not in bond) and _ORDERS.get(bond.get("bo")) != DATIVE
+            exact &= kinds is not None and (is_marked or "stereo" not in bond) and ORDERS.get(bond.get("bo")) != DATIVE
             bonds.append((bond["atoms"][0], bond["atoms"][1], ANY_BOND if kinds is None else kinds))
         return Graph(atoms, tuple(bonds), exact, self._adds_hydrogens)
 
@@ -240,7 +240,7 @@ def _plain_atom(atom: Chem.Atom) -> Expression:
 def _plain_graph(query: Query) -> Graph:
     bonds, exact = [], True
     for bond in query.pattern.GetBonds():
-        order = None if bond.HasQuery() else _ORDERS.get(int(bond.GetBondType()))
+        order = None if bond.HasQuery() else ORDERS.get(int(bond.GetBondType()))
         exact &= order not in (None, DATIVE)
         bonds.append((bond.GetBeginAtomIdx(), bond.GetEndAtomIdx(), ANY_BOND if order is None else bond_kinds(order)))
     return Graph(tuple(map(_plain_atom, query.pattern.GetAtoms())), tuple(bonds), exact, query.adds_hydrogens)

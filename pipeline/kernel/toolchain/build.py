@@ -12,7 +12,7 @@ from typing import Any
 
 import llvmlite.binding as llvm
 
-from .machine import ENTRY, LANDMARKS_ENTRY, NEAREST_ENTRY, MachineCode, target_machine
+from .machine import COLUMNS_ENTRY, ENTRY, LANDMARKS_ENTRY, NEAREST_ENTRY, MachineCode, target_machine
 
 # Anything else that the code called would be missing from the processes that load it.
 _ALWAYS_AVAILABLE = re.compile(r"llvm\.|(mem(chr|set|cpy|move)|strlen)$")
@@ -57,7 +57,13 @@ def _module_of(compiled: Any, ready: dict[Any, llvm.ModuleRef]) -> llvm.ModuleRe
     return module
 
 
-def _exported(compiled: Any, name: str, ready: dict[Any, llvm.ModuleRef]) -> llvm.ModuleRef:
+def _only_overload(function: Any) -> Any:
+    (compiled,) = function.overloads.values()
+    return compiled
+
+
+def _exported(function: Any, name: str, ready: dict[Any, llvm.ModuleRef]) -> llvm.ModuleRef:
+    compiled = _only_overload(function)
     module = _module_of(compiled, {library: each.clone() for library, each in ready.items()})
     module.get_function(compiled.fndesc.mangled_name).name = name
     return module
@@ -66,18 +72,18 @@ def _exported(compiled: Any, name: str, ready: dict[Any, llvm.ModuleRef]) -> llv
 def _whole_kernel(machine: llvm.TargetMachine) -> llvm.ModuleRef:
     _only_translate()
     from ..driver import scan
+    from ..fingerprints.by_column import search_columns
     from ..fingerprints.stored import find_nearest
     from ..read.landmarks import find_landmarks
     from .jit import VECTORISED
 
-    functions: list[Any] = [*VECTORISED, scan, find_landmarks, find_nearest]
-    *vectorised, entry, landmarks, nearest = (result for each in functions for result in each.overloads.values())
-    ready = {compiled.library: _module_of(compiled, {}) for compiled in vectorised}
+    ready = {compiled.library: _module_of(compiled, {}) for compiled in map(_only_overload, VECTORISED)}
     for module in ready.values():
         _optimise(module, machine, vectorises=True)
-    module = _exported(entry, ENTRY, ready)
-    module.link_in(_exported(landmarks, LANDMARKS_ENTRY, ready))
-    module.link_in(_exported(nearest, NEAREST_ENTRY, ready))
+    module = _exported(scan, ENTRY, ready)
+    others = {LANDMARKS_ENTRY: find_landmarks, NEAREST_ENTRY: find_nearest, COLUMNS_ENTRY: search_columns}
+    for name, function in others.items():
+        module.link_in(_exported(function, name, ready))
     _optimise(module, machine, vectorises=False)
     return module
 

@@ -8,7 +8,8 @@ from typing import Any
 import llvmlite
 import llvmlite.binding as llvm
 
-ENTRY, LANDMARKS_ENTRY, NEAREST_ENTRY = "molbag_scan", "molbag_find_landmarks", "molbag_find_nearest"
+ENTRY, LANDMARKS_ENTRY = "molbag_scan", "molbag_find_landmarks"
+NEAREST_ENTRY, COLUMNS_ENTRY = "molbag_find_nearest", "molbag_search_columns"
 _PORTABLE_CPUS = {"x86_64": "x86-64-v2"}  # the oldest that can count bits
 
 
@@ -44,7 +45,7 @@ class MachineCode:
         self._engine.add_object_file(llvm.ObjectFileRef.from_data(object_file))
         self._engine.finalize_object()
         self._scan, self._find_landmarks = self._function(ENTRY, 2), self._function(LANDMARKS_ENTRY, 4)
-        self._find_nearest = self._function(NEAREST_ENTRY, 1)
+        self._find_nearest, self._search_columns = self._function(NEAREST_ENTRY, 1), self._function(COLUMNS_ENTRY, 1)
 
     def _function(self, name: str, arguments: int) -> Any:
         if not (address := self._engine.get_function_address(name)):
@@ -59,6 +60,9 @@ class MachineCode:
 
     def find_nearest(self, search: int) -> None:
         _call(self._find_nearest, search)
+
+    def search_columns(self, search: int) -> None:
+        _call(self._search_columns, search)
 
 
 def _call(function: Any, *arguments: int) -> tuple[int, int]:

@@ -16,6 +16,7 @@ from .listed_queries import Queries
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
+    from ...index.queries import IndexQuery
     from ...kernel.operations import Operation
     from ...records.batch import Batch
     from ..context.context import StageContext
@@ -50,6 +51,11 @@ class CountMatches(WithCatalogs, Counting):
         from ...kernel.operations import Matching
 
         return [Matching(Gate(tuple(entry.query for entry in self.entries()), exhaustive=True))]
+
+    def index_query(self) -> IndexQuery:
+        from ...index.queries import Substructures
+
+        return Substructures([entry.query for entry in self.entries()])
 
     def count(self, batch: Batch, context: StageContext) -> tuple[Batch, ArrayLike]:
         batch, hits = self.hits(batch, context)

@@ -11,6 +11,7 @@ from ..schema import Schema
 from .fingerprint import WithFingerprints
 
 if TYPE_CHECKING:
+    from ...index.queries import IndexQuery
     from ...kernel.operations import Operation
     from ...records.batch import Batch
     from ..context.context import StageContext
@@ -57,6 +58,12 @@ class Diverse(WholeInput, WithFingerprints, _Amount):
         from ...kernel.fingerprints.operations import FingerprintWords
 
         return [FingerprintWords(self.fingerprinter())]
+
+    def index_query(self) -> IndexQuery | None:
+        from ...chem.fingerprints import MORGAN
+        from ...index.queries import Fingerprints
+
+        return Fingerprints() if self.fingerprinter() == MORGAN else None
 
     def added_bytes(self, record_bytes: int) -> int:
         return self.fingerprinter().byte_count

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 import pyarrow as pa
 
-from ...chem.fingerprints import Words, as_words
+from ...chem.fingerprints import MORGAN, Words, as_words
 from ...formats.fps import fingerprint_column
 from ...formats.svmlight import vector_column
 from ...kernel.fingerprints.operations import FingerprintBits, FingerprintCounts, FingerprintWords
@@ -24,6 +24,8 @@ def bits_of(batch: Batch, context: StageContext) -> tuple[Batch, pa.Array]:
 
 def words_of(batch: Batch, context: StageContext) -> tuple[Batch, Words]:
     fingerprinter = context.operation(FingerprintWords).fingerprinter
+    if batch.records.morgan is not None and fingerprinter == MORGAN:
+        return batch, batch.records.morgan[batch.rows]
     undecided, known = context.findings(batch, FingerprintWords)
     survivors, others = context.each_molecule(batch, fingerprinter, only=undecided)
     by_rdkit = undecided[survived(batch, survivors)]

@@ -15,6 +15,7 @@ from .listed_queries import Queries, with_bare_queries
 
 if TYPE_CHECKING:
     from ...chem.query import Query
+    from ...index.queries import IndexQuery
     from ...kernel.operations import Operation
     from ...records.batch import Batch, Mask
     from ..context.context import StageContext
@@ -120,6 +121,11 @@ class Search(WithQueries, Filter):
 
     def is_foreseen(self) -> bool:
         return True
+
+    def index_query(self) -> IndexQuery | None:
+        from ...index.queries import Substructures
+
+        return None if self.invert or self.annotate is not None else Substructures(self.parsed(), self.match == "all")
 
     def judge(self, batch: Batch, context: StageContext) -> tuple[Batch, Mask, Callable[[int], str]]:
         from ..context.matching import match, names_of_hits

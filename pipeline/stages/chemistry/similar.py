@@ -18,6 +18,7 @@ from .listed_queries import Queries, with_bare_queries
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from ...index.queries import Neighbours
     from ...kernel.fingerprints.operations import Similarity
     from ...kernel.operations import Operation
     from ...records.batch import Batch, Mask
@@ -128,6 +129,16 @@ class Similar(Filter, WithFingerprints, _Cut):
         threshold = self.lowest_score() if self.ranks_hits() else math.inf
         return Similarity(self.fingerprinter(), self.query_fingerprints, self.metric, threshold, self.top)
 
+    def index_query(self) -> Neighbours | None:
+        from ...chem.fingerprints import MORGAN
+        from ...index.queries import Neighbours
+        from ...index.similarity import Likeness
+
+        if not self.ranks_hits() or self.fingerprinter() != MORGAN:
+            return None
+        likeness = Likeness(self.metric, self.lowest_score(), self.top)
+        return Neighbours(self.query_fingerprints, likeness, losers_add_columns=self.queries is not None)
+
     def judge(self, batch: Batch, context: StageContext) -> tuple[Batch, Mask, Callable[[int], str]]:
         from .similarity import compare
 
@@ -177,6 +188,9 @@ class _BestFirst(Ranking):
 
     def operations(self) -> list[Operation[Any]]:
         return self.search.operations()
+
+    def index_query(self) -> Neighbours | None:
+        return self.search.index_query()
 
     def ranks(self, batch: Batch, context: StageContext) -> tuple[Batch, list[pa.Array], list[pa.Array]]:
         from ...records.arrays import from_numpy

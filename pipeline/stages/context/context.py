@@ -228,17 +228,22 @@ class StageContext:
 
     def read(self, batch: Batch) -> Batch:
         """Reject what the reader or RDKit cannot make sense of."""
-        faults = batch.records.faults
+        records, known = batch.records, batch.records.refusals
+        faults = {**known, **records.faults} if known else records.faults
         faulty = batch.rows[np.isin(batch.rows, list(faults))] if faults else batch.rows[:0]
         batch = self._without(batch, {row: faults[row] for row in faulty.tolist()})
         if batch.records.notation is None:
             return batch
         batch = self._from_inchi(batch) if self.dialect.has_inchi else batch
+        if known is not None and (records.morgan is not None or not self.screen.has_work()):
+            return batch
         with self.timing("kernel"):
             deferrals = self.screen.unread(batch, self.guard)
         if deferrals is not None:
             self.ledger.trail.deferral[faulty] = MALFORMED
             self.ledger.trail.deferral[batch.origins()] = deferrals
+        if known is not None:
+            return batch
         return self.each_molecule(batch, lambda _: None, only=None if deferrals is None else deferrals != 0)[0]
 
     def _from_inchi(self, batch: Batch) -> Batch:

@@ -64,6 +64,10 @@ class Screen:
         self._scanners: dict[object, kernel.Scanner] = {}
         self._current: _Scanned | None = None
 
+    def has_work(self) -> bool:
+        """Whether the kernel is asked for more than to read the records."""
+        return any(self.operations)
+
     def next_split(self) -> None:
         for scanner in self._scanners.values():
             scanner.forget()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import pyarrow as pa
 
+from ...index.queries import IndexQuery, Substances
 from ...records.arrays import from_numpy
 from ...records.batch import Batch, Mask
 from ...records.tables import only_chunk
@@ -26,6 +27,9 @@ class Broadcast(LookupStep, RowStage):
         table = pa.concat_tables(rows_in(other.schema, part) for part in other.parts).combine_chunks()
         index = KeyIndex.of(only_chunk(table[KEY]))
         return cls.model_construct(lookup=lookup, table=table.set_column(0, KEY, pa.nulls(len(table))), index=index)
+
+    def index_query(self) -> IndexQuery | None:
+        return Substances(self.index.keys) if self.lookup.needs_substance() else None
 
     def apply(self, batch: Batch, context: StageContext) -> Batch:
         batch, keys = keys_of(self.name, self.lookup.key, self.lookup.without_clashes(batch, context), context)

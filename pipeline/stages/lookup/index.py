@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from ...errors import MolbagError
 from ...records.arrays import from_numpy, to_mask
-from ...records.batch import Mask, Rows
+from ...records.batch import Mask, Rows, stretches
 from ..columns.keys import as_readable
 from ..columns.text_keys import Words, hashes_of
 
@@ -83,12 +83,6 @@ def too_many_pairs(rows: int, key: bytes | None = None) -> MolbagError:
         f"`join` would make over {MOST_PAIRS:,} rows of one piece of the input, since the other input has {named} "
         f"{rows:,} times; choose a key that tells its records apart, or give `with` a `dedupe` stage"
     )
-
-
-def stretches(starts: Rows, sizes: Rows) -> Rows:
-    """So many numbers from each start on."""
-    ends = np.cumsum(sizes)
-    return np.asarray(np.arange(ends[-1] if len(ends) else 0) + np.repeat(starts - (ends - sizes), sizes))
 
 
 def _in_order(hashes: Words) -> Rows:

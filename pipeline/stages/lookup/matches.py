@@ -67,6 +67,10 @@ class Lookup:
     def objection(self) -> str:
         return f"its {' and '.join(self.key) or 'substance'} is {'not ' * self.keeps[0]}in {self.other_name}"
 
+    def needs_substance(self) -> bool:
+        """Whether all that it does with a record is to drop it, unless the other input has its substance."""
+        return self.keeps == (True, False) and not (self.key or self.columns_vary)
+
     def names_beside(self, columns: Iterable[str]) -> dict[str, str]:
         """The names of the added columns, once the records are known to have these."""
         return free_names(list(self.names), (*self.taken, *columns))

@@ -19,7 +19,7 @@ import pyarrow.compute as pc
 
 from ...kernel.operations import Operation
 from ...records.arrays import from_numpy, to_numpy
-from ...records.batch import Batch
+from ...records.batch import Batch, stretches
 from ...records.tables import only_chunk, to_bytes
 from ...storage.location import Location
 from ..base import RowStage, WholeInput
@@ -28,7 +28,7 @@ from ..context.context import StageContext
 from ..whole_input.carried import ADDED, carried_split, carried_table, joined, showing, with_rows
 from ..whole_input.interface import NextPass, Packed, Part, ShuffleInput, Workers
 from ..whole_input.stored import StoredTable, load, store
-from .index import MOST_PAIRS, NOT_FOUND, KeyIndex, stretches, too_many_pairs
+from .index import MOST_PAIRS, NOT_FOUND, KeyIndex, too_many_pairs
 from .matches import Lookup, Matched
 from .other_side import COUNT, KEY, OtherSide, keys_of, own_columns, rows_in
 from .steps import LookupStep

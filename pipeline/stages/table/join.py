@@ -14,6 +14,7 @@ from ..other_input import WithOtherInput
 from ..schema import SOURCE_COLUMNS, Schema, free_names, lacks_molecules
 
 if TYPE_CHECKING:
+    from ...index.queries import IndexQuery
     from ...kernel.operations import Operation
     from ...records.batch import Batch
     from ..context.context import StageContext
@@ -81,6 +82,15 @@ class _ByKeyOfOther(WithOtherInput):
 
     def operations(self) -> list[Operation[Any]]:
         return _operations(self)
+
+    def index_query(self) -> IndexQuery | None:
+        from ...index.queries import Substances
+
+        return (
+            Substances()
+            if self.lookup(0, list(self._other_schema.columns) * self.adds_columns).needs_substance()
+            else None
+        )
 
     def other_side(self) -> WholeInput:
         return _OtherSide(stage=self.name, key=self.key, keeps_columns=self.adds_columns)
