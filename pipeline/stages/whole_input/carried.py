@@ -23,7 +23,7 @@ from ...records.dialect import Dialect
 from ...records.ledger import Ledger
 from ...records.repeated_text import taken
 from ...records.tables import TableRecords, only_chunk
-from ...records.unify import as_text
+from ...records.unify import as_text, unify_schemas
 from ..columns.values import record_texts, united
 from ..context.context import StageContext
 from .interface import NextSplit, Places
@@ -65,8 +65,10 @@ def carried_table(batch: Batch, context: StageContext) -> pa.Table:
         kind["stored"] = source.stored_types() if isinstance(source, ParquetRecords) else None
         is_as_stored = isinstance(records, ParquetRecords) and records.is_as_stored
         texts = pa.nulls(len(batch), TEXT) if is_as_stored else record_texts(batch, context)
-        columns |= {"record": texts, "id": records.ids(batch.rows)}
-        columns |= {_OWN + name: column for name, column in records.columns(batch.rows).items()}
+        own = {_OWN + name: column for name, column in records.columns(batch.rows).items()}
+        columns |= {"record": texts, "id": records.ids(batch.rows), **own}
+        if not records.columns_vary:  # so that no file's columns move up to those of an earlier one
+            kind["own"] = [(field.name, str(field.type)) for field in unify_schemas([pa.table(own).schema])]
         if records.notation:
             columns["structure"] = _structures(batch)
     return pa.table(columns, metadata={"kind": json.dumps(kind)})

@@ -1,0 +1,163 @@
+"""An index is the same however it was built, appears whole or not at all, and can be added to."""
+
+import json
+from pathlib import Path
+
+import pytest
+from rdkit import Chem
+from support import files_in, molbag, rdkit_hits, rdkit_molecules, run, split_results, write
+
+from molbag.engine.outputs import index as output
+from molbag.errors import ResumableError, UsageError
+from molbag.index import parts
+from molbag.storage.location import Location, StorageError
+
+NITRO = {"search": "[N+](=O)[O-]"}
+
+
+@pytest.fixture(autouse=True)
+def _small_shards(monkeypatch):
+    monkeypatch.setattr(parts, "MOST_ROWS", 500)
+
+
+def failing(*_, **__):
+    raise StorageError("cannot write: no space left on device")
+
+
+@pytest.mark.parametrize("limit", [("MOST_ROWS", 401), ("MOST_BYTES", 30_000)])
+def test_the_same_bytes_however_it_is_built(nci, cluster, monkeypatch, limit):
+    monkeypatch.setattr(parts, *limit)
+    run("nci.smi", output="a.molbag", kernel="always")
+    run("nci.smi", output="b.molbag", kernel="never", split_size="3KB")
+    run("nci.smi", output="c.molbag", split_size="11KB", cluster={"scheduler": cluster.address})
+    assert files_in("a.molbag") == files_in("b.molbag") == files_in("c.molbag")
+    assert len(files_in("a.molbag")) > 3
+    assert run("c.molbag", NITRO, cluster={"scheduler": cluster.address}).printed.splitlines() == rdkit_hits(
+        nci, NITRO["search"]
+    )
+
+
+def test_the_command(nci):
+    assert "wrote nci.molbag" in molbag("index", "nci.smi", "-o", "nci.molbag/").stderr
+    Path("nci.smi").unlink()
+    assert molbag("search", "Br", "nci.molbag").stdout.splitlines() == rdkit_hits(nci, "Br")
+    assert "-o NAME.molbag/" in molbag("index", "nci.molbag", "-o", "copy.smi", status=2).stderr
+    assert "--append to add to it" in molbag("index", "-", "-o", "nci.molbag", input="CCO\n", status=2).stderr
+    assert "index of 1,200 molecules" in molbag("check", "nci.molbag").stdout
+
+
+@pytest.mark.parametrize(
+    ("job", "said"),
+    [
+        ({"stages": [{"search": "Br"}]}, "help: `search` reads"),
+        ({"stages": [{"search": "*"}]}, "rule out too few records"),
+        ({"stages": [{"diverse": 5}]}, "help `diverse`"),
+        ({"stages": [{"only_in": "nci.smi"}]}, "help `only_in`"),
+        ({"stages": [{"similar": {"smiles": "CCO", "radius": 3}}]}, "`similar` cannot use them with these settings"),
+        ({"stages": [{"search": "Br"}], "filtered": "x.jsonl"}, "the filtered records are to be saved"),
+    ],
+)
+def test_check_says_whether_it_helps(nci, job, said):
+    run("nci.smi", output="nci.molbag")
+    assert said in molbag("check", write("job.yaml", json.dumps({"input": "nci.molbag", **job}))).stdout
+
+
+def test_files_are_added(nci):
+    write("a.smi", *nci[:700])
+    write("b.csv", "id,smiles,price", *(",".join([*line.split("\t")[::-1], "7"]) for line in nci[700:]))
+    run("a.smi", output="x.molbag")
+    before = files_in("x.molbag")
+    run("b.csv", output={"path": "x.molbag", "append": True})
+    assert all(files_in("x.molbag")[name] == data for name, data in before.items() if name.startswith("shard"))
+    stages = [NITRO, {"sample": 0.7}, {"select": ["id", "price", "source_file", "source_line"]}]
+    assert run("x.molbag", *stages).printed == run(["a.smi", "b.csv"], *stages).printed
+    with pytest.raises(UsageError, match=r"already holds b\.csv"):
+        run("b.csv", output={"path": "x.molbag", "append": True})
+
+
+@pytest.mark.parametrize(
+    "settings", [{"output": "x.molbag", "overwrite": True}, {"output": {"path": "x.molbag", "append": True}}]
+)
+@pytest.mark.parametrize("place", [(output, "build_shard"), (output.Manifest, "to_bytes")])
+def test_the_old_index_stays_whole_until_a_build_is_resumed(nci, monkeypatch, settings, place):
+    write("old.smi", "CCBr\told")
+    run("old.smi", output="x.molbag")
+    with monkeypatch.context() as patches, pytest.raises(ResumableError):
+        patches.setattr(*place, failing)
+        run("nci.smi", split_size="9KB", **settings)
+    assert run("x.molbag").printed == "CCBr\told\n"
+    finished = len(split_results("x.molbag/.unfinished"))
+    assert run("nci.smi", split_size="9KB", resume=True, **settings).report["splits"]["resumed"] == finished > 1
+    hits = ["CCBr\told"] * ("overwrite" not in settings) + rdkit_hits(nci, "Br")
+    assert run("x.molbag", {"search": "Br"}).printed.splitlines() == hits
+    shards = [each["name"] for each in json.loads(Path("x.molbag/_index.json").read_text())["shards"]]
+    assert sorted(files_in("x.molbag")) == ["_index.json", *shards]
+
+
+def test_an_unfinished_index_is_no_input(nci, monkeypatch):
+    monkeypatch.setattr(output, "build_shard", failing)
+    with pytest.raises(ResumableError):
+        run("nci.smi", output="x.molbag")
+    with pytest.raises(UsageError, match="has not finished"):
+        run("x.molbag")
+
+
+def test_a_search_of_an_index_is_resumed(nci, monkeypatch):
+    run("nci.smi", output="x.molbag")
+    job, write_part = {"output": "hits.smi", "split_size": "1KB"}, Location.write
+
+    def failing_late(location, data):
+        return failing() if "-00000001-000000002" in location.url else write_part(location, data)
+
+    with monkeypatch.context() as patches, pytest.raises(ResumableError):
+        patches.setattr(Location, "write", failing_late)
+        run("x.molbag", {"search": "cO"}, **job, kernel="never")
+    splits = run("x.molbag", {"search": "cO"}, **job, resume=True, kernel="always").report["splits"]
+    assert 0 < splits["resumed"] < splits["total"]
+    assert Path("hits.smi").read_text().splitlines() == rdkit_hits(nci, "cO")
+
+
+@pytest.mark.parametrize(
+    ("source", "stages", "suffix"),
+    [
+        ("nci.smi", ["standardize", {"descriptors": ["mw", "rings"]}, "dedupe"], ".parquet"),
+        ("nci.smi", [{"limit": 40}, "stereoisomers", {"select": ["smiles", "id", "stereoisomer"]}], ".parquet"),
+        ("nci.smi", [{"limit": 5}, "conformers"], ".sdf"),
+        ("few.sdf", [{"descriptors": ["mw"]}], ".sdf"),
+        ("few.sdf", [{"search": "O"}], ".sdf"),
+        ("nci.smi", [{"search": "[Xe]"}], ".parquet"),
+    ],
+)
+def test_after_stages_it_is_as_their_file(nci, source, stages, suffix):
+    run("nci.smi", {"limit": 50}, output="few.sdf")
+    run(source, *stages, output="x.molbag/")
+    run(source, *stages, output=f"x{suffix}")
+    for name in "x.molbag", f"x{suffix}":
+        run(name, {"search": "C"}, output=f"of-{name[2:]}{suffix}")
+    assert Path(f"of-molbag{suffix}").read_bytes() == Path(f"of-{suffix[1:]}{suffix}").read_bytes()
+
+
+def test_an_index_of_an_index_is_the_same(nci):
+    run("nci.smi", output="a.molbag")
+    run("a.molbag", output="b.molbag")
+    assert files_in("a.molbag") == files_in("b.molbag")
+
+
+def test_an_index_beside_its_files_is_not_read_twice(nci):
+    write("data/a.smi", *nci[1:30])
+    run("data/a.smi", output="data/a.molbag")
+    ran = run("data")
+    assert (ran.records["read"], ran.report["warnings"][0].split()[0]) == (29, "data/a.molbag")
+    Path("data/a.smi").unlink()
+    assert run("data").records["read"] == run("data/**").records["read"] == run("*/*.molbag").records["read"] == 29
+
+
+def test_a_molecule_with_too_many_paths_is_still_found(folder):
+    mol = Chem.RWMol(Chem.MolFromSmiles("CCCBr" + ".[U]" * 14))
+    for first in range(4, 18):
+        for second in (0, *range(4, first))[first > 4 :]:
+            mol.AddBond(first, second, Chem.BondType.SINGLE)
+    lines = [f"{Chem.MolToSmiles(mol)}\tdense", *["CCO\tplain"] * 200]
+    assert len(rdkit_molecules(lines)) == 201
+    run(write("a.smi", *lines), output="a.molbag")
+    assert run("a.molbag", {"search": "[U]CCCBr"}).printed.splitlines() == lines[:1]
