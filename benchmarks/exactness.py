@@ -6,6 +6,7 @@
 Molecules are the SMILES, CSV and SD files under DATA, each also respelt and mistyped. Their descriptors and
 fingerprints are compared as written, respelt, as molblocks and with odd atoms put in, and so are their
 canonical SMILES, keys, scaffolds and parents. Queries are the files in DATA/smarts and RDKit's PAINS patterns.
+An index must rule out no molecule that RDKit matches with one of those, or with a random SMARTS.
 """
 
 import argparse
@@ -14,20 +15,24 @@ import multiprocessing
 import pickle
 import re
 import sys
+import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import chain
+from itertools import chain, product
 from pathlib import Path
 from random import Random
 from typing import TypeVar
 
 from rdkit import Chem, rdBase
 
+import molbag
+from molbag.chem.query import Query
 from molbag.records.batch import Notation
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from index.screens import compare_candidates, molecules_in, shards_of
 from kernel import corpus, generators, skeletons
 from kernel.columns import CHECKS, compare_columns, rdkit_values
 from kernel.differential import Outcome, compare_hits, compare_molecules, read_valid
@@ -42,7 +47,7 @@ VARIED_SHARE = 0.1  # of the molecules, also with isotopes, charges, radicals an
 ORDERS = 5  # of the atoms, in which each molecule is spelt for its canonical SMILES
 FEW = 0.1  # of the molecules, also with marks put on at random
 _MAY_CHANGE = re.compile(r"[.+]|\[\d|-]|S\(=O\)")
-PARTS = ("molecules", "columns", "smiles", "generated", "queries")
+PARTS = ("molecules", "columns", "smiles", "generated", "queries", "index")
 MANY_FRAGMENTS = 4  # on an ordinary molecule RDKit can take minutes over such a query, so it gets the smallest ones
 LONGEST_FOR_MANY_FRAGMENTS = 16
 
@@ -174,13 +179,42 @@ def check_smiles(paths: list[Path], limit: int | None, random: Random, workers: 
     yield from in_processes("SMILES and stereo", smiles_of_chunk, chunks, workers)
 
 
-def check_queries(
-    folder: Path, limit: int | None, targets: int, only: str, random: Random
-) -> Iterator[tuple[str, Outcome]]:
+def targets_in(folder: Path, targets: int, random: Random) -> tuple[list[str], list[str]]:
+    """Some of all sizes, and the smallest."""
     files = [path for path in corpus.molecule_files(folder) if corpus.notation_of(path) == "smiles"]
     pool = sorted({text for path in files for text in corpus.read_records(path)})
     varied = some(pool, targets, random) + [generators.odd_smiles(random) for _ in range(targets // 20)]
     smallest = [text for text in pool if len(text) <= LONGEST_FOR_MANY_FRAGMENTS][: len(varied)]
+    return varied, smallest
+
+
+def check_index(
+    folder: Path, limit: int | None, targets: int, only: str, random: Random
+) -> Iterator[tuple[str, Outcome]]:
+    """What it decides is that a query cannot match."""
+    with tempfile.TemporaryDirectory() as scratch:
+        indexes = [f"{scratch}/{name}.molbag" for name in ("varied", "smallest")]
+        for smiles, index in zip(targets_in(folder, targets, random), indexes, strict=True):
+            molbag.from_smiles(smiles).run(index)
+        libraries = [(shard, molecules_in(shard)) for index in indexes for shard in shards_of(index)]
+    lists = {path.name: corpus.read_smarts(path) for path in [*sorted((folder / "smarts").iterdir()), corpus.PAINS]}
+    lists["random SMARTS"] = [generators.random_smarts(random) for _ in range(2000)]
+    for name, language in product((name for name in lists if only in name), ("smarts", "smiles")):
+        queries, outcome = list(corpus.parse_queries(some(lists[name], limit, random), language)), Outcome()
+        for is_scattered, library in enumerate(libraries):
+            if group := [query for query in queries if has_many_fragments(query) == is_scattered]:
+                outcome.add(compare_candidates(*library, group, language))
+        yield f"index, {name[:22]}, {len(queries)} as {language}", outcome
+
+
+def has_many_fragments(query: Query) -> bool:
+    return len(Chem.GetMolFrags(query.pattern)) >= MANY_FRAGMENTS
+
+
+def check_queries(
+    folder: Path, limit: int | None, targets: int, only: str, random: Random
+) -> Iterator[tuple[str, Outcome]]:
+    varied, smallest = targets_in(folder, targets, random)
     for path in [*sorted((folder / "smarts").iterdir()), corpus.PAINS]:
         if only not in path.name:
             continue
@@ -188,9 +222,7 @@ def check_queries(
         queries = list(corpus.parse_queries(texts))
         outcome = Outcome()
         for is_scattered, molecules in ((False, varied), (True, smallest)):
-            group = [
-                query for query in queries if (len(Chem.GetMolFrags(query.pattern)) >= MANY_FRAGMENTS) == is_scattered
-            ]
+            group = [query for query in queries if has_many_fragments(query) == is_scattered]
             outcome.add(compare_hits(group, molecules, "smiles") if group else Outcome())
         yield f"{path.name}, {len(queries)} queries", outcome
         connected = [text for text in texts if "." not in text]
@@ -225,6 +257,7 @@ def main() -> int:
         "smiles": [check_smiles(files, arguments.records, random, arguments.workers)],
         "generated": [in_processes("generated", generated_chunk, seeds, arguments.workers)],
         "queries": [check_queries(arguments.data, arguments.queries, arguments.targets, arguments.only, random)],
+        "index": [check_index(arguments.data, arguments.queries, arguments.targets, arguments.only, random)],
     }
     checks = [check for part in arguments.parts for check in parts[part]]
     print(f"{'RDKit ' + rdBase.rdkitVersion:50}{'valid':>13}{'decided':>10}{'differences':>13}")
