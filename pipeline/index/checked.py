@@ -83,10 +83,10 @@ class CheckedFile:
     def require(self, starts: int | Rows, ends: int | Rows) -> None:
         """Make these stretches of `data` ready."""
         firsts, lasts = starts // BLOCK, (ends - 1) // BLOCK
-        if isinstance(firsts, int):
+        if isinstance(firsts, int) and isinstance(lasts, int):
             blocks = np.arange(firsts, lasts + 1)
         else:
-            blocks = firsts if (firsts == lasts).all() else stretches(firsts, lasts + 1 - firsts)
+            blocks = stretches(np.asarray(firsts), np.asarray(lasts + 1 - firsts))
         if not len(missing := blocks[~self._is_checked[blocks]]):
             return
         missing = np.sort(missing)
