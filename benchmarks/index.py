@@ -23,6 +23,7 @@ PARTS = ("similarity", "molecules", "smarts", "commands")
 MORGAN = {"radius": 2, "fpSize": 2048}
 BUILT_BY_PEERS, SEARCHED_BY_FPSIM2, QUERIES = 20_000, 1_000_000, 100
 SELECTIVE, OXAMIDE = 0.001, "NC(=O)C(=O)N"
+MOST_FRAGMENTS = 3  # in a query, since more can take RDKit hours
 RARE = "O=C1C=CC(=O)N1c1ccccc1Br"
 BROAD = ("C", "c1ccccc1", "C(=O)N", "[$([#6X4@](*)(*)(*)*),$([#6X4@H](*)(*)*)]", "[!#6;!#1]~[#6]~[#6]~[!#6]")
 
@@ -139,7 +140,7 @@ def substruct_library(smiles):
 
 def molecule_queries(context, library):
     texts = [line.decode().split()[0] for line in lines_of(context.data("smarts/bindingdb-substructure.smarts"))]
-    queries = some_of([text for text in texts if any(molecules([text]))])
+    queries = some_of([text for text in texts if text.count(".") < MOST_FRAGMENTS and any(molecules([text]))])
     with library.path.open() as file:
         some = [line.split()[0] for line in islice(file, 0, None, library.count // context.scaled(100_000) | 1)]
     peer, settings = substruct_library(some), {"useChirality": True, "numThreads": context.options.workers}
@@ -164,7 +165,7 @@ def smarts_queries(context, library):
         texts += [row["smarts"] for row in csv.DictReader(file)]
     found = []
     with library.opened() as index:
-        for text in (text for text in some_of(texts) if text.count(".") < 3):  # more fragments can take RDKit hours
+        for text in (text for text in some_of(texts) if text.count(".") < MOST_FRAGMENTS):
             with suppress(molbag.UsageError):
                 found.append((*timed(index.count, text), text))
     selective = sorted(each for each in found if each[1] < SELECTIVE * library.count)

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import json
+import threading
 import time
 import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from os import fspath
-from typing import TYPE_CHECKING, Any, Literal, Self, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, TypedDict, Unpack
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -29,10 +32,13 @@ from .job.report import Report
 from .records.tally import StageTally, Tally
 from .stages.base import RowStage, expanded
 from .stages.chemistry.similar import Similar
+from .stages.table.limit import Limit
 from .storage.location import Location
 
 if TYPE_CHECKING:
     from .chem.molecules import Molecule
+
+_ARGUMENTS = {"records": "limit", "as": "language"}
 
 
 class IndexSettings(TypedDict, total=False):
@@ -49,11 +55,21 @@ def open_index(path: Path, *, workers: int | None = None, **settings: Unpack[Ind
     return OpenIndex(fspath(path), {"max_rejects": "100%", "cluster": {"workers": workers}, **settings})
 
 
+class _Question(NamedTuple):
+    job: Job
+    stage: RowStage
+    """The first."""
+    query: IndexQuery | None
+    warnings: list[str]
+    started: float
+
+
 class OpenIndex:
     """Its results are those of a job with the same stage. A query that its fingerprints cannot serve is run as one."""
 
     def __init__(self, path: str, settings: dict[str, Any]) -> None:
         self._pipeline = load(validate_job({"input": Location.of(path).url, **settings}, place=lambda _: ""))
+        self._one_at_a_time = threading.RLock()
         self._open()
 
     def _open(self) -> None:
@@ -66,9 +82,19 @@ class OpenIndex:
         self._shards = OpenShards(plan) if is_mapped and index.manifest.is_current else None
         self._close = weakref.finalize(self, self._shards.close if self._shards else int)
 
+    @contextmanager
+    def _current(self) -> Iterator[OpenShards | None]:
+        """Opens the index again if it has been closed, or has changed."""
+        with self._one_at_a_time:
+            if not self._close.alive or self._index.has_changed():
+                self.close()
+                self._open()
+            yield self._shards
+
     def close(self) -> None:
         """End its processes. That also happens once nothing refers to it, and a later query starts them again."""
-        self._close()
+        with self._one_at_a_time:
+            self._close()
 
     def __enter__(self) -> Self:
         return self
@@ -78,87 +104,83 @@ class OpenIndex:
 
     def __len__(self) -> int:
         """How many molecules it holds."""
-        return self._index.manifest.records
+        with self._current() if self._index.has_changed() else nullcontext():
+            return self._index.manifest.records
 
     def __repr__(self) -> str:
-        return f"OpenIndex({self._index.name!r}, molecules={len(self):,})"
+        return f"OpenIndex({self._index.name!r})"
 
     def search(self, smarts: str | Molecule | None = None, *, limit: int | None = None, **settings: Any) -> Result:
         """The molecules that contain a substructure, or the first `limit`. It takes the settings of `Search`."""
         stages = [_search(smarts, settings), *([] if limit is None else [{"limit": limit}])]
-        started, (job, stage, query) = time.perf_counter(), self._asked(stages)
-        if not (self._shards and query):
-            return self._pipeline.then(*stages).run()
-        answer = self._shards.search(stage, query, limit, only_counts=False)
-        table = joined_table([*self._shards.stored.tables, *answer.tables])[:limit]
-        return self._result(job, answer, table, limit is None, started)
+        with self._current() as shards:
+            asked = self._question(stages)
+            if not (shards and asked.query):
+                return self._pipeline.then(*stages).run()
+            if isinstance(last := asked.job.stages[-1], Limit):
+                answer = shards.first_hits(asked.stage, asked.query, last.records)
+                return _result(asked, answer, joined_table(answer.tables), _saved(answer.rejects))
+            answer = shards.search(asked.stage, asked.query, only_counts=False)
+            return self._whole_result(
+                asked, answer, joined_table([*shards.stored.tables, *answer.tables]), shards.stored
+            )
 
     def count(self, smarts: str | Molecule | None = None, **settings: Any) -> int:
         """How many molecules `search` would give."""
-        _, stage, query = self._asked([stated := _search(smarts, settings)])
-        if not (self._shards and query):
-            return self._pipeline.then(stated, "count").run().report.tally.kept
-        answer = self._shards.search(stage, query, None, only_counts=True)
-        if answer.rejects:
-            warn_of_rejects(
-                len(answer.rejects), "the records that may match", place_of(answer.rejects[0]), answer.rejects[0]
-            )
+        with self._current() as shards:
+            asked = self._question([stated := _search(smarts, settings)])
+            if not (shards and asked.query):
+                return self._pipeline.then(stated, "count").run().report.tally.kept
+            answer = shards.search(asked.stage, asked.query, only_counts=True)
+        for first in answer.rejects[:1]:
+            warn_of_rejects(len(answer.rejects), "the records that may match", place_of(first), first)
         return answer.tally.kept
 
     def similar(self, smiles: str | Molecule | None = None, **settings: Any) -> Result:
         """The molecules that are most like a query, best first. It takes the settings of `Similar`."""
-        stated = {"similar": {"smiles": smiles, **settings}}
-        started, (job, stage, query) = time.perf_counter(), self._asked([stated])
-        if not (
-            self._shards and isinstance(query, Neighbours) and isinstance(stage, Similar) and stage.queries is None
-        ):
-            return self._pipeline.then(stated).run()
-        answer = self._shards.similar(stage, query, stage.into)
-        table = joined_table([*self._shards.stored.tables, *answer.tables])
-        return self._result(
-            job, answer, table.take(pc.sort_indices(table, [(stage.into, "descending")])[: stage.top]), True, started
-        )
+        with self._current() as shards:
+            _, stage, query, *_ = asked = self._question([stated := {"similar": {"smiles": smiles, **settings}}])
+            if not (shards and isinstance(query, Neighbours) and isinstance(stage, Similar)) or stage.queries:
+                return self._pipeline.then(stated).run()
+            answer = shards.similar(stage, query, stage.into)
+            table = joined_table([*shards.stored.tables, *answer.tables])
+            best_first = pc.sort_indices(table, [(stage.into, "descending")])[: stage.top]
+            return self._whole_result(asked, answer, table.take(best_first), shards.stored)
 
-    def _asked(self, stages: list[Any]) -> tuple[Job, RowStage, IndexQuery | None]:
-        """The job, its first stage, and what that asks of the index."""
-        if not self._close.alive or (self._shards and self._shards.has_changed()):
-            self.close()
-            self._open()
-        job = validate_job({"input": self._index.name, "stages": stages}, place=lambda _: "")
-        job, stage = self._plan.job.model_copy(update={"stages": job.stages}), job.stages[0]
+    def _question(self, stages: list[Any]) -> _Question:
+        started, stated = time.perf_counter(), {"input": self._index.name, "stages": stages}
+        own = validate_job(stated, place=lambda _: "", spell=lambda key: f"`{_ARGUMENTS.get(key, key)}`")
+        job, stage = self._plan.job.model_copy(update={"stages": own.stages}), own.stages[0]
         assert isinstance(stage, RowStage), "a search is a filter"
-        self._warnings = stage.check()
+        warnings = stage.check()
         schemas(self._plan, job.stages)
-        return job, stage, used_query(job, expanded([stage])[0], self._plan.sources[0])
+        return _Question(job, stage, used_query(job, expanded([stage])[0], self._plan.sources[0]), warnings, started)
 
-    def _result(self, job: Job, answer: Answer, table: pa.Table, is_whole: bool, started: float) -> Result:
-        """`is_whole` adds to the report the records and rejects that the answer has not seen."""
-        assert self._shards is not None, "they have given the answer"
-        stored = self._shards.stored
-        tally = _accounted(answer.tally, len(table), len(self) if is_whole else 0, len(stored.rejects) * is_whole)
-        if self._stored_rejects is None:
-            self._stored_rejects = _saved(stored.rejects)
-        own = (
-            _saved([*stored.rejects * is_whole, *answer.rejects])
-            if answer.rejects or not is_whole
-            else self._stored_rejects
-        )
-        report = Report(
-            tally,
-            branches={},
-            splits=answer.splits,
-            resumed=0,
-            reject_reasons=answer.reasons + stored.reasons if is_whole else answer.reasons,
-            stopped_by_machine=answer.stopped_by_machine,
-            outputs=[],
-            rejects_location=own.location if tally.rejected else None,
-            warnings=[*self._warnings, *answer.warnings],
-            elapsed=time.perf_counter() - started,
-            job=public_settings(job),
-            versions=versions(),
-            columns_taken=[],
-        )
-        return Result(report, job, [table], own)
+    def _whole_result(self, asked: _Question, answer: Answer, table: pa.Table, stored: Answer) -> Result:
+        """With the records and the stored rejects that the answer has not seen."""
+        tally = _accounted(answer.tally, len(table), self._index.manifest.records, len(stored.rejects))
+        self._stored_rejects = self._stored_rejects or _saved(stored.rejects)
+        rejects = _saved([*stored.rejects, *answer.rejects]) if answer.rejects else self._stored_rejects
+        return _result(asked, replace(answer, tally=tally, reasons=answer.reasons + stored.reasons), table, rejects)
+
+
+def _result(asked: _Question, answer: Answer, table: pa.Table, rejects: InMemory) -> Result:
+    report = Report(
+        answer.tally,
+        branches={},
+        splits=answer.splits,
+        resumed=0,
+        reject_reasons=answer.reasons,
+        stopped_by_machine=answer.stopped_by_machine,
+        outputs=[],
+        rejects_location=rejects.location if answer.tally.rejected else None,
+        warnings=[*asked.warnings, *answer.warnings],
+        elapsed=time.perf_counter() - asked.started,
+        job=public_settings(asked.job),
+        versions=versions(),
+        columns_taken=[],
+    )
+    return Result(report, asked.job, [table], rejects)
 
 
 def _search(smarts: object, settings: dict[str, Any]) -> dict[str, Any]:
@@ -173,8 +195,7 @@ def _saved(rejects: list[dict[str, Any]]) -> InMemory:
 
 
 def _accounted(tally: Tally, kept: int, records: int, stored_rejects: int) -> Tally:
-    """With the records and the rejects that no child has seen, and with the hits past a limit as filtered."""
-    tally = tally.with_passed_over(max(0, records - tally.read), are_kept=False)
+    tally = tally.with_passed_over(records - tally.read, are_kept=False)
     reading, *others = tally.stages
     reading += StageTally(reading.name, stored_rejects, rejected=stored_rejects, records=stored_rejects)
     read, rejected = tally.read + stored_rejects, tally.rejected + stored_rejects

@@ -68,7 +68,8 @@ def substance_key(mol: Chem.Mol) -> str:
 
 def graph_of_key(key: str) -> str:
     """The SMILES in a key, without the layers or the description of its stereo."""
-    return key.partition(" ")[0] if " [" in key else re.sub(r" [^.]*", "", key)
+    isomer = re.split(" and | or ", key, maxsplit=1)[0]
+    return isomer.partition(" ")[0] if " [" in isomer else re.sub(r" [^.]*", "", isomer)
 
 
 def unsanitised(smiles: str) -> Chem.Mol | None:

@@ -5,46 +5,62 @@ The children take the records that a query needs along one pass, under the same 
 
 from __future__ import annotations
 
-import threading
+import sys
 from collections import Counter, deque
-from collections.abc import Generator, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Generator, Iterable, Iterator, Sequence, Sized
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
+from itertools import tee
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from ..chem.fingerprints import Scores
 from ..index.queries import IndexQuery, Neighbours, kernel_if_ready
 from ..index.records import records_of
 from ..index.shard import Selection, Shard, joined_blocks
 from ..records.arrays import from_numpy
-from ..records.batch import Batch
+from ..records.batch import Batch, Mask, Rows
 from ..records.column_order import table_of
 from ..records.tables import tables_in
 from ..records.tally import READ, WRITE, StageTally, Tally
 from ..secrecy import masking
 from ..stages.base import RowStage
+from ..stages.context.context import StageContext
 from .clusters.local import usable_cores
 from .collections.accounts import Account, added_up, places_of, rejects_of
 from .outputs.sinks import ArrowSink, PrintSink
 from .plan.input_plan import Plan
 from .plan.passes import Pass
 from .plan.shards import MOST_KEPT_OPEN, ShardRead, ShardRows, reads_of, split_of
-from .results import SplitResult
+from .plan.sinks import Sink
+from .plan.splits import Split
+from .results import Payload, SplitResult
 from .worker.child import NO_USER_CODE, USES_KERNEL
 from .worker.child_pool import Assignment, ChildPool
 from .worker.runner import Setup
 
 _FEWEST_ROWS, _MOST_ROWS = 2000, 200_000  # of a split
+_TICK_SECONDS = 0.1
 
 
 class _Counting(PrintSink):
-    def gather(self, batch: Batch, context: object) -> tuple[Batch, bytes]:
+    def gather(self, batch: Batch, context: StageContext) -> tuple[Batch, bytes]:
         return batch, b""
+
+
+class _Numbering(Sink):
+    """Gives the place of each row's record in its split."""
+
+    def gather(self, batch: Batch, context: StageContext) -> tuple[Batch, Rows]:
+        return batch, context.first_origin + batch.origins()
+
+    def pack(self, shares: list[Rows]) -> Payload:
+        return Payload(np.concatenate(shares).tobytes())
 
 
 @dataclass
@@ -59,13 +75,22 @@ class Answer:
 
 
 class _Neighbours(NamedTuple):
-    selected: list[ShardRows]
-    blocks: list[pa.Table]
+    """Of one shard, in input order."""
+
+    rows: Rows
     scores: Scores
+    blocks: list[pa.Table]
+
+
+class _Start(NamedTuple):
+    """So many of a split's records."""
+
+    split: Split
+    records: int = sys.maxsize
 
 
 class OpenShards:
-    """The plan has one source, which is an index on disk."""
+    """The plan has one source, which is an index on disk. It takes one query at a time."""
 
     def __init__(self, plan: Plan) -> None:
         self._plan, self._workers = plan, plan.job.cluster.workers or usable_cores()
@@ -74,7 +99,6 @@ class OpenShards:
         self._bare_reads = [replace(read, reading=replace(read.reading, is_accounted=False)) for read in self._reads]
         self._shards = [Shard(read.stored) for read in self._reads[:MOST_KEPT_OPEN]]
         self._threads = ThreadPoolExecutor(self._workers, "molbag-index")
-        self._one_at_a_time = threading.RLock()
         self._pool = self._new_pool()
 
     def _new_pool(self) -> ChildPool:
@@ -86,11 +110,6 @@ class OpenShards:
         self._pool.stop()
         self._threads.shutdown(wait=False, cancel_futures=True)
 
-    def has_changed(self) -> bool:
-        return any(
-            file.has_changed() for file in (self._plan.sources[0].file, *(read.stored.file for read in self._reads))
-        )
-
     def _shard(self, number: int) -> Shard:
         return self._shards[number] if number < len(self._shards) else Shard(self._reads[number].stored)
 
@@ -100,13 +119,25 @@ class OpenShards:
         selected = (
             ShardRows(read, Selection(range(read.stored.entry.records + 1), np.arange(0))) for read in self._reads
         )
-        answer = self._answer(Pass(0, (), ArrowSink(), reads_input=True), selected)
+        answer = self._answer((), ArrowSink(), _splits(selected))
         return replace(answer, tables=list({table.schema: table for table in answer.tables}.values()))
 
-    def search(self, stage: RowStage, query: IndexQuery, limit: int | None, only_counts: bool) -> Answer:
-        """With a limit it accounts for all records up to where it stops, and otherwise only for the candidates."""
-        pass_ = Pass(0, (stage,), _Counting() if only_counts else ArrowSink(), reads_input=True)
-        return self._answer(pass_, self._candidates(query.prepared(self._uses_kernel), limit is not None), limit)
+    def search(self, stage: RowStage, query: IndexQuery, only_counts: bool) -> Answer:
+        """It accounts only for the records that may match."""
+        splits = _splits(self._candidates(query.prepared(self._uses_kernel), stops_early=False))
+        return self._answer((stage,), _Counting() if only_counts else ArrowSink(), splits)
+
+    def first_hits(self, stage: RowStage, query: IndexQuery, limit: int) -> Answer:
+        """It finds where the last of them is, and then accounts for all records up to there."""
+        tried, splits = tee(_splits(self._candidates(query.prepared(self._uses_kernel), stops_early=True)))
+        needed: list[_Start] = []
+        with closing(self._results(Pass(0, (stage,), _Numbering(), reads_input=True), tried)) as results:
+            for result, (split, _) in zip(results, splits, strict=True):
+                ends = np.append(0, np.frombuffer(result.pass_result.payload.data, np.int64) + 1)
+                needed.append(_Start(split, int(ends[limit])) if limit < len(ends) else _Start(split))
+                if (limit := limit - result.pass_result.tally.kept) <= 0:
+                    break
+        return self._answer((stage,), ArrowSink(), needed)
 
     def _candidates(self, query: IndexQuery, stops_early: bool) -> Iterator[ShardRows]:
         for number, read in enumerate(self._reads if stops_early else self._bare_reads):
@@ -119,79 +150,112 @@ class OpenShards:
                 )
 
     def similar(self, stage: RowStage, query: Neighbours, column: str) -> Answer:
-        """The hits of each shard in input order, with their scores in the column. The stage runs only if RDKit must."""
-        with self._turn():
+        """The hits in input order, with their scores in the column. The stage runs only where RDKit must."""
+        with self._attempt():
             found = list(self._threads.map(partial(self._neighbours, query), self._bare_reads))
+        scores = np.concatenate([each.scores for each in found])
+        has_place = _among_best(scores, query.likeness.top)
         records = list(map(records_of, joined_blocks(block for each in found for block in each.blocks)))
-        if any(each.notation != "smiles" or each.dialect.has_inchi for each in records):
-            selected = (rows for each in found for rows in each.selected)
-            return self._answer(Pass(0, (stage,), ArrowSink(), reads_input=True), selected)
-        count = len(scores := np.concatenate([each.scores for each in found]))
-        by_block = zip(records, np.split(scores, np.cumsum(list(map(len, records)))[:-1]), strict=True)
-        batches = (each.batch(np.arange(len(own))).with_column(column, from_numpy(own)) for each, own in by_block)
+        if np.isnan(scores).any() or any(each.notation != "smiles" or each.dialect.has_inchi for each in records):
+            by_shard = zip(self._bare_reads, found, _cut_like(has_place, [each.rows for each in found]), strict=True)
+            selected = (each for read, hits, wanted in by_shard for each in self._selected(read, hits.rows[wanted]))
+            return self._answer((stage,), ArrowSink(), _splits(selected))
+        by_block = zip(records, _cut_like(has_place, records), _cut_like(scores, records), strict=True)
+        batches = (
+            each.batch(np.flatnonzero(kept)).with_column(column, from_numpy(own[kept])) for each, kept, own in by_block
+        )
+        count = int(has_place.sum())
         stages = tuple(StageTally(name, count, count, records=count) for name in (READ, stage.name, WRITE))
         return Answer(Tally(stages, read=count, kept=count), list(map(table_of, batches)))
 
     def _neighbours(self, query: Neighbours, read: ShardRead) -> _Neighbours:
+        """A row that has no fingerprint is among them, with NaN as its score."""
         (fingerprint,), shard = query.fingerprints, self._shard(read.number)
         rows, scores = query.likeness.hits(shard.columns, fingerprint, kernel_if_ready(self._uses_kernel))
-        order = np.argsort(rows)
-        selections = shard.selections(rows[order], _MOST_ROWS) if len(rows) or not read.number else []
-        blocks = [block for each in selections for block in shard.blocks(each, read.reading)]
-        return _Neighbours([ShardRows(read, each) for each in selections], blocks, scores[order])
+        unknown = shard.columns.undescribed
+        rows, firsts = np.unique(np.append(unknown, rows), return_index=True)
+        blocks = [block for _, each in self._selected(read, rows) for block in shard.blocks(each, read.reading)]
+        return _Neighbours(rows, np.append(np.full(len(unknown), np.nan), scores)[firsts], blocks)
+
+    def _selected(self, read: ShardRead, rows: Rows) -> list[ShardRows]:
+        """The first shard is read in any case, so that a result has the stage's columns."""
+        selections = self._shard(read.number).selections(rows, _MOST_ROWS) if len(rows) or not read.number else []
+        return [ShardRows(read, each) for each in selections]
 
     @contextmanager
-    def _turn(self) -> Iterator[None]:
+    def _attempt(self) -> Iterator[None]:
         """A query that fails or is interrupted must not leave work running."""
-        with self._one_at_a_time:
-            try:
-                yield
-            except BaseException:
-                self._pool.stop()
-                self._pool = self._new_pool()
-                raise
-            finally:
-                self._pool.news.clear()
+        try:
+            yield
+        except GeneratorExit:
+            raise
+        except BaseException:
+            self._pool.stop()
+            self._pool = self._new_pool()
+            raise
+        finally:
+            self._pool.news.clear()
 
-    def _answer(self, pass_: Pass, selected: Iterable[ShardRows], limit: int | None = None) -> Answer:
-        results: list[SplitResult] = []
-        with self._turn(), closing(self._results(pass_, selected)) as coming:
-            for result in coming:
-                results.append(result)
-                if limit is not None and (limit := limit - result.pass_result.tally.kept) <= 0:
-                    break
-        accounts = [Account(results, 0, 0)]
+    def _answer(self, stages: tuple[RowStage, ...], sink: Sink, splits: Iterable[_Start]) -> Answer:
+        pass_ = Pass(0, stages, sink, reads_input=True)
+        accounts = [Account(results := list(self._results(pass_, splits)), 0, 0)]
         totals, dropped = added_up(self._plan, pass_, accounts)
-        rejects = rejects_of([each.pass_result.dropped for each in results], places_of(self._plan, accounts)[0])
-        tables = [table for each in results for table in tables_in(each.pass_result.payload.data)]
-        warnings = list(dict.fromkeys(text for each in results for text in each.all_warnings()))
         return Answer(
-            totals.tally, tables, rejects, dropped.reasons, dropped.stopped_by_machine, warnings, len(results)
+            totals.tally,
+            [table for each in results for table in tables_in(each.pass_result.payload.data)],
+            rejects_of([each.pass_result.dropped for each in results], places_of(self._plan, accounts)[0]),
+            dropped.reasons,
+            dropped.stopped_by_machine,
+            list(dict.fromkeys(text for each in results for text in each.all_warnings())),
+            len(results),
         )
 
-    def _results(self, pass_: Pass, selected: Iterable[ShardRows]) -> Generator[SplitResult, None, None]:
+    def _results(self, pass_: Pass, splits: Iterable[_Start]) -> Generator[SplitResult, None, None]:
         """In order. The next shards are screened while the children work."""
-        job, setup = self._plan.job, Setup(pass_, self._plan.job.kernel, saves_filtered=False)
-        assignment = Assignment(masking.pickled(setup), setup.step_names(), job.record_timeout, job.max_memory)
-        running: deque[Future[SplitResult]] = deque()
-        try:
-            for some in _bundles(selected):
-                running.append(self._threads.submit(self._pool.run, assignment, split_of(some)))
-                while running and (running[0].done() or len(running) > 2 * self._workers):
-                    yield running.popleft().result()
-            while running:
-                yield running.popleft().result()
-        finally:
-            for future in running:
-                future.cancel()
+        assignment, running = cache(partial(self._assignment, pass_)), deque[Future[SplitResult]]()
+        with self._attempt():
+            try:
+                for split, records in splits:
+                    running.append(self._threads.submit(self._pool.run, assignment(records), split))
+                    while running and (running[0].done() or len(running) > 2 * self._workers):
+                        yield _awaited(running.popleft())
+                while running:
+                    yield _awaited(running.popleft())
+            finally:
+                for future in running:
+                    future.cancel()
+
+    def _assignment(self, pass_: Pass, records: int) -> Assignment:
+        job = self._plan.job
+        setup = Setup(pass_, job.kernel, saves_filtered=False, first_records=records)
+        return Assignment(masking.pickled(setup), setup.step_names(), job.record_timeout, job.max_memory)
 
 
-def _bundles(selected: Iterable[ShardRows]) -> Iterator[list[ShardRows]]:
+def _awaited(future: Future[SplitResult]) -> SplitResult:
+    """In short waits: once RDKit has put back Python's handler of Ctrl-C, that no longer ends a long one."""
+    while not future.done():
+        wait([future], _TICK_SECONDS)
+    return future.result()
+
+
+def _splits(selected: Iterable[ShardRows]) -> Iterator[_Start]:
+    """The few rows of several shards go together."""
     bundle: list[ShardRows] = []
     for rows in selected:
         bundle.append(rows)
         if sum(each.selection.row_count for each in bundle) >= _FEWEST_ROWS:
-            yield bundle
+            yield _Start(split_of(bundle))
             bundle = []
     if bundle:
-        yield bundle
+        yield _Start(split_of(bundle))
+
+
+def _among_best(scores: Scores, top: int | None) -> Mask:
+    """The first win a tie. One that is not known yet may be among them."""
+    has_place = np.isnan(scores)
+    has_place[np.argsort(-scores, kind="stable")[:top]] = True
+    return has_place
+
+
+def _cut_like(values: NDArray[Any], parts: Sequence[Sized]) -> list[NDArray[Any]]:
+    return np.split(values, np.cumsum(list(map(len, parts)))[:-1])

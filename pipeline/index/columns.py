@@ -6,6 +6,7 @@ The column of a common key is a bitmap. That of a rare one is a list of rows for
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..chem.fingerprints import MORGAN, Words
 from ..kernel.fingerprints.layout import CHUNK_ROWS, SCANNED_AT_ONCE
-from ..kernel.screen.layout import MORGAN_BIT
+from ..kernel.screen.layout import MORGAN_BIT, UNDESCRIBED
 from ..records.batch import Mask, Rows
 from .checked import CheckedFile
 
@@ -75,6 +76,11 @@ class Columns:
     def whole(self, section: str) -> NDArray[Any]:
         self._file.require_items(array := self._arrays[section], 0, len(array))
         return array
+
+    @cached_property
+    def undescribed(self) -> Rows:
+        """The rows that have no fingerprints."""
+        return rows_in(self.union(self.find([UNDESCRIBED])))
 
     def every_row(self) -> Bitmap:
         bitmap = np.zeros(self._bitmaps.shape[1], np.uint64)

@@ -115,6 +115,7 @@ class Neighbours(IndexQuery):
 
     def rows(self, shard: Shard, uses_kernel: bool) -> Rows | None:
         loaded, found, count = kernel_if_ready(uses_kernel), np.zeros(shard.rows, np.bool_), 0
+        found[shard.columns.undescribed] = True
         for fingerprint in self.fingerprints:
             rows, _ = self.likeness.hits(shard.columns, fingerprint, loaded)
             count, found[rows] = count + len(rows) - int(np.count_nonzero(found[rows])), True

@@ -22,7 +22,8 @@ from .shard import ShardFile
 
 @dataclass(frozen=True)
 class Index:
-    name: str
+    file: InputFile
+    """The manifest."""
     manifest: Manifest
     shards: list[ShardFile]
 
@@ -37,7 +38,14 @@ class Index:
                 raise MolbagError(f"{file.name} lacks its shard {entry.name}. Copy the index again, or build it again")
             if (own := files[entry.name]).size != entry.size:
                 raise damaged(own.name, f"it has {own.size:,} bytes, and should have {entry.size:,}")
-        return cls(file.name, manifest, [ShardFile(files[entry.name], entry) for entry in manifest.shards])
+        return cls(file, manifest, [ShardFile(files[entry.name], entry) for entry in manifest.shards])
+
+    @property
+    def name(self) -> str:
+        return self.file.name
+
+    def has_changed(self) -> bool:
+        return self.file.has_changed() or any(shard.file.has_changed() for shard in self.shards)
 
     @property
     def stored_bytes(self) -> int:

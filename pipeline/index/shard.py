@@ -152,7 +152,7 @@ class Shard:
             about["span"] = len(own) + len(before)
             positions = np.append(rows + before.searchsorted(rows, "right"), before + np.arange(len(before)))
             table = table.append_column(POSITION, from_numpy(np.sort(positions) - own.start))
-        if reading.with_fingerprints:
+        if reading.with_fingerprints and not len(self.columns.undescribed):
             words = pa.py_buffer(np.insert(self.columns.fingerprints(own), before - own.start, 0, axis=0))
             table = table.append_column(
                 MORGAN_WORDS, pa.Array.from_buffers(pa.binary(MORGAN.byte_count), len(table), [None, words])

@@ -4,18 +4,24 @@ from __future__ import annotations
 
 from dataclasses import replace
 from itertools import islice
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import DTypeLike, NDArray
 
+from ..chem.fingerprints import MORGAN
+from ..chem.molecules import quietly
+from ..errors import RecordError
 from ..formats.sdf import SdIds, SdRecords, SdWriter
 from ..index.features import features_of
 from ..index.parts import File, Share
 from ..index.records import COPY, FILE, IS_FAULT, LINE, REASON, Kind, as_stored, as_table, has_own_layout
+from ..kernel.fingerprints.operations import FingerprintCounts
+from ..kernel.screen.layout import FIRST_KEY, UNDESCRIBED, UNSCREENED
 from ..kernel.screen.operation import ScreenFeatures
 from ..records.arrays import completed, from_numpy, text_array, to_numpy
-from ..records.batch import Batch, Rows, survived
-from .chemistry.fingerprint_columns import counts_of
+from ..records.batch import Batch, Rows
 from .columns.rewriting import as_molecules
 from .columns.values import record_texts
 from .context.context import StageContext
@@ -23,9 +29,8 @@ from .context.context import StageContext
 
 def share_of(batch: Batch, context: StageContext, follows_stages: bool) -> tuple[Batch, Share]:
     """With no stages before it, an index stands for its input, and so it has the rejects too."""
-    with_bits, counts = counts_of(as_molecules(batch, context), context)
-    batch, features = _features_of(with_bits, context)
-    bits = counts.field("indices").filter(from_numpy(np.isin(with_bits.rows, batch.rows)))
+    batch = as_molecules(batch, context)
+    features, bits = _fingerprints_of(batch, context)
     source, origins, reasons = context.ledger.source, batch.origins(), dict[int, str]()
     if follows_stages:
         copies, (kind, columns) = batch.copies(), _results(batch, context)
@@ -44,12 +49,33 @@ def share_of(batch: Batch, context: StageContext, follows_stages: bool) -> tuple
     return batch, Share.of(kind, files, columns, features, bits)
 
 
-def _features_of(batch: Batch, context: StageContext) -> tuple[Batch, pa.Array]:
-    undecided, known = context.findings(batch, ScreenFeatures)
-    survivors, others = context.each_molecule(batch, features_of, only=undecided)
-    edges, words = np.cumsum([0, *map(len, others)]), np.array([word for own in others for word in own], np.int64)
-    by_rdkit = pa.LargeListArray.from_arrays(from_numpy(edges), from_numpy(words))
-    return survivors, completed(known, survived(batch, survivors), undecided, by_rdkit)
+def _fingerprints_of(batch: Batch, context: StageContext) -> tuple[pa.Array, pa.Array]:
+    """Each row's features, and its Morgan bits."""
+    lacks_features, features = context.findings(batch, ScreenFeatures)
+    lacks_bits, counts = context.findings(batch, FingerprintCounts)
+    by_rdkit, bits = lacks_features | lacks_bits, counts and _lists(counts[0], counts[1]["index"])
+    with context.timing("rdkit"):
+        others = [_described(batch, position, context) for position in np.flatnonzero(by_rdkit).tolist()]
+
+    def whole(known: pa.Array | None, lists: list[list[int]], kind: DTypeLike) -> pa.Array:
+        values = np.array([value for own in lists for value in own], kind)
+        return completed(known, slice(None), by_rdkit, _lists(np.cumsum([0, *map(len, lists)]), values))
+
+    return whole(features, [own for own, _ in others], np.int64), whole(bits, [own for _, own in others], np.int32)
+
+
+def _lists(edges: Rows, values: NDArray[Any]) -> pa.Array:
+    return pa.LargeListArray.from_arrays(from_numpy(edges), from_numpy(values))
+
+
+def _described(batch: Batch, position: int, context: StageContext) -> tuple[list[int], list[int]]:
+    """A record on which this fails is kept all the same, since a query may well get through it."""
+    try:
+        with context.guarding(int(batch.records.origins(batch.rows[position : position + 1])[0]), 1, 0):
+            mol = context.molecule(batch, position)
+            return quietly(lambda: (features_of(mol), [bit for bit, _ in MORGAN.counts(mol)]))
+    except RecordError:
+        return [*[0] * FIRST_KEY, UNSCREENED, UNDESCRIBED], []
 
 
 def _new_rejects(context: StageContext) -> dict[int, str]:

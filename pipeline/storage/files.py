@@ -40,6 +40,8 @@ class InputFile(ABC):
     seekable: bool = True
     streamed: int = 0
     """How far the newest stream has read, for showing progress."""
+    is_index: bool = False
+    """It is the manifest of an index, and stands for the whole of that."""
     may_be_mapped: bool = False
     """Only for a process that can be lost, since a mapped file that shrinks or fails ends it."""
     _head: bytes | None = field(default=None, repr=False)

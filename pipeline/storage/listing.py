@@ -41,7 +41,7 @@ def find_files(
     if SHARD.fullmatch(path.rpartition("/")[2]):
         raise UsageError(f"{location.name} is a shard of an index; name the folder that holds it")
     if location.is_web and has_index_suffix(path):
-        return [_named_after_its_folder(_web_files(location / MANIFEST, is_data, left_out)[0])]
+        return [_as_index(_web_files(location / MANIFEST, is_data, left_out)[0])]
     if location.is_web:
         return _web_files(location, is_data, left_out)
     if location.is_stream:
@@ -57,14 +57,14 @@ def find_files(
     return [_stored_file(location, info)]
 
 
-def is_manifest(file: InputFile) -> bool:
-    """It stands for the whole of an index."""
-    return file.location.url.endswith(f"/{MANIFEST}")
-
-
-def _named_after_its_folder(manifest: InputFile) -> InputFile:
-    manifest.name = manifest.location.parent.name
+def _as_index(manifest: InputFile) -> InputFile:
+    manifest.name, manifest.is_index = manifest.location.parent.name, True
     return manifest
+
+
+def _is_index(folder: Location, names: Collection[str]) -> bool:
+    """Other programs have files of the manifest's name too."""
+    return MANIFEST in names and (has_index_suffix(folder.url) or any(map(SHARD.fullmatch, names)))
 
 
 def files_beside(known: Location, names: Collection[str]) -> dict[str, InputFile]:
@@ -135,8 +135,8 @@ def _files_below(
     if any(entry["name"].rstrip("/") == folder.path.rstrip("/") and entry["type"] == "directory" for entry in entries):
         raise UsageError(f"{folder.name} has keys with `//` in them, which are no files of a folder; name them")
     named = [(entry["name"].rpartition("/")[2], entry) for entry in entries]  # on S3, a name can be there twice
-    if MANIFEST in dict(named):
-        return [_stored_file(folder / MANIFEST, dict(named)[MANIFEST])]
+    if _is_index(folder, dict(named)):
+        return [_as_index(_listed_file(folder / MANIFEST, dict(named)[MANIFEST]))]
     _require_whole(folder, dict(named))
     folders = {name for name, entry in named if entry["type"] == "directory"}
     files: list[InputFile] = []
@@ -205,8 +205,8 @@ def _sibling(known: Location, path: str) -> Location:
 
 
 def _stored_file(location: Location, info: Mapping[str, Any]) -> InputFile:
-    file = _listed_file(location, info)
-    return _named_after_its_folder(file) if is_manifest(file) else file
+    file, folder = _listed_file(location, info), location.parent
+    return _as_index(file) if location.url.endswith(f"/{MANIFEST}") and _is_index(folder, folder.sizes()) else file
 
 
 def _listed_file(location: Location, info: Mapping[str, Any]) -> InputFile:

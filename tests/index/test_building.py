@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 from rdkit import Chem
-from support import files_in, molbag, rdkit_hits, rdkit_molecules, run, split_results, write
+from support import files_in, json_lines, molbag, rdkit_hits, rdkit_molecules, run, split_results, write
 
 from molbag.engine.outputs import index as output
-from molbag.errors import ResumableError, UsageError
+from molbag.errors import MolbagError, ResumableError, UsageError
 from molbag.index import parts
 from molbag.storage.location import Location, StorageError
 
@@ -161,3 +161,31 @@ def test_a_molecule_with_too_many_paths_is_still_found(folder):
     assert len(rdkit_molecules(lines)) == 201
     run(write("a.smi", *lines), output="a.molbag")
     assert run("a.molbag", {"search": "[U]CCCBr"}).printed.splitlines() == lines[:1]
+
+
+def test_a_script_may_always_append_and_resume_and_loses_no_rejects(folder):
+    job = {"output": {"path": "x.molbag", "append": True}, "resume": True}
+    for name in "a", "b":
+        write(f"{name}.smi", f"CCO\t{name}", f"C1CC\tbad {name}")
+    for name in "a", "b", "b":
+        run(f"{name}.smi", "dedupe", **job)
+    assert run("x.molbag").printed == "CCO\ta\nCCO\tb\n"
+    assert [json_lines(f"x.molbag{number}.rejects.jsonl")[0]["id"] for number in ("", ".2")] == ["bad a", "bad b"]
+
+
+def test_an_index_that_lacks_a_shard_is_neither_finished_nor_added_to(folder):
+    run(write("a.smi", "CCO"), output="x.molbag")
+    next(Path("x.molbag").glob("shard-*")).unlink()
+    with pytest.raises(UsageError, match="has been changed or removed"):
+        run("a.smi", output="x.molbag", resume=True)
+    with pytest.raises(MolbagError, match="lacks its shard"):
+        run(write("b.smi", "CCN"), output={"path": "x.molbag", "append": True})
+
+
+def test_a_folder_is_an_index_by_its_content(folder):
+    run(write("data/a.smi", "CCO\ta"), output="x.molbag")
+    write("data/_index.json", '{"files": ["a.smi"]}')
+    Path("x.molbag").rename("library")
+    assert run("data").printed == run("library").printed == "CCO\ta\n"
+    with pytest.raises(UsageError, match="holds an index"):
+        run("data", output="library/", overwrite=True)

@@ -1,6 +1,9 @@
 """An index that stays open gives what a job gives."""
 
+import signal
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import psutil
@@ -11,6 +14,7 @@ from support import is_gone, nci_lines, rdkit_hits, rdkit_molecules, run, wait_u
 
 import molbag
 from molbag.index import parts
+from molbag.index.features import features_of
 
 ASPIRIN = "CC(=O)Oc1ccccc1C(=O)O"
 SLOW = ".".join(["*"] * 9 + ["[Cl]"] * 2) + ".[$(*@*);!$(*@*)]"
@@ -44,10 +48,8 @@ def test_it_gives_what_a_job_gives(source):
             {"top": 2, "radius": 1},
         ):
             assert_as_the_job(index.similar(ASPIRIN, **settings), source, {"similar": {"smiles": ASPIRIN, **settings}})
-        assert (
-            index.search("O", limit=9).to_arrow()
-            == molbag.read(source).then({"search": "O"}, {"limit": 9}).run().to_arrow()
-        )
+        for limit in 0, 1, 9, 330, 10_000:
+            assert_as_the_job(index.search("O", limit=limit), source, {"search": "O"}, {"limit": limit})
         assert "<svg" in index.search("cCl")._repr_html_() + index.similar(ASPIRIN, top=1)._repr_html_()
 
 
@@ -113,3 +115,42 @@ def test_it_follows_its_folder_and_leaves_no_process(folder, fresh_children):
         index.count("Br")
     assert children
     wait_until(lambda: all(map(is_gone, children)))
+
+
+def test_threads_share_it(nci, fresh_children):
+    run("nci.smi", output="x.molbag", cluster={"workers": 0})
+    before, queries = set(psutil.Process().children()), ["Br", "cCl", "C#N", "S"]
+    with molbag.open_index("x.molbag", workers=1) as index, ThreadPoolExecutor(4) as threads:
+        index.close()
+        assert list(threads.map(index.count, queries)) == [len(rdkit_hits(nci, each)) for each in queries]
+        assert len(index.search("Br", limit="3").to_arrow()) == 3
+        with pytest.raises(molbag.UsageError, match="`limit`"):
+            index.search("Br", limit=-1)
+    assert set(psutil.Process().children()) <= before
+
+
+def test_an_interrupted_query_leaves_it_usable(folder):
+    run(write("a.smi", "ClCCl\tsmall", "Cl" + "C" * 60 + "Cl\tlong"), output="a.molbag")
+    with molbag.open_index("a.molbag", workers=1, kernel="never") as index:
+        assert index.count("Cl") == 2
+        threading.Timer(0.5, signal.pthread_kill, [threading.get_ident(), signal.SIGINT]).start()
+        with pytest.raises(KeyboardInterrupt):
+            index.count(SLOW)
+        assert index.count("Cl") == 2
+
+
+def test_a_record_whose_fingerprints_fail_is_still_found(folder, monkeypatch):
+    def failing_on_sulfur(mol):
+        if mol.HasSubstructMatch(Chem.MolFromSmarts("S")):
+            raise RuntimeError
+        return features_of(mol)
+
+    write("a.smi", *(f"{'C' * n}O\t{n}" for n in range(1, 300)), "CCCS\tthiol", "CCCCN\tamine")
+    monkeypatch.setattr("molbag.stages.indexing.features_of", failing_on_sulfur)
+    assert run("a.smi", output="a.molbag", kernel="never", cluster={"workers": 0}).records["rejected"] == 0
+    write("wanted.smi", "SCCC")
+    unlike_any = {"diverse": {"threshold": 0.5}}
+    for stage in {"search": "CS"}, {"similar": {"smiles": "CCCS", "top": 2}}, {"only_in": "wanted.smi"}, unlike_any:
+        assert "thiol" in run("a.molbag", stage).printed == run("a.smi", stage).printed
+    with molbag.open_index("a.molbag") as index:
+        assert_as_the_job(index.similar("CCCS", top=2), "a.smi", {"similar": {"smiles": "CCCS", "top": 2}})

@@ -163,8 +163,8 @@ def test_most_records_are_not_read(nci, stage, most):
 
 
 def test_substances_with_hard_keys_are_found(folder):
-    spellings = [each if isinstance(each, str) else each[0] for each in HARD.values()]
-    write("hard.smi", *(f"{text}\t{number}" for number, text in enumerate(spellings) if "\n" not in text))
+    spellings = [*HARD.values(), "N[C@H]1CCCC[C@@H]1N.Cl |&1:1,6|"]
+    write("hard.smi", *(f"{text}\t{number}" for number, text in enumerate(spellings)))
     write("all.smi", *nci_lines()[:300], *Path("hard.smi").read_text().splitlines())
     run("all.smi", output="all.molbag")
     ran = run("all.molbag", {"only_in": "hard.smi"}, kernel="always")

@@ -3,13 +3,17 @@
 from random import Random
 
 import pytest
+from chem.substances import HARD
 from index.screens import compare_candidates, molecules_in, shards_of
 from kernel import corpus, generators
 from kernel.differential import ask, assert_same, read, read_valid
+from kernel.skeletons import skeleton
+from kernel.written import with_random_stereo
 from rdkit import Chem
 from support import nci_lines, needs_shared, run, write
 
-from molbag.index.features import features_of
+from molbag.chem.identity import graph_of_key, substance_key, unsanitised
+from molbag.index.features import features_of, skeleton_of
 from molbag.kernel.screen.layout import FIRST_KEY
 from molbag.kernel.screen.operation import ScreenFeatures
 from molbag.kernel.selfcheck import MOLECULES, MORE_MOLECULES, QUERIES
@@ -72,6 +76,15 @@ def test_the_kernel_and_rdkit_give_the_same_features():
                     theirs[:FIRST_KEY],
                     sorted(theirs[FIRST_KEY:]),
                 ), text
+
+
+def test_a_key_has_the_skeleton_of_its_molecule():
+    random = Random(5)
+    texts = [*with_random_stereo([skeleton(random) for _ in range(400)], random), *HARD.values(), *ODD]
+    texts += [text.replace(" |", f"{salt} |") for text in texts if " |" in text for salt in (".[Cl-]", ".CN.O")]
+    keys = {substance_key(mol): mol for mol in read_valid(texts, "smiles") if not mol.HasQuery()}
+    assert sum("." in key and (" and " in key or " or " in key) for key in keys) > 10
+    assert [key for key, mol in keys.items() if skeleton_of(unsanitised(graph_of_key(key))) != skeleton_of(mol)] == []
 
 
 def test_random_smarts(library):

@@ -99,7 +99,8 @@ def _summary_of_same_run(preparation: Preparation) -> _Summary | None:
         change = "what it wrote has been changed or removed"
     if not change:
         return note.summary
-    if job.overwrite or any(each.is_unfinished() for each in preparation.workspaces()):
+    is_unfinished = any(each.is_unfinished() for each in preparation.workspaces())
+    if job.overwrite or is_unfinished or all(each.appends for each in destinations):
         return None
     raise UsageError(f"{destinations[0].name} exists from an earlier run, but {change}; use --overwrite to replace it")
 

@@ -22,6 +22,7 @@ from ...job.model import Job
 from ...records.column_order import joined_schema
 from ...records.tables import from_bytes, tables_in
 from ...storage.drafts import Draft
+from ...storage.indexes import SHARD
 from ...storage.listing import PARTS_LIST, REJECTS, SUCCESS, UNFINISHED, listed_parts
 from ...storage.location import DRAFT, Location
 from ...storage.partitions import PART
@@ -64,6 +65,8 @@ class Destination(ABC):
     """The records that it gets may differ in their columns."""
     partition_by: tuple[str, ...] = ()
     """The columns that the names of its folders hold."""
+    appends = False
+    """It adds to what an earlier run has written."""
     is_folder = False
     """Its work folder lies inside it."""
     writer: formats.Writer | None = None
@@ -227,6 +230,8 @@ class FolderDestination(_Stored):
         if (info := self.location.info()) and info["type"] == "file" and info["size"]:
             raise UsageError(f"{self.location.name} is a file, so it cannot be a folder of parts")
         names = self._names()
+        if any(map(SHARD.fullmatch, names)):
+            raise UsageError(f"{self.location.name} holds an index, so it cannot be a folder of parts")
         if foreign := sorted(name for name in names - set(self._listed_parts()) if PART.fullmatch(name)):
             raise UsageError(f"{self.location.name} has parts that molbag did not write, such as {foreign[0]}")
         return bool(names)

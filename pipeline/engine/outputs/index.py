@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import count
 from typing import Any
 
 from ... import formats
@@ -12,6 +13,7 @@ from ...errors import UsageError
 from ...index.building import build_shard
 from ...index.manifest import IndexedFile, Manifest, ShardEntry
 from ...index.parts import Piece, Share, in_shards, packed
+from ...index.reader import Index
 from ...job.model import Job
 from ...kernel.operations import Operation
 from ...records.batch import Batch
@@ -21,7 +23,7 @@ from ...stages.indexing import share_of
 from ...stages.schema import Schema
 from ...storage.drafts import Draft
 from ...storage.indexes import MANIFEST, SHARD
-from ...storage.listing import UNFINISHED
+from ...storage.listing import REJECTS, UNFINISHED, find_files
 from ...storage.location import Location
 from ..plan.input_plan import Plan
 from ..plan.sinks import Sink
@@ -53,7 +55,7 @@ class IndexDestination(Destination):
         self, location: Location, appends: bool, plan: Plan, stages: tuple[Stage, ...], result: Schema
     ) -> None:
         super().__init__(location, location / UNFINISHED, location.name)
-        self._appends, self._follows_stages = appends, bool(stages)
+        self.appends, self._follows_stages = appends, bool(stages)
         self._manifest = _manifest_for(plan, stages, result)
         self.writer = formats.Writer()
         self.writer.holds_coordinates = self._manifest.notation == "molblock"
@@ -64,7 +66,7 @@ class IndexDestination(Destination):
         return IndexSink(self._follows_stages)
 
     def kind(self) -> str:
-        return "more of an index" if self._appends else "an index"
+        return "more of an index" if self.appends else "an index"
 
     def take(self, payload: Payload, part: Callable[[], Location]) -> None:
         self._pieces.append(Piece.of(part(), payload.sections, payload.note))
@@ -72,32 +74,37 @@ class IndexDestination(Destination):
     def is_taken(self) -> bool:
         if (info := self.location.info()) and info["type"] == "file" and info["size"]:
             raise UsageError(f"{self.name} is a file, so it cannot be an index, which is a folder")
-        return any(name == MANIFEST or SHARD.fullmatch(name) for name in self.location.sizes())
+        return any(map(_is_own_name, self.location.sizes()))
 
     def stamp(self) -> str:
-        return digest_of([self.identity, (self.location / MANIFEST).version()])
+        versions = self.location.versions_within()
+        return digest_of([self.identity, {name: versions[name] for name in filter(_is_own_name, versions)}])
+
+    def rejects_location(self) -> Location:
+        """Those of an addition get a number, so that the earlier ones stay."""
+        names = (self.location.with_suffix_added(f".{n}{REJECTS}" if n > 1 else REJECTS) for n in count(1))
+        return next(each for each in names if not (self.appends and each.exists()))
 
     def holds_what_may_go(self) -> bool:
-        return self._appends or super().holds_what_may_go()
+        return self.appends or super().holds_what_may_go()
 
     def require_free(self, job: Job) -> None:
-        if self._appends:
+        if self.appends:
             self._earlier()
-        elif self.is_taken() and not (job.overwrite or job.resumes() or self.holds_what_may_go()):
+        elif self.is_taken() and not (job.overwrite or self.holds_what_may_go()):
             raise UsageError(f"{self.name} exists; use --append to add to it, or --overwrite to replace it")
-        super().require_free(job)
 
     def _earlier(self) -> Manifest | None:
         """That of the index which is added to, if it can take these inputs."""
-        if not (self._appends and self.is_taken()):
+        if not (self.appends and self.is_taken()):
             return None
-        earlier = Manifest.parse((self.location / MANIFEST).read(), f"{self.name}/{MANIFEST}")
+        if not (self.location / MANIFEST).exists() and self.workspace.is_unfinished():  # its first build was cut short
+            return None
+        earlier = Index.of(find_files(self.location.url, self.location.options, bool, [])[0]).manifest
         if staleness := earlier.staleness(self.name):
             raise UsageError(f"nothing can be added: {staleness}")
         if same := [each for each in self._manifest.inputs if each.size is not None and each in earlier.inputs]:
-            raise UsageError(
-                f"{self.name} already holds {same[0].name}; if this is another file of that size, rename it"
-            )
+            raise UsageError(f"{self.name} already holds {same[0].name}, by its name and size; name only the new files")
         return earlier
 
     def prepare(self, run_all: RunAll) -> None:
@@ -114,6 +121,10 @@ class IndexDestination(Destination):
     def draft(self, drafting: Drafting, may_replace: bool) -> Draft:
         self.location.make_folder()  # it has none yet if it has stepped aside
         return _IndexDraft(self.location, self._manifest, self._built)
+
+
+def _is_own_name(name: str) -> bool:
+    return name == MANIFEST or bool(SHARD.fullmatch(name))
 
 
 def _built(first_file: int, shard: tuple[Location, int, list[Piece]]) -> ShardEntry:

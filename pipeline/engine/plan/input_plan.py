@@ -21,7 +21,7 @@ from ...settings import KernelUse
 from ...stages.base import Stage
 from ...stages.schema import SOURCE_FILE
 from ...storage.files import InputFile, Pipe, input_changed
-from ...storage.listing import find_files, folders_to, is_manifest
+from ...storage.listing import find_files, folders_to
 from ...storage.location import Location, StorageError
 from ...storage.partitions import values_in
 from ...storage.table_formats import refuse_tables
@@ -312,8 +312,8 @@ def _find_sources(job: Job, left_out: list[str], only_local: bool = False) -> li
 
 def _without_stray_indexes(files: list[InputFile], left_out: list[str]) -> list[InputFile]:
     """An index that lies among data files most likely holds their records once more."""
-    others = [file for file in files if not is_manifest(file)]
-    left_out += [file.name for file in files if others and is_manifest(file)]
+    others = [file for file in files if not file.is_index]
+    left_out += [file.name for file in files if others and file.is_index]
     return others or files
 
 
@@ -353,12 +353,7 @@ def _text_size(source: Source) -> int:
 
 def _is_small(source: Source, split_size: int) -> bool:
     file = source.file
-    return (
-        file.size is not None
-        and file.version is not None
-        and not is_manifest(file)
-        and _text_size(source) <= split_size
-    )
+    return file.size is not None and file.version is not None and not file.is_index and _text_size(source) <= split_size
 
 
 def _record_bytes(sources: list[Source]) -> int:

@@ -23,7 +23,6 @@ from ...records.batch import Records
 from ...records.tables import from_bytes, to_bytes
 from ...stages.whole_input.interface import NextSplit
 from ...storage.files import InputFile
-from ...storage.listing import is_manifest
 
 
 class Parser(Protocol):
@@ -169,7 +168,7 @@ class Source:
         return self._reader()
 
     def _reader(self) -> formats.Reader:
-        if not is_manifest(self.file):
+        if not self.file.is_index:
             return formats.inspect(self.file, self.options)
         self.indexed = Index.of(self.file)
         return formats.with_declared(self.indexed.reader(self.options), self.file, self.options)

@@ -84,6 +84,9 @@ class Runner:
                 BlockNote(block.file, block.file_index, block.reader.first_line, records.line_count, block.member)
             )
             first_origin += len(records)
+            if first_origin >= self.setup.first_records:
+                traversal.passed_over = 0  # those come after the last that was wanted
+                break
         self._user_code.flush()
         trouble = next((screen.trouble for screen in self._screens.values() if screen.trouble), None)
         return SplitResult(split.key, notes, traversal.pass_result(), split.progress, trouble)
@@ -211,7 +214,8 @@ class _Traversal:
             for context in self.contexts
         )
         tally = trail.tally(self.names, self._stage_seconds(), DEFERRAL_REASONS)
-        if passed_over := int(trail.passed_over.sum()) + self.passed_over:
+        if trail.passed_over.any() or self.passed_over:
+            passed_over = int(trail.passed_over[trail.flow[0] > 0].sum()) + self.passed_over
             tally = tally.with_passed_over(
                 passed_over, are_kept=any(stage and stage.sums_up for stage in self.steps[:2])
             )

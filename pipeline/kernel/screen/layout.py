@@ -13,6 +13,8 @@ UNSCREENED = FLAG
 """The molecule has something that the features cannot say, so it may match any query."""
 AROMATIC_LINK = FLAG + 1
 """It has a single ring bond between two aromatic atoms."""
+UNDESCRIBED = FLAG + 2
+"""RDKit has crashed or hung on its fingerprints, so it has none, and every query must read it."""
 
 
 class Field(NamedTuple):
