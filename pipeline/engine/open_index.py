@@ -7,13 +7,13 @@ from __future__ import annotations
 
 import sys
 from collections import Counter, deque
-from collections.abc import Generator, Iterable, Iterator, Sequence, Sized
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence, Sized
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
 from itertools import tee
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -23,8 +23,9 @@ from ..chem.fingerprints import Scores
 from ..index.queries import IndexQuery, Neighbours, kernel_if_ready
 from ..index.records import records_of
 from ..index.shard import Selection, Shard, joined_blocks
+from ..index.similarity import Hits, bits_in
 from ..records.arrays import from_numpy
-from ..records.batch import Batch, Mask, Rows
+from ..records.batch import Batch, Rows
 from ..records.column_order import table_of
 from ..records.tables import tables_in
 from ..records.tally import READ, WRITE, StageTally, Tally
@@ -46,6 +47,8 @@ from .worker.runner import Setup
 
 _FEWEST_ROWS, _MOST_ROWS = 2000, 200_000  # of a split
 _TICK_SECONDS = 0.1
+
+_T = TypeVar("_T")
 
 
 class _Counting(PrintSink):
@@ -72,14 +75,6 @@ class Answer:
     stopped_by_machine: int = 0
     warnings: list[str] = field(default_factory=list)
     splits: int = 0
-
-
-class _Neighbours(NamedTuple):
-    """Of one shard, in input order."""
-
-    rows: Rows
-    scores: Scores
-    blocks: list[pa.Table]
 
 
 class _Start(NamedTuple):
@@ -151,31 +146,28 @@ class OpenShards:
 
     def similar(self, stage: RowStage, query: Neighbours, column: str) -> Answer:
         """The hits in input order, with their scores in the column. The stage runs only where RDKit must."""
+        selected, blocks, found = list[ShardRows](), list[pa.Table](), list[Scores]()
         with self._attempt():
-            found = list(self._threads.map(partial(self._neighbours, query), self._bare_reads))
-        scores = np.concatenate([each.scores for each in found])
-        has_place = _among_best(scores, query.likeness.top)
-        records = list(map(records_of, joined_blocks(block for each in found for block in each.blocks)))
+            for read, (rows, own) in zip(self._bare_reads, self._neighbours(query), strict=True):
+                found.append(own)
+                for each in self._selected(read, rows):
+                    selected.append(each)
+                    blocks += self._shard(read.number).blocks(each.selection, read.reading)
+        scores, records = np.concatenate(found), list(map(records_of, joined_blocks(blocks)))
         if np.isnan(scores).any() or any(each.notation != "smiles" or each.dialect.has_inchi for each in records):
-            by_shard = zip(self._bare_reads, found, _cut_like(has_place, [each.rows for each in found]), strict=True)
-            selected = (each for read, hits, wanted in by_shard for each in self._selected(read, hits.rows[wanted]))
             return self._answer((stage,), ArrowSink(), _splits(selected))
-        by_block = zip(records, _cut_like(has_place, records), _cut_like(scores, records), strict=True)
-        batches = (
-            each.batch(np.flatnonzero(kept)).with_column(column, from_numpy(own[kept])) for each, kept, own in by_block
-        )
-        count = int(has_place.sum())
+        by_block = zip(records, _cut_like(scores, records), strict=True)
+        batches = (each.batch(np.arange(len(each))).with_column(column, from_numpy(own)) for each, own in by_block)
+        count = len(scores)
         stages = tuple(StageTally(name, count, count, records=count) for name in (READ, stage.name, WRITE))
         return Answer(Tally(stages, read=count, kept=count), list(map(table_of, batches)))
 
-    def _neighbours(self, query: Neighbours, read: ShardRead) -> _Neighbours:
-        """A row that has no fingerprint is among them, with NaN as its score."""
-        (fingerprint,), shard = query.fingerprints, self._shard(read.number)
-        rows, scores = query.likeness.hits(shard.columns, fingerprint, kernel_if_ready(self._uses_kernel))
-        unknown = shard.columns.undescribed
-        rows, firsts = np.unique(np.append(unknown, rows), return_index=True)
-        blocks = [block for _, each in self._selected(read, rows) for block in shard.blocks(each, read.reading)]
-        return _Neighbours(rows, np.append(np.full(len(unknown), np.nan), scores)[firsts], blocks)
+    def _neighbours(self, query: Neighbours) -> Iterator[Hits]:
+        """Shard by shard. The threads run little but the kernel, since only one at a time can run Python."""
+        (fingerprint,), likeness, kernel = query.fingerprints, query.likeness, kernel_if_ready(self._uses_kernel)
+        bits, shards = bits_in(fingerprint), map(self._shard, range(len(self._reads)))
+        found = self._in_threads(likeness.search(shard.columns, bits, kernel) for shard in shards)
+        return found if likeness.top is None else _best(list(found), likeness.top)
 
     def _selected(self, read: ShardRead, rows: Rows) -> list[ShardRows]:
         """The first shard is read in any case, so that a result has the stage's columns."""
@@ -211,19 +203,24 @@ class OpenShards:
         )
 
     def _results(self, pass_: Pass, splits: Iterable[_Start]) -> Generator[SplitResult, None, None]:
-        """In order. The next shards are screened while the children work."""
-        assignment, running = cache(partial(self._assignment, pass_)), deque[Future[SplitResult]]()
+        """The next shards are screened while the children work."""
+        assignment = cache(partial(self._assignment, pass_))
         with self._attempt():
-            try:
-                for split, records in splits:
-                    running.append(self._threads.submit(self._pool.run, assignment(records), split))
-                    while running and (running[0].done() or len(running) > 2 * self._workers):
-                        yield _awaited(running.popleft())
-                while running:
+            yield from self._in_threads(partial(self._pool.run, assignment(count), split) for split, count in splits)
+
+    def _in_threads(self, calls: Iterable[Callable[[], _T]]) -> Iterator[_T]:
+        """Their results in order. Only a few are made ready ahead."""
+        running = deque[Future[_T]]()
+        try:
+            for call in calls:
+                running.append(self._threads.submit(call))
+                while running and (running[0].done() or len(running) > 2 * self._workers):
                     yield _awaited(running.popleft())
-            finally:
-                for future in running:
-                    future.cancel()
+            while running:
+                yield _awaited(running.popleft())
+        finally:
+            for future in running:
+                future.cancel()
 
     def _assignment(self, pass_: Pass, records: int) -> Assignment:
         job = self._plan.job
@@ -231,7 +228,7 @@ class OpenShards:
         return Assignment(masking.pickled(setup), setup.step_names(), job.record_timeout, job.max_memory)
 
 
-def _awaited(future: Future[SplitResult]) -> SplitResult:
+def _awaited(future: Future[_T]) -> _T:
     """In short waits: once RDKit has put back Python's handler of Ctrl-C, that no longer ends a long one."""
     while not future.done():
         wait([future], _TICK_SECONDS)
@@ -250,11 +247,13 @@ def _splits(selected: Iterable[ShardRows]) -> Iterator[_Start]:
         yield _Start(split_of(bundle))
 
 
-def _among_best(scores: Scores, top: int | None) -> Mask:
-    """The first win a tie. One that is not known yet may be among them."""
+def _best(found: list[Hits], top: int) -> Iterator[Hits]:
+    """Of all shards. The first win a tie, and one that is not known yet may be among them."""
+    scores = np.concatenate([own for _, own in found])
     has_place = np.isnan(scores)
     has_place[np.argsort(-scores, kind="stable")[:top]] = True
-    return has_place
+    for (rows, own), kept in zip(found, _cut_like(has_place, [rows for rows, _ in found]), strict=True):
+        yield rows[kept], own[kept]
 
 
 def _cut_like(values: NDArray[Any], parts: Sequence[Sized]) -> list[NDArray[Any]]:

@@ -9,6 +9,7 @@ from typing import Any, BinaryIO
 import numpy as np
 import pyarrow as pa
 
+from ..kernel import Kernel
 from ..storage.indexes import shard_name
 from ..storage.location import Location
 from .checked import BLOCK, CheckedWriter
@@ -20,14 +21,16 @@ from .shard import CONTENTS_START, MAGIC
 from .transposing import ColumnBuilder
 
 
-def build_shard(target: Location, number: int, pieces: Sequence[Piece], first_file: int) -> ShardEntry:
+def build_shard(
+    target: Location, number: int, pieces: Sequence[Piece], first_file: int, kernel: Kernel | None
+) -> ShardEntry:
     """The files of the pieces are numbered from `first_file` in the index."""
     entries: list[ShardEntry] = []
-    target.write_with(lambda sink: entries.append(_write(sink, number, pieces, first_file)))
+    target.write_with(lambda sink: entries.append(_write(sink, number, pieces, first_file, kernel)))
     return entries[-1]
 
 
-def _write(sink: BinaryIO, number: int, pieces: Sequence[Piece], first_file: int) -> ShardEntry:
+def _write(sink: BinaryIO, number: int, pieces: Sequence[Piece], first_file: int, kernel: Kernel | None) -> ShardEntry:
     writer, accepted = CheckedWriter(sink), list[range]()
 
     def records() -> Iterator[pa.Table]:
@@ -44,7 +47,8 @@ def _write(sink: BinaryIO, number: int, pieces: Sequence[Piece], first_file: int
     }
     pa.default_memory_pool().release_unused()
     columns = ColumnBuilder(rows, np.unique(np.concatenate([piece.keys() for piece in pieces])))
-    columns.add_all(table for piece, own in zip(pieces, accepted, strict=True) for table in piece.fingerprints(own))
+    tables = (table for piece, own in zip(pieces, accepted, strict=True) for table in piece.fingerprints(own))
+    columns.add_all(tables, kernel)
     _write_contents(writer, {**contents, "sections": _write_sections(writer, columns)})
     checksum, rejects = writer.finish(), sum(len(piece.rows) for piece in pieces) - rows
     record_bytes = sum(segment.record_bytes for segment in segments)

@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from ..chem.fingerprints import MORGAN, Words
 from ..kernel.fingerprints.layout import CHUNK_ROWS, SCANNED_AT_ONCE
@@ -88,10 +88,10 @@ class Columns:
         bitmap[self.rows // 64 :][:1] = (1 << self.rows % 64) - 1
         return bitmap
 
-    def find(self, keys: ArrayLike) -> Rows:
+    def find(self, keys: Rows | list[int]) -> Rows:
         """The columns of those keys that any row has."""
-        places = np.searchsorted(self.keys, keys)
-        return np.asarray(places[np.append(self.keys, -1)[places] == keys])
+        places = self.keys.searchsorted(keys)
+        return np.asarray(places[places < self.keys.searchsorted(keys, "right")])
 
     def bitmaps(self, columns: Rows) -> list[Bitmap]:
         """Of those of the columns that are bitmaps."""

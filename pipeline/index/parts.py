@@ -62,13 +62,13 @@ def _fingerprints(features: pa.Array, bits: pa.Array) -> pa.Table:
     places, is_key = edges[:-1, None] + np.arange(FIRST_KEY), np.ones(len(words), np.bool_)
     starts, is_key[places] = to_numpy(words)[places], False
     keys = from_numpy(to_numpy(words)[is_key]).dictionary_encode()
-    keys = keys.cast(pa.dictionary(pa.int16(), pa.int64())) if len(keys.dictionary) < 2**15 else keys
+    keys = keys.cast(pa.dictionary(pa.int16(), pa.int64()), safe=False) if len(keys.dictionary) < 2**15 else keys
     paths = pa.py_buffer(np.ascontiguousarray(starts[:, 1:]))
     return pa.table(
         {
             SKELETON: from_numpy(starts[:, 0].astype(np.int32)),
             PATHS: pa.Array.from_buffers(pa.binary(8 * PATH_WORDS), count, [None, paths]),
-            BITS: bits.cast(pa.large_list(pa.int16())),
+            BITS: bits.cast(pa.large_list(pa.int16()), safe=False),
             KEYS: pa.LargeListArray.from_arrays(from_numpy(edges - FIRST_KEY * np.arange(count + 1)), keys),
         }
     )

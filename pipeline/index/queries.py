@@ -21,7 +21,7 @@ from .features import skeleton_of
 from .parts import entries_of
 from .requirements import Requirement, all_of, requirement_of
 from .shard import Shard
-from .similarity import Likeness
+from .similarity import Likeness, bits_in
 
 _WORTH_PICKING = 0.7  # of the rows; to take them all is quicker than to pick more
 _FREE_QUERIES, _RECORDS_A_QUERY = 20, 2000  # reading a query takes as long as a scan of so many records
@@ -115,9 +115,8 @@ class Neighbours(IndexQuery):
 
     def rows(self, shard: Shard, uses_kernel: bool) -> Rows | None:
         loaded, found, count = kernel_if_ready(uses_kernel), np.zeros(shard.rows, np.bool_), 0
-        found[shard.columns.undescribed] = True
         for fingerprint in self.fingerprints:
-            rows, _ = self.likeness.hits(shard.columns, fingerprint, loaded)
+            rows, _ = self.likeness.search(shard.columns, bits_in(fingerprint), loaded)()
             count, found[rows] = count + len(rows) - int(np.count_nonzero(found[rows])), True
             if count > _WORTH_PICKING * shard.rows:
                 return None

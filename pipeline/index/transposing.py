@@ -11,26 +11,60 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from ..chem.fingerprints import MORGAN
-from ..kernel.fingerprints.layout import CHUNK_ROWS
-from ..kernel.screen.layout import MORGAN_BIT, PATH_BIT, PATH_BITS, PATH_WORDS
+from ..kernel import Kernel
+from ..kernel.fingerprints.layout import CHUNK_ROWS, SCANNED_AT_ONCE
+from ..kernel.screen.layout import MORGAN_BIT, PATH_BIT, PATH_BITS, PATH_WORDS, RowsByKey
+from ..kernel.structs import allocate
 from ..records.arrays import to_numpy
-from ..records.batch import Rows
+from ..records.batch import Rows, stretches
 from ..records.tables import only_chunk
 from .columns import Bitmap, are_bitmaps, bitmap_bytes, bitmap_of, rows_in
 from .parts import BITS, KEYS, PATHS, SKELETON, entries_of
 
-_ROW_BITS = CHUNK_ROWS.bit_length() - 1
 _CHUNK_BYTES = CHUNK_ROWS // 8
+_BYTES_AT_ONCE = SCANNED_AT_ONCE  # of each column, so that their rows stay in the processor's cache
 _SWAPS = {4: 0x0F0F0F0F0F0F0F0F, 2: 0x3333333333333333, 1: 0x5555555555555555}
+
+
+class _Lists:
+    """Each of some rows has a list of codes, and `keys` has the number of the key that each code stands for."""
+
+    def __init__(self, first_row: int, edges: Rows, codes: pa.Array, keys: Rows) -> None:
+        self._first_row, self._edges, self._codes, self.keys = first_row, edges.astype(np.int64), to_numpy(codes), keys
+        self.counts = np.bincount(self._codes, minlength=len(keys))
+
+    def place_rows(self, rows: NDArray[np.uint16], places: Rows, kernel: Kernel | None) -> None:
+        """The rows of each code go in order, from its place on."""
+        count = len(self._edges) - 1
+        if kernel is None:
+            own = np.arange(self._first_row, self._first_row + count, dtype=np.uint16).repeat(np.diff(self._edges))
+            rows[stretches(places, self.counts)] = own[np.argsort(self._codes, kind="stable")]
+            return
+        sorting, codes = (state := allocate(RowsByKey))[0], self._codes.astype(np.int32)
+        sorting["first_row"], sorting["row_count"] = self._first_row, count
+        sorting["code_count"], sorting["room"] = len(places), len(rows)
+        sorting["edges"], sorting["codes"] = self._edges.ctypes.data, codes.ctypes.data
+        sorting["places"], sorting["rows"] = places.ctypes.data, rows.ctypes.data
+        kernel.code.place_rows(state.ctypes.data)
+
+
+def _by_key(all_lists: list[_Lists], key_count: int, kernel: Kernel | None) -> tuple[Rows, NDArray[np.uint16]]:
+    """A counting sort. It gives how many rows each key has, and those of each key in turn."""
+    sizes = np.zeros(key_count, np.int64)
+    for lists in all_lists:
+        sizes[lists.keys] += lists.counts
+    places, rows = np.cumsum(sizes) - sizes, np.empty(sizes.sum(), np.uint16)
+    for lists in all_lists:
+        lists.place_rows(rows, places[lists.keys], kernel)
+        places[lists.keys] += lists.counts
+    return sizes, rows
 
 
 class _Chunk:
     """The rows of each key. Those of a common one are held as a bitmap, which takes less room."""
 
-    def __init__(self, entries: NDArray[Any], key_count: int) -> None:
-        entries.sort()
-        edges = entries.searchsorted(np.arange(key_count + 1, dtype=entries.dtype) << _ROW_BITS)
-        self.sizes, rows = np.diff(edges), entries.astype(np.uint16)
+    def __init__(self, sizes: Rows, rows: NDArray[np.uint16]) -> None:
+        self.sizes, edges = sizes, np.append(0, np.cumsum(sizes))
         is_common = 2 * self.sizes >= _CHUNK_BYTES
         self._bitmaps = {
             key: bitmap_of(rows[edges[key] : edges[key + 1]].astype(np.int64), CHUNK_ROWS)
@@ -55,27 +89,22 @@ class ColumnBuilder:
 
     def __init__(self, rows: int, keys: Rows) -> None:
         self._rows, self._keys = rows, np.append(MORGAN_BIT + np.arange(MORGAN.bits), keys)
-        self._entry: Any = np.uint32 if len(self._keys) < 1 << 32 - _ROW_BITS else np.uint64
         self._paths = np.zeros((PATH_BITS, bitmap_bytes(rows)), np.uint8)
         self._bit_counts, self._skeletons = np.zeros(rows, np.uint16), np.zeros(rows, np.int32)
         self._chunks: list[_Chunk] = []
 
-    def add_all(self, tables: Iterable[pa.Table]) -> None:
+    def add_all(self, tables: Iterable[pa.Table], kernel: Kernel | None) -> None:
         for chunk, own in enumerate(_in_chunks(tables)):
             firsts = np.cumsum([0, *map(len, own)]).tolist()
             placed = list(zip(own, firsts, strict=False))
-            entries = np.concatenate([each for table, first in placed for each in self._entries(table, first)])
-            self._chunks.append(_Chunk(entries, len(self._keys)))
+            lists = [each for table, first in placed for each in self._lists(table, first)]
+            self._chunks.append(_Chunk(*_by_key(lists, len(self._keys), kernel)))
             self._add_fixed(chunk, placed)
 
-    def _entries(self, table: pa.Table, first: int) -> Iterator[NDArray[Any]]:
-        """Each is a key's number and then a row's, in one integer."""
-        rows = np.arange(first, first + len(table), dtype=self._entry)
-        edges, bits = entries_of(only_chunk(table[BITS]))
-        yield to_numpy(bits).astype(self._entry) << _ROW_BITS | rows.repeat(np.diff(edges))
+    def _lists(self, table: pa.Table, first: int) -> Iterator[_Lists]:
+        yield _Lists(first, *entries_of(only_chunk(table[BITS])), np.arange(MORGAN.bits))
         edges, keys = entries_of(only_chunk(table[KEYS]))
-        numbers = self._keys.searchsorted(to_numpy(keys.dictionary)).astype(self._entry) << _ROW_BITS
-        yield numbers.take(to_numpy(keys.indices)) | rows.repeat(np.diff(edges))
+        yield _Lists(first, edges, keys.indices, self._keys.searchsorted(to_numpy(keys.dictionary)))
 
     def _add_fixed(self, chunk: int, placed: list[tuple[pa.Table, int]]) -> None:
         place = self._paths[:, chunk * _CHUNK_BYTES : (chunk + 1) * _CHUNK_BYTES]
@@ -136,4 +165,5 @@ def _transposed(words: NDArray[np.uint64]) -> NDArray[np.uint8]:
         swapped = (low >> step ^ high) & mask
         high ^= swapped
         low ^= swapped << step
-    return words.view(np.uint8).reshape(-1, 8, PATH_BITS // 8).transpose(2, 1, 0).reshape(PATH_BITS, -1)
+    squares = words.view(np.uint8).reshape(-1, _BYTES_AT_ONCE, 8, PATH_BITS // 8)
+    return squares.transpose(0, 3, 2, 1).copy().transpose(1, 2, 0, 3).reshape(PATH_BITS, -1)

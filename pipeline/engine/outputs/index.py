@@ -13,6 +13,7 @@ from ...errors import UsageError
 from ...index.building import build_shard
 from ...index.manifest import IndexedFile, Manifest, ShardEntry
 from ...index.parts import Piece, Share, in_shards, packed
+from ...index.queries import kernel_if_ready
 from ...index.reader import Index
 from ...job.model import Job
 from ...kernel.operations import Operation
@@ -57,6 +58,7 @@ class IndexDestination(Destination):
         super().__init__(location, location / UNFINISHED, location.name)
         self.appends, self._follows_stages = appends, bool(stages)
         self._manifest = _manifest_for(plan, stages, result)
+        self._uses_kernel = plan.kernel_use() != "never"
         self.writer = formats.Writer()
         self.writer.holds_coordinates = self._manifest.notation == "molblock"
         self._pieces: list[Piece] = []
@@ -113,7 +115,7 @@ class IndexDestination(Destination):
         shards = [
             (self.workspace.folder.new_draft(), *each) for each in enumerate(in_shards(self._pieces), first_shard)
         ]
-        entries: list[ShardEntry] = run_all("write", partial(_built, first_file), shards)
+        entries: list[ShardEntry] = run_all("write", partial(_built, first_file, self._uses_kernel), shards)
         self._built = {entry.name: file for entry, (file, _, _) in zip(entries, shards, strict=True)}
         own = replace(self._manifest, shards=tuple(entries))
         self._manifest = earlier.followed_by(own) if earlier else own
@@ -127,8 +129,8 @@ def _is_own_name(name: str) -> bool:
     return name == MANIFEST or bool(SHARD.fullmatch(name))
 
 
-def _built(first_file: int, shard: tuple[Location, int, list[Piece]]) -> ShardEntry:
-    return build_shard(*shard, first_file)
+def _built(first_file: int, uses_kernel: bool, shard: tuple[Location, int, list[Piece]]) -> ShardEntry:
+    return build_shard(*shard, first_file, kernel_if_ready(uses_kernel))
 
 
 def _manifest_for(plan: Plan, stages: tuple[Stage, ...], result: Schema) -> Manifest:

@@ -45,7 +45,7 @@ from .layout import (
     UNSCREENED,
     Features,
 )
-from .paths import find_paths, scrambled
+from .paths import find_paths, path_word, scrambled
 
 _FIELDS = np.array([(*field, shift) for field, shift in zip(FIELDS, SHIFTS, strict=False)])
 _FIELD_COUNT = len(FIELDS)
@@ -74,14 +74,23 @@ def _atom_code(features: Features, atom: Atom) -> int:
 
 @compiled
 def _add_key(features: Features, key: int) -> None:
-    """Once, however often it occurs."""
-    place = hash_slot(key, KEY_SLOT_BITS)
-    while features.slots[place].ticket == features.ticket and features.slots[place].key != key:
-        place = (place + 1) % len(features.slots)
-    if features.key_count <= MOST_KEYS:
-        slot, features.keys[features.key_count] = features.slots[place], key
-        features.key_count += slot.ticket != features.ticket
-        slot.key, slot.ticket = key, features.ticket
+    features.keys[features.key_count] = key
+    features.key_count = min(features.key_count + 1, MOST_KEYS + 1)
+
+
+@compiled
+def _drop_repeats(features: Features) -> None:
+    """One comparison in the loop nearly always settles a key, so that the CPU can foresee it."""
+    ticket, count = features.ticket + 1, 0
+    for at in range(features.key_count):
+        key = features.keys[at]
+        place = hash_slot(key, KEY_SLOT_BITS)
+        while (features.slots[place].ticket == ticket) * (features.slots[place].key ^ key):
+            place = (place + 1) % len(features.slots)
+        slot, features.keys[count] = features.slots[place], key
+        count += slot.ticket != ticket
+        slot.key, slot.ticket = key, ticket
+    features.ticket, features.key_count = ticket, count
 
 
 @compiled
@@ -129,7 +138,6 @@ def _find_codes(mol: Molecule, features: Features) -> None:
 
 @compiled
 def _find_keys(mol: Molecule, features: Features) -> None:
-    features.ticket += 1
     features.key_count = 0
     _find_codes(mol, features)
     for atom in range(mol.atom_count):
@@ -166,10 +174,11 @@ def write_features(mol: Molecule, features: Features, words: Words) -> int:
     if features.key_count > MOST_KEYS:
         mol.doubt = why.TOO_LARGE
         return 0
+    _drop_repeats(features)
     find_paths(mol, features)
     words[0] = _skeleton(mol, features)
     for word in range(PATH_WORDS):
-        words[1 + word] = features.path_words[word]
+        words[1 + word] = path_word(features, word)
     for key in range(features.key_count):
         words[FIRST_KEY + key] = features.keys[key]
     return FIRST_KEY + features.key_count

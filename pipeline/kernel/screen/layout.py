@@ -5,7 +5,7 @@ from typing import Annotated, NamedTuple
 
 from .. import layout
 from ..layout import MAX_ATOMS, MAX_BONDS, MEMO_BITS
-from ..structs import I16, I32, I64, Array, Struct
+from ..structs import I16, I32, I64, U8, Address, Array, Struct
 
 # A key is one of these tags, plus a bit's number or the packed atoms and bonds.
 PATH_BIT, MORGAN_BIT, ATOM, BOND, ANGLE, FLAG = (tag << 60 for tag in range(6))
@@ -57,8 +57,8 @@ MOST_ARMS = 8192  # of one length; a molecule with more has every bit
 SKELETON_ROUNDS = 3
 HASH_BITS, MULTIPLIER, CYCLE_SEED = 0xFFFFFFFF, 0x9E3779B1, 0x7F4A7C15
 
-MOST_KEYS = 2048  # in the kernel, which defers a molecule with more
-KEY_SLOT_BITS = 12
+MOST_KEYS = 4096  # with repeats; the kernel defers a molecule with more
+KEY_SLOT_BITS = 13
 FIRST_KEY = 1 + PATH_WORDS  # in what the kernel writes, after the skeleton and the paths
 
 
@@ -98,8 +98,8 @@ class Arms(Struct):
 class Features(Struct):
     ticket: I64  # of the molecule in hand; slots with another are empty
     key_count: I64
-    path_words: Annotated[Array[I64], PATH_WORDS]
-    keys: Annotated[Array[I64], MOST_KEYS + 1]
+    path_marks: Annotated[Array[U8], PATH_BITS]  # a byte for each bit, since storing one is quicker than setting one
+    keys: Annotated[Array[I64], MOST_KEYS + 2]
     slots: Annotated[Array[KeySlot], 1 << KEY_SLOT_BITS]
     memos: Annotated[Array[CodeMemo], 1 << MEMO_BITS]
     codes: Annotated[Array[I64], MAX_ATOMS]
@@ -107,3 +107,16 @@ class Features(Struct):
     oxo_groups: Annotated[Array[I64], MAX_ATOMS]
     sums: Annotated[Array[I64], MAX_ATOMS]
     arms: Annotated[Array[Arms], LONGEST_ARM + 1]  # by their length
+
+
+class RowsByKey(Struct):
+    """Some rows, each with a list of codes that stand for keys."""
+
+    first_row: I64
+    row_count: I64
+    edges: Address  # where each row's codes start, and where the last ends
+    codes: Address
+    code_count: I64
+    places: Address  # for each code, where its next row goes
+    room: I64
+    rows: Address

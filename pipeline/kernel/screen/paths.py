@@ -6,8 +6,7 @@ end at one atom, it is a cycle as well.
 """
 
 from ..layout import ORDER_BITS, Link, Molecule
-from ..structs import Array
-from ..toolchain.jit import as_int, compiled
+from ..toolchain.jit import as_int, compiled, eight_bytes, inlined
 from .layout import (
     CYCLE_SEED,
     HASH_BITS,
@@ -15,11 +14,12 @@ from .layout import (
     MOST_ARMS,
     MULTIPLIER,
     PATH_BITS,
-    PATH_WORDS,
-    Arm,
     Arms,
     Features,
+    Side,
 )
+
+_GATHERS_MARKS = 0x0102040810204080  # the product has the lowest bit of each byte in its highest byte
 
 
 @compiled
@@ -30,8 +30,7 @@ def scrambled(code: int) -> int:
 
 @compiled
 def _set_bit(features: Features, code: int) -> None:
-    bit = (code * MULTIPLIER & HASH_BITS) * PATH_BITS >> 32
-    features.path_words[bit >> 6] |= 1 << (bit & 63)
+    features.path_marks[(code * MULTIPLIER & HASH_BITS) * PATH_BITS >> 32] = 1
 
 
 @compiled
@@ -55,11 +54,11 @@ def _lengthen(mol: Molecule, shorter: Arms, arms: Arms) -> bool:
         for slot in range(mol.atoms[atom].degree):
             link = mol.links[atom, slot]
             label, side = _label(mol, link), arms.sides[link.bond, int(atom < link.atom)]
-            side.start = count
-            for rest in shorter.arms[shorter.ends[link.atom] : shorter.ends[link.atom + 1]]:
-                arm = arms.arms[count]
-                arm.code, arm.last_atom, arm.first_bond = scrambled(rest.code + label), rest.last_atom, link.bond
-                count += rest.first_bond != link.bond
+            side.start, bond = count, link.bond
+            for place in range(shorter.ends[link.atom], shorter.ends[link.atom + 1]):
+                arm, rest = arms.arms[count], shorter.arms[place]
+                count += rest.first_bond != bond
+                arm.code, arm.last_atom, arm.first_bond = scrambled(rest.code + label), rest.last_atom, bond
             if count > MOST_ARMS:
                 return False
             side.end = count
@@ -79,38 +78,53 @@ def _add_cycle(mol: Molecule, features: Features, code: int, atom: int) -> None:
                 _set_bit(features, code + two + scrambled(_label(mol, mol.links[atom, first])))
 
 
-@compiled
-def _join(mol: Molecule, features: Features, middle: int, one: Arm, others: Array[Arm]) -> None:
-    for other in others:
-        _set_bit(features, middle + one.code + other.code)
-        if one.last_atom == other.last_atom:
-            _add_cycle(mol, features, middle + one.code + other.code, as_int(one.last_atom))
+@inlined
+def _join(mol: Molecule, features: Features, arms: Arms, middle: int, side: Side, start: int, end: int) -> None:
+    """Each arm of a side with each of some others."""
+    for one in range(side.start, side.end):
+        half, last_atom = middle + arms.arms[one].code, as_int(arms.arms[one].last_atom)
+        for other in range(start, end):
+            code, closes = half + arms.arms[other].code, arms.arms[other].last_atom == last_atom
+            _set_bit(features, code)
+            if closes:
+                _add_cycle(mol, features, code, last_atom)
 
 
 @compiled
 def _join_all(mol: Molecule, features: Features, arms: Arms) -> None:
     for bond in range(mol.bond_count):
-        side, other_side = arms.sides[bond, 0], arms.sides[bond, 1]
-        for arm in arms.arms[side.start : side.end]:
-            _join(mol, features, 0, arm, arms.arms[other_side.start : other_side.end])
+        other_side = arms.sides[bond, 1]
+        _join(mol, features, arms, 0, arms.sides[bond, 0], as_int(other_side.start), as_int(other_side.end))
     for atom in range(mol.atom_count):
-        middle, first = scrambled(mol.atoms[atom].element << 3), arms.ends[atom]
+        middle, first = scrambled(mol.atoms[atom].element << 3), as_int(arms.ends[atom])
         for slot in range(1, mol.atoms[atom].degree):
             link = mol.links[atom, slot]
             side = arms.sides[link.bond, int(atom < link.atom)]
-            for arm in arms.arms[side.start : side.end]:
-                _join(mol, features, middle, arm, arms.arms[first : side.start])
+            _join(mol, features, arms, middle, side, first, as_int(side.start))
+
+
+@compiled
+def _mark_all(features: Features, mark: int) -> None:
+    for bit in range(PATH_BITS):
+        features.path_marks[bit] = mark
+
+
+@compiled
+def path_word(features: Features, word: int) -> int:
+    bits = 0
+    for byte in range(8):
+        marks = eight_bytes(features.path_marks[:], 64 * word + 8 * byte)
+        bits |= (marks * _GATHERS_MARKS >> 56 & 0xFF) << 8 * byte
+    return bits
 
 
 @compiled
 def find_paths(mol: Molecule, features: Features) -> None:
-    for word in range(PATH_WORDS):
-        features.path_words[word] = 0
+    _mark_all(features, 0)
     _start_arms(mol, features.arms[0])
     for bonds in range(1, LONGEST_ARM + 1):
         if not _lengthen(mol, features.arms[bonds - 1], features.arms[bonds]):
-            for word in range(PATH_WORDS):
-                features.path_words[word] = -1
+            _mark_all(features, 1)
             return
     for bonds in range(2, LONGEST_ARM + 1):
         _join_all(mol, features, features.arms[bonds])

@@ -12,7 +12,7 @@ from typing import Any
 
 import llvmlite.binding as llvm
 
-from .machine import COLUMNS_ENTRY, ENTRY, LANDMARKS_ENTRY, NEAREST_ENTRY, MachineCode, target_machine
+from .machine import COLUMNS_ENTRY, ENTRY, LANDMARKS_ENTRY, NEAREST_ENTRY, ROWS_ENTRY, MachineCode, target_machine
 
 # Anything else that the code called would be missing from the processes that load it.
 _ALWAYS_AVAILABLE = re.compile(r"llvm\.|(mem(chr|set|cpy|move)|strlen)$")
@@ -75,13 +75,19 @@ def _whole_kernel(machine: llvm.TargetMachine) -> llvm.ModuleRef:
     from ..fingerprints.by_column import search_columns
     from ..fingerprints.stored import find_nearest
     from ..read.landmarks import find_landmarks
+    from ..screen.by_key import place_rows
     from .jit import VECTORISED
 
     ready = {compiled.library: _module_of(compiled, {}) for compiled in map(_only_overload, VECTORISED)}
     for module in ready.values():
         _optimise(module, machine, vectorises=True)
     module = _exported(scan, ENTRY, ready)
-    others = {LANDMARKS_ENTRY: find_landmarks, NEAREST_ENTRY: find_nearest, COLUMNS_ENTRY: search_columns}
+    others = {
+        LANDMARKS_ENTRY: find_landmarks,
+        NEAREST_ENTRY: find_nearest,
+        COLUMNS_ENTRY: search_columns,
+        ROWS_ENTRY: place_rows,
+    }
     for name, function in others.items():
         module.link_in(_exported(function, name, ready))
     _optimise(module, machine, vectorises=False)

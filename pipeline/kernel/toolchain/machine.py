@@ -9,7 +9,7 @@ import llvmlite
 import llvmlite.binding as llvm
 
 ENTRY, LANDMARKS_ENTRY = "molbag_scan", "molbag_find_landmarks"
-NEAREST_ENTRY, COLUMNS_ENTRY = "molbag_find_nearest", "molbag_search_columns"
+NEAREST_ENTRY, COLUMNS_ENTRY, ROWS_ENTRY = "molbag_find_nearest", "molbag_search_columns", "molbag_place_rows"
 _PORTABLE_CPUS = {"x86_64": "x86-64-v2"}  # the oldest that can count bits
 
 
@@ -46,6 +46,7 @@ class MachineCode:
         self._engine.finalize_object()
         self._scan, self._find_landmarks = self._function(ENTRY, 2), self._function(LANDMARKS_ENTRY, 4)
         self._find_nearest, self._search_columns = self._function(NEAREST_ENTRY, 1), self._function(COLUMNS_ENTRY, 1)
+        self._place_rows = self._function(ROWS_ENTRY, 1)
 
     def _function(self, name: str, arguments: int) -> Any:
         if not (address := self._engine.get_function_address(name)):
@@ -63,6 +64,9 @@ class MachineCode:
 
     def search_columns(self, search: int) -> None:
         _call(self._search_columns, search)
+
+    def place_rows(self, sorting: int) -> None:
+        _call(self._place_rows, sorting)
 
 
 def _call(function: Any, *arguments: int) -> tuple[int, int]:
