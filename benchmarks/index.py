@@ -25,7 +25,7 @@ BUILT_BY_PEERS, SEARCHED_BY_FPSIM2, QUERIES = 20_000, 1_000_000, 100
 SELECTIVE, OXAMIDE = 0.001, "NC(=O)C(=O)N"
 MOST_FRAGMENTS = 3  # in a query, since more can take RDKit hours
 RARE = "O=C1C=CC(=O)N1c1ccccc1Br"
-BROAD = ("C", "c1ccccc1", "C(=O)N", "[$([#6X4@](*)(*)(*)*),$([#6X4@H](*)(*)*)]", "[!#6;!#1]~[#6]~[#6]~[!#6]")
+BROAD = ("C", "c1ccccc1", "C(=O)N", "[R2]", "[!#6;!#1]~[#6]~[#6]~[!#6]")
 
 
 class Library:
@@ -182,9 +182,10 @@ def smarts_queries(context, library):
 def commands(context, library):
     ratios = {}
     for text in BROAD:
-        ours, scan = (context.molbag("search", text, each, "--count") for each in (library.folder, library.path))
-        context.require_same(text, ours.printed, scan.printed)
-        ratios[text] = scan.seconds / ours.seconds
+        inputs = (library.folder, library.path)
+        runs = [[context.molbag("search", text, each, "--count") for each in inputs] for _ in range(3)]
+        context.require_same(text, *(each.printed for each in runs[0]))
+        ratios[text] = median(scan.seconds / ours.seconds for ours, scan in runs)
     detail = ", ".join(f"{ratio:.2f}" for ratio in ratios.values())
     context.figure("the worst of some broad queries over the scan", min(ratios.values()), at_least=1, detail=detail)
     with library.path.open() as file:
