@@ -21,7 +21,7 @@ NAMES = (
     "compute",
     "canonical",
     "whole_jobs",
-    "index",
+    "indexing",
     "pharmacophore",
     "library",
     "memory",

@@ -51,6 +51,11 @@ class Schema:
     is_summed_up: bool = False
     """The rows are totals, or have come of totals, so they have no place in the input."""
 
+    @property
+    def lacks_column_names(self) -> bool:
+        """They are known only once the records have been seen."""
+        return self.is_open and (self.is_rewritten or not self.columns)
+
     def with_columns(self, *names: str | None) -> Schema:
         return replace(self, columns=tuple(dict.fromkeys((*self.columns, *filter(None, names)))))
 

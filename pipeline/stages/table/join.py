@@ -124,7 +124,7 @@ class _ByKeyOfOther(WithOtherInput):
             names=free_names(other_columns, taken),
             taken=taken,
             columns_vary=columns_vary,
-            awaits_columns=columns_vary and (own.is_rewritten or not own.columns),
+            awaits_columns=columns_vary and own.lacks_column_names,
         )
 
     def taken_names(self, own: Schema) -> tuple[str, ...]:
@@ -184,7 +184,7 @@ class Join(_ByKeyOfOther):
     def shape_after(self, schema: Schema) -> Schema:
         schema, other = super().shape_after(schema), self._other_schema
         columns = [name for name in other.columns if name not in self.key.spelled_as_in(other).shared()]
-        if schema.is_open and (schema.is_rewritten or not schema.columns):  # the names are not settled yet
+        if schema.lacks_column_names:
             return schema
         names = free_names(columns, self.taken_names(schema)).values()
         return replace(schema, is_open=schema.is_open or other.is_open).with_columns(*names)

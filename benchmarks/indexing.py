@@ -11,9 +11,10 @@ from itertools import islice
 from statistics import median
 
 import numpy as np
-from canonical import COUNT, varied
+from canonical import COUNT, WHOLE_COUNT, varied
 from harness import benchmark, lines_of
 from peers import molecules
+from psutil import virtual_memory
 from rdkit import Chem
 from rdkit.Chem import rdSubstructLibrary
 
@@ -22,6 +23,7 @@ import molbag
 PARTS = ("similarity", "molecules", "smarts", "commands")
 MORGAN = {"radius": 2, "fpSize": 2048}
 BUILT_BY_PEERS, SEARCHED_BY_FPSIM2, QUERIES = 20_000, 1_000_000, 100
+WHOLE_FILES = 4
 SELECTIVE, OXAMIDE = 0.001, "NC(=O)C(=O)N"
 MOST_FRAGMENTS = 3  # in a query, since more can take RDKit hours
 RARE = "O=C1C=CC(=O)N1c1ccccc1Br"
@@ -58,6 +60,10 @@ def some_of(items):
     return random.Random(0).sample(items, min(QUERIES, len(items)))
 
 
+def size_of(folder):
+    return sum(file.stat().st_size for file in folder.iterdir())
+
+
 def fpsim2_build(folder, smiles):
     from FPSim2.io import create_db_file
 
@@ -77,7 +83,7 @@ def building(context, library):
     detail = f"{built.seconds:.0f} s for {library.count:,}; {rate:,.0f} a second against {peer_rate:,.0f}"
     context.figure("building over FPSim2", rate / peer_rate, at_least=50, detail=detail)
     context.figure("  memory, all processes", built.peak_bytes / 1e9, "GB", at_most=2)
-    size = sum(file.stat().st_size for file in library.folder.iterdir()) / library.count
+    size = size_of(library.folder) / library.count
     detail = f"of which the input has {library.path.stat().st_size / library.count:.0f}"
     context.figure("  size of a molecule", size, "bytes", at_most=450, detail=detail)
 
@@ -138,9 +144,13 @@ def substruct_library(smiles):
     return rdSubstructLibrary.SubstructLibrary(texts, patterns)
 
 
-def molecule_queries(context, library):
+def users_queries(context):
     texts = [line.decode().split()[0] for line in lines_of(context.data("smarts/bindingdb-substructure.smarts"))]
-    queries = some_of([text for text in texts if text.count(".") < MOST_FRAGMENTS and any(molecules([text]))])
+    return some_of([text for text in texts if text.count(".") < MOST_FRAGMENTS and any(molecules([text]))])
+
+
+def molecule_queries(context, library):
+    queries = users_queries(context)
     with library.path.open() as file:
         some = [line.split()[0] for line in islice(file, 0, None, library.count // context.scaled(100_000) | 1)]
     peer, settings = substruct_library(some), {"useChirality": True, "numThreads": context.options.workers}
@@ -212,10 +222,52 @@ def forget(folder):
             os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
+def build_whole(context, folder):
+    """Of a few files in turn, so that the disk need not hold all the work at once. Gives some of the molecules."""
+    count, path = context.scaled(WHOLE_COUNT), context.scratch / "part.smi"
+    lines = (f"{text}\t{at}\n" for at, text in enumerate(varied(context.data("pubchem/CID-SMILES.gz"), count)))
+    runs, hits, some = [], 0, []
+    for number in range(WHOLE_FILES):
+        with (part := path.with_stem(f"part-{number}")).open("w") as file:
+            file.writelines(islice(lines, -(-count // WHOLE_FILES)))
+        with part.open() as file:
+            some += [line.split()[0] for line in islice(file, 0, None, count // (4 * QUERIES) | 1)]
+        runs.append(context.molbag("index", part, "-o", f"{folder}/", "--append"))
+        hits += int(context.molbag("search", OXAMIDE, part, "--count").printed)
+        part.unlink()
+    context.require_same(OXAMIDE, int(context.molbag("search", OXAMIDE, folder, "--count").printed), hits)
+    context.figure(f"building an index of {count:,}", sum(run.seconds for run in runs) / 60, "min")
+    context.figure("  memory, all processes", max(run.peak_bytes for run in runs) / 1e9, "GB", at_most=2)
+    context.figure("  size", size_of(folder) / 1e9, "GB", detail=f"beside {virtual_memory().total / 1e9:.0f} of memory")
+    return some
+
+
+def whole_dump(context):
+    some = some_of(build_whole(context, folder := context.scratch / "whole.molbag"))
+    for name, command in {"search": ("search", RARE), "similar": ("similar", some[0])}.items():
+        forget(folder)
+        cold, warm = (context.molbag(*command, folder).seconds for _ in range(2))
+        context.figure(f"a selective `{name}`", warm, "s", detail=f"{cold:.1f} s with a cold cache")
+    forget(folder)
+    with molbag.open_index(folder, workers=context.options.workers, kernel="always") as index:
+        kinds = {
+            "Tanimoto of 0.7": (partial(index.similar, threshold=0.7), some),
+            "top 10": (partial(index.similar, top=10), some),
+            "counting BindingDB's queries": (partial(index.count, language="smiles"), users_queries(context)),
+        }
+        for name, (ask, queries) in kinds.items():
+            first, again = np.median([[timed(ask, query)[0] for _ in range(2)] for query in queries[:50]], axis=0)
+            context.figure(f"{name}, asked again", 1000 * again, "ms", detail=f"{1000 * first:.0f} ms the first time")
+
+
 if __name__ == "__main__":
-    with benchmark(__doc__, argparse.ArgumentParser(), PARTS) as bench:
-        distinct = Library(bench)
-        building(bench, distinct)
-        for part, measure in zip(PARTS, (similarity, molecule_queries, smarts_queries, commands), strict=True):
-            if bench.wants(part):
-                measure(bench, distinct)
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--whole", action="store_true", help="only build and search an index of 124 million")
+    with benchmark(__doc__, parser, PARTS) as bench:
+        if bench.options.whole:
+            whole_dump(bench)
+        else:
+            building(bench, distinct := Library(bench))
+            for part, measure in zip(PARTS, (similarity, molecule_queries, smarts_queries, commands), strict=True):
+                if bench.wants(part):
+                    measure(bench, distinct)
