@@ -40,4 +40,4 @@ def compare_candidates(shard, molecules, parsed, language="smarts"):
     for mol, own in zip(molecules, ruled_out, strict=True):
         hits = np.flatnonzero(search.answers(mol, own.tolist()))
         missed += [f"{parsed[number].text} in {Chem.MolToSmiles(mol)}" for number in hits]
-    return Outcome(ruled_out.size, int(ruled_out.sum()), missed)
+    return Outcome(ruled_out.size, int(ruled_out.sum()), differences=missed)

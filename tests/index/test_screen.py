@@ -13,8 +13,10 @@ from rdkit import Chem
 from support import nci_lines, needs_shared, run, write
 
 from molbag.chem.identity import graph_of_key, substance_key, unsanitised
+from molbag.index import queries
 from molbag.index.features import features_of, skeleton_of
-from molbag.kernel.screen.layout import FIRST_KEY
+from molbag.index.requirements import Requirement
+from molbag.kernel.screen.layout import FIRST_KEY, UNSCREENED
 from molbag.kernel.screen.operation import ScreenFeatures
 from molbag.kernel.selfcheck import MOLECULES, MORE_MOLECULES, QUERIES
 
@@ -85,6 +87,11 @@ def test_a_key_has_the_skeleton_of_its_molecule():
     keys = {substance_key(mol): mol for mol in read_valid(texts, "smiles") if not mol.HasQuery()}
     assert sum("." in key and (" and " in key or " or " in key) for key in keys) > 10
     assert [key for key, mol in keys.items() if skeleton_of(unsanitised(graph_of_key(key))) != skeleton_of(mol)] == []
+
+
+def test_the_comparison_notices_a_lost_hit(library, monkeypatch):
+    monkeypatch.setattr(queries, "requirement_of", lambda _: Requirement(frozenset([UNSCREENED])))
+    assert "CO in CC(=O)Oc1ccccc1C(=O)O" in compare_candidates(*library, corpus.parse_queries(["CO"])).differences
 
 
 def test_random_smarts(library):
