@@ -42,7 +42,7 @@ _LARGEST_USUAL_SPLIT = 16 * MB
 _LARGEST_GROWN_SPLIT = 24 * MB  # with what the stages add
 _FILES_IN_A_BUNDLE = 256
 _LOCAL_SHARE_FOR_THE_CLIENT, _REMOTE_SHARE_FOR_THE_CLIENT = 0.2, 0.75
-_SHARD_TASKS_A_CORE = 12  # so that no core waits long for the last; each screens its shard anew
+_SHARD_TASKS_A_CORE = 12  # so that no core waits long for the last
 _MOST_TASKS_A_FILE = 16
 _MOST_LISTED_RECORDS = 50_000
 
@@ -146,9 +146,11 @@ class Plan:
                     yield from self._ranges(source) or self._streams(source, cores, is_local, complete)
 
     def _shared_shards(self, source: Source, first_stage: Stage | None, cores: int) -> Iterator[Read]:
+        """Each task screens its shard anew, so a remote one is shared only as far as the cores need."""
         query = used_query(self.job, first_stage, source)
+        wanted = cores * (_SHARD_TASKS_A_CORE if source.file.location.is_local else 1)
         for whole in reads_of(source, self.split_size, query, self.kernel_use() != "never"):
-            tasks = self._tasks_for(whole, _SHARD_TASKS_A_CORE * cores, whole.stored.entry.size)
+            tasks = self._tasks_for(whole, wanted, whole.stored.entry.size)
             yield from (replace(whole, first=first, step=tasks) for first in range(tasks))
 
     def _tasks_for(self, whole: SharedRead, cores: int, size: int | None) -> int:
