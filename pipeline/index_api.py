@@ -143,7 +143,7 @@ class OpenIndex:
             if not (shards and isinstance(query, Neighbours) and isinstance(stage, Similar)) or stage.queries:
                 return self._pipeline.then(stated).run()
             answer = shards.similar(stage, query, stage.into)
-            table = joined_table([*shards.stored.tables, *answer.tables])
+            table = joined_table([*(_with_scores(each, stage.into) for each in shards.stored.tables), *answer.tables])
             best_first = pc.sort_indices(table, [(stage.into, "descending")])[: stage.top]
             return self._whole_result(asked, answer, table.take(best_first), shards.stored)
 
@@ -181,6 +181,13 @@ def _result(asked: _Question, answer: Answer, table: pa.Table, rejects: InMemory
         columns_taken=[],
     )
     return Result(report, asked.job, [table], rejects)
+
+
+def _with_scores(empty: pa.Table, column: str) -> pa.Table:
+    """Where the records have a column of that name, its type must not become that of the scores."""
+    if column not in empty.column_names:
+        return empty
+    return empty.set_column(empty.column_names.index(column), column, pa.nulls(0, pa.float64()))
 
 
 def _search(smarts: object, settings: dict[str, Any]) -> dict[str, Any]:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 from typing import Any, NamedTuple
 
@@ -19,6 +21,11 @@ RDKIT_SERIES = ".".join(RDKIT_VERSION.split(".")[:2])
 class IndexedFile(NamedTuple):
     name: str
     size: int | None
+
+    def may_be(self, other: IndexedFile) -> bool:
+        """By their names, each of which is from the folder that its run was started in."""
+        ends = zip(*(reversed(file.name.split("/")) for file in (self, other)), strict=False)
+        return all(one == another or ".." in (one, another) for one, another in ends)
 
 
 class ShardEntry(NamedTuple):
@@ -65,6 +72,15 @@ class Manifest:
         return (
             f"{name} was built with RDKit {self.rdkit}, and this is {RDKIT_SERIES}, so all its records are scanned; "
             f"to rebuild it, run: molbag index {name} -o NEW.molbag/"
+        )
+
+    def first_held(self, files: Iterable[IndexedFile]) -> IndexedFile | None:
+        """The first of them that seems to be among its inputs."""
+        by_size = defaultdict(list)
+        for own in self.inputs:
+            by_size[own.size].append(own)
+        return next(
+            (each for each in files if each.size is not None and any(map(each.may_be, by_size[each.size]))), None
         )
 
     def followed_by(self, later: Manifest) -> Manifest:

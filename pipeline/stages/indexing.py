@@ -88,6 +88,8 @@ def _new_rejects(context: StageContext) -> dict[int, str]:
 def _results(batch: Batch, context: StageContext) -> tuple[Kind, dict[str, pa.Array]]:
     """As if they were written to a file and read again: molblocks as SD records, and SMILES as a table."""
     records, dialect = batch.records, replace(context.dialect, has_inchi=False)
+    if batch.shown is not None and "id" not in batch.shown:
+        batch = replace(batch, shown=("id", *batch.shown))
     if has_own_layout(records) and not batch.added and batch.shown is None:
         return as_stored(records, batch.rows, dialect)
     if records.notation != "molblock":

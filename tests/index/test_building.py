@@ -170,7 +170,34 @@ def test_a_script_may_always_append_and_resume_and_loses_no_rejects(folder):
     for name in "a", "b", "b":
         run(f"{name}.smi", "dedupe", **job)
     assert run("x.molbag").printed == "CCO\ta\nCCO\tb\n"
-    assert [json_lines(f"x.molbag{number}.rejects.jsonl")[0]["id"] for number in ("", ".2")] == ["bad a", "bad b"]
+    assert [json_lines(f"x.molbag{number}.rejects.jsonl")[0]["id"] for number in ("", ".added-1")] == ["bad a", "bad b"]
+    run(write("c.smi", "CCN"), output="x.molbag", overwrite=True)
+    assert not list(folder.glob("*.rejects.jsonl"))
+
+
+def test_an_addition_that_is_resumed_has_one_file_of_rejects(folder):
+    run(write("a.smi", "CCO"), output="x.molbag")
+    job = {"output": {"path": "x.molbag", "append": True}, "resume": True}
+    with pytest.raises(MolbagError, match="max_rejects"):
+        run(write("b.smi", "CCN", "C1CC", "C1CCC"), **job, max_rejects=1)
+    run("b.smi", **job)
+    assert [len(json_lines(path)) for path in folder.glob("*.rejects.jsonl")] == [2]
+
+
+def test_a_file_is_not_added_again_from_another_folder(folder, monkeypatch):
+    run([write("a.smi", "CCO"), write("one/b.smi", "CCN")], output="x.molbag")
+    run(write("two/b.smi", "CCS"), output={"path": "x.molbag", "append": True})
+    monkeypatch.chdir("one")
+    for name in "../a.smi", "b.smi":
+        with pytest.raises(UsageError, match="already holds"):
+            run(name, output={"path": "../x.molbag", "append": True})
+
+
+@pytest.mark.parametrize("suffix", [".smi", ".sdf"])
+def test_the_id_is_kept_whatever_is_selected(folder, suffix):
+    run(write("in.smi", "CCO\tethanol"), output=f"a{suffix}")
+    run(f"a{suffix}", {"select": ["rings"]}, output="x.molbag")
+    assert run("x.molbag", {"select": ["smiles", "id"]}, to="smi").printed == "CCO\tethanol\n"
 
 
 def test_an_index_that_lacks_a_shard_is_neither_finished_nor_added_to(folder):

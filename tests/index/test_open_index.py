@@ -53,6 +53,13 @@ def test_it_gives_what_a_job_gives(source):
         assert "<svg" in index.search("cCl")._repr_html_() + index.similar(ASPIRIN, top=1)._repr_html_()
 
 
+def test_scores_replace_a_column_of_their_name(folder):
+    run(write("a.csv", "smiles,score,id", "CCO,high,a", "CCCCN,low,b"), output="x.molbag")
+    with molbag.open_index("x.molbag") as index:
+        for settings in {"top": 2}, {"threshold": 1}:
+            assert_as_the_job(index.similar("CCN", **settings), "a.csv", {"similar": {"smiles": "CCN", **settings}})
+
+
 def test_counts(nci):
     run("nci.smi", output="x.molbag")
     index, pyridines = molbag.open_index(Path("x.molbag")), len(rdkit_hits(nci, "c1ccncc1"))

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import count
 from typing import Any
 
 from ... import formats
@@ -83,9 +82,10 @@ class IndexDestination(Destination):
         return digest_of([self.identity, {name: versions[name] for name in filter(_is_own_name, versions)}])
 
     def rejects_location(self) -> Location:
-        """Those of an addition get a number, so that the earlier ones stay."""
-        names = (self.location.with_suffix_added(f".{n}{REJECTS}" if n > 1 else REJECTS) for n in count(1))
-        return next(each for each in names if not (self.appends and each.exists()))
+        stored = self.appends and (self.location / MANIFEST).read_if_present()
+        return _rejects_of(
+            self.location, len(Manifest.parse(stored, f"{self.name}/{MANIFEST}").shards) if stored else 0
+        )
 
     def holds_what_may_go(self) -> bool:
         return self.appends or super().holds_what_may_go()
@@ -105,8 +105,8 @@ class IndexDestination(Destination):
         earlier = Index.of(find_files(self.location.url, self.location.options, bool, [])[0]).manifest
         if staleness := earlier.staleness(self.name):
             raise UsageError(f"nothing can be added: {staleness}")
-        if same := [each for each in self._manifest.inputs if each.size is not None and each in earlier.inputs]:
-            raise UsageError(f"{self.name} already holds {same[0].name}, by its name and size; name only the new files")
+        if same := earlier.first_held(self._manifest.inputs):
+            raise UsageError(f"{self.name} already holds {same.name}, by its name and size; name only the new files")
         return earlier
 
     def prepare(self, run_all: RunAll) -> None:
@@ -122,7 +122,13 @@ class IndexDestination(Destination):
 
     def draft(self, drafting: Drafting, may_replace: bool) -> Draft:
         self.location.make_folder()  # it has none yet if it has stepped aside
-        return _IndexDraft(self.location, self._manifest, self._built)
+        return _IndexDraft(self.location, self._manifest, self._built, self.appends)
+
+
+def _rejects_of(index: Location, first_shard: int) -> Location:
+    """Those of an addition have a name of their own, so that the earlier ones stay."""
+    suffix = f".added-{first_shard}{REJECTS}" if first_shard else REJECTS
+    return index / f"_{suffix}" if index.is_bucket else index.with_suffix_added(suffix)
 
 
 def _is_own_name(name: str) -> bool:
@@ -156,9 +162,11 @@ class _IndexDraft(Draft):
     folder: Location
     manifest: Manifest
     shards: dict[str, Location]
+    appends: bool
 
     def publish(self, may_replace: bool) -> None:
         """Until the manifest is replaced, the old index is whole, and the new shards are no part of it."""
+        replaced = 0 if self.appends else sum(map(_is_own_name, self.folder.sizes()))
         for name, file in self.shards.items():
             file.move_to(self.folder / name, may_replace=True)
         (self.folder / MANIFEST).write_with(lambda file: file.write(self.manifest.to_bytes()), may_replace)
@@ -166,3 +174,5 @@ class _IndexDraft(Draft):
         for name in self.folder.sizes().keys() - listed:
             if SHARD.fullmatch(name):
                 (self.folder / name).remove()
+        for first_shard in range(1, replaced):
+            _rejects_of(self.folder, first_shard).remove()

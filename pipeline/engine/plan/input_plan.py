@@ -139,18 +139,20 @@ class Plan:
                 continue
             for source in sources:
                 if source.indexed:
-                    yield from self._shared_shards(source, first_stage, cores)
+                    yield from self._shared_shards(source, first_stage, cores, complete)
                 elif blocks := listed.get(source.index):
                     yield from (ListedRead(source, block, n, block is blocks[-1]) for n, block in enumerate(blocks))
                 else:
                     yield from self._ranges(source) or self._streams(source, cores, is_local, complete)
 
-    def _shared_shards(self, source: Source, first_stage: Stage | None, cores: int) -> Iterator[Read]:
+    def _shared_shards(
+        self, source: Source, first_stage: Stage | None, cores: int, complete: Container[str]
+    ) -> Iterator[Read]:
         """Each task screens its shard anew, so a remote one is shared only as far as the cores need."""
         query = used_query(self.job, first_stage, source)
         wanted = cores * (_SHARD_TASKS_A_CORE if source.file.location.is_local else 1)
         for whole in reads_of(source, self.split_size, query, self.kernel_use() != "never"):
-            tasks = self._tasks_for(whole, wanted, whole.stored.entry.size)
+            tasks = 1 if whole.prefix() in complete else self._tasks_for(whole, wanted, whole.stored.entry.size)
             yield from (replace(whole, first=first, step=tasks) for first in range(tasks))
 
     def _tasks_for(self, whole: SharedRead, cores: int, size: int | None) -> int:
