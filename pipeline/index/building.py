@@ -27,7 +27,14 @@ def build_shard(
     """The files of the pieces are numbered from `first_file` in the index."""
     entries: list[ShardEntry] = []
     target.write_with(lambda sink: entries.append(_write(sink, number, pieces, first_file, kernel)))
+    _release_memory()
     return entries[-1]
+
+
+def _release_memory() -> None:
+    """Each thread's allocator would otherwise keep the most that it has ever held."""
+    pa.default_memory_pool().release_unused()
+    pa.system_memory_pool().release_unused()  # this one is NumPy's too
 
 
 def _write(sink: BinaryIO, number: int, pieces: Sequence[Piece], first_file: int, kernel: Kernel | None) -> ShardEntry:
@@ -45,7 +52,7 @@ def _write(sink: BinaryIO, number: int, pieces: Sequence[Piece], first_file: int
         "files": [{"name": name, "number": first_file + own} for own, name in files],
         "segments": [segment.write(writer, files) for segment in segments],
     }
-    pa.default_memory_pool().release_unused()
+    _release_memory()
     columns = ColumnBuilder(rows, np.unique(np.concatenate([piece.keys() for piece in pieces])))
     tables = (table for piece, own in zip(pieces, accepted, strict=True) for table in piece.fingerprints(own))
     columns.add_all(tables, kernel)

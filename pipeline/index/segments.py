@@ -71,6 +71,7 @@ class SegmentBuilder:
         rejects = table.filter(table[REASON].is_valid()).append_column(BEFORE, from_numpy(rows - np.arange(len(rows))))
         accepted = _copied(table.drop_columns([REASON, IS_FAULT]), table[REASON].is_null())
         del table, columns
+        pa.default_memory_pool().release_unused()
         places = {"records": _write(accepted, writer), "rejects": _write(_copied(rejects), writer)}
         return {**self.kind, "template": self._template and asdict(self._template), "rows": len(accepted), **places}
 

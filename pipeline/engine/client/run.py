@@ -68,7 +68,7 @@ def run_prepared(
             except ResumableError:
                 _blame_changed_input(preparation)
                 raise
-            if job.has_user_code():
+            if job.has_user_code() or any(each.needs_memory for each in preparation.destinations.values()):
                 session.executor.close_user_classes()
             monitor.begin("Writing", None)
             for destination in preparation.destinations.values():

@@ -72,7 +72,7 @@ class Executor(ABC):
         """Called often while the run waits."""
 
     def close_user_classes(self) -> None:  # noqa: B027
-        """After the last pass of a run that has gone well."""
+        """After the last pass of a run that has gone well. It ends the child processes too."""
 
     def close(self) -> None:  # noqa: B027
         """Leave no process behind."""

@@ -69,6 +69,8 @@ class Destination(ABC):
     """It adds to what an earlier run has written."""
     is_folder = False
     """Its work folder lies inside it."""
+    needs_memory = False
+    """`prepare` takes so much that the child processes should be gone by then."""
     writer: formats.Writer | None = None
     """Says what it can hold, if it is made of files."""
     draft_holds_name = False

@@ -49,7 +49,7 @@ class IndexSink(Sink):
 
 
 class IndexDestination(Destination):
-    is_folder = True
+    is_folder = needs_memory = True
 
     def __init__(
         self, location: Location, appends: bool, plan: Plan, stages: tuple[Stage, ...], result: Schema
