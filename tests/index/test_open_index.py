@@ -136,7 +136,9 @@ def test_threads_share_it(nci, fresh_children):
     assert set(psutil.Process().children()) <= before
 
 
-def test_an_interrupted_query_leaves_it_usable(folder):
+def test_an_interrupted_query_leaves_it_usable(folder, request):
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)  # a run in the background ignores it
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, earlier))
     run(write("a.smi", "ClCCl\tsmall", "Cl" + "C" * 60 + "Cl\tlong"), output="a.molbag")
     with molbag.open_index("a.molbag", workers=1, kernel="never") as index:
         assert index.count("Cl") == 2

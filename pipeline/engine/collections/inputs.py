@@ -146,7 +146,8 @@ class PartitionReader:
         # Only names may tell that it holds molecules. By their values, some partitions might and others not.
         options = replace(self.options, named=tuple(pyarrow.parquet.read_schema(pa.BufferReader(data)).names))
         file = HeldInput.of(partition_name(number), data)
-        return Source(number, file, options, formats.inspect(file, options), partition_name(number))
+        folder = file.location.full_name.removesuffix(partition_name(number))
+        return Source(number, file, options, formats.inspect(file, options), common_folder=folder)
 
     def _table_of(self, elements: Iterable[Any]) -> pa.Table:
         """A record that lacks a structure is rejected, also in a partition where none has one."""
